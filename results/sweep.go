@@ -1,0 +1,87 @@
+package results
+
+// Kernel is the exchange that a cell times.
+type Kernel string
+
+// The kernels.
+const (
+	Semidirectional Kernel = "semidirectional" // A sends and B sends it back; elapsed / 2n
+	Bidirectional   Kernel = "bidirectional"   // both send at once; elapsed / 2n
+	Unidirectional  Kernel = "unidirectional"  // A streams and B acknowledges; elapsed / n
+)
+
+// Sweep is one matrix: one transport, kernel and message size.
+type Sweep struct {
+	Mode         string
+	Kernel       Kernel
+	MessageBytes int64
+	Messages     int
+	Warmup       int      // or Unknown
+	Batch        int      // messages per sample, or Unknown
+	Rail         string   // the one adapter that every rank used, when testing rail by rail
+	Hosts        int      // in a scaling study, how many hosts took part; else 0
+	Devices      []Device // one per rank; empty when not recorded
+	Steps        []Step
+	Retests      []Retest
+	AllToAll     []AllToAll // before the sweep, then after it
+}
+
+// Device is what a rank used to reach the fabric.
+type Device struct {
+	Name    string  // such as "data0" or "mlx5_0:1"
+	Address string  // an IP address, a LID or a GID
+	Rate    float64 // nominal, in bytes per second one way; 0 when not known
+	Link    string  // width and speed as the port states them, such as "4X HDR"
+}
+
+// Step is a set of pairs that were measured at the same time.
+type Step struct {
+	Pass     int     // repeats and further pairings are passes, counted from 0
+	Pairing  int     // which shuffled pairing the pass used, counted from 0
+	Start    float64 // since Run.Started
+	Duration float64
+	Measured int // cells
+	Failed   int
+	Min      float64 // over the means of the measured cells
+	Avg      float64
+	Max      float64
+}
+
+// Purpose says why a pair was measured again.
+type Purpose uint8
+
+// The purposes of a retest.
+const (
+	Slowest   Purpose = iota // the pair was slow in the sweep
+	Reference                // a suspect against a partner known to be good, or two good ones
+	OneWay                   // the unidirectional kernel, whatever the sweep's; not comparable with First
+)
+
+func (p Purpose) String() string { return name(int(p), "slowest", "reference", "one way") }
+
+// Retest is a cell measured alone, on a quiet fabric, after its sweep.
+type Retest struct {
+	From    int
+	Purpose Purpose
+	First   float64 // the cell's mean in the sweep; NaN if it has none
+	Cell    Cell
+}
+
+// AllToAll is one exchange in which every rank sent a message to every other.
+type AllToAll struct {
+	After        bool // the sweep; else before it
+	MessageBytes int64
+	Ranks        int     // that took part
+	Min          float64 // over the ranks' times
+	Avg          float64
+	Max          float64
+	Failure      string // why there are no times
+}
+
+// Bandwidth returns the bytes per second of a message that takes the given time.
+func (s *Sweep) Bandwidth(seconds float64) float64 { return float64(s.MessageBytes) / seconds }
+
+// Bandwidth returns the bytes per second that a rank sends if the exchange takes the given time.
+func (a AllToAll) Bandwidth(seconds float64) float64 {
+	return float64(a.Ranks-1) * float64(a.MessageBytes) / seconds
+}

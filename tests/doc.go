@@ -1,0 +1,2 @@
+// Package tests holds the end-to-end tests, which drive the real binary.
+package tests

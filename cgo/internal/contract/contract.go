@@ -1,0 +1,110 @@
+// Package contract is what a transport fills in: transport.h for the timed
+// loops, and the types here for all that happens around them.
+package contract
+
+/*
+#include "transport.h"
+*/
+import "C"
+
+import (
+	_ "embed"
+	"errors"
+	"net/netip"
+	"unsafe"
+)
+
+// The build cache sees only the headers in a package's own folder. Embedding
+// this one makes a change to it rebuild every package that imports the contract.
+//
+//go:embed transport.h
+var header string
+
+var _ = header
+
+// Transport describes one way to move messages.
+type Transport struct {
+	Name     string
+	Aliases  []string
+	OneHost  bool // it reaches only ranks on the same host
+	NeedsGPU bool // its buffers are always on the GPU
+	TakesGPU bool // its buffers may be
+
+	// Library loads what the transport needs and returns its name and version,
+	// or says why it cannot work here and what to install. It contacts nobody.
+	Library func(Options) (string, error)
+
+	// Devices lists the usable adapters, in an order that is the same on like
+	// hosts. It is nil for a transport that has no choice of them.
+	Devices func(Options) ([]Device, error)
+
+	// Open runs on the pinned main thread.
+	Open func(Config) (*Endpoint, error)
+}
+
+// Options are the user's choices that bear on transports.
+type Options struct {
+	Devices    []string // NAME or NAME:PORT; empty for all
+	Provider   string
+	MPILibrary string
+	GPUMemory  bool
+}
+
+// Device is an adapter, or one port of it.
+type Device struct {
+	Name    string
+	Address string
+	Rate    float64 // nominal bytes per second; 0 if unknown
+	Link    string  // width and speed
+	NUMA    int     // the node that it is attached to; -1 if unknown
+	Ordinal int     // for the transport's own use
+	Fabric  bool    // it is a real fabric adapter, which mode auto prefers to TCP
+}
+
+// Config is what a rank opens an endpoint with.
+type Config struct {
+	Options
+	Rank, Ranks           int
+	LocalRank, LocalRanks int        // among the ranks of this host
+	Shared                bool       // the rank does not have its core to itself
+	Job                   [16]byte   // the same on all ranks, and unique to the run
+	Interface             string     // the network interface under test
+	InterfaceChosen       bool       // the user named it, so a library must not pick another
+	Address               netip.Addr // on that interface
+	Device                Device     // this rank's pick from Devices
+	Data                  Memory
+	Token                 Memory
+}
+
+// Memory is a region that messages are sent from and received into.
+type Memory interface {
+	Region() (base unsafe.Pointer, bytes int64)
+	Write(offset int64, data []byte) error
+	Read(offset int64, data []byte) error
+	Free()
+}
+
+// Endpoint is an open transport.
+type Endpoint struct {
+	C      unsafe.Pointer // a struct lt_endpoint
+	Device Device         // what it really uses
+
+	// Close releases it. Clean says that every rank is closing too and no link
+	// failed, so that a collective shutdown is safe.
+	Close func(clean bool)
+}
+
+// Attach fills in the regions of a struct lt_endpoint.
+func (c *Config) Attach(endpoint unsafe.Pointer) {
+	region := func(m Memory) C.struct_lt_region {
+		base, bytes := m.Region()
+		return C.struct_lt_region{base: (*C.char)(base), bytes: C.size_t(bytes)}
+	}
+	e := (*C.struct_lt_endpoint)(endpoint)
+	e.data, e.token = region(c.Data), region(c.Token)
+}
+
+// Error returns what lt_fail last recorded in a struct lt_endpoint.
+func Error(endpoint unsafe.Pointer) error {
+	return errors.New(C.GoString(&(*C.struct_lt_endpoint)(endpoint).error[0]))
+}

@@ -1,0 +1,95 @@
+/*
+ * The contract between the timed loops and a transport.
+ *
+ * A rank opens one endpoint per transport and keeps it for the run. For each
+ * partner it makes a link: both sides call offer, swap the blobs over the control
+ * network, and call connect. An endpoint has at most one link at a time.
+ *
+ * Every call comes from the process's main thread. None may block on the peer:
+ * the loop owns the clock, the deadlines and the yielding. A call that fails
+ * describes why with lt_fail and returns LT_ERROR. After that, or after the loop
+ * gives up, the link sees only disconnect, and the endpoint must stay usable.
+ */
+#ifndef LINKTEST_TRANSPORT_H
+#define LINKTEST_TRANSPORT_H
+
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+enum { LT_OK = 0, LT_AGAIN = 1, LT_ERROR = -1 };
+enum { LT_BLOB_BYTES = 4096, LT_ERROR_BYTES = 512, LT_MAX_WINDOW = 128 };
+
+struct lt_region {
+    char *base;
+    size_t bytes;
+};
+
+struct lt_endpoint;
+
+/* A transport embeds this at the start of its own link structure, zeroed. */
+struct lt_link {
+    struct lt_endpoint *endpoint;
+    uint64_t sent;     /* sends whose buffer may be used again; they complete in order */
+    uint64_t received; /* receives whose data are in place; they complete in order */
+    uint64_t moved;    /* rises whenever part of a message moves, where the transport can tell */
+    unsigned window;   /* sends, and receives, that may be outstanding: 2 to LT_MAX_WINDOW */
+};
+
+/* Who meets whom. Both sides see the same id, and no two meetings of a pair share one. */
+struct lt_meeting {
+    uint64_t id;
+    int peer;
+    int leader;     /* true on exactly one side */
+    size_t largest; /* no message on this link is larger */
+};
+
+struct lt_ops {
+    /* Makes a link and writes up to LT_BLOB_BYTES that the peer needs in order to reach it. */
+    int (*offer)(struct lt_endpoint *, const struct lt_meeting *, struct lt_link **, void *blob, size_t *bytes);
+
+    /* Takes the peer's blob. It is called again for as long as it returns LT_AGAIN. The peer may
+     * still be connecting when it returns LT_OK: nothing is sent until both sides have. */
+    int (*connect)(struct lt_link *, const void *blob, size_t bytes);
+
+    /* Start one message. Sends match receives in order and have the same size, which may be 0.
+     * A send may start before its receive. The buffer lies in one of the endpoint's two regions,
+     * and several outstanding messages may share it. Either may complete at once. */
+    int (*send)(struct lt_link *, const void *buffer, size_t bytes);
+    int (*receive)(struct lt_link *, void *buffer, size_t bytes);
+
+    /* Makes progress once, and updates the link's counters. */
+    int (*poll)(struct lt_link *);
+
+    /* Frees the link, promptly whatever the peer does. If clean, both sides have completed all
+     * their messages. If not, no late message may reach the buffers or a later link. */
+    void (*disconnect)(struct lt_link *, int clean);
+
+    /* Optional: the library's own all-to-all over every rank, of `bytes` per partner. It may block. */
+    int (*all_to_all)(struct lt_endpoint *, const void *from, void *to, size_t bytes);
+
+    /* Optional: called every few milliseconds while the rank waits for its partner's word on the
+     * control network, for a library that delivers only while both sides call it. */
+    void (*idle)(struct lt_endpoint *);
+};
+
+/* A transport embeds this at the start of its own endpoint structure. */
+struct lt_endpoint {
+    const struct lt_ops *ops;
+    struct lt_region data;  /* all message buffers; on the GPU if the run asked for that */
+    struct lt_region token; /* one page of host memory for the loop's own small messages */
+    char error[LT_ERROR_BYTES];
+};
+
+/* Records why a call failed, and returns LT_ERROR. */
+__attribute__((format(printf, 2, 3), cold, unused)) static int lt_fail(struct lt_endpoint *endpoint,
+                                                                     const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(endpoint->error, sizeof endpoint->error, format, arguments);
+    va_end(arguments);
+    return LT_ERROR;
+}
+
+#endif

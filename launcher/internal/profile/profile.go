@@ -1,0 +1,170 @@
+package profile
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"linktest/internal/shell"
+	"linktest/results"
+)
+
+// Limits on what a run may ask for.
+const (
+	MaxRanks        = 1 << 22 // over twice the largest LinkTest run
+	MaxMessageBytes = 1 << 36
+	maxSweeps       = 256 // sizes in a list
+	maxBuffers      = 1 << 16
+	maxMessages     = 1 << 30
+	maxProfileBytes = 1 << 20
+)
+
+// Profile is everything that a user can choose about a run.
+type Profile struct {
+	Path string // of the file; empty without one
+	Text string // of the file, as UTF-8 with Unix line ends and no byte order mark
+
+	Tasks        int
+	Modes        []string
+	Interfaces   []string
+	Devices      []string
+	Rails        bool
+	Provider     string
+	MPILibrary   string
+	Kernel       results.Kernel
+	Sizes        []int64
+	Messages     int
+	Warmup       int
+	Retests      int
+	Serial       bool
+	Bisection    bool
+	AllToAll     bool
+	AcrossHosts  bool
+	Randomize    bool
+	ShuffleSteps bool
+	Pairings     int
+	Seed         uint64
+	Rounds       int
+	Iterations   int
+	Runtime      time.Duration
+	Budget       time.Duration
+	Quick        bool
+	Scaling      bool
+	Timeout      time.Duration
+	CellTime     time.Duration
+	StartTimeout time.Duration
+
+	Buffers       int
+	RandomBuffers bool
+	BufferSeed    uint32
+	CheckBuffers  bool
+	GPUMemory     bool
+
+	Output       string
+	Report       string
+	NoFile       bool
+	NoReport     bool
+	ParallelFile bool
+	Title        string
+	Markdown     string
+	Prometheus   string
+	JUnit        string
+
+	Check       bool
+	Limits      results.Limits
+	Topology    string
+	Routes      string
+	Baseline    string
+	Drain       bool
+	DrainLimit  string
+	DrainDryRun bool
+
+	given map[string]string // flag name to the text that the profile or a flag set it to
+}
+
+// Default returns the settings of a run with no profile and no flags.
+func Default() *Profile {
+	p := &Profile{given: map[string]string{}}
+	for _, s := range p.settings() {
+		if s.initial != "" {
+			if err := s.set(s.initial); err != nil {
+				panic(err)
+			}
+		}
+	}
+	return p
+}
+
+// Given reports whether the user chose the setting that has this flag name.
+func (p *Profile) Given(flag string) bool {
+	_, ok := p.given[flag]
+	return ok
+}
+
+// Set gives a setting a value, as its flag would.
+func (p *Profile) Set(flag, text string) error {
+	for _, s := range p.settings() {
+		if s.flag == flag {
+			return p.assign(s, text)
+		}
+	}
+	return fmt.Errorf("there is no setting --%s", flag)
+}
+
+func (p *Profile) assign(s setting, text string) error {
+	if err := s.set(text); err != nil {
+		return err
+	}
+	p.given[s.flag] = text
+	return nil
+}
+
+// Command returns a shell command that repeats the measurement, without its outputs or actions.
+func (p *Profile) Command() string {
+	words := []string{"linktest", "run"}
+	for _, s := range p.settings() {
+		text, given := p.given[s.flag]
+		switch {
+		case !given || text == s.initial || strings.HasPrefix(s.key, "output.") || strings.HasPrefix(s.key, "check.drain"):
+		case s.kind == boolKind && text == "true":
+			words = append(words, "--"+s.flag)
+		default:
+			words = append(words, "--"+s.flag+"="+text)
+		}
+	}
+	return shell.Join(words...)
+}
+
+// settle fills in what one setting implies for others, and refuses contradictions.
+func (p *Profile) settle() error {
+	if p.Quick {
+		for _, s := range p.settings() {
+			if s.quick != "" && !p.Given(s.flag) {
+				if err := s.set(s.quick); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	if p.Randomize {
+		p.Pairings = max(p.Pairings, 1)
+	}
+	if !p.Given("randomize-buffers") {
+		p.RandomBuffers = p.Given("seed-buffers")
+	}
+	p.Check = p.Check || p.Drain
+	switch {
+	case p.NoFile && p.ParallelFile:
+		return errors.New("--no-sion-file and --parallel-sion-file contradict each other")
+	case p.NoFile && p.Drain:
+		return errors.New("--drain needs a result file to name in the reason; leave out --no-sion-file")
+	case p.Budget > 0 && p.Runtime > p.Budget:
+		return fmt.Errorf("--min-runtime %v does not fit --budget %v", p.Runtime, p.Budget)
+	case p.Scaling && (p.Bisection || p.Serial):
+		return errors.New("--scaling loads all links of a group of hosts at once, so it goes with neither --bisection nor --serial-tests")
+	case p.Routes != "" && p.Topology == "":
+		return errors.New("--routes needs --topology with the output of ibnetdiscover")
+	}
+	return nil
+}

@@ -8,19 +8,19 @@ package contract
 import "C"
 
 import (
-	_ "embed"
+	"embed"
 	"errors"
 	"net/netip"
 	"unsafe"
 )
 
 // The build cache sees only the headers in a package's own folder. Embedding
-// this one makes a change to it rebuild every package that imports the contract.
+// these makes a change to them rebuild every package that imports the contract.
 //
-//go:embed transport.h
-var header string
+//go:embed *.h
+var headers embed.FS
 
-var _ = header
+var _ = headers
 
 // Transport describes one way to move messages.
 type Transport struct {

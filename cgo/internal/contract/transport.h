@@ -47,15 +47,18 @@ struct lt_meeting {
 
 struct lt_ops {
     /* Makes a link and writes up to LT_BLOB_BYTES that the peer needs in order to reach it. */
-    int (*offer)(struct lt_endpoint *, const struct lt_meeting *, struct lt_link **, void *blob, size_t *bytes);
+    int (*offer)(struct lt_endpoint *, const struct lt_meeting *, struct lt_link **, void *blob,
+                 size_t *bytes);
 
     /* Takes the peer's blob. It is called again for as long as it returns LT_AGAIN. The peer may
-     * still be connecting when it returns LT_OK: nothing is sent until both sides have. */
+     * still be connecting when it returns LT_OK. Unless the endpoint is eager, nothing is
+     * sent until both sides have connected. */
     int (*connect)(struct lt_link *, const void *blob, size_t bytes);
 
     /* Start one message. Sends match receives in order and have the same size, which may be 0.
      * A send may start before its receive. The buffer lies in one of the endpoint's two regions,
-     * and several outstanding messages may share it. Either may complete at once. */
+     * has room for one byte at least, and several outstanding messages may share it. Either may complete at
+     * once. */
     int (*send)(struct lt_link *, const void *buffer, size_t bytes);
     int (*receive)(struct lt_link *, void *buffer, size_t bytes);
 
@@ -79,12 +82,13 @@ struct lt_endpoint {
     const struct lt_ops *ops;
     struct lt_region data;  /* all message buffers; on the GPU if the run asked for that */
     struct lt_region token; /* one page of host memory for the loop's own small messages */
+    int eager;              /* a message may be sent before the peer has connected, which saves a wait */
     char error[LT_ERROR_BYTES];
 };
 
 /* Records why a call failed, and returns LT_ERROR. */
 __attribute__((format(printf, 2, 3), cold, unused)) static int lt_fail(struct lt_endpoint *endpoint,
-                                                                     const char *format, ...) {
+                                                                       const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(endpoint->error, sizeof endpoint->error, format, arguments);

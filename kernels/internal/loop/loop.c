@@ -1,0 +1,259 @@
+#define _GNU_SOURCE
+#include "loop.h"
+
+#include <sched.h>
+#include <time.h>
+
+enum {
+    SPINS = 128,           /* polls between two looks at the clock, on a core of one's own */
+    YIELD_AFTER = 200000,  /* ns without progress; the core may not be ours alone after all */
+    SLEEP_AFTER = 20000000 /* ns without progress, beside which a short sleep is lost in the noise */
+};
+
+#define TRY(call)                                                                                            \
+    do {                                                                                                     \
+        enum lt_outcome outcome_ = (call);                                                                   \
+        if (__builtin_expect(outcome_ != LT_DONE, 0))                                                        \
+            return outcome_;                                                                                 \
+    } while (0)
+
+int64_t lt_now(void) {
+    struct timespec t;
+    clock_gettime(CLOCK_MONOTONIC, &t);
+    return t.tv_sec * INT64_C(1000000000) + t.tv_nsec;
+}
+
+/* The state of one wait. */
+struct wait {
+    uint64_t progress;
+    int64_t last, idle;
+};
+
+/* Decides whether to wait on, and gives the core away as far as is due. */
+static enum lt_outcome pause_or_give_up(struct lt_loop *loop, struct wait *wait, int64_t patience) {
+    const struct lt_link *link = loop->link;
+    uint64_t progress = link->sent + link->received + link->moved;
+    int64_t now = lt_now(), gap = now - wait->last;
+    if (!wait->last || progress != wait->progress)
+        wait->idle = 0;
+    else /* time in which this process did not run is not the peer's fault */
+        wait->idle += gap < loop->timeout / 4 ? gap : loop->timeout / 4;
+    wait->last = now;
+    wait->progress = progress;
+
+    if (__atomic_load_n(&loop->abort, __ATOMIC_RELAXED))
+        return LT_ABORTED;
+    if (wait->idle > loop->timeout + patience)
+        return LT_TIMED_OUT;
+    if (now > loop->overdue && wait->idle == 0)
+        return LT_OVERDUE;
+    if (wait->idle > SLEEP_AFTER)
+        nanosleep(&(struct timespec){.tv_nsec = wait->idle < 200000000 ? wait->idle / 200 : 1000000}, NULL);
+    else if (loop->shared || wait->idle > YIELD_AFTER)
+        sched_yield();
+    return LT_DONE;
+}
+
+/* Waits until the link has completed so many sends and receives. */
+static inline enum lt_outcome await(struct lt_loop *loop, uint64_t sent, uint64_t received,
+                                    int64_t patience) {
+    struct lt_link *link = loop->link;
+    int (*poll)(struct lt_link *) = loop->endpoint->ops->poll;
+    struct wait wait = {0};
+    uint64_t moved = link->moved;
+    for (unsigned spins = 1; link->sent < sent || link->received < received; spins++) {
+        if (poll(link) == LT_ERROR)
+            return LT_BROKEN;
+        if (link->sent >= sent && link->received >= received)
+            break;
+        if (spins % SPINS == 0 || ((loop->shared || wait.idle > YIELD_AFTER) && link->moved == moved))
+            TRY(pause_or_give_up(loop, &wait, patience));
+        moved = link->moved;
+    }
+    return LT_DONE;
+}
+
+static inline enum lt_outcome await_all(struct lt_loop *loop) {
+    return await(loop, loop->sends, loop->receives, 0);
+}
+
+static inline enum lt_outcome send_from(struct lt_loop *loop, const void *buffer, size_t bytes) {
+    loop->sends++;
+    return loop->endpoint->ops->send(loop->link, buffer, bytes) == LT_ERROR ? LT_BROKEN : LT_DONE;
+}
+
+static inline enum lt_outcome receive_into(struct lt_loop *loop, void *buffer, size_t bytes) {
+    loop->receives++;
+    return loop->endpoint->ops->receive(loop->link, buffer, bytes) == LT_ERROR ? LT_BROKEN : LT_DONE;
+}
+
+static inline char *turn(struct lt_rotation *r) {
+    char *buffer = r->base + r->next * r->stride;
+    r->next = r->next + 1 == r->count ? 0 : r->next + 1;
+    return buffer;
+}
+
+static inline enum lt_outcome send_next(struct lt_loop *loop) {
+    return send_from(loop, turn(&loop->from), loop->bytes);
+}
+
+static inline enum lt_outcome receive_next(struct lt_loop *loop) {
+    return receive_into(loop, turn(&loop->to), loop->bytes);
+}
+
+/* A token is a count and its complement. Incoming and outgoing ones lie a cache line apart. */
+static uint32_t *token_out(struct lt_loop *loop) {
+    return (uint32_t *)(void *)loop->endpoint->token.base;
+}
+
+static uint32_t *token_in(struct lt_loop *loop) {
+    return token_out(loop) + 32;
+}
+
+static enum lt_outcome send_token(struct lt_loop *loop, uint32_t count) {
+    token_out(loop)[0] = count;
+    token_out(loop)[1] = ~count;
+    return send_from(loop, token_out(loop), 2 * sizeof count);
+}
+
+static enum lt_outcome await_token(struct lt_loop *loop, int64_t patience) {
+    TRY(receive_into(loop, token_in(loop), 2 * sizeof(uint32_t)));
+    TRY(await(loop, loop->sends, loop->receives, patience));
+    return token_in(loop)[0] == ~token_in(loop)[1] ? LT_DONE : LT_GARBLED;
+}
+
+/* The leader's side of ping-pong, and both sides of the bidirectional kernel. */
+static inline enum lt_outcome swap(struct lt_loop *loop, uint32_t n) {
+    while (n--) {
+        TRY(send_next(loop));
+        TRY(receive_next(loop));
+        TRY(await_all(loop));
+    }
+    return LT_DONE;
+}
+
+static enum lt_outcome answer(struct lt_loop *loop, uint32_t n) {
+    while (n--) {
+        TRY(receive_next(loop));
+        TRY(await_all(loop));
+        TRY(send_next(loop));
+    }
+    return LT_DONE;
+}
+
+/* Returns how many of the started messages must be complete before one more may start. */
+static inline uint64_t room_for_one(const struct lt_loop *loop, uint64_t started) {
+    return started < loop->link->window ? 0 : started - loop->link->window + 1;
+}
+
+static enum lt_outcome stream(struct lt_loop *loop, uint32_t n) {
+    while (n--) {
+        TRY(await(loop, room_for_one(loop, loop->sends), 0, 0));
+        TRY(send_next(loop));
+    }
+    return await_token(loop, 0);
+}
+
+static enum lt_outcome drain(struct lt_loop *loop, uint32_t n) {
+    while (n--) {
+        TRY(await(loop, 0, room_for_one(loop, loop->receives), 0));
+        TRY(receive_next(loop));
+    }
+    TRY(await_all(loop));
+    return send_token(loop, 0);
+}
+
+/* The follower starts ahead of the leader's clock, and the last send may still be
+ * on its way when the clock stops. One untimed exchange makes the two cancel. */
+static enum lt_outcome prime(struct lt_loop *loop) {
+    struct lt_rotation from = loop->from, to = loop->to;
+    TRY(swap(loop, 1));
+    loop->from = from;
+    loop->to = to;
+    return LT_DONE;
+}
+
+enum lt_outcome lt_lead(struct lt_loop *loop, uint32_t messages, int64_t patience) {
+    TRY(send_token(loop, messages));
+    TRY(await_token(loop, patience));
+    if (messages && loop->kernel == LT_BIDIRECTIONAL)
+        TRY(prime(loop));
+    int64_t *stamp = loop->stamps;
+    *stamp++ = lt_now();
+    for (uint32_t n; messages; messages -= n) {
+        n = messages < loop->batch ? messages : loop->batch;
+        TRY(loop->kernel == LT_UNIDIRECTIONAL ? stream(loop, n) : swap(loop, n));
+        *stamp++ = lt_now();
+    }
+    return LT_DONE;
+}
+
+enum lt_outcome lt_follow(struct lt_loop *loop, uint32_t *announced, int64_t patience) {
+    TRY(await_token(loop, patience));
+    uint32_t messages = *announced = token_in(loop)[0];
+    TRY(send_token(loop, messages));
+    if (loop->kernel == LT_SEMIDIRECTIONAL) {
+        TRY(answer(loop, messages));
+    } else if (loop->kernel == LT_UNIDIRECTIONAL) {
+        for (uint32_t n; messages; messages -= n)
+            TRY(drain(loop, n = messages < loop->batch ? messages : loop->batch));
+    } else if (messages) {
+        TRY(prime(loop));
+        TRY(swap(loop, messages));
+    }
+    return await_all(loop);
+}
+
+enum lt_outcome lt_exchange(struct lt_loop *loop) {
+    for (int i = 0; i < 2; i++) { /* the first round ends the set-up, the second lines both sides up */
+        TRY(send_token(loop, 1));
+        TRY(await_token(loop, 0));
+    }
+    loop->stamps[0] = lt_now();
+    TRY(swap(loop, 1));
+    TRY(send_token(loop, 0)); /* the message counts once it has arrived, not once it is buffered */
+    TRY(await_token(loop, 0));
+    loop->stamps[1] = lt_now();
+    return LT_DONE;
+}
+
+enum lt_outcome lt_all_to_all(struct lt_loop *loop) {
+    struct lt_endpoint *endpoint = loop->endpoint;
+    for (int i = 0; i < 2; i++) { /* the first one sets connections up and acts as a barrier */
+        loop->stamps[0] = lt_now();
+        if (endpoint->ops->all_to_all(endpoint, loop->from.base, loop->to.base, loop->bytes) == LT_ERROR)
+            return LT_BROKEN;
+        loop->stamps[1] = lt_now();
+    }
+    return LT_DONE;
+}
+
+enum lt_outcome lt_offer(struct lt_loop *loop, struct lt_meeting meeting) {
+    loop->link = NULL;
+    loop->sends = loop->receives = 0;
+    loop->overdue = INT64_MAX;
+    if (loop->endpoint->ops->offer(loop->endpoint, &meeting, &loop->link, loop->blob, &loop->blob_bytes) ==
+        LT_OK)
+        return LT_DONE;
+    loop->link = NULL;
+    return LT_BROKEN;
+}
+
+enum lt_outcome lt_connect(struct lt_loop *loop, const void *blob, size_t bytes) {
+    struct wait wait = {0};
+    int status;
+    while ((status = loop->endpoint->ops->connect(loop->link, blob, bytes)) == LT_AGAIN)
+        TRY(pause_or_give_up(loop, &wait, 0));
+    return status == LT_OK ? LT_DONE : LT_BROKEN;
+}
+
+void lt_disconnect(struct lt_loop *loop, int clean) {
+    if (loop->link)
+        loop->endpoint->ops->disconnect(loop->link, clean);
+    loop->link = NULL;
+}
+
+void lt_idle(struct lt_loop *loop) {
+    if (loop->endpoint->ops->idle)
+        loop->endpoint->ops->idle(loop->endpoint);
+}

@@ -1,0 +1,148 @@
+// Package loop is the Go face of the timed loops in loop.c.
+package loop
+
+/*
+#cgo CFLAGS: -I${SRCDIR}/../../../cgo/internal/contract -Wall -Wextra -Wno-unused-parameter -Werror
+#include <stdlib.h>
+#include "loop.h"
+*/
+import "C"
+
+import (
+	"errors"
+	"math"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"linktest/cgo"
+	"linktest/results"
+)
+
+// MaxSamples is the number of batches that one leg can time.
+const MaxSamples = C.LT_MAX_SAMPLES
+
+// The ways in which a wait ends badly, besides an error of the transport.
+var (
+	ErrTimeout = errors.New("no progress")
+	ErrAborted = errors.New("aborted")
+	ErrOverdue = errors.New("past the time cap")
+	ErrGarbled = errors.New("a control word arrived damaged")
+)
+
+// Loop drives one endpoint. Only Abort may be called from another thread.
+type Loop struct{ c *C.struct_lt_loop }
+
+// Rotation is a set of buffers that are used in turn.
+type Rotation struct {
+	Base   unsafe.Pointer
+	Stride int64
+	Count  int
+}
+
+// New returns a loop that lives as long as the process. Shared says that other ranks wait for this core.
+func New(endpoint *cgo.Endpoint, shared bool, timeout time.Duration) Loop {
+	c := (*C.struct_lt_loop)(C.malloc(C.sizeof_struct_lt_loop))
+	*c = C.struct_lt_loop{endpoint: (*C.struct_lt_endpoint)(endpoint.C), shared: truth(shared), timeout: C.int64_t(timeout)}
+	return Loop{c}
+}
+
+func truth(b bool) C.int {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+func (l Loop) err(outcome C.enum_lt_outcome) error {
+	switch outcome {
+	case C.LT_DONE:
+		return nil
+	case C.LT_TIMED_OUT:
+		return ErrTimeout
+	case C.LT_ABORTED:
+		return ErrAborted
+	case C.LT_OVERDUE:
+		return ErrOverdue
+	case C.LT_GARBLED:
+		return ErrGarbled
+	}
+	return errors.New(C.GoString(&l.c.endpoint.error[0]))
+}
+
+// Abort makes every wait fail, until it is called with false.
+func (l Loop) Abort(on bool) { atomic.StoreInt32((*int32)(&l.c.abort), int32(truth(on))) }
+
+// Offer makes a link and returns what the peer needs in order to connect to it.
+func (l Loop) Offer(id uint64, peer int, leader bool, largest int64) ([]byte, error) {
+	const tokenBytes = 8
+	meeting := C.struct_lt_meeting{id: C.uint64_t(id), peer: C.int(peer), leader: truth(leader), largest: C.size_t(max(largest, tokenBytes))}
+	if err := l.err(C.lt_offer(l.c, meeting)); err != nil {
+		return nil, err
+	}
+	return C.GoBytes(unsafe.Pointer(&l.c.blob[0]), C.int(l.c.blob_bytes)), nil
+}
+
+// Connect completes the link with the peer's offer.
+func (l Loop) Connect(blob []byte) error {
+	return l.err(C.lt_connect(l.c, unsafe.Pointer(unsafe.SliceData(blob)), C.size_t(len(blob))))
+}
+
+// Eager reports whether messages may be sent before the peer has connected.
+func (l Loop) Eager() bool { return l.c.endpoint.eager != 0 }
+
+// Disconnect frees the link, if there is one.
+func (l Loop) Disconnect(clean bool) { C.lt_disconnect(l.c, truth(clean)) }
+
+// NeedsIdling reports whether Idle must be called while the rank waits for its partner.
+func (l Loop) NeedsIdling() bool { return l.c.endpoint.ops.idle != nil }
+
+// Idle lets the transport's library make progress.
+func (l Loop) Idle() { C.lt_idle(l.c) }
+
+// Begin sets up a cell, with both rotations at their first buffer.
+func (l Loop) Begin(kernel results.Kernel, bytes int64, batch int, from, to Rotation) {
+	switch kernel {
+	case results.Semidirectional:
+		l.c.kernel = C.LT_SEMIDIRECTIONAL
+	case results.Bidirectional:
+		l.c.kernel = C.LT_BIDIRECTIONAL
+	case results.Unidirectional:
+		l.c.kernel = C.LT_UNIDIRECTIONAL
+	}
+	rotation := func(r Rotation) C.struct_lt_rotation {
+		return C.struct_lt_rotation{base: (*C.char)(r.Base), stride: C.size_t(r.Stride), count: C.uint32_t(r.Count)}
+	}
+	l.c.bytes, l.c.batch, l.c.from, l.c.to = C.size_t(bytes), C.uint32_t(batch), rotation(from), rotation(to)
+	l.c.overdue = math.MaxInt64
+}
+
+// Lead runs a leg of at most MaxSamples batches, and gives up after limit even
+// if data still move. It returns the clock, in nanoseconds, before the first
+// batch and after each; the next call overwrites that.
+func (l Loop) Lead(messages int, patience, limit time.Duration) ([]int64, error) {
+	l.c.overdue = C.lt_now() + C.int64_t(limit)
+	err := l.err(C.lt_lead(l.c, C.uint32_t(messages), C.int64_t(patience)))
+	batches := (messages + int(l.c.batch) - 1) / int(l.c.batch)
+	return unsafe.Slice((*int64)(&l.c.stamps[0]), batches+1), err
+}
+
+// Follow answers one leg and returns its number of messages.
+func (l Loop) Follow(patience time.Duration) (int, error) {
+	var messages C.uint32_t
+	err := l.err(C.lt_follow(l.c, &messages, C.int64_t(patience)))
+	return int(messages), err
+}
+
+// Exchange times one message in each direction.
+func (l Loop) Exchange() (time.Duration, error) { return l.timed(C.lt_exchange(l.c)) }
+
+// HasAllToAll reports whether the library has an all-to-all of its own.
+func (l Loop) HasAllToAll() bool { return l.c.endpoint.ops.all_to_all != nil }
+
+// AllToAll times it.
+func (l Loop) AllToAll() (time.Duration, error) { return l.timed(C.lt_all_to_all(l.c)) }
+
+func (l Loop) timed(outcome C.enum_lt_outcome) (time.Duration, error) {
+	return time.Duration(l.c.stamps[1] - l.c.stamps[0]), l.err(outcome)
+}

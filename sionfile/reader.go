@@ -1,0 +1,63 @@
+package sionfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"linktest/results"
+	"linktest/sionfile/internal/container"
+	"linktest/sionfile/internal/payload"
+)
+
+// File is an open result.
+type File struct {
+	Run       *results.Run // its cells can be read until Close
+	container *container.Reader
+}
+
+// Open reads a result, whether it is closed, was left open or is still being
+// written. Of a damaged file it returns what is intact, as an incomplete run
+// with warnings, or else an error that gives the offset.
+func Open(path string) (*File, error) {
+	c, err := container.Open(path)
+	if err != nil {
+		return nil, named(path, err)
+	}
+	run, err := readPayload(c)
+	if err != nil {
+		return nil, errors.Join(named(path, err), c.Close())
+	}
+	return &File{run, c}, nil
+}
+
+// Close releases the file.
+func (f *File) Close() error { return f.container.Close() }
+
+func readPayload(c *container.Reader) (*results.Run, error) {
+	stream := c.Stream(0)
+	start := make([]byte, min(stream.Length, 32))
+	if err := new(container.Window).Read(stream, start, 0); err != nil {
+		return nil, err
+	}
+	switch {
+	case payload.Recognize(start):
+		r, err := payload.Read(c)
+		if err != nil {
+			return nil, err
+		}
+		return r.Run, nil
+	case c.Damage != nil:
+		return nil, fmt.Errorf("%w, and no result of a link test can be found in it", c.Damage)
+	}
+	return nil, container.Errorf(stream.Offset(0), "this SION file is damaged, or is not the result of a link test")
+}
+
+// named makes an error name its file, once.
+func named(path string, err error) error {
+	var known *fs.PathError
+	if err == nil || errors.As(err, &known) && known.Path == path {
+		return err
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}

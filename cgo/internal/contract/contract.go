@@ -40,6 +40,23 @@ type Transport struct {
 
 	// Open runs on the pinned main thread.
 	Open func(Config) (*Endpoint, error)
+
+	// World is nil unless the ranks must be started together by the library's launcher.
+	World *World
+}
+
+// World is how the ranks of a library such as MPI come to know each other.
+type World struct {
+	// SrunPlugin returns the value for srun's --mpi, given those that srun offers.
+	SrunPlugin func(o Options, offered []string) (string, error)
+
+	// Launcher returns the words, and the additions to the environment, that start a
+	// program as so many ranks on this host, passing the environment on and binding none.
+	Launcher func(o Options, ranks int) (words, environment []string, err error)
+
+	// Broadcast joins the world and overwrites data with rank 0's. It runs on the main
+	// thread before Open, and may block. Interface is empty unless the user chose one.
+	Broadcast func(o Options, iface string, rank, ranks int, data []byte) error
 }
 
 // Options are the user's choices that bear on transports.

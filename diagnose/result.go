@@ -1,0 +1,110 @@
+package diagnose
+
+// Verdict is the answer for a run, or for one host.
+type Verdict string
+
+// The verdicts.
+const (
+	Healthy      Verdict = "healthy"
+	Faulty       Verdict = "faulty"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// Severity says what a finding means for the verdict. Only a fault makes it faulty.
+type Severity string
+
+// The severities.
+const (
+	Fault   Severity = "fault"
+	Warning Severity = "warning"
+	Note    Severity = "note"
+)
+
+// Kind says what a finding is about.
+type Kind string
+
+// The kinds. The last three are never faults.
+const (
+	KindHost        Kind = "host"   // a host, or one of its adapters
+	KindPair        Kind = "pair"   // two hosts that are fine with all others
+	KindUplink      Kind = "uplink" // a switch's way up
+	KindSwitch      Kind = "switch"
+	KindCable       Kind = "cable"
+	KindUnreachable Kind = "unreachable"
+	KindLost        Kind = "lost"
+	KindCorruption  Kind = "corruption"
+	KindFabric      Kind = "fabric" // slow everywhere
+	KindRegression  Kind = "regression"
+	KindCongestion  Kind = "congestion"
+	KindBusy        Kind = "busy"
+	KindJitter      Kind = "jitter"
+)
+
+// Result is the verdict on a run. As JSON it is what `linktest check --json` prints.
+type Result struct {
+	Verdict  Verdict   `json:"verdict"`
+	Reason   string    `json:"reason"`   // one sentence
+	Findings []Finding `json:"findings"` // faults first
+
+	Hosts      []Host      `json:"-"` // in order of their first rank
+	Switches   []Switch    `json:"-"` // the part of the topology that the run spans; empty if none is known
+	Comparison *Comparison `json:"-"` // nil without a comparable baseline
+}
+
+// Finding is one thing that is wrong or worth knowing. Hosts, Switches and Ports
+// name the culprit, not all whom it slows.
+type Finding struct {
+	Kind     Kind     `json:"kind"`
+	Severity Severity `json:"severity"`
+	Summary  string   `json:"summary"`
+	Remedy   string   `json:"remedy"`
+	Hosts    []string `json:"hosts"`
+	Switches []string `json:"switches"`
+	Ports    []string `json:"ports"`    // such as "leaf3:21"
+	Adapters []string `json:"adapters"` // if only some of a host's are at fault
+	Nodes    []string `json:"nodes"`    // Slurm's names of those Hosts that have one
+
+	// Confirmed says that retests on a quiet fabric bore the finding out; for a
+	// host, against partners known to be good.
+	Confirmed    bool     `json:"confirmed"`
+	Evidence     []string `json:"evidence"`     // sentences
+	Alternatives []string `json:"alternatives"` // what the data cannot tell apart from the culprit
+	Sweep        int      `json:"sweep"`        // the one that shows it best, or results.Unknown
+
+	Ranks []int    `json:"-"` // whose rows and columns show it: those on the host, or below the switch
+	Pairs [][2]int `json:"-"` // some of the cells that show it, as from and to
+}
+
+// Host is what a run shows of one host.
+type Host struct {
+	Name string
+	Node string // Slurm's name, if known
+
+	// Verdict is Faulty if a fault names the host. It is Healthy if the host was
+	// as fast as its like with at least two other hosts, and nothing casts doubt on it.
+	Verdict Verdict
+
+	// Slowdown is the host's typical time over that of its like, in the sweep
+	// where that is highest: 1 is normal. It is NaN if nothing was measured.
+	Slowdown float64
+}
+
+// Switch is a switch of the topology.
+type Switch struct {
+	Name    string
+	Level   int      // 0 for a leaf
+	Parents []string // the switches above it that it is linked to
+	Hosts   []string // the run's hosts that are plugged into it
+}
+
+// Comparison sets a sweep against the like sweep of a baseline, by host name.
+type Comparison struct {
+	Sweep         int
+	BaselineSweep int
+	Hosts         []string // those in both runs, in this run's order
+
+	// Row appends, for each of Hosts, the time from Hosts[from] to it over the
+	// same time in the baseline: above 1 is worse. It is NaN where either run
+	// has no time. Row reads both runs, and is safe for concurrent use.
+	Row func(dst []float64, from int) ([]float64, error)
+}

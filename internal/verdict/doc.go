@@ -1,0 +1,3 @@
+// Package verdict prints a diagnosis: for the terminal, for a ticket, for
+// Prometheus and for a test dashboard.
+package verdict

@@ -1,0 +1,82 @@
+package verdict
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	"linktest/diagnose"
+	"linktest/internal/exit"
+	"linktest/internal/hostlist"
+)
+
+// maxShown findings are printed in full for people; the rest are counted.
+const maxShown = 20
+
+// Status returns the exit status that a verdict stands for.
+func Status(r *diagnose.Result) exit.Status {
+	switch r.Verdict {
+	case diagnose.Healthy:
+		return exit.OK
+	case diagnose.Faulty:
+		return exit.Fault
+	default:
+		return exit.NoAnswer
+	}
+}
+
+// Write prints the findings, and as its last line the verdict.
+func Write(w io.Writer, r *diagnose.Result) error {
+	var b strings.Builder
+	shown := r.Findings[:min(len(r.Findings), maxShown)]
+	for _, f := range shown {
+		fmt.Fprintf(&b, "%s (%s): %s\n", f.Severity, f.Kind, oneLine(f.Summary))
+		for _, line := range details(f) {
+			fmt.Fprintf(&b, "    %s\n", oneLine(line))
+		}
+	}
+	if len(shown) < len(r.Findings) {
+		fmt.Fprintln(&b, oneLine(remainder(r.Findings[len(shown):])))
+	}
+	fmt.Fprintf(&b, "Verdict: %s. %s\n", r.Verdict, oneLine(r.Reason))
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+// details returns the sentences that follow a finding's summary.
+func details(f diagnose.Finding) []string {
+	lines := append([]string{}, f.Evidence...)
+	if len(f.Alternatives) > 0 {
+		lines = append(lines, "The data cannot tell this apart from: "+strings.Join(f.Alternatives, "; ")+".")
+	}
+	if f.Remedy != "" {
+		lines = append(lines, "Remedy: "+f.Remedy)
+	}
+	return lines
+}
+
+// remainder sums up findings that are not shown.
+func remainder(findings []diagnose.Finding) string {
+	var hosts []string
+	for _, f := range findings {
+		hosts = append(hosts, f.Hosts...)
+	}
+	text := fmt.Sprintf("%d more findings", len(findings))
+	if len(hosts) > 0 {
+		text += ", on " + fold(hosts)
+	}
+	return text + "; `linktest check --json` lists them all."
+}
+
+func fold(hosts []string) string { return hostlist.Fold(hostlist.Sorted(hosts)) }
+
+// oneLine keeps a name from a file from starting a line or steering a terminal.
+func oneLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

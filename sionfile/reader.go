@@ -7,6 +7,7 @@ import (
 
 	"linktest/results"
 	"linktest/sionfile/internal/container"
+	"linktest/sionfile/internal/legacy"
 	"linktest/sionfile/internal/payload"
 )
 
@@ -16,9 +17,9 @@ type File struct {
 	container *container.Reader
 }
 
-// Open reads a result, whether it is closed, was left open or is still being
-// written. Of a damaged file it returns what is intact, as an incomplete run
-// with warnings, or else an error that gives the offset.
+// Open reads a result of linktest or LinkTest 1.2, whether it is closed, was left
+// open or is still being written. Of a damaged file it returns what is intact,
+// as an incomplete run with warnings, or else an error that gives the offset.
 func Open(path string) (*File, error) {
 	c, err := container.Open(path)
 	if err != nil {
@@ -47,6 +48,8 @@ func readPayload(c *container.Reader) (*results.Run, error) {
 			return nil, err
 		}
 		return r.Run, nil
+	case legacy.Recognize(start):
+		return legacy.Read(c)
 	case c.Damage != nil:
 		return nil, fmt.Errorf("%w, and no result of a link test can be found in it", c.Damage)
 	}

@@ -15,8 +15,7 @@ var ErrUnclosed = errors.New("the file was not closed")
 
 // Reader is an open container. It is safe for concurrent use.
 type Reader struct {
-	PayloadOrder binary.ByteOrder // as the writer declared it
-	Size         int64            // of all physical files
+	Size int64 // of all physical files
 
 	// Damage says why the lengths of some streams are not known. Such a stream
 	// reaches as far as its chunks lie in the file, so its payload must tell where it ends.
@@ -47,7 +46,7 @@ func Open(path string) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{PayloadOrder: byteOrder(first.header.Order[1]), Size: first.size, Damage: first.damage, parts: []*part{first}}
+	r := &Reader{Size: first.size, Damage: first.damage, parts: []*part{first}}
 	if first.header.Files > 1 {
 		if err := r.openOthers(path); err != nil {
 			return nil, errors.Join(err, r.Close())
@@ -112,13 +111,6 @@ func (r *Reader) openOthers(path string) error {
 	return nil
 }
 
-func byteOrder(mark byte) binary.ByteOrder {
-	if mark&1 != 0 {
-		return binary.BigEndian
-	}
-	return binary.LittleEndian
-}
-
 func readFixedHeader(file io.ReaderAt) (h fixedHeader, order binary.ByteOrder, err error) {
 	var raw [fixedBytes]byte
 	n, err := file.ReadAt(raw[:], 0)
@@ -130,7 +122,9 @@ func readFixedHeader(file io.ReaderAt) (h fixedHeader, order binary.ByteOrder, e
 	case n < len(raw):
 		return h, nil, Errorf(int64(n), "the file ends within its header")
 	}
-	order = byteOrder(raw[4])
+	if order = binary.LittleEndian; raw[4]&1 != 0 {
+		order = binary.BigEndian
+	}
 	_, err = binary.Decode(raw[:], order, &h)
 	switch {
 	case h.Format < 3 || h.Format > 5:

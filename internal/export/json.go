@@ -1,0 +1,59 @@
+package export
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"io"
+
+	"linktest/results"
+)
+
+type cell struct {
+	Sweep   int    `json:"sweep"`
+	From    int    `json:"from"`
+	To      int32  `json:"to"`
+	Status  string `json:"status"`
+	Cause   string `json:"cause,omitempty"`
+	Step    *int32 `json:"step"`
+	Samples *int32 `json:"samples"`
+	Mean    number `json:"mean_s"`
+	StdDev  number `json:"stddev_s"`
+	Min     number `json:"min_s"`
+	Max     number `json:"max_s"`
+	Rate    number `json:"bytes_per_s"`
+}
+
+// writeJSON writes the description of the run with one more field, "cells", which has a line for each.
+func writeJSON(w io.Writer, s selection) error {
+	d, err := describe(s)
+	if err != nil {
+		return err
+	}
+	head, err := json.Marshal(d)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(w)
+	_, _ = out.Write(append(bytes.TrimSuffix(head, []byte("}")), ",\n\"cells\":[\n"...)) // the next write repeats an error
+	lines, separator := json.NewEncoder(out), byte(' ')
+	for r, err := range s.rows(s.listsUntested()) {
+		if err != nil {
+			return err
+		}
+		for _, c := range r.cells {
+			if int(c.To) == r.from {
+				continue
+			}
+			_, separator = out.WriteByte(separator), ','
+			if err := lines.Encode(cell{
+				r.sweep, r.from, c.To, c.Status.String(), c.Cause.String(), known(c.Step, results.Unknown), known(c.Samples, results.Unknown),
+				number(c.Mean), number(c.StdDev), number(c.Min), number(c.Max), number(s.Sweeps[r.sweep].Bandwidth(c.Mean)),
+			}); err != nil {
+				return err
+			}
+		}
+	}
+	_, _ = out.WriteString("]}\n")
+	return out.Flush()
+}

@@ -32,22 +32,31 @@ func command(ctx context.Context, argv []string) *exec.Cmd {
 
 // call runs one of Slurm's commands and returns its output. An error holds what the command said.
 func call(ctx context.Context, argv ...string) (string, error) {
+	out, _, err := converse(ctx, "", argv)
+	return out, err
+}
+
+// converse is call with an input, and returns the warnings too.
+func converse(ctx context.Context, input string, argv []string) (out, warnings string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
 	cmd := command(ctx, argv)
 	// Users keep filters and formats in these variables, which would change the answers.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return hasPrefix(v, "SQUEUE_", "SINFO_", "SCONTROL_", "SCANCEL_") })
+	// And a job submitted from within another must not inherit that one's size.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return hasPrefix(v, "SQUEUE_", "SINFO_", "SCONTROL_", "SCANCEL_", "SLURM_NTASKS", "SLURM_NPROCS", leftOutVariable)
+	})
 	cmd.Env = append(cmd.Env, "SLURM_TIME_FORMAT=%s")
 	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(input), &stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		if ctx.Err() != nil {
-			return "", fmt.Errorf("%s: %w", argv[0], ctx.Err())
+			return "", "", fmt.Errorf("%s: %w", argv[0], ctx.Err())
 		}
 		said := strings.TrimSpace(cmp.Or(stderr.String(), stdout.String(), err.Error()))
-		return "", fmt.Errorf("%s: %s", argv[0], strings.TrimPrefix(said, argv[0]+": "))
+		return "", "", fmt.Errorf("%s: %s", argv[0], strings.TrimPrefix(said, argv[0]+": "))
 	}
-	return stdout.String(), nil
+	return stdout.String(), stderr.String(), nil
 }
 
 // table runs squeue or sinfo for the given fields. Only the last one may hold free text.

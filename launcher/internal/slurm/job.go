@@ -12,15 +12,17 @@ import (
 
 	"linktest/internal/exit"
 	"linktest/internal/hostlist"
+	"linktest/results"
 )
 
 // Job is a running allocation.
 type Job struct {
 	ID       string // of a heterogeneous job, its first component's
 	Cluster  string
-	Slots    []Slot    // in Slurm's order, component by component
-	End      time.Time // zero without a time limit
-	Topology string    // as `scontrol show topology` prints it; empty if there is none
+	Slots    []Slot                // in Slurm's order, component by component
+	End      time.Time             // zero without a time limit
+	Topology string                // as `scontrol show topology` prints it; empty if there is none
+	Omitted  []results.OmittedNode // passed over at submission, or lost since
 	Warnings []string
 
 	heterogeneous bool
@@ -44,6 +46,7 @@ func Current() (*Job, error) {
 	if err != nil {
 		return nil, fmt.Errorf("SLURM_JOB_ID is set, but %w", err)
 	}
+	job.Omitted = omittedAtSubmission()
 	for component := 0; component <= job.Slots[len(job.Slots)-1].Component; component++ {
 		if err := job.adoptRequest(component); err != nil {
 			return nil, err
@@ -112,7 +115,7 @@ func jobRows(ctx context.Context, id string, fields ...string) ([][]string, erro
 		rows = rows[own : own+1]
 	}
 	if len(rows) == 0 {
-		return nil, fmt.Errorf("job %s is unknown to Slurm, or ended some minutes ago", id)
+		return nil, fmt.Errorf("job %s %w", id, ErrUnknownJob)
 	}
 	for i := range rows {
 		rows[i] = rows[i][2:]
@@ -147,6 +150,9 @@ func (j *Job) adoptRequest(component int) error {
 	}
 	if gone := slices.DeleteFunc(nodes, func(node string) bool { _, left := asked[node]; return !left }); len(gone) > 0 {
 		j.Warnings = append(j.Warnings, fmt.Sprintf("job %s no longer has %s", j.ID, hostlist.Fold(gone)))
+		for _, node := range gone {
+			j.Omitted = append(j.Omitted, results.OmittedNode{Node: node, Reason: "left the job before the test began"})
+		}
 	}
 	return nil
 }

@@ -1,0 +1,102 @@
+package slurmrest
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"linktest/internal/exit"
+	"linktest/launcher/internal/slurm"
+)
+
+// requestBody returns the JSON that submits a job. slurmrestd ignores #SBATCH lines, so each becomes a field.
+func requestBody(b slurm.Batch, version int, token Token) ([]byte, error) {
+	directives, err := slurm.ParseDirectives(b.Script)
+	if err != nil {
+		return nil, exit.With(exit.Usage, err)
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, err
+	}
+	var jobs []map[string]any
+	for i, words := range directives.Components {
+		if i < len(b.Options) {
+			words = slices.Concat(words, b.Options[i])
+		}
+		options, err := slurm.ParseOptions(words, true)
+		if err != nil {
+			return nil, exit.Usagef("cannot translate the options of sbatch for slurmrestd: %w; leave it out, or submit without --rest", err)
+		}
+		d := description{version: version, fields: map[string]any{"standard_output": "slurm-%j.out"}}
+		for _, option := range options {
+			if err := d.add(option); err != nil {
+				return nil, exit.Usagef("cannot translate %s for slurmrestd: %w", option, err)
+			}
+		}
+		if !filepath.IsAbs(d.dir) {
+			d.dir = filepath.Join(dir, d.dir)
+		}
+		d.fields["current_working_directory"] = d.dir
+		env := environment(d.export, token)
+		if tasks, ok := d.fields["tasks_per_node"].(int); ok && len(directives.Components) == 1 {
+			env["SLURM_NTASKS_PER_NODE"] = strconv.Itoa(tasks) // as sbatch does
+		}
+		if d.fields["environment"] = env; version > oldestVersion {
+			var list []string
+			for _, name := range slices.Sorted(maps.Keys(env)) {
+				list = append(list, name+"="+env[name])
+			}
+			d.fields["environment"] = list
+		}
+		jobs = append(jobs, d.fields)
+	}
+	body := map[string]any{"job": jobs[0]}
+	if len(jobs) > 1 {
+		body = map[string]any{"jobs": jobs}
+	}
+	if version <= 40 {
+		body["script"] = b.Script
+	} else {
+		jobs[0]["script"] = b.Script
+	}
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	err = encoder.Encode(body)
+	return text.Bytes(), err
+}
+
+// usual matches the variables that find programs and libraries, and that tune a fabric.
+var usual = regexp.MustCompile(`^(LD_LIBRARY_PATH|HOME|USER|LANG|TZ|SLURM_CONF|SLURM_MPI_TYPE|(LINKTEST|UCX|FI|OMPI_MCA|PMIX_MCA|MPICH|I_MPI|PSM2)_.*)$`)
+
+// environment returns the job's variables for a value of --export. Without one, only the
+// usual variables cross the network. No value lets the token through.
+func environment(export string, token Token) map[string]string {
+	env := map[string]string{}
+	asked := strings.Split(export, ",")
+	for _, variable := range os.Environ() {
+		name, value, _ := strings.Cut(variable, "=")
+		all := strings.EqualFold(asked[0], "ALL") && !strings.HasPrefix(name, "SLURM_")
+		if all || name == "PATH" || slices.Contains(asked, name) || usual.MatchString(name) && !strings.EqualFold(export, "NONE") {
+			env[name] = value
+		}
+	}
+	for _, variable := range asked {
+		if name, value, assigns := strings.Cut(variable, "="); assigns {
+			env[name] = value
+		}
+	}
+	maps.DeleteFunc(env, func(name, value string) bool { return name == "SLURM_JWT" || token.in(value) })
+	if env["PATH"] == "" {
+		env["PATH"] = "/usr/local/bin:/usr/bin:/bin" // a job without any variable is refused
+	}
+	return env
+}

@@ -1,0 +1,88 @@
+package submit
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"linktest/internal/exit"
+	"linktest/internal/hostlist"
+	"linktest/launcher/internal/slurm"
+)
+
+// ChooseNodes puts the job on all the nodes that it may have and that are in service, or
+// only the idle ones, and notes the others in LeftOut. The job may have those nodes of its
+// partition that are in its reservation and node list, if it names any, and are not excluded.
+func (r *Request) ChooseNodes(ctx context.Context, onlyIdle bool) error {
+	if r.Heterogeneous() {
+		return exit.Usagef("the nodes of a heterogeneous job cannot be chosen for it; name them in its components")
+	}
+	nodes, err := slurm.Nodes(ctx)
+	if err != nil {
+		return err
+	}
+	reservation, partition := r.Option("reservation"), r.Option("partition")
+	named, err := NodeSet("--nodelist", r.Option("nodelist"), nodes)
+	if err != nil {
+		return err
+	}
+	excluded, err := NodeSet("--exclude", r.Option("exclude"), nodes)
+	if err != nil {
+		return err
+	}
+	var reserved []string
+	if reservation != "" {
+		if reserved, err = slurm.ReservationNodes(ctx, reservation); err != nil {
+			return err
+		}
+	}
+	var chosen []string
+	r.LeftOut = slurm.LeftOut{}
+	for _, node := range nodes {
+		inPartition := slices.Contains(node.Partitions, partition) || partition == "" && node.InDefault
+		inReservation := slices.Contains(reserved, node.Name)
+		why := ""
+		switch {
+		case len(named) > 0 && !named[node.Name]:
+			continue
+		case len(named) == 0 && (reservation != "" && !inReservation || reservation == "" && !inPartition):
+			continue
+		case !inPartition:
+			why = "not in the job's partition"
+		case reservation != "" && !inReservation:
+			why = "not in the reservation"
+		case excluded[node.Name]:
+			why = "excluded"
+		case !node.Usable() || onlyIdle && !node.Idle() || reservation == "" && node.Reserved():
+			why = node.Condition()
+		default:
+			chosen = append(chosen, node.Name)
+			continue
+		}
+		r.LeftOut[why] = append(r.LeftOut[why], node.Name)
+	}
+	if len(chosen) < 2 {
+		return fmt.Errorf("a test needs two nodes, and found %d%s", len(chosen), strings.Join(append([]string{""}, r.LeftOut.Lines()...), "\n  left out "))
+	}
+	r.On(hostlist.Fold(chosen), len(chosen))
+	return nil
+}
+
+// NodeSet expands the host list that follows an option, and refuses a name that is not among the nodes.
+func NodeSet(option, list string, nodes []slurm.Node) (map[string]bool, error) {
+	names, err := hostlist.Expand(list)
+	if err != nil {
+		return nil, exit.Usagef("%s: %w", option, err)
+	}
+	known, set := map[string]bool{}, map[string]bool{}
+	for _, node := range nodes {
+		known[node.Name] = true
+	}
+	for _, name := range names {
+		if set[name] = true; !known[name] {
+			return nil, exit.Usagef("%s: Slurm has no node %q", option, name)
+		}
+	}
+	return set, nil
+}

@@ -1,0 +1,2 @@
+// Package colormap computes the colour maps that matplotlib's users know by name.
+package colormap

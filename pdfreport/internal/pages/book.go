@@ -1,0 +1,123 @@
+package pages
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"linktest/internal/version"
+	"linktest/pdfreport/internal/chart"
+	"linktest/pdfreport/internal/sheet"
+)
+
+// The part of a page that topics write on.
+const (
+	left   = 36
+	right  = sheet.A4Width - 36
+	width  = right - left
+	bottom = sheet.A4Height - 44
+)
+
+// book is the pages so far, and the place on the last one where writing goes on.
+type book struct {
+	*Report
+	pages []*sheet.Page
+	page  *sheet.Page
+	title string // of the current topic
+	y     float64
+}
+
+func (b *book) newPage() {
+	b.page = new(sheet.Page)
+	b.pages = append(b.pages, b.page)
+}
+
+// begin starts a topic on a new page.
+func (b *book) begin(title string) {
+	b.title = title
+	b.turn(title)
+	b.page.Bookmark = title
+}
+
+func (b *book) turn(title string) {
+	b.newPage()
+	used := b.page.Text(sheet.Style{Size: 12.5, Color: chart.Ink, Bold: true}, left, 46, title)
+	b.page.Text(chart.Note.Ending(), right, 46, chart.Note.Fit(b.Title, width-used-30))
+	b.page.Across(chart.Edge, left, right, 53)
+	b.y = 62
+}
+
+// reserve turns the page unless this much of it is left.
+func (b *book) reserve(height float64) {
+	if b.y+height > bottom {
+		b.turn(b.title + " (continued)")
+	}
+}
+
+// take returns the next strip of the page.
+func (b *book) take(height float64) sheet.Box {
+	b.reserve(height)
+	b.y += height
+	return sheet.Box{X: left, Y: b.y - height, W: width, H: height}
+}
+
+// section starts a part of a topic, on a new page unless this much of its content fits under the heading.
+func (b *book) section(heading, note string, content float64) {
+	const maxLines = 4
+	b.reserve(22 + float64(len(chart.Note.Wrap(note, width, maxLines)))*chart.LineHeight + content)
+	b.page.Text(chart.Heading, left, b.take(18).Y+14, chart.Heading.Fit(heading, width))
+	b.write(chart.Note, note, maxLines)
+	b.y += 4
+}
+
+// write sets a paragraph of at most so many lines.
+func (b *book) write(style sheet.Style, text string, lines int) {
+	for _, line := range style.Wrap(text, width, lines) {
+		y := b.take(chart.LineHeight).Y
+		b.page.Text(style, left, y+7.5, line)
+	}
+}
+
+func (b *book) legend(keys ...chart.Key) {
+	area := b.take(chart.Legend(new(sheet.Page), sheet.Box{W: width}, keys...))
+	chart.Legend(b.page, area, keys...)
+}
+
+// table sets a table under a heading, over as many pages as it needs.
+func (b *book) table(heading, note string, t *chart.Table) {
+	if len(t.Rows) == 0 {
+		return
+	}
+	b.section(heading, note, float64(min(len(t.Rows), 4)+1)*chart.RowHeight)
+	t.Measure(width)
+	for rows := t.Rows; len(rows) > 0; {
+		b.reserve(2*chart.RowHeight + 1)
+		n := min(len(rows), int((bottom-b.y-0.5)/chart.RowHeight)-1)
+		area := b.take(float64(n+1) * chart.RowHeight)
+		t.Draw(b.page, area, rows[:n])
+		rows = rows[n:]
+	}
+	b.y += 8
+}
+
+// plot draws the axes of a plot that takes the next strip of the page.
+func (b *book) plot(height float64, x, y chart.Axis) chart.Plot {
+	area := b.take(height)
+	plot := chart.Plot{X: x, Y: y, Box: sheet.Box{
+		X: left + chart.AxisLeft, Y: area.Y + 5, W: width - chart.AxisLeft - 16, H: height - 5 - chart.AxisBelow,
+	}}
+	plot.Axes(b.page)
+	return plot
+}
+
+func (b *book) footers() {
+	measured := strings.TrimSpace("Measured with " + cmp.Or(b.Run.Tool, "an unknown tool") + " " + b.Run.Version)
+	for i, page := range b.pages {
+		page.Across(chart.Rule, left, right, bottom+8)
+		page.Text(chart.Note, left, bottom+19, chart.Note.Fit(measured, 200))
+		page.Text(chart.Note.Ending(), right, bottom+19, "Drawn with linktest "+version.Number)
+		if len(b.pages) > 1 {
+			page.Text(chart.Note.Centered(), sheet.A4Width/2, bottom+19, fmt.Sprintf("Page %d of %d", i+1, len(b.pages)))
+		}
+	}
+}

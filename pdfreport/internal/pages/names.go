@@ -1,0 +1,88 @@
+package pages
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"linktest/pdfreport/internal/survey"
+)
+
+// longName is the length, in bytes, from which host names lose what they all have in common.
+const longName = 24
+
+// Names are the names under which a report shows hosts and ranks.
+type Names struct {
+	Hosts  []string // as in the layout, without the domain
+	short  []string
+	layout *survey.Layout
+	digits int
+}
+
+func newNames(layout *survey.Layout, domain string) *Names {
+	n := &Names{layout: layout, digits: len(strconv.Itoa(len(layout.Ranks) - 1))}
+	suffix := "." + strings.Trim(domain, ". ")
+	for _, host := range layout.Hosts {
+		host = cmp.Or(host, unknown)
+		if name, at := strings.TrimSuffix(host, "."), len(strings.TrimSuffix(host, "."))-len(suffix); at > 0 && strings.EqualFold(name[at:], suffix) {
+			host = name[:at]
+		}
+		n.Hosts = append(n.Hosts, host)
+	}
+	n.short = shorten(n.Hosts, longName)
+	return n
+}
+
+// shorten drops the words that end all the names, and then those that start them, while any has long bytes or more.
+func shorten(names []string, long int) []string {
+	const separators = ".-_"
+	first, longest := names[0], 0
+	head, tail := len(first), len(first)
+	for _, name := range names {
+		longest = max(longest, len(name))
+		for !strings.HasPrefix(name, first[:head]) {
+			head--
+		}
+		for !strings.HasSuffix(name, first[len(first)-tail:]) {
+			tail--
+		}
+	}
+	if longest < long || head == len(first) {
+		return names
+	}
+	var prefix, suffix string
+	if i := strings.IndexAny(first[len(first)-tail:], separators); i >= 0 {
+		suffix = first[len(first)-tail+i:]
+	}
+	if i := strings.LastIndexAny(first[:head], separators); i >= 0 && longest-len(suffix) >= long {
+		prefix = first[:i+1]
+	}
+	short := make([]string, len(names))
+	for i, name := range names {
+		if rest, cut := strings.CutSuffix(name, suffix); cut && suffix != "" {
+			name = rest + "…"
+		}
+		if rest, cut := strings.CutPrefix(name, prefix); cut && prefix != "" {
+			name = "…" + rest
+		}
+		short[i] = name
+	}
+	return short
+}
+
+func (n *Names) number(rank int32) string { return fmt.Sprintf("%0*d", n.digits, rank) }
+
+// named returns the short name of a host that is given by its full one.
+func (n *Names) named(host string) string {
+	if i, ok := n.layout.Index[host]; ok {
+		return n.short[i]
+	}
+	return host
+}
+
+// rank returns "host.017".
+func (n *Names) rank(rank int32) string { return n.short[n.layout.HostOf[rank]] + "." + n.number(rank) }
+
+// link returns "hostA.17 to hostB.05".
+func (n *Names) link(from, to int32) string { return n.rank(from) + " to " + n.rank(to) }

@@ -1,0 +1,51 @@
+package pages
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"linktest/pdfreport/internal/chart"
+	"linktest/pdfreport/internal/sheet"
+)
+
+// pairings draws the aggregate bandwidth of each shuffled pairing.
+func (b *book) pairings() {
+	const height = 190
+	begun := false
+	for i := range b.Run.Sweeps {
+		s := &b.Run.Sweeps[i]
+		all := s.PairingBandwidths()
+		known := slices.DeleteFunc(slices.Clone(all), func(v float64) bool { return rate(v) == "" })
+		if len(known) < 2 {
+			continue
+		}
+		if !begun {
+			begun = true
+			b.begin("Shuffled pairings")
+			b.write(chart.Note, fmt.Sprintf("Each pairing matches the ranks anew, from seed %d. A wide spread means that the fabric's "+
+				"throughput depends on who talks to whom, as with static routes or thin uplinks.", b.Run.Settings.Seed), 3)
+		}
+		var mean, squares float64
+		for _, v := range known {
+			mean += v / float64(len(known))
+		}
+		for _, v := range known {
+			squares += (v - mean) * (v - mean)
+		}
+		low, high := slices.Min(known), slices.Max(known)
+		b.section(Describe(s), fmt.Sprintf("%s: minimum %s, average %s (dashed), maximum %s. Spread %s of the average; standard deviation %s.",
+			several(len(known), "pairing"), rate(low), rate(mean), rate(high), percent((high-low)/mean),
+			percent(math.Sqrt(squares/float64(len(known)-1))/mean)), height)
+		x := chart.Axis{Scale: chart.Scale{Low: -0.7, High: float64(len(all)) - 0.3}, Title: "pairing", Label: round}
+		x.Marks = x.Multiples(math.Ceil(float64(len(all)) / 20))
+		plot := b.plot(height, x, rateAxis(chart.FromZero(high), "aggregate bandwidth"))
+		for pairing, v := range all {
+			if rate(v) != "" {
+				top, foot := plot.At(float64(pairing)-0.35, v), plot.At(float64(pairing)+0.35, 0)
+				b.page.Fill(chart.Blue, sheet.Box{X: top.X, Y: top.Y, W: foot.X - top.X, H: foot.Y - top.Y})
+			}
+		}
+		b.page.Across(sheet.Pen{Color: chart.Ink, Width: 0.7, Dashed: true}, plot.Box.X, plot.Box.Right(), plot.At(0, mean).Y)
+	}
+}

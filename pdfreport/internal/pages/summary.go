@@ -1,0 +1,130 @@
+package pages
+
+import (
+	"fmt"
+	"strings"
+
+	"linktest/pdfreport/internal/chart"
+	"linktest/pdfreport/internal/sheet"
+	"linktest/pdfreport/internal/survey"
+	"linktest/results"
+)
+
+// summary draws page 1. The matrix gets the room that the rest leaves.
+func (b *book) summary() {
+	const histogramHeight = 104
+	b.newPage()
+	b.page.Bookmark = "Summary"
+	b.header()
+	b.verdict()
+	for _, notice := range b.Notices() {
+		b.write(chart.Body.In(chart.Red), notice, 1)
+	}
+	b.y += 5
+
+	s := b.main
+	box := b.summaryBox()
+	m := b.rankMatrix(s.Times, b.timeColors(s))
+	keys := b.cellKeys(m, s)
+	retests := slowestRetests(s.Sweep)
+	if len(retests) > 0 {
+		keys = append(keys, chart.Key{Text: "retested", Draw: chart.Ring})
+	}
+	// Where cells are specks, the eye needs leading to the one that matters.
+	pointOut := s.Times.Side > 64 && s.Slowest.Status == results.OK
+	if pointOut {
+		keys = append(keys, chart.BracketKey("slowest: "+b.Names.link(s.Slowest.From, s.Slowest.To)))
+	}
+	caption := b.matrixCaption(m)
+	below := chart.Legend(new(sheet.Page), sheet.Box{W: width}, keys...) + float64(len(chart.Note.Wrap(caption, width, 3)))*chart.LineHeight
+	b.matrix(m, bottom-b.y-box.height()-histogramHeight-below-16)
+	for _, r := range retests {
+		chart.Ring(b.page, b.cell(m, int32(r.From), r.Cell.To))
+	}
+	if pointOut {
+		chart.Bracket(b.page, b.cell(m, s.Slowest.From, s.Slowest.To))
+	}
+	b.legend(keys...)
+	b.write(chart.Note, caption, 3)
+	b.y += 3
+	b.histogram(bottom-b.y-box.height()-4, s.Tally, s.Times, m.Colors)
+	box.draw(b.page, bottom-box.height())
+}
+
+func (b *book) header() {
+	const rightRoom = 165
+	title := sheet.Style{Size: 18, Color: chart.Ink, Bold: true}
+	for title.Size > 13 && title.Width(b.Title) > width-rightRoom {
+		title.Size--
+	}
+	b.page.Text(title, left, 46, title.Fit(b.Title, width-rightRoom))
+	subtitle := chart.Body.In(chart.Muted)
+	b.page.Text(subtitle, left, 59, subtitle.Fit(b.subtitle(), width-rightRoom))
+
+	b.page.Text(chart.Body.Ending(), right, 39, b.Date())
+	y := 39.0
+	for _, warning := range b.Warnings(b.main) {
+		y += chart.LineHeight
+		b.page.Text(chart.Body.Ending().Strong().In(chart.Red), right, y, warning)
+	}
+	b.page.Across(chart.Edge, left, right, 66)
+	b.y = 71
+}
+
+// Date says when the result was written.
+func (r *Report) Date() string {
+	if r.Run.Written.IsZero() {
+		return "Date unknown"
+	}
+	return r.Run.Written.Format("2006-01-02 15:04:05 MST")
+}
+
+// Warnings say how the plotted times of a sweep differ from the measured ones.
+func (r *Report) Warnings(s *survey.Sweep) []string {
+	var warnings []string
+	if s.Clipped {
+		warnings = append(warnings, "WARNING: Figures Clipped!!!")
+	}
+	if s.Replaced {
+		warnings = append(warnings, "WARNING: Retest Times Plotted!!!")
+	}
+	return warnings
+}
+
+func (b *book) subtitle() string {
+	parts := []string{Describe(b.main.Sweep)}
+	if len(b.Run.Sweeps) > 1 {
+		parts[0] += fmt.Sprintf(" (sweep %d, one of %d)", b.Sweep, len(b.Run.Sweeps))
+	}
+	if job := b.Run.Job; job.ID != "" {
+		parts = append(parts, strings.TrimSuffix("Slurm job "+job.ID+" on "+job.Cluster, " on "))
+	}
+	return strings.Join(parts, "  ·  ")
+}
+
+// Notices say what is missing from the run or its file.
+func (r *Report) Notices() []string {
+	var notices []string
+	if !r.Run.Complete {
+		notices = append(notices, strings.TrimSuffix("The run is incomplete: "+r.Run.Stopped, ": ")+".")
+	}
+	if damage := r.Run.Warnings; len(damage) > 0 {
+		notices = append(notices, fmt.Sprintf("The file was read with %s: %s", several(len(damage), "warning"), damage[0]))
+	}
+	return notices
+}
+
+func (b *book) matrixCaption(m *chart.Matrix) string {
+	caption := "Row: the rank that starts the exchange. Column: its partner."
+	if b.Order != "" {
+		caption += " Ordered by " + b.Order + "."
+	}
+	caption += reduction(m.Grid, "worst")
+	if m.Colors.Log {
+		caption += " The colour scale is logarithmic."
+	}
+	if lowest, _, highest := b.main.Summary.Times(); survey.Known(lowest) && survey.Known(highest) {
+		caption += " Spread: the slowest connection takes " + percent(highest/lowest-1) + " longer than the fastest."
+	}
+	return caption
+}

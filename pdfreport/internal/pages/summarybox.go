@@ -1,0 +1,202 @@
+package pages
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"linktest/pdfreport/internal/chart"
+	"linktest/pdfreport/internal/sheet"
+	"linktest/pdfreport/internal/survey"
+	"linktest/results"
+)
+
+const (
+	boxPadding  = 7
+	boxColumns  = 3
+	boxGap      = 6 // between the parts of the box
+	listRetests = 5
+)
+
+type field struct{ name, value string }
+
+// summaryBox is the settings and the true figures of a sweep.
+type summaryBox struct {
+	settings []field
+	timings  [][]string // a head, then rows of a name and its minimum, average and maximum
+	derived  []field
+	retests  []string // a head, then one line for each
+}
+
+func (r *Report) summaryBox() *summaryBox {
+	box := &summaryBox{settings: r.settings()}
+	s := r.main
+	lowest, average, highest := s.Summary.Times()
+	box.timings = [][]string{
+		{"Time (bandwidth)", "Minimum", "Average", "Maximum"},
+		{"Point to point", timing(lowest, s.Bandwidth), timing(average, s.Bandwidth), timing(highest, s.Bandwidth)},
+	}
+	if s.MessageBytes <= 0 {
+		box.timings[0][0] = "Time"
+	}
+	box.addAllToAll(r.Run, s)
+	if bandwidth := rate(r.Run.BisectionBandwidth(s.Index, average)); r.Run.Settings.Bisection && s.MessageBytes != 0 {
+		box.derived = append(box.derived, field{"Bisection bandwidth", cmp.Or(bandwidth, unknown)})
+	}
+	box.addRetests(r)
+	return box
+}
+
+func (r *Report) settings() []field {
+	s, set := r.main, &r.Run.Settings
+	bytes := unknown
+	if s.MessageBytes >= 0 {
+		bytes = fmt.Sprintf("%d B (%s)", s.MessageBytes, size(s.MessageBytes))
+	}
+	order, mixed, seed, buffers := "parallel", yesNo(set.ShuffleSteps), "N/A", count(set.Buffers)
+	if set.Serial {
+		order = "serial"
+	}
+	if set.Pairings > 0 {
+		mixed = "yes, " + several(set.Pairings, "pairing")
+	}
+	if set.RandomBuffer {
+		seed = strconv.FormatUint(uint64(set.BufferSeed), 10)
+	}
+	if set.Buffers == 0 || set.Buffers == 1 {
+		buffers = "None"
+	}
+	hosts := count(len(r.Layout.Hosts))
+	if slices.Contains(r.Layout.Hosts, "") {
+		hosts = unknown
+	}
+	n := int64(len(r.Run.Ranks))
+	return []field{
+		{"Communication API", cmp.Or(s.Mode, unknown)},
+		{"Test configuration", cmp.Or(string(s.Kernel), unknown)},
+		{"Number of tasks", count(n)},
+		{"Number of hosts", hosts},
+		{"Domain", cmp.Or(r.Domain, "N/A")},
+		{"Execution order", order},
+
+		{"Message size", bytes},
+		{"Number of messages", count(s.Messages)},
+		{"Warm-up messages", count(s.Warmup)},
+		{"Serial retests", count(set.Retests)},
+		{"Measured", count(s.Summary.Measured) + " of " + count(n*(n-1))},
+		{"Failed", count(s.Summary.Failed)},
+
+		{"All-to-all", yesNo(set.AllToAll)},
+		{"Bisection", yesNo(set.Bisection)},
+		{"Mixed ranks", mixed},
+		{"GPU memory", yesNo(set.GPUMemory)},
+		{"Buffer PRNG seed", seed},
+		{"Multiple buffers", buffers},
+	}
+}
+
+func (box *summaryBox) addAllToAll(run *results.Run, s *survey.Sweep) {
+	var sameSize survey.Mean
+	for _, a := range s.AllToAll[:min(len(s.AllToAll), 2)] {
+		name := "All-to-all before"
+		if a.After {
+			name = "All-to-all after"
+		}
+		if a.Failure != "" {
+			box.timings = append(box.timings, []string{name, "failed: " + a.Failure})
+			continue
+		}
+		if a.MessageBytes != s.MessageBytes {
+			name += ", " + size(a.MessageBytes)
+		} else if survey.Known(a.Avg) {
+			sameSize.Add(a.Avg)
+		}
+		box.timings = append(box.timings, []string{name, timing(a.Min, a.Bandwidth), timing(a.Avg, a.Bandwidth), timing(a.Max, a.Bandwidth)})
+	}
+	if _, average, _ := s.Summary.Times(); sameSize.Count > 0 && survey.Known(average) && !run.Settings.Bisection {
+		n := float64(s.AllToAll[0].Ranks)
+		box.derived = append(box.derived, field{"All-to-all speed-up", round(average * n * (n - 1) / sameSize.Value())})
+	}
+}
+
+func (box *summaryBox) addRetests(r *Report) {
+	s := r.main.Sweep
+	retests := slowestRetests(s)
+	if len(retests) == 0 {
+		return
+	}
+	slices.SortStableFunc(retests, func(a, b results.Retest) int { return cmp.Compare(b.First, a.First) })
+	head := "Slowest pairs: in the test -> retested alone"
+	if len(retests) > listRetests {
+		head += fmt.Sprintf(" (the worst %d of %d)", listRetests, len(retests))
+	}
+	if r.Run.Settings.Bisection {
+		head += ". Retests are plain point-to-point, without the load of the bisection."
+	}
+	box.retests = []string{head}
+	for _, retest := range retests[:min(len(retests), listRetests)] {
+		times := ": " + timing(retest.First, s.Bandwidth) + " -> " + outcome(s, &retest.Cell)
+		room := (width - 2*boxPadding - chart.Body.Width(times+" to ")) / 2
+		box.retests = append(box.retests,
+			chart.Body.Fit(r.Names.rank(int32(retest.From)), room)+" to "+chart.Body.Fit(r.Names.rank(retest.Cell.To), room)+times)
+	}
+}
+
+func (box *summaryBox) height() float64 {
+	lines := len(box.settings)/boxColumns + len(box.timings) + len(box.derived) + len(box.retests)
+	return float64(lines)*chart.LineHeight + float64(1+min(len(box.retests), 1))*boxGap + 2*boxPadding - 2
+}
+
+func (box *summaryBox) draw(p *sheet.Page, top float64) {
+	const inner, nameRoom = width - 2*boxPadding, 125
+	frame := sheet.Box{X: left, Y: top, W: width, H: box.height()}
+	p.Fill(chart.Panel, frame)
+	p.Frame(chart.Rule, frame)
+	label := chart.Body.In(chart.Muted)
+	x, y := float64(left+boxPadding), top+boxPadding+6.5
+	rule := func() {
+		p.Across(chart.Rule, x, x+inner, y-7.5+boxGap/2)
+		y += boxGap
+	}
+
+	rows, at := len(box.settings)/boxColumns, x
+	for column, room := range [boxColumns]float64{0.34 * inner, 0.40 * inner, 0.26 * inner} {
+		indent := [boxColumns]float64{76, 78, 68}[column]
+		for row, f := range box.settings[column*rows:][:rows] {
+			p.Text(label, at, y+float64(row)*chart.LineHeight, f.name)
+			p.Text(chart.Body, at+indent, y+float64(row)*chart.LineHeight, chart.Body.Fit(f.value, room-indent-5))
+		}
+		at += room
+	}
+	y += float64(rows) * chart.LineHeight
+	rule()
+
+	for i, row := range box.timings {
+		style := chart.Body
+		if i == 0 {
+			style = label
+		}
+		p.Text(label, x, y, label.Fit(row[0], nameRoom-5))
+		room := (inner - nameRoom) / float64(len(row)-1)
+		for column, text := range row[1:] {
+			style.Bold = i == 1
+			p.Text(style, x+nameRoom+float64(column)*room, y, style.Fit(text, room-3))
+		}
+		y += chart.LineHeight
+	}
+	for _, f := range box.derived {
+		p.Text(label, x, y, f.name)
+		p.Text(chart.Body.Strong(), x+nameRoom, y, f.value)
+		y += chart.LineHeight
+	}
+	for i, line := range box.retests {
+		style := chart.Body
+		if i == 0 {
+			rule()
+			style = label
+		}
+		p.Text(style, x, y, line)
+		y += chart.LineHeight
+	}
+}

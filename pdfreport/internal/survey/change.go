@@ -1,0 +1,53 @@
+package survey
+
+import (
+	"fmt"
+	"math"
+
+	"linktest/diagnose"
+)
+
+// Change is a sweep set against a baseline, by host.
+type Change struct {
+	*diagnose.Comparison
+	Grid                 *Grid  // of the time now over the time then
+	Logs                 []Mean // by host: the logarithms of its ratios, at either end
+	Pairs, Worse, Better int64
+}
+
+// Compare reads a comparison. A ratio counts as worse above threshold, and as
+// better below its inverse. A block shows a cell that got worse if it has one, else its largest change.
+func Compare(c *diagnose.Comparison, threshold float64) (*Change, error) {
+	n := len(c.Hosts)
+	change := &Change{Comparison: c, Grid: NewGrid(n), Logs: make([]Mean, n)}
+	least := NewGrid(n)
+	var row []float64
+	for from := range c.Hosts {
+		var err error
+		if row, err = c.Row(row[:0], from); err != nil {
+			return nil, fmt.Errorf("comparing with the baseline: %w", err)
+		}
+		for to, ratio := range row {
+			if !Known(ratio) {
+				continue
+			}
+			change.Grid.Raise(int32(from), int32(to), ratio)
+			least.lower(int32(from), int32(to), ratio)
+			log := math.Log(ratio)
+			change.Logs[from].Add(log)
+			change.Logs[to].Add(log)
+			change.Pairs++
+			if ratio > threshold {
+				change.Worse++
+			} else if ratio*threshold < 1 {
+				change.Better++
+			}
+		}
+	}
+	for i, most := range change.Grid.Values {
+		if float64(most) <= threshold && most*least.Values[i] < 1 {
+			change.Grid.Values[i] = least.Values[i]
+		}
+	}
+	return change, nil
+}

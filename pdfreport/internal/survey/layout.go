@@ -1,0 +1,71 @@
+package survey
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"linktest/results"
+)
+
+// Layout is the order in which a matrix shows ranks and hosts.
+type Layout struct {
+	Ranks    []int32          // by position
+	Position []int32          // by rank
+	Hosts    []string         // in order of their first position
+	Index    map[string]int32 // the inverse of Hosts
+	HostOf   []int32          // by rank, an index into Hosts
+	Members  [][]int32        // by host, its ranks in order of position
+}
+
+// NewLayout orders ranks by a key, in which numbers count by value, and then by
+// rank. A nil key keeps the order of the ranks.
+func NewLayout(ranks []results.Rank, key func(rank int) string) *Layout {
+	n := len(ranks)
+	l := &Layout{Ranks: make([]int32, n), Position: make([]int32, n), HostOf: make([]int32, n)}
+	for rank := range l.Ranks {
+		l.Ranks[rank] = int32(rank)
+	}
+	if key != nil {
+		keys := make([]string, n)
+		for rank := range keys {
+			keys[rank] = key(rank)
+		}
+		slices.SortFunc(l.Ranks, func(a, b int32) int { return cmp.Or(CompareNames(keys[a], keys[b]), cmp.Compare(a, b)) })
+	}
+	l.Index = map[string]int32{}
+	for position, rank := range l.Ranks {
+		host, seen := l.Index[ranks[rank].Host]
+		if !seen {
+			host = int32(len(l.Hosts))
+			l.Index[ranks[rank].Host] = host
+			l.Hosts, l.Members = append(l.Hosts, ranks[rank].Host), append(l.Members, nil)
+		}
+		l.Position[rank], l.HostOf[rank] = int32(position), host
+		l.Members[host] = append(l.Members[host], rank)
+	}
+	return l
+}
+
+// CompareNames orders names as people do: node9 before node10.
+func CompareNames(a, b string) int {
+	digits := func(s string) int { return len(s) - len(strings.TrimLeft(s, "0123456789")) }
+	for x, y := a, b; ; {
+		if x == y {
+			return strings.Compare(a, b)
+		}
+		if x == "" || y == "" {
+			return cmp.Compare(len(x), len(y))
+		}
+		i, j, order := 1, 1, cmp.Compare(x[0], y[0])
+		if x[0]-'0' <= 9 && y[0]-'0' <= 9 {
+			i, j = digits(x), digits(y)
+			u, v := strings.TrimLeft(x[:i], "0"), strings.TrimLeft(y[:j], "0")
+			order = cmp.Or(cmp.Compare(len(u), len(v)), strings.Compare(u, v))
+		}
+		if order != 0 {
+			return order
+		}
+		x, y = x[i:], y[j:]
+	}
+}

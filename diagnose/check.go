@@ -61,7 +61,7 @@ func Check(run *results.Run, _ Options) (*Result, error) {
 
 // PlanRetests returns the cells of a sweep to measure next, one at a time, with
 // From, Cell.To, Purpose and First filled in.
-func PlanRetests(run *results.Run, sweep, budget int) ([]results.Retest, error) {
+func PlanRetests(run *results.Run, sweep, budget int, _ Options) ([]results.Retest, error) {
 	var plan []results.Retest
 	for from, rank := range run.Ranks {
 		if budget <= 0 || len(run.Sweeps[sweep].Retests) > 0 || rank.State != results.Active {

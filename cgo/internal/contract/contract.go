@@ -11,6 +11,7 @@ import (
 	"embed"
 	"errors"
 	"net/netip"
+	"time"
 	"unsafe"
 )
 
@@ -82,13 +83,14 @@ type Device struct {
 type Config struct {
 	Options
 	Rank, Ranks           int
-	LocalRank, LocalRanks int        // among the ranks of this host
-	Shared                bool       // the rank does not have its core to itself
-	Job                   [16]byte   // the same on all ranks, and unique to the run
-	Interface             string     // the network interface under test
-	InterfaceChosen       bool       // the user named it, so a library must not pick another
-	Address               netip.Addr // on that interface
-	Device                Device     // this rank's pick from Devices
+	LocalRank, LocalRanks int           // among the ranks of this host
+	Shared                bool          // the rank does not have its core to itself
+	Job                   [16]byte      // the same on all ranks, and unique to the run
+	Interface             string        // the network interface under test
+	InterfaceChosen       bool          // the user named it, so a library must not pick another
+	Address               netip.Addr    // on that interface
+	Device                Device        // this rank's pick from Devices
+	Timeout               time.Duration // bounds a call that the library offers only in blocking form
 	Data                  Memory
 	Token                 Memory
 }

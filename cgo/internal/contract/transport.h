@@ -83,6 +83,7 @@ struct lt_endpoint {
     struct lt_region data;  /* all message buffers; on the GPU if the run asked for that */
     struct lt_region token; /* one page of host memory for the loop's own small messages */
     int eager;              /* a message may be sent before the peer has connected, which saves a wait */
+    int tainted; /* the library may yet write the rest of a failed link's message into the data region */
     char error[LT_ERROR_BYTES];
 };
 

@@ -14,6 +14,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"unsafe"
 )
@@ -30,6 +31,7 @@ func Open(remedy string, candidates ...string) (*Library, error) {
 	// One library loads another, so each is told, whichever is asked for.
 	SetDefault("UCX_ERROR_SIGNALS", "")
 	SetDefault("UCX_DEBUG_SIGNO", "0")
+	SetDefault("UCX_LOG_FILE", "stderr") // stdout is for results
 	SetDefault("IPATH_NO_BACKTRACE", "1")
 
 	var broken string
@@ -61,6 +63,9 @@ func (l *Library) Symbol(name string) unsafe.Pointer {
 	return C.dlsym(l.handle, cName)
 }
 
+// Table has room for the functions of any back end.
+type Table [64]unsafe.Pointer
+
 // Fill resolves names, which blanks separate, into a C structure that starts with as many
 // function pointers. dl.h makes both from one list.
 func (l *Library) Fill(table unsafe.Pointer, names string) error {
@@ -88,4 +93,10 @@ func SetDefault(name, value string) {
 	if _, set := os.LookupEnv(name); !set {
 		_ = os.Setenv(name, value) // it fails only on a NUL or an empty name
 	}
+}
+
+// Versioned follows a library's links to the file whose name carries its full version.
+func Versioned(path string) string {
+	file, _ := filepath.EvalSymlinks(path)
+	return cmp.Or(file, path)
 }

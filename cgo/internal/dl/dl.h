@@ -15,4 +15,7 @@
 #define LT_DL_NAME(name) LT_DL_QUOTE(name) " "
 #define LT_DL_QUOTE(name) #name
 
+/* Marks a function of ours that is compiled only where a header is found. Its address is NULL elsewhere. */
+#define LT_OPTIONAL __attribute__((weak))
+
 #endif

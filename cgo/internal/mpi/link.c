@@ -1,0 +1,171 @@
+/* A link is a peer's rank and a tag in MPI_COMM_WORLD; the connections are the library's affair. */
+#include "link.h"
+#include "pieces.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    IDS = 127, /* tags for meetings, times those for failures, stay within the 32767 of every MPI */
+    FAILURES = 256,
+    IDLE_TAG = IDS * FAILURES, /* which nobody sends */
+    CANCEL_TESTS = 64,         /* a receive that has not begun is withdrawn by the first */
+};
+
+struct mpi_link {
+    struct lt_link base;
+    int peer, tag_in, tag_out;
+    struct lt_pieces out, in;
+};
+
+struct mpi_endpoint {
+    struct lt_endpoint base;
+    struct lt_mpi mpi;
+    unsigned failures;
+    struct mpi_link link;
+};
+
+static inline const struct lt_mpi *api(const struct lt_link *link) {
+    return &((const struct mpi_endpoint *)link->endpoint)->mpi;
+}
+
+__attribute__((cold)) static int fail(struct lt_endpoint *base, const char *call, int code) {
+    char text[LT_MPI_ERROR_BYTES] = "";
+    lt_mpi_explain(&((struct mpi_endpoint *)base)->mpi, code, text);
+    text[strcspn(text, "\n")] = 0; /* MPICH goes on with a stack trace */
+    return lt_fail(base, "%s: %s", call, text);
+}
+
+/* The receiver picks the tag. Only a failed link leaves messages behind, so the
+ * count of failures keeps them from later links even where two ids share a remainder. */
+static int mpi_offer(struct lt_endpoint *base, const struct lt_meeting *meeting, struct lt_link **made,
+                     void *blob, size_t *bytes) {
+    struct mpi_endpoint *endpoint = (struct mpi_endpoint *)base;
+    struct mpi_link *link = &endpoint->link;
+    link->base =
+        (struct lt_link){.endpoint = base, .window = lt_piece_window(base, meeting->largest, LT_MAX_WINDOW)};
+    if (link->base.window < 2)
+        return LT_ERROR;
+    link->peer = meeting->peer;
+    link->tag_in = (int)(endpoint->failures % FAILURES * IDS + meeting->id % IDS);
+    memcpy(blob, &link->tag_in, *bytes = sizeof link->tag_in);
+    *made = &link->base;
+    return LT_OK;
+}
+
+static int mpi_connect(struct lt_link *base, const void *blob, size_t bytes) {
+    struct mpi_link *link = (struct mpi_link *)base;
+    if (bytes != sizeof link->tag_out)
+        return lt_fail(base->endpoint, "the peer's tag has %zu bytes, not %zu", bytes, sizeof link->tag_out);
+    memcpy(&link->tag_out, blob, bytes);
+    return LT_OK;
+}
+
+static int mpi_send(struct lt_link *base, const void *buffer, size_t bytes) {
+    struct mpi_link *link = (struct mpi_link *)base;
+    const struct lt_mpi *mpi = api(base);
+    do {
+        int n = lt_piece_bytes(bytes);
+        int code = mpi->MPI_Isend(buffer, n, mpi->byte, link->peer, link->tag_out, mpi->world,
+                                  lt_next_piece(&link->out));
+        if (code)
+            return fail(base->endpoint, "MPI_Isend", code);
+        buffer = (const char *)buffer + n;
+        lt_piece_started(&link->out, (bytes -= n) == 0);
+    } while (bytes);
+    return LT_OK;
+}
+
+static int mpi_receive(struct lt_link *base, void *buffer, size_t bytes) {
+    struct mpi_link *link = (struct mpi_link *)base;
+    const struct lt_mpi *mpi = api(base);
+    do {
+        int n = lt_piece_bytes(bytes);
+        int code = mpi->MPI_Irecv(buffer, n, mpi->byte, link->peer, link->tag_in, mpi->world,
+                                  lt_next_piece(&link->in));
+        if (code)
+            return fail(base->endpoint, "MPI_Irecv", code);
+        buffer = (char *)buffer + n;
+        lt_piece_started(&link->in, (bytes -= n) == 0);
+    } while (bytes);
+    return LT_OK;
+}
+
+/* Completes requests from the oldest on. Testing one that is not done is what drives the library. */
+static inline int reap(struct lt_link *link, struct lt_pieces *pieces, uint64_t *complete) {
+    const struct lt_mpi *mpi = api(link);
+    for (void **request; (request = lt_oldest_piece(pieces));) {
+        int done, code = mpi->MPI_Test(request, &done, mpi->status_ignore);
+        if (code) {
+            lt_piece_done(pieces); /* the library may have freed it */
+            return fail(link->endpoint, "MPI_Test", code);
+        }
+        if (!done)
+            break;
+        *complete += lt_piece_done(pieces);
+        link->moved++;
+    }
+    return LT_OK;
+}
+
+static int mpi_poll(struct lt_link *base) {
+    struct mpi_link *link = (struct mpi_link *)base;
+    return reap(base, &link->out, &base->sent) ? LT_ERROR : reap(base, &link->in, &base->received);
+}
+
+/* Returns whether the receive can no longer write to its buffer. */
+static int withdraw(const struct lt_mpi *mpi, void **request) {
+    int done = 0;
+    for (int i = 0; i < CANCEL_TESTS && !done; i++)
+        if (mpi->MPI_Test(request, &done, mpi->status_ignore))
+            return 1;
+    if (!done)
+        mpi->MPI_Request_free(request);
+    return done;
+}
+
+static void mpi_disconnect(struct lt_link *base, int clean) {
+    struct mpi_endpoint *endpoint = (struct mpi_endpoint *)base->endpoint;
+    struct mpi_link *link = (struct mpi_link *)base;
+    const struct lt_mpi *mpi = &endpoint->mpi;
+    endpoint->failures += !clean;
+    for (unsigned i = link->in.done; i != link->in.started; i++)
+        mpi->MPI_Cancel(&link->in.requests[i % LT_MAX_PIECES]);
+    for (void **request; (request = lt_oldest_piece(&link->in)); lt_piece_done(&link->in))
+        endpoint->base.tainted |= !withdraw(mpi, request);
+    /* Few libraries can cancel a send. It stays with the library, under a tag that is not asked for again. */
+    for (void **request; (request = lt_oldest_piece(&link->out)); lt_piece_done(&link->out))
+        mpi->MPI_Request_free(request);
+}
+
+static int mpi_all_to_all(struct lt_endpoint *base, const void *from, void *to, size_t bytes) {
+    const struct lt_mpi *mpi = &((struct mpi_endpoint *)base)->mpi;
+    if (bytes > INT32_MAX)
+        return lt_fail(base, "MPI_Alltoall takes less than 2 GiB for each partner");
+    int code = mpi->MPI_Alltoall(from, (int)bytes, mpi->byte, to, (int)bytes, mpi->byte, mpi->world);
+    return code ? fail(base, "MPI_Alltoall", code) : LT_OK;
+}
+
+/* A send that is complete may still wait inside the library, which moves it only when called. */
+static void mpi_idle(struct lt_endpoint *base) {
+    const struct mpi_endpoint *endpoint = (struct mpi_endpoint *)base;
+    const struct lt_mpi *mpi = &endpoint->mpi;
+    int found;
+    mpi->MPI_Iprobe(endpoint->link.peer, IDLE_TAG, mpi->world, &found, mpi->status_ignore);
+}
+
+static const struct lt_ops ops = {.offer = mpi_offer,
+                                  .connect = mpi_connect,
+                                  .send = mpi_send,
+                                  .receive = mpi_receive,
+                                  .poll = mpi_poll,
+                                  .disconnect = mpi_disconnect,
+                                  .all_to_all = mpi_all_to_all,
+                                  .idle = mpi_idle};
+
+struct lt_endpoint *lt_mpi_new(const struct lt_mpi *mpi, int rank) {
+    struct mpi_endpoint *endpoint = malloc(sizeof *endpoint);
+    if (endpoint)
+        *endpoint = (struct mpi_endpoint){.base = {.ops = &ops, .eager = 1}, .mpi = *mpi, .link.peer = rank};
+    return (struct lt_endpoint *)endpoint;
+}

@@ -13,7 +13,7 @@ import (
 
 // compact replaces a closed file by one without holes, in which each row is
 // sorted and compressed as a whole. It holds one row at a time.
-func compact(path string, encoder *payload.Encoder) error {
+func compact(path string) error {
 	source, err := container.Open(path)
 	if err != nil {
 		return err
@@ -26,6 +26,10 @@ func compact(path string, encoder *payload.Encoder) error {
 	run := reader.Run
 	if len(run.Warnings) > 0 {
 		return errors.New("a copy would hide the damage")
+	}
+	encoder, err := payload.NewEncoder(true)
+	if err != nil {
+		return err
 	}
 	target, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithExistingPermissions())
 	if err != nil {

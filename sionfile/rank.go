@@ -45,7 +45,7 @@ func (w *RankWriter) begin() (err error) {
 	}
 	w.stream.chunks = w.seat.Chunks
 	w.appender = appender{file: w.file, ranks: w.seat.Tasks}
-	w.appender.encoder, err = payload.NewEncoder()
+	w.appender.encoder, err = payload.NewEncoder(true)
 	return err
 }
 

@@ -76,7 +76,7 @@ func checkShape(run *results.Run) error {
 }
 
 func (w *Writer) begin(run *results.Run) error {
-	encoder, err := payload.NewEncoder()
+	encoder, err := payload.NewEncoder(w.parallel) // any other file is compacted in the end
 	if err != nil {
 		return err
 	}
@@ -248,7 +248,7 @@ func (w *Writer) Close(complete bool, stopped string) error {
 	}
 	w.streams, w.layout = nil, container.Layout{}
 	if !w.parallel {
-		_ = compact(w.path, w.appender.encoder) // the file is whole without it
+		_ = compact(w.path) // the file is whole without it
 	}
 	return named(w.path, w.appender.takeRefusal())
 }

@@ -25,7 +25,8 @@ type reader struct {
 	version  [3]int32
 	settings runHeader
 	run      *results.Run
-	intact   []bool // by rank
+	intact   []bool   // by rank
+	stray    [2]int32 // the cell that alone contradicts the summary, else {0, 0}
 	buffers  sync.Pool
 }
 
@@ -147,6 +148,8 @@ func (r *reader) readRanks(b *buffer) error {
 		row            []results.Cell
 		damaged        int
 		first          error
+		strays         int
+		stray          [2]int32
 	)
 	for rank := range r.run.Ranks {
 		r.run.Ranks[rank] = results.Rank{Core: results.Unknown, NUMA: results.Unknown, CoreGroup: results.Unknown}
@@ -166,6 +169,9 @@ func (r *reader) readRanks(b *buffer) error {
 		r.intact[rank] = true
 		all.Add(row...)
 		for _, c := range row {
+			if c.Mean < r.settings.Min || c.Mean > r.settings.Max {
+				strays, stray = strays+1, [2]int32{int32(rank), c.To}
+			}
 			if c.Step != results.Unknown {
 				steps[c.Step].Add(c)
 			}
@@ -176,9 +182,11 @@ func (r *reader) readRanks(b *buffer) error {
 		return first
 	case damaged > 0:
 		r.warn(fmt.Errorf("%w and were left out (ranks with damage: %d)", first, damaged))
+	case r.stray != [2]int32{}:
 	case !agrees(&all, r.settings.Min, r.settings.Mean, r.settings.Max):
-		return container.Errorf(r.file.Stream(0).Offset(r.timesAt(0)-80),
-			"the file is damaged: its times do not add up to its summary, and nothing shows which is wrong")
+		if r.contradict(strays, stray); strays == 1 {
+			return r.readRanks(b) // again, without that cell
+		}
 	case all.Untested(len(r.intact)) > 0 && r.run.Complete:
 		r.run.Complete, r.run.Stopped = false, "some pairs have no time, and this layout cannot say why"
 	}
@@ -205,10 +213,22 @@ func (r *reader) readRanks(b *buffer) error {
 	return nil
 }
 
-// agrees compares times with their stored summary, which was added up in another order.
+// contradict deals with times that differ from their summary, of which some lie outside its range.
+func (r *reader) contradict(strays int, stray [2]int32) {
+	if from, to := int(stray[0]), int64(stray[1]); strays == 1 {
+		r.stray = stray
+		r.warn(container.Errorf(r.file.Stream(from).Offset(r.timesAt(from)+8*to),
+			"the time from rank %d to %d contradicts the file's own summary and was left out", from, to))
+		return
+	}
+	r.warn(container.Errorf(r.file.Stream(0).Offset(r.timesAt(0)-80),
+		"the times do not add up to the file's own summary, so one of them may be wrong"))
+}
+
+// agrees compares times with their stored summary, if any, which was added up in another order.
 func agrees(s *results.Summary, lowest, mean, highest float64) bool {
-	if s.Measured == 0 {
-		return mean == 0
+	if lowest == 0 && mean == 0 && highest == 0 {
+		return true
 	}
 	a, b, c := s.Times()
 	return a == lowest && c == highest && math.Abs(b-mean) <= 1e-10*b
@@ -243,10 +263,7 @@ func (r *reader) float(raw []byte, index int64) float64 {
 	return math.Float64frombits(r.order.Uint64(raw[8*index:]))
 }
 
-// isTime reports whether LinkTest, which passes each time through a float32, can have stored a value.
-func isTime(seconds float64) bool {
-	return seconds >= 0 && seconds <= math.MaxFloat32 && float64(float32(seconds)) == seconds
-}
+func isTime(seconds float64) bool { return seconds >= 0 && seconds <= 1<<32 }
 
 func cell(to, step int32, seconds float64) results.Cell {
 	nan := math.NaN()
@@ -260,8 +277,12 @@ func (r *reader) readRow(b *buffer, dst []results.Cell, from int) ([]results.Cel
 	}
 	for to := range r.ranks {
 		seconds, step := r.float(raw, to), r.order.Uint32(raw[8*r.ranks+4*to:])
+		if int64(step) >= r.ranks {
+			step = 0
+		}
 		switch {
-		case !isTime(seconds) || int64(step) >= r.ranks || to == int64(from) && seconds != 0:
+		case to == int64(from) || r.stray == [2]int32{int32(from), int32(to)}:
+		case !isTime(seconds):
 			return dst, r.damage(from, r.timesAt(from)+8*to)
 		case seconds > 0:
 			dst = append(dst, cell(int32(to), int32(step)-1, seconds))

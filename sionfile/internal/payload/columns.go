@@ -1,81 +1,114 @@
 package payload
 
 import (
-	"cmp"
+	"bytes"
 	"encoding/binary"
 	"math"
 	"slices"
+	"sync"
 
 	"linktest/results"
 )
 
 // A record of n cells is a u32 with one bit for each plane, then the planes in
 // order. A plane is one byte of one column for all cells: n bytes if its bit
-// is set, else the one byte that all cells share.
+// is set, else the one byte that all cells share. Low bytes come first.
 const (
-	planeTo      = 0  // four planes each, lowest byte first: the zigzag difference from the cell before
-	planePass    = 4  //
-	planeStep    = 8  //
-	planeSamples = 12 // four planes: the count itself
+	planeTo      = 0  // 4 planes: the zigzag difference from the cell before
+	planePass    = 4  // likewise
+	planeStep    = 8  // likewise
+	planeSamples = 12 // 4 planes
 	planeStatus  = 16
 	planeCause   = 17
-	planeMean    = 18 // four planes: the upper half of the float64
-	planeSpread  = 22 // two planes each for deviation/mean, mean/min-1 and max/mean-1: bits 17 to 30 of the float32
-	planeCount   = 28
+	planeMean    = 18 // 4 planes: the upper half of the float64
+	planeRatios  = 22 // 3 planes: the low 8 bits of the codes of deviation/mean, mean/min-1 and max/mean-1
+	planeScales  = 25 // 2 planes: the high 4 bits of the first two codes, then of the third
+	planeCount   = 27
+)
+
+// A ratio's code has 6 bits of exponent and 6 of mantissa, which is good to 0.78%.
+// As no ratio is negative, min <= mean <= max holds after rounding.
+const (
+	ratioShift    = 52 - 6
+	ratioBias     = (1023 - 32) << 6 // code 0 would be 2^-32, and stands for 0
+	ratioInfinite = 1<<12 - 2
+	ratioUnknown  = 1<<12 - 1
 )
 
 // packMean keeps 20 bits of mantissa, which is good to 4.8e-7.
 func packMean(seconds float64) uint32 { return uint32((math.Float64bits(seconds) + 1<<31) >> 32) }
 
-// packRatio keeps 6 bits of mantissa, which is good to 0.79%. As no ratio is
-// negative, min <= mean <= max holds after rounding.
-func packRatio(excess, base float64) (mantissa, exponent byte) {
+func packRatio(excess, base float64) int {
 	ratio := excess / base
 	switch {
 	case math.IsNaN(excess):
-		return 0x20, 0xff
+		return ratioUnknown
 	case !(ratio > 0):
-		return 0, 0
+		return 0
 	}
-	code := (math.Float32bits(float32(ratio)) + 1<<16) >> 17
-	return byte(code & 0x3f), byte(code >> 6)
+	return min(max(int((math.Float64bits(ratio)+1<<(ratioShift-1))>>ratioShift)-ratioBias, 0), ratioInfinite)
 }
 
-func unpackRatio(mantissa, exponent byte) float64 {
-	return float64(math.Float32frombits(uint32(exponent)<<23 | uint32(mantissa&0x3f)<<17))
+// factors holds, for each code, what turns the mean into the deviation and into the minimum.
+type factors [ratioUnknown + 1]struct{ ratio, below float64 }
+
+var ratioFactors = sync.OnceValue(func() *factors {
+	f := new(factors)
+	for code := 1; code < ratioInfinite; code++ {
+		f[code].ratio = math.Float64frombits(uint64(code+ratioBias) << ratioShift)
+	}
+	f[ratioInfinite].ratio, f[ratioUnknown].ratio = math.Inf(1), math.NaN()
+	for code := range f {
+		f[code].below = 1 / (1 + f[code].ratio)
+	}
+	return f
+})
+
+func zigzag(n int32) uint32   { return uint32(n<<1 ^ n>>31) }
+func unzigzag(z uint32) int32 { return int32(z>>1) ^ -int32(z&1) }
+
+// tile is the planes of 256 cells. It fits the first-level cache, and needs no bounds checks.
+type tile [planeCount][tileCells]byte
+
+const tileCells = 256
+
+func (t *tile) put(plane int, i uint8, value uint32) {
+	t[plane][i], t[plane+1][i], t[plane+2][i], t[plane+3][i] = byte(value), byte(value>>8), byte(value>>16), byte(value>>24)
 }
 
-func zigzag(n int32) uint32 { return uint32(n<<1 ^ n>>31) }
+func (t *tile) low(plane int, i uint8) uint32  { return uint32(t[plane][i]) | uint32(t[plane+1][i])<<8 }
+func (t *tile) high(plane int, i uint8) uint32 { return t.low(plane+2, i) << 16 }
 
-// packCells returns the body of a record in scratch's memory.
-func packCells(scratch []byte, cells []results.Cell) []byte {
+// pack returns the body of a record in scratch's memory.
+func (t *tile) pack(scratch []byte, cells []results.Cell) []byte {
 	n := len(cells)
 	body := slices.Grow(scratch[:0], 4+planeCount*n)[:4+planeCount*n]
 	planes := body[4:]
-	var before results.Cell
-	for i := range cells {
-		c := &cells[i]
-		put := func(plane int, value uint32) {
-			at := plane*n + i
-			planes[at], planes[at+n], planes[at+2*n], planes[at+3*n] = byte(value), byte(value>>8), byte(value>>16), byte(value>>24)
+	before := new(results.Cell)
+	for at := 0; at < n; at += tileCells {
+		some := cells[at:min(n, at+tileCells)]
+		for index := range some {
+			c, i := &some[index], uint8(index)
+			t.put(planeTo, i, zigzag(c.To-before.To))
+			t.put(planePass, i, zigzag(c.Pass-before.Pass))
+			t.put(planeStep, i, zigzag(c.Step-before.Step))
+			t.put(planeSamples, i, uint32(c.Samples))
+			t[planeStatus][i], t[planeCause][i] = byte(c.Status), byte(c.Cause)
+			t.put(planeMean, i, packMean(c.Mean))
+			deviation, below, above := packRatio(c.StdDev, c.Mean), packRatio(c.Mean-c.Min, c.Min), packRatio(c.Max-c.Mean, c.Mean)
+			t[planeRatios][i], t[planeRatios+1][i], t[planeRatios+2][i] = byte(deviation), byte(below), byte(above)
+			t[planeScales][i], t[planeScales+1][i] = byte(deviation>>8|below>>8<<4), byte(above>>8)
+			before = c
 		}
-		put(planeTo, zigzag(c.To-before.To))
-		put(planePass, zigzag(c.Pass-before.Pass))
-		put(planeStep, zigzag(c.Step-before.Step))
-		put(planeSamples, uint32(c.Samples))
-		planes[planeStatus*n+i], planes[planeCause*n+i] = byte(c.Status), byte(c.Cause)
-		put(planeMean, packMean(c.Mean))
-		at := planeSpread*n + i
-		planes[at], planes[at+n] = packRatio(c.StdDev, c.Mean)
-		planes[at+2*n], planes[at+3*n] = packRatio(c.Mean-c.Min, c.Min)
-		planes[at+4*n], planes[at+5*n] = packRatio(c.Max-c.Mean, c.Mean)
-		before = *c
+		for p := range t {
+			copy(planes[p*n+at:], t[p][:len(some)])
+		}
 	}
 	var varying uint32
 	end := 4
 	for p := range planeCount {
 		plane := planes[p*n : (p+1)*n]
-		if slices.Equal(plane[1:], plane[:n-1]) {
+		if bytes.Equal(plane[1:], plane[:n-1]) {
 			plane = plane[:1]
 		} else {
 			varying |= 1 << p
@@ -96,140 +129,109 @@ func planeSizes(body []byte, n int) (sizes [planeCount]int, total int) {
 	return sizes, total
 }
 
-// unpacker decodes records of cells. Its zero value is ready.
-type unpacker struct {
-	shared [planeCount][]byte // each a run of one byte, to stand in for a plane that does not vary
-	next   []int32
-	spare  []results.Cell
-}
+// bounds is what the cells of a row must keep to.
+type bounds struct{ from, ranks, steps int32 }
 
-// unpack fills cells. Bytes after the planes are for later releases.
-func (u *unpacker) unpack(cells []results.Cell, body []byte) error {
+// unpack fills cells, and reports whether they are in order. Bytes after the planes are for later releases.
+func (t *tile) unpack(cells []results.Cell, body []byte, b bounds) (sorted bool, err error) {
 	if len(body) < 4 {
-		return errMalformed
+		return false, errMalformed
 	}
 	n := len(cells)
 	sizes, total := planeSizes(body, n)
 	if body = body[4:]; len(body) < total {
-		return errMalformed
+		return false, errMalformed
 	}
 	var planes [planeCount][]byte
 	for p, size := range sizes {
-		if planes[p], body = body[:size], body[size:]; size < n {
-			planes[p] = u.repeat(p, planes[p][0], n)
+		planes[p], body = body[:size], body[size:]
+		if row := t[p][:min(n, tileCells)]; size == 1 {
+			for i := range row {
+				row[i] = planes[p][0]
+			}
 		}
 	}
-	// A tile of cells stays in the first-level cache while the columns pass over it.
-	const tile = 256
-	var to, pass, step int32
-	for at := 0; at < n; at += tile {
-		some := cells[at:min(n, at+tile)]
-		to = sumColumn(some, &planes, planeTo, at, to, func(c *results.Cell, v int32) { c.To = v })
-		pass = sumColumn(some, &planes, planePass, at, pass, func(c *results.Cell, v int32) { c.Pass = v })
-		step = sumColumn(some, &planes, planeStep, at, step, func(c *results.Cell, v int32) { c.Step = v })
-		unpackCounts(some, &planes, at)
-		unpackTimes(some, &planes, at)
+	d := differences{sorted: true}
+	for _, p := range [...]int{planeTo + 2, planeTo + 3, planePass + 2, planePass + 3, planeStep + 2, planeStep + 3, planeSamples + 2, planeSamples + 3} {
+		d.wide = d.wide || sizes[p] > 1 || planes[p][0] != 0
 	}
-	return nil
+	for at := 0; at < n; at += tileCells {
+		for p, plane := range &planes {
+			if len(plane) > 1 {
+				copy(t[p][:], plane[at:])
+			}
+		}
+		some := cells[at:min(n, at+tileCells)]
+		if !t.unpackCounts(some, &d, b) || !t.unpackTimes(some) {
+			return false, errMalformed
+		}
+	}
+	return d.sorted, nil
 }
 
-func (u *unpacker) repeat(plane int, value byte, n int) []byte {
-	run := u.shared[plane]
-	if len(run) > 0 && run[0] != value {
-		run = run[:0]
-	}
-	for len(run) < n {
-		run = append(run, value)
-	}
-	u.shared[plane] = run
-	return run[:n]
+// differences is the state of summing the columns that are stored as differences.
+type differences struct {
+	to, pass, step int32
+	wide           bool // some count needs more than 16 bits
+	sorted         bool
 }
 
-func sumColumn(cells []results.Cell, planes *[planeCount][]byte, first, at int, sum int32, set func(*results.Cell, int32)) int32 {
-	n := len(cells)
-	b0, b1, b2, b3 := planes[first][at:][:n], planes[first+1][at:][:n], planes[first+2][at:][:n], planes[first+3][at:][:n]
-	for i := range cells {
-		z := uint32(b0[i]) | uint32(b1[i])<<8 | uint32(b2[i])<<16 | uint32(b3[i])<<24
-		sum += int32(z>>1) ^ -int32(z&1)
-		set(&cells[i], sum)
+func (t *tile) unpackCounts(cells []results.Cell, d *differences, b bounds) (valid bool) {
+	to, pass, step, wide := d.to, d.pass, d.step, d.wide
+	for index := range cells {
+		c, i := &cells[index], uint8(index)
+		zTo, zPass, zStep, samples := t.low(planeTo, i), t.low(planePass, i), t.low(planeStep, i), t.low(planeSamples, i)
+		if wide {
+			zTo, zPass, zStep = zTo|t.high(planeTo, i), zPass|t.high(planePass, i), zStep|t.high(planeStep, i)
+			samples |= t.high(planeSamples, i)
+		}
+		if zTo&1 != 0 || zTo == 0 && zPass&1 != 0 {
+			d.sorted = false
+		}
+		to, pass, step = to+unzigzag(zTo), pass+unzigzag(zPass), step+unzigzag(zStep)
+		if uint32(to) >= uint32(b.ranks) || to == b.from || pass < 0 || int32(samples) < results.Unknown {
+			return false
+		}
+		c.To, c.Pass, c.Step, c.Samples = to, pass, step, int32(samples)
+		if uint32(step) >= uint32(b.steps) {
+			c.Step = results.Unknown
+		}
 	}
-	return sum
+	d.to, d.pass, d.step = to, pass, step
+	return true
 }
 
-func unpackCounts(cells []results.Cell, planes *[planeCount][]byte, at int) {
-	plane := func(p int) []byte { return planes[p][at:][:len(cells)] }
-	b0, b1, b2, b3 := plane(planeSamples), plane(planeSamples+1), plane(planeSamples+2), plane(planeSamples+3)
-	status, cause := plane(planeStatus), plane(planeCause)
-	for i := range cells {
-		c := &cells[i]
-		c.Samples = int32(uint32(b0[i]) | uint32(b1[i])<<8 | uint32(b2[i])<<16 | uint32(b3[i])<<24)
-		c.Status, c.Cause = results.Status(status[i]), results.Cause(cause[i])
-	}
-}
-
-func unpackTimes(cells []results.Cell, planes *[planeCount][]byte, at int) {
-	plane := func(p int) []byte { return planes[p][at:][:len(cells)] }
-	b0, b1, b2, b3 := plane(planeMean), plane(planeMean+1), plane(planeMean+2), plane(planeMean+3)
-	for i := range cells {
-		cells[i].Mean = math.Float64frombits(uint64(b0[i])<<32 | uint64(b1[i])<<40 | uint64(b2[i])<<48 | uint64(b3[i])<<56)
-	}
-	dm, de := plane(planeSpread), plane(planeSpread+1)
-	lm, le := plane(planeSpread+2), plane(planeSpread+3)
-	hm, he := plane(planeSpread+4), plane(planeSpread+5)
-	for i := range cells {
-		c := &cells[i]
-		c.StdDev = c.Mean * unpackRatio(dm[i], de[i])
-		c.Min = c.Mean / (1 + unpackRatio(lm[i], le[i]))
-		c.Max = c.Mean * (1 + unpackRatio(hm[i], he[i]))
-	}
-}
-
-func byPartner(a, b results.Cell) int {
-	if a.To != b.To {
-		return cmp.Compare(a.To, b.To)
-	}
-	return cmp.Compare(a.Pass, b.Pass)
-}
-
-func ordered(cells []results.Cell) bool {
-	for i := 1; i < len(cells); i++ {
-		if a, b := &cells[i-1], &cells[i]; a.To > b.To || a.To == b.To && a.Pass > b.Pass {
+func (t *tile) unpackTimes(cells []results.Cell) (valid bool) {
+	f := ratioFactors()
+	for index := range cells {
+		c, i := &cells[index], uint8(index)
+		code := t.low(planeMean, i) | t.high(planeMean, i)
+		mean, scales := math.Float64frombits(uint64(code)<<32), uint(t[planeScales][i])
+		c.Status, c.Cause, c.Mean = results.Status(t[planeStatus][i]), results.Cause(t[planeCause][i]), mean
+		c.StdDev = mean * f[uint(t[planeRatios][i])|scales&15<<8].ratio
+		c.Min = mean * f[uint(t[planeRatios+1][i])|scales>>4<<8].below
+		c.Max = mean * (1 + f[uint(t[planeRatios+2][i])|uint(t[planeScales+1][i])&15<<8].ratio)
+		if (c.Status != results.OK || code > maxMeanCode) && !validOutcome(c) {
 			return false
 		}
 	}
 	return true
 }
 
-// order sorts valid cells by partner, then pass. A dense row is sorted by counting.
-func (u *unpacker) order(cells []results.Cell, ranks int) {
-	if ordered(cells) {
-		return
+// A mean is at most 2^32 seconds, so that sums of means are finite.
+const (
+	maxMean     = 1 << 32
+	maxMeanCode = (1023 + 32) << 20
+)
+
+func validOutcome(c *results.Cell) bool {
+	if c.Status == results.Failed && c.Samples <= 0 {
+		return true
 	}
-	if len(cells) >= ranks/32 {
-		u.spare = append(u.spare[:0], cells...)
-		u.next = slices.Grow(u.next[:0], ranks+1)[:ranks+1]
-		clear(u.next)
-		for i := range cells {
-			u.next[cells[i].To+1]++
-		}
-		for to := range ranks {
-			u.next[to+1] += u.next[to]
-		}
-		for i := range u.spare {
-			next := &u.next[u.spare[i].To]
-			cells[*next] = u.spare[i]
-			*next++
-		}
-		if ordered(cells) {
-			return
-		}
-	}
-	slices.SortStableFunc(cells, byPartner)
+	return (c.Status == results.OK || c.Status == results.Failed) && c.Mean >= 0 && c.Mean <= maxMean
 }
 
-// Valid reports whether rank from can have stored a cell in a run of so many ranks.
+// Valid reports whether rank from can store a cell in a run of so many ranks.
 func Valid(c *results.Cell, from, ranks int) bool {
-	timed := c.Status == results.OK || c.Samples > 0
-	return uint(c.To) < uint(ranks) && int(c.To) != from && c.Pass >= 0 && c.Samples >= results.Unknown &&
-		(c.Status == results.OK || c.Status == results.Failed) && (!timed || c.Mean >= 0 && c.Mean <= math.MaxFloat32)
+	return uint(c.To) < uint(ranks) && int(c.To) != from && c.Pass >= 0 && c.Samples >= results.Unknown && validOutcome(c)
 }

@@ -13,7 +13,8 @@ import (
 type cursor struct {
 	window container.Window
 	zstd   *zstd.Decoder
-	unpacker
+	tile   tile
+	sorter sorter
 
 	stream   container.Stream
 	rank     int

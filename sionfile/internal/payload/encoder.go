@@ -14,6 +14,7 @@ import (
 // Encoder builds the next piece of one stream at a time. It holds about 1 MiB.
 type Encoder struct {
 	zstd     *zstd.Encoder
+	tight    bool
 	out      bytes.Buffer
 	rank     int
 	position int64
@@ -21,14 +22,17 @@ type Encoder struct {
 
 	records []byte // of the journal, not yet in a frame
 	scratch []byte
-	sorter  unpacker
+	sorter  sorter
+	tile    tile
 }
 
-// NewEncoder returns an encoder that starts no goroutines.
-func NewEncoder() (*Encoder, error) {
+// NewEncoder returns an encoder that starts no goroutines. One that is not tight
+// builds no Huffman codes, which take most of the time of a small frame.
+func NewEncoder(tight bool) (*Encoder, error) {
 	z, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-		zstd.WithWindowSize(1<<17), zstd.WithLowerEncoderMem(true), zstd.WithAllLitEntropyCompression(true))
-	return &Encoder{zstd: z}, err
+		zstd.WithWindowSize(1<<17), zstd.WithLowerEncoderMem(true),
+		zstd.WithAllLitEntropyCompression(tight), zstd.WithNoEntropyCompression(!tight))
+	return &Encoder{zstd: z, tight: tight}, err
 }
 
 // Begin starts a piece that will lie at a position of a rank's stream.
@@ -48,12 +52,12 @@ func (e *Encoder) Cells(sweep, ranks int, cells []results.Cell) {
 	e.flushJournal()
 	e.sorter.order(cells, ranks)
 	for some := range slices.Chunk(cells, maxFrameCells) {
-		e.scratch = packCells(e.scratch, some)
+		e.scratch = e.tile.pack(e.scratch, some)
 		e.records = append(appendRecordHead(e.records, kindCells, len(e.scratch)), e.scratch...)
 
 		// In a block of its own, a long plane gets a Huffman code of its own.
 		var cuts []int
-		if len(some) >= 128 {
+		if e.tight && len(some) >= 128 {
 			sizes, total := planeSizes(e.scratch, len(some))
 			at := len(e.records) - total
 			for _, size := range sizes {

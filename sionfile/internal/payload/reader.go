@@ -143,7 +143,7 @@ func (r *Reader) cells(dst []results.Cell, sweep, from int) ([]results.Cell, err
 	}
 	c := r.cursors.Get().(*cursor)
 	defer r.cursors.Put(c)
-	start, end := len(dst), r.survey.Lengths[from]
+	start, end, sorted := len(dst), r.survey.Lengths[from], true
 	for c.begin(from, r.file.Stream(from)); c.next(end); {
 		if c.label.sweep != sweep {
 			continue
@@ -159,9 +159,11 @@ func (r *Reader) cells(dst []results.Cell, sweep, from int) ([]results.Cell, err
 			return dst[:start], c.errorf("rank %d claims more cells than its data can hold", from)
 		}
 		dst = slices.Grow(dst, n)[:len(dst)+n]
-		if err := r.unpack(c, dst[len(dst)-n:]); err != nil {
+		frameSorted, err := r.unpack(c, dst[len(dst)-n:])
+		if err != nil {
 			return dst[:start], c.errorf("cells of rank %d: %w", from, err)
 		}
+		sorted = frameSorted && len(dst)-n == start
 	}
 	if c.err != nil {
 		return dst[:start], c.err
@@ -169,37 +171,25 @@ func (r *Reader) cells(dst []results.Cell, sweep, from int) ([]results.Cell, err
 	if c.position != end {
 		return dst[:start], c.errorf("the file has changed since it was opened")
 	}
-	c.order(dst[start:], len(r.survey.Lengths))
+	if !sorted {
+		c.sorter.order(dst[start:], len(r.survey.Lengths))
+	}
 	return dst, nil
 }
 
-// unpack fills cells from the loaded frame.
-func (r *Reader) unpack(c *cursor, cells []results.Cell) error {
+// unpack fills cells from the loaded frame, and reports whether they are in order.
+func (r *Reader) unpack(c *cursor, cells []results.Cell) (sorted bool, err error) {
 	data, err := c.decode()
 	if err != nil {
-		return err
+		return false, err
 	}
 	for rec, err := range records(data) {
 		if err != nil {
-			return err
+			return false, err
 		}
-		if rec.kind != kindCells {
-			continue
+		if rec.kind == kindCells {
+			return c.tile.unpack(cells, rec.body, bounds{int32(c.rank), int32(len(r.survey.Lengths)), r.steps[c.label.sweep]})
 		}
-		if err := c.unpack(cells, rec.body); err != nil {
-			return err
-		}
-		from, ranks, steps := c.rank, len(r.survey.Lengths), r.steps[c.label.sweep]
-		for i := range cells {
-			cell := &cells[i]
-			if !Valid(cell, from, ranks) {
-				return errMalformed
-			}
-			if uint32(cell.Step) >= uint32(steps) {
-				cell.Step = results.Unknown
-			}
-		}
-		return nil
 	}
-	return errMalformed
+	return false, errMalformed
 }

@@ -18,6 +18,8 @@ import (
 type Cluster struct {
 	Dir string // shared by all nodes and writable by everybody
 	Bin string // holds a copy of linktest and its aliases that everybody can run
+	// Local is a path at which each host, the login node too, sees a disk of its own. Compute nodes have a writable tmp in it.
+	Local string
 
 	t     testing.TB
 	state string
@@ -32,6 +34,7 @@ func NewCluster(t testing.TB, nodes int, settings ...string) *Cluster {
 	Need(t, "slurmctld", "slurmd", "slurmrestd", "srun", "munged", "ip", "tc", "nft", "setpriv")
 	top := PublicDir(t)
 	c := &Cluster{t: t, Dir: filepath.Join(top, "work"), Bin: filepath.Join(top, "bin"), state: filepath.Join(top, "mc")}
+	c.Local = filepath.Join(c.state, "local")
 	Run(t, top, "mkdir", "-m", "1777", c.Dir, c.Bin).Want(t, 0)
 	programs, _ := filepath.Glob(filepath.Join(filepath.Dir(Binary(t)), "linktest*"))
 	Run(t, top, append([]string{"cp", "-Pp", "-t", c.Bin}, programs...)...).Want(t, 0)
@@ -83,6 +86,21 @@ func (c *Cluster) User() *Cluster {
 	other.as = []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
 		"env", "-u", "SLURMRESTD_TOKEN", "HOME=" + c.Dir, "USER=nobody", "LOGNAME=nobody"}
 	return &other
+}
+
+// Root undoes User.
+func (c *Cluster) Root() *Cluster {
+	other := *c
+	other.as = nil
+	return &other
+}
+
+// Plugstack replaces plugstack.conf, which Slurm reads anew for each job.
+func (c *Cluster) Plugstack(text string) {
+	c.t.Helper()
+	if err := os.WriteFile(filepath.Join(c.state, "plugstack.conf"), []byte(text), 0o644); err != nil {
+		c.t.Fatal(err)
+	}
 }
 
 // Command prepares a program to run on the login node. Its process is the program's own, so it takes signals.

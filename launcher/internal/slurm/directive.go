@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"linktest/internal/shell"
 )
 
 // Directives are the #SBATCH lines of a script.
@@ -92,6 +94,21 @@ func splitWords(line string) ([]string, error) {
 		words = append(words, word.String())
 	}
 	return words, nil
+}
+
+// Directive returns the #SBATCH line that sbatch splits into these words.
+func Directive(words ...string) string {
+	if len(words) == 0 {
+		return ""
+	}
+	line := "#SBATCH"
+	for _, word := range words {
+		if shell.Join(word) != word {
+			word = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(word) + `"`
+		}
+		line += " " + word
+	}
+	return line + "\n"
 }
 
 // ScriptWarnings says what is amiss in a profile that was given to sbatch: lines that

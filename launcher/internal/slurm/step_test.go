@@ -107,7 +107,7 @@ func TestRanksRunWherePlanned(t *testing.T) {
 
 	id := c.Sbatch("-N4", "--no-kill", "--wrap", "sleep 100")
 	c.AwaitState(id, "RUNNING")
-	local := filepath.Join(filepath.Dir(c.Dir), "mc", "local")
+	local := c.Local
 	root.Output("install", "-m755", self, local)
 	has(c.Run("env", "ATTACH="+id, "TMPDIR="+local+"/tmp", filepath.Join(local, filepath.Base(self)), "as-launcher"), "blamed []\n"+each)
 	if left, _ := filepath.Glob(local + "/../host/*/tmp/*"); len(left) > 0 {

@@ -91,8 +91,8 @@ func (r *Request) Batch() (slurm.Batch, error) {
 			s.WriteString("#SBATCH hetjob\n")
 		}
 		// A requeued job would start again and again on a fabric that kills nodes.
-		s.WriteString(directive("--job-name="+strings.Join(strings.Fields(r.name), " "), "--no-kill", "--no-requeue"))
-		s.WriteString(directive(words...))
+		s.WriteString(slurm.Directive("--job-name="+strings.Join(strings.Fields(r.name), " "), "--no-kill", "--no-requeue"))
+		s.WriteString(slurm.Directive(words...))
 	}
 	if sbatch, err := exec.LookPath("sbatch"); err == nil {
 		fmt.Fprintf(&s, "export PATH=\"$PATH\":%s\n", shell.Join(filepath.Dir(sbatch)))
@@ -108,21 +108,6 @@ func (r *Request) Batch() (slurm.Batch, error) {
 	fmt.Fprintf(&s, "exec \"$program\" %s <<'%s'\n%s\n%[2]s\n",
 		shell.Join(append([]string{"run", "/dev/stdin"}, r.Flags...)...), end, settings(r.profile))
 	return slurm.Batch{Script: s.String(), Options: r.Options}, nil
-}
-
-// directive returns the #SBATCH line that sbatch splits into these words.
-func directive(words ...string) string {
-	if len(words) == 0 {
-		return ""
-	}
-	line := "#SBATCH"
-	for _, word := range words {
-		if shell.Join(word) != word {
-			word = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(word) + `"`
-		}
-		line += " " + word
-	}
-	return line + "\n"
 }
 
 // settings returns a profile without the comments at its top, which hold the lines for Slurm.

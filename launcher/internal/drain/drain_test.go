@@ -1,0 +1,62 @@
+package drain
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"linktest/diagnose"
+	"linktest/results"
+)
+
+func TestParseLimit(t *testing.T) {
+	for limit, want := range map[string]int{"10%": 2, "1 %": 1, "0%": 0, "0": 0, "7": 7, "100%": 29, "": -1, "-1": -1, "1.5": -1, "NaN%": -1, "101%": -1} {
+		if got, err := ParseLimit(limit, 29); (err != nil) != (want < 0) || err == nil && got != want {
+			t.Errorf("%q allows %d, %v; want %d", limit, got, err, want)
+		}
+	}
+}
+
+// Slurm cannot be reached here, so a finding that would be drained ends in an error.
+func TestOnlyConfirmedHostFaultsWithinTheLimitReachSlurm(t *testing.T) {
+	t.Setenv("PATH", os.DevNull)
+	run := &results.Run{}
+	for i := range 8 {
+		run.Ranks = append(run.Ranks, results.Rank{Node: fmt.Sprint("n", i)})
+	}
+	for want, change := range map[string]func(*diagnose.Finding){
+		"cannot read the name of the cluster": func(*diagnose.Finding) {},
+		"(n[1-2]), and the limit is 1":        func(f *diagnose.Finding) { f.Nodes = []string{"n2", "n1"} },
+		"no retest confirmed":                 func(f *diagnose.Finding) { f.Confirmed = false },
+		"no Slurm node name":                  func(f *diagnose.Finding) { f.Nodes = nil },
+		"Nothing to drain":                    func(f *diagnose.Finding) { f.Severity = diagnose.Warning },
+		"not a host fault: uplink":            func(f *diagnose.Finding) { f.Kind = diagnose.KindUplink },
+		"not a host fault: switch":            func(f *diagnose.Finding) { f.Kind = diagnose.KindSwitch },
+		"not a host fault: congestion":        func(f *diagnose.Finding) { f.Kind = diagnose.KindCongestion },
+	} {
+		f := diagnose.Finding{Kind: diagnose.KindHost, Severity: diagnose.Fault, Confirmed: true, Nodes: []string{"n1"}}
+		change(&f)
+		f.Summary = string(f.Kind)
+		var out strings.Builder
+		err := Drain(t.Context(), run, &diagnose.Result{Findings: []diagnose.Finding{f}}, "f.sion", Options{Limit: "10%", Out: &out})
+		if got := fmt.Sprint(out.String(), err); !strings.Contains(got, want) || (err != nil) != strings.HasPrefix(want, "cannot") {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestASuspectNeedsHealthyWitnesses(t *testing.T) {
+	r := &diagnose.Result{Hosts: []diagnose.Host{
+		{Node: "suspect", Verdict: diagnose.Healthy}, {Node: "a", Verdict: diagnose.Healthy},
+		{Node: "b", Verdict: diagnose.Healthy}, {Node: "c", Verdict: diagnose.Faulty},
+	}}
+	for _, c := range []struct {
+		node, partners string
+		want           diagnose.Verdict
+	}{{"suspect", "a b c", diagnose.Healthy}, {"suspect", "a c", diagnose.Inconclusive}, {"absent", "a b", diagnose.Inconclusive}, {"c", "a b", diagnose.Faulty}} {
+		if got := verdictOn(c.node, strings.Fields(c.partners), r); got != c.want {
+			t.Errorf("%s against %s is %s, want %s", c.node, c.partners, got, c.want)
+		}
+	}
+}

@@ -1,0 +1,29 @@
+/* What Go sees of mode ibverbs. It needs none of rdma-core's headers. */
+#ifndef LINKTEST_VERBS_H
+#define LINKTEST_VERBS_H
+
+#include "dl.h"
+#include "transport.h"
+
+/* The library's functions, for dl. */
+LT_OPTIONAL const char *lt_verbs_functions(void);
+
+/* Returns an endpoint and, within it, the table for those functions; or NULL without memory. */
+LT_OPTIONAL struct lt_endpoint *lt_verbs_new(void **table);
+
+/* Writes the names of the adapters that speak InfiniBand or RoCE, separated by blanks. */
+LT_OPTIONAL int lt_verbs_list(struct lt_endpoint *, char *names, size_t bytes);
+
+/* Opens a port, and registers all memory but the data region. */
+LT_OPTIONAL int lt_verbs_open(struct lt_endpoint *, const char *adapter, int port, int gid_index,
+                              int pkey_index);
+
+/* Registers the data region by its address. */
+LT_OPTIONAL int lt_verbs_register(struct lt_endpoint *, int on_gpu);
+
+/* Registers it as a dma-buf, given ibv_reg_dmabuf_mr, which older libraries lack. */
+LT_OPTIONAL int lt_verbs_register_dmabuf(struct lt_endpoint *, void *function, int fd);
+
+LT_OPTIONAL void lt_verbs_close(struct lt_endpoint *);
+
+#endif

@@ -1,0 +1,40 @@
+/* What Go sees of mode ofi. It needs none of libfabric's headers. */
+#ifndef LINKTEST_OFI_H
+#define LINKTEST_OFI_H
+
+#include "dl.h"
+#include "transport.h"
+
+/* One way in which libfabric offers tagged, reliable datagrams. The endpoint owns all of it. */
+struct lt_ofi_way {
+    const char *provider, *domain, *adapter; /* the last may be NULL */
+    const void *ip;
+    int ip_bytes; /* 0 if it has no IP address */
+    int down;
+    size_t bits_per_second;
+    char pci[16];
+};
+
+/* The library's functions, for dl. */
+LT_OPTIONAL const char *lt_ofi_functions(void);
+
+/* Returns an endpoint and, within it, the table for those functions; or NULL without memory. */
+LT_OPTIONAL struct lt_endpoint *lt_ofi_new(void **table);
+
+/* Returns the library's major version times 65536, plus its minor one. */
+LT_OPTIONAL uint32_t lt_ofi_version(struct lt_endpoint *);
+
+/* Asks the library, once, and returns the number of ways or LT_ERROR. An empty provider stands for any. */
+LT_OPTIONAL int lt_ofi_find(struct lt_endpoint *, const char *provider, int on_gpu);
+
+LT_OPTIONAL struct lt_ofi_way lt_ofi_describe(struct lt_endpoint *, int way);
+
+/* Opens a way. The GPU is the ordinal of the one that holds the data region, or -1. */
+LT_OPTIONAL int lt_ofi_open(struct lt_endpoint *, int way, int gpu);
+
+/* Writes the address of an open endpoint as text. */
+LT_OPTIONAL void lt_ofi_address(struct lt_endpoint *, char *text, size_t bytes);
+
+LT_OPTIONAL void lt_ofi_close(struct lt_endpoint *);
+
+#endif

@@ -18,6 +18,7 @@ import (
 
 	"linktest/cgo/internal/contract"
 	"linktest/cgo/internal/dl"
+	"linktest/cgo/internal/hca"
 	"linktest/cgo/internal/ucp"
 )
 
@@ -53,7 +54,7 @@ func (f family) interfaceVariable() string {
 
 // confine keeps each layer that an MPI may be built on to the user's adapters or interface.
 func confine(o contract.Options, iface string) {
-	if devices := ucp.NetDevices(o.Devices, iface); devices != "" {
+	if devices := ucp.NetDevices(os.DirFS("/sys"), o.Devices, iface); devices != "" {
 		dl.SetDefault("UCX_NET_DEVICES", devices)
 	}
 	if iface == "" {
@@ -82,6 +83,7 @@ func join(o contract.Options, iface string, rank, ranks int) (*library, error) {
 	}
 	confine(o, iface)
 	ucp.NeverBlock()
+	hca.RaiseMemlock()
 	dl.SetDefault("PSM2_MULTI_EP", "1") // mode psm2 may follow
 	var ownRank, size, code C.int
 	dl.KeepSignals(func() { code = C.lt_mpi_join(&l.api, &ownRank, &size) })

@@ -1,73 +1,84 @@
 package ucp
 
 import (
+	"io/fs"
 	"os"
-	"path/filepath"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"linktest/cgo/internal/contract"
+	"linktest/cgo/internal/hca"
 )
 
-const (
-	adapters   = "/sys/class/infiniband"
-	interfaces = "/sys/class/net"
-)
+const adapters = "class/infiniband"
 
-// number reads a file of sysfs.
-func number(fallback int, path ...string) int {
-	text, _ := os.ReadFile(filepath.Join(path...))
-	if n, err := strconv.Atoi(strings.TrimSpace(string(text))); err == nil {
-		return n
+func names(sys fs.FS, folder string) (list []string) {
+	entries, _ := fs.ReadDir(sys, folder) // none, on a host without RDMA
+	for _, entry := range entries {
+		list = append(list, entry.Name())
 	}
-	return fallback
+	return list
 }
 
-// devices returns those that the user named. Otherwise there is one without a name: UCX's own choice.
-func devices(o contract.Options) ([]contract.Device, error) {
-	if len(o.Devices) == 0 {
+// devices returns the RDMA ports that ibverbs would use, so that the two modes can be
+// compared, or the network interfaces that the user named. One without a name is UCX's own choice.
+func devices(sys fs.FS, wanted []string) ([]contract.Device, error) {
+	var list []contract.Device
+	for _, name := range wanted {
+		if _, err := fs.Stat(sys, path.Join("class/net", name)); err == nil {
+			list = append(list, contract.Device{Name: name, NUMA: hca.NUMA(sys, path.Join("class/net", name, "device"))})
+		}
+	}
+	if len(list) > 0 {
+		return list, nil
+	}
+	ports, err := hca.Usable(sys, names(sys, adapters), wanted)
+	for _, port := range ports {
+		list = append(list, port.Device())
+	}
+	steered := os.Getenv("UCX_NET_DEVICES") != "" || os.Getenv("UCX_TLS") != ""
+	if len(wanted) == 0 && (steered || len(names(sys, adapters)) == 0) {
 		return []contract.Device{{NUMA: -1}}, nil
 	}
-	var list []contract.Device
-	for _, name := range o.Devices {
-		adapter, _, _ := strings.Cut(name, ":")
-		list = append(list, contract.Device{Name: name, NUMA: number(-1, adapters, adapter, "device/numa_node")})
-	}
-	return list, nil
+	return list, err
 }
 
-// NetDevices returns the value of UCX_NET_DEVICES that keeps UCX to the named devices, or
+// NetDevices returns the value of UCX_NET_DEVICES that keeps UCX to the wanted devices, or
 // failing those to an interface and the RDMA port behind it. It is empty if neither is given.
-func NetDevices(names []string, iface string) string {
+func NetDevices(sys fs.FS, wanted []string, iface string) string {
 	var list []string
-	for _, name := range names {
-		if _, err := os.Stat(filepath.Join(adapters, name)); err == nil {
-			name += ":1"
+	for _, name := range wanted {
+		ports := hca.Ports(sys, name)
+		for _, port := range ports {
+			list = append(list, port.Name())
 		}
-		list = append(list, name)
+		if len(ports) == 0 {
+			list = append(list, name)
+		}
 	}
 	if len(list) > 0 || iface == "" {
 		return strings.Join(list, ",")
 	}
-	behind, _ := os.ReadDir(filepath.Join(interfaces, iface, "device/infiniband"))
-	for _, adapter := range behind {
-		list = append(list, adapter.Name()+":"+strconv.Itoa(1+number(0, interfaces, iface, "dev_port")))
+	text, _ := fs.ReadFile(sys, path.Join("class/net", iface, "dev_port"))
+	port, _ := strconv.Atoi(strings.TrimSpace(string(text))) // counted from 0
+	for _, adapter := range names(sys, path.Join("class/net", iface, "device/infiniband")) {
+		list = append(list, adapter+":"+strconv.Itoa(port+1))
 	}
 	return strings.Join(append(list, iface), ",")
 }
 
 // choose returns the devices for a rank, or "" to leave them to UCX and its variables.
-func choose(config contract.Config) string {
-	rdma, _ := os.ReadDir(adapters)
+func choose(sys fs.FS, config contract.Config) string {
 	switch {
-	case config.Device.Name != "":
-		return NetDevices([]string{config.Device.Name}, "")
+	case config.Device.Name != "" && (len(config.Devices) > 0 || !config.InterfaceChosen):
+		return config.Device.Name
 	case os.Getenv("UCX_NET_DEVICES") != "":
 		return ""
-	case config.InterfaceChosen, len(rdma) == 0: // over TCP, UCX would try every interface, bridges included
-		return NetDevices(nil, config.Interface)
+	case config.InterfaceChosen, len(names(sys, adapters)) == 0: // over TCP, UCX would try every interface, bridges included
+		return NetDevices(sys, nil, config.Interface)
 	}
 	return ""
 }

@@ -16,11 +16,15 @@ import (
 
 	"linktest/cgo/internal/contract"
 	"linktest/cgo/internal/dl"
+	"linktest/cgo/internal/hca"
 )
 
 // Transport describes mode ucp.
 func Transport() contract.Transport {
-	return contract.Transport{Name: "ucp", Aliases: []string{"ucx"}, TakesGPU: true, Library: describe, Devices: devices, Open: open}
+	return contract.Transport{
+		Name: "ucp", Aliases: []string{"ucx"}, TakesGPU: true, Library: describe, Open: open,
+		Devices: func(o contract.Options) ([]contract.Device, error) { return devices(os.DirFS("/sys"), o.Devices) },
+	}
 }
 
 // NeverBlock keeps UCX from waiting in connect(2) for a peer that does not answer.
@@ -52,6 +56,7 @@ func open(config contract.Config) (*contract.Endpoint, error) {
 		return nil, err
 	}
 	NeverBlock()
+	hca.RaiseMemlock()
 	dl.SetDefault("UCX_MM_ERROR_HANDLING", "y") // else asking for peer errors rules shared memory out
 
 	host, err := os.Hostname()
@@ -59,7 +64,7 @@ func open(config contract.Config) (*contract.Endpoint, error) {
 		return nil, err
 	}
 	var options C.struct_lt_ucp_options
-	chosen := choose(config)
+	chosen := choose(os.DirFS("/sys"), config)
 	fill(options.devices[:], chosen)
 	fill(options.host[:], host)
 	if config.GPUMemory {
@@ -80,10 +85,12 @@ func open(config contract.Config) (*contract.Endpoint, error) {
 	resources := C.lt_ucp_describe(endpoint)
 	defer C.free(unsafe.Pointer(resources))
 	device := config.Device
-	// UCX only warns of a device that it does not know.
-	if device.Name = inUse(C.GoString(resources)); device.Name == "" && config.Device.Name != "" {
-		C.lt_ucp_close(endpoint)
-		return nil, fmt.Errorf("UCX has no device %s here, or UCX_TLS leaves it out; `ucx_info -d` lists them", chosen)
+	if name := inUse(C.GoString(resources)); name != device.Name {
+		if device.Name != "" && device.Name == chosen { // UCX only warns of a device that it does not know
+			C.lt_ucp_close(endpoint)
+			return nil, fmt.Errorf("UCX cannot use %s, or UCX_TLS leaves it out; name one from `ucx_info -d` with --device", chosen)
+		}
+		device = contract.Device{Name: name, NUMA: -1}
 	}
 	return &contract.Endpoint{C: unsafe.Pointer(endpoint), Device: device, Close: func(bool) { C.lt_ucp_close(endpoint) }}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"unsafe"
 )
 
@@ -17,16 +18,29 @@ const Magic = "\x89HDF\r\n\x1a\n"
 // File is an open HDF5 file.
 type File struct{ ids []C.h5_id } // the file, then its open arrays
 
-// Open opens a file for reading.
-func Open(path string) (*File, error) { return open(path, 0) }
-
-// Create makes a file, or empties one.
-func Create(path string) (*File, error) { return open(path, 1) }
-
-func open(path string, create C.int) (*File, error) {
+// Open opens a file for reading the attributes and arrays of the given names.
+// It first tries them in a child process, since a damaged file can crash the library.
+func Open(path string, names ...string) (*File, error) {
 	if err := Load(); err != nil {
 		return nil, err
 	}
+	list := C.CString(strings.Join(names, " "))
+	defer C.free(unsafe.Pointer(list))
+	if _, err := call(path, func(path *C.char) C.int { return C.h5_rehearse(path, list) }); err != nil {
+		return nil, err
+	}
+	return open(path, 0)
+}
+
+// Create makes a file, or empties one.
+func Create(path string) (*File, error) {
+	if err := Load(); err != nil {
+		return nil, err
+	}
+	return open(path, 1)
+}
+
+func open(path string, create C.int) (*File, error) {
 	id, err := call(path, func(name *C.char) C.h5_id { return C.h5_open(name, create) })
 	if err != nil {
 		return nil, err

@@ -1,9 +1,13 @@
 #include "hdf5.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 /* H5E_error2_t */
 struct error_entry {
@@ -204,4 +208,49 @@ int h5_move_rows(h5_id array, enum h5_type type, uint64_t first, uint64_t count,
     release(memory);
     release(stored);
     return status;
+}
+
+enum { REHEARSAL_SECONDS = 30, REHEARSAL_ROW = 1 << 22 };
+
+static void read_first_row(h5_id file, const char *name, int dims) {
+    uint64_t shape[H5_MAX_DIMS] = {1, 1, 1};
+    h5_id array = h5_open_array(file, name, dims, shape);
+    if (array < 0 || (double)shape[1] * (double)shape[2] > REHEARSAL_ROW)
+        return;
+    void *row = calloc(shape[1] * shape[2], H5_NAME_BYTES);
+    h5_move_rows(array, H5_FLOAT32, 0, 1, row, 0);
+    h5_move_rows(array, H5_INT64, 0, 1, row, 0);
+    h5_move_rows(array, H5_NAME, 0, 1, row, 0);
+    free(row);
+}
+
+static void give_up(int signal_number) {
+    _exit(signal_number);
+}
+
+static _Noreturn void rehearse(const char *path, char *names) {
+    const int fatal[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGALRM};
+    for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
+        signal(fatal[i], give_up);
+    close(STDERR_FILENO);
+    alarm(REHEARSAL_SECONDS);
+    h5_id file = h5_open(path, 0);
+    for (char *name = strtok(names, " "); name && file >= 0; name = strtok(NULL, " ")) {
+        int64_t value;
+        h5_get(file, name, H5_INT64, &value);
+        for (int dims = 1; dims <= H5_MAX_DIMS; dims++)
+            read_first_row(file, name, dims);
+    }
+    _exit(0);
+}
+
+int h5_rehearse(const char *path, char *names) {
+    pid_t child = fork();
+    if (child == 0)
+        rehearse(path, names);
+    int status = 0;
+    while (child < 0 || waitpid(child, &status, 0) < 0)
+        if (child < 0 || errno != EINTR)
+            return complain(strerror(errno));
+    return status == 0 ? 0 : complain("it is so damaged that the HDF5 library crashes or hangs on it");
 }

@@ -14,6 +14,10 @@ enum { H5_NAME_BYTES = 64, H5_MAX_DIMS = 3 };
 int h5_load(const char *soname);
 const char *h5_error(void);
 
+/* Reads the attributes and arrays of the given names, separated by blanks, in a child process,
+ * and fails if that crashes or hangs, as the library does on some damaged files. */
+int h5_rehearse(const char *path, char *names);
+
 h5_id h5_open(const char *path, int create);
 int h5_close(h5_id id);
 

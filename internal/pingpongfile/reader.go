@@ -23,7 +23,7 @@ func Open(path string) (run *results.Run, closeFile func() error, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	file, err := hdf5.Open(path)
+	file, err := hdf5.Open(path, "totalranks", "msgsize", "iterations", "aborted", "failed", exactAttribute, "data", "rankdata", "fail")
 	if err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -247,7 +247,7 @@ func shapes() []example {
 			run, o.Verdict = troubled(longName)
 			o.Title, o.MaxTime, o.ReplaceSlowest = strings.Repeat("A title that goes on. ", 9), 150e-6, true
 			return run
-		}, []string{"…0005….10", "WARNING: Figures Clipped!!!", "WARNING: Retest Times Plotted!!!"}},
+		}, []string{"…0005.10", "WARNING: Figures Clipped!!!", "WARNING: Retest Times Plotted!!!"}},
 		{"unlike-long-names", func(o *pdfreport.Options) (run *results.Run) {
 			run, o.Verdict = troubled(func(i int) string { return fmt.Sprintf("%02d%s%02d", i, strings.Repeat("W", 56), i) })
 			return run
@@ -271,7 +271,7 @@ func shapes() []example {
 				{After: true, MessageBytes: 1 << 20, Ranks: 5, Min: 5e-3, Avg: 6e-3, Max: 7e-3},
 			}
 			return run
-		}, []string{"All-to-all before 3.9062 ms (1.0000 GiB/s)", "All-to-all speed-up 4 "}},
+		}, []string{"All-to-all before 3.9062 ms (1.0000 GiB/s)", "All-to-all speed-up 4.00"}},
 		{"partial", func(o *pdfreport.Options) *results.Run {
 			run := fabric{ranks: 33, noise: 0.05, edit: func(_, _ int, c *results.Cell) {
 				if c.Step > 11 {

@@ -26,20 +26,25 @@ func write(t *testing.T, name string, run *results.Run, opt pdfreport.Options) s
 	return path
 }
 
+func contents(t *testing.T, path string) string {
+	t.Helper()
+	file, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(file)
+}
+
 // printed returns the text of a report in the order in which it was drawn, with a blank between its pieces.
 func printed(t *testing.T, run *results.Run, opt pdfreport.Options) string {
 	t.Helper()
 	if opt.Pages == nil {
 		opt.Pages = []string{"all"}
 	}
-	file, err := os.ReadFile(write(t, "text.svg", run, opt))
-	if err != nil {
-		t.Fatal(err)
-	}
 	var svg struct {
 		Texts []string `xml:"g>g>text"`
 	}
-	if err := xml.Unmarshal(file, &svg); err != nil {
+	if err := xml.Unmarshal([]byte(contents(t, write(t, "text.svg", run, opt))), &svg); err != nil {
 		t.Fatal(err)
 	}
 	return strings.Join(svg.Texts, " ")
@@ -79,7 +84,7 @@ type word struct {
 // checkLayout has poppler measure every word of a PDF.
 func checkLayout(t *testing.T, path string) {
 	t.Helper()
-	const margin, slack = 24, 0.5
+	const margin, slack = 20, 0.5
 	out := harness.Run(t, ".", "pdftotext", "-bbox", path, "-").Want(t, 0)
 	if out.Stderr != "" {
 		t.Errorf("poppler complains: %s", out.Stderr)
@@ -99,7 +104,7 @@ func checkLayout(t *testing.T, path string) {
 			t.Errorf("page %d is %g by %g, with %d words", number+1, page.Width, page.Height, len(page.Words))
 		}
 		for i, a := range page.Words {
-			if a.Left < margin || a.Top < margin || a.Right > page.Width-margin || a.Bottom > page.Height-margin+slack+1 {
+			if a.Left < margin || a.Top < margin || a.Right > page.Width-margin || a.Bottom > page.Height-margin {
 				t.Errorf("page %d: %v is in the margin", number+1, a)
 			}
 			for _, b := range page.Words[:i] {

@@ -14,6 +14,7 @@ import (
 
 	"linktest/internal/exit"
 	"linktest/internal/version"
+	"linktest/pdfreport/internal/browser"
 	"linktest/pdfreport/internal/pages"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/results"
@@ -33,6 +34,8 @@ func formatOf(path string) (format, error) {
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".pdf":
 		return format{paged: true, write: drawn(sheet.Document.PDF).write}, nil
+	case ".html", ".htm":
+		return format{paged: true, interactive: true, write: browser.Write}, nil
 	case ".png":
 		return drawn(sheet.Document.PNG), nil
 	case ".svg":

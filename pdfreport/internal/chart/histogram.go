@@ -41,13 +41,13 @@ func Histogram(p *sheet.Page, b sheet.Box, tally *survey.Tally, low, high float6
 			left, right := plot.At(at(0), float64(count)), plot.At(at(1), 0)
 			width := right.X - left.X
 			if width > 4 {
-				width--
+				width -= max(1, width/12)
 			} else {
-				width = max(width+0.3, 1.4)
+				width = max(width+0.3, 1.8)
 			}
 			bar := sheet.Box{X: (left.X + right.X - width) / 2, Y: left.Y, W: width, H: b.Bottom() - left.Y}
 			if outline {
-				p.Fill(Muted, bar.Grow(0.3))
+				p.Fill(Muted, bar.Grow(0.45))
 			} else {
 				p.Fill(colors.Of(min(max(at(0.5), low), high)), bar)
 			}

@@ -21,8 +21,8 @@ func (b *book) baseline() {
 	b.begin("Against the baseline")
 	threshold := survey.Threshold(b.Run)
 	b.section("Change in time: "+Describe(&b.Run.Sweeps[c.Sweep]),
-		fmt.Sprintf("Red got slower and blue faster. Hosts are matched by name, and %s in both runs. Of %s of hosts, %s got worse by more than %s and %s as much better.%s",
-			count(len(c.Hosts))+" are", several(c.Pairs, "ordered pair"), count(c.Worse), percent(threshold-1), count(c.Better),
+		fmt.Sprintf("Red got slower and blue faster. Hosts are matched by name, and both runs have %s. Of %s of hosts, %s got worse by more than %s and %s as much better.%s",
+			count(len(c.Hosts)), several(c.Pairs, "ordered pair"), count(c.Worse), percent(threshold-1), count(c.Better),
 			reduction(c.Grid, "worst cell if one got worse, else its largest change")), 0)
 	reach := max(c.Grid.Highest, 1/c.Grid.Lowest, 1.5)
 	colors := chart.Colors{Scale: chart.Scale{Low: 1 / reach, High: reach, Log: true}, Map: colormap.Diverging, Label: change}
@@ -42,7 +42,7 @@ func (b *book) baseline() {
 		}
 	}
 	slices.SortStableFunc(hosts, func(i, j int) int { return cmp.Compare(math.Abs(c.Logs[j].Value()), math.Abs(c.Logs[i].Value())) })
-	t := chart.NewTable(chart.Words("Host"), chart.Figures("Change in time"), chart.Words("Now"))
+	t := chart.NewTable(chart.Words("Host"), chart.Figures("Change in time"), chart.Figures("Now"))
 	for _, host := range hosts[:min(len(hosts), listed)] {
 		ratio, now := math.Exp(c.Logs[host].Value()), "about the same"
 		if ratio > threshold {

@@ -36,15 +36,31 @@ func (b *book) newPage() {
 func (b *book) begin(title string) {
 	b.title = title
 	b.turn(title)
-	b.page.Bookmark = title
+	b.page.Bookmark(title, 0)
+}
+
+// follow starts a topic that is often short below the previous one, if that left a third of its page.
+func (b *book) follow(title string) {
+	if b.page == nil || bottom-b.y < 250 {
+		b.begin(title)
+		return
+	}
+	b.title = title
+	b.page.Bookmark(title, b.y)
+	b.heading(title, b.y+28)
+}
+
+// heading sets the title of a topic on a baseline, and returns its width.
+func (b *book) heading(title string, y float64) float64 {
+	b.page.Across(chart.Edge, left, right, y+7)
+	b.y = y + 13
+	return b.page.Text(sheet.Style{Size: 12.5, Color: chart.Ink, Bold: true}, left, y, title)
 }
 
 func (b *book) turn(title string) {
 	b.newPage()
-	used := b.page.Text(sheet.Style{Size: 12.5, Color: chart.Ink, Bold: true}, left, 46, title)
+	used := b.heading(title, 46)
 	b.page.Text(chart.Note.Ending(), right, 46, chart.Note.Fit(b.Title, width-used-30))
-	b.page.Across(chart.Edge, left, right, 53)
-	b.y = 62
 }
 
 // reserve turns the page unless this much of it is left.
@@ -64,8 +80,8 @@ func (b *book) take(height float64) sheet.Box {
 // section starts a part of a topic, on a new page unless this much of its content fits under the heading.
 func (b *book) section(heading, note string, content float64) {
 	const maxLines = 4
-	b.reserve(22 + float64(len(chart.Note.Wrap(note, width, maxLines)))*chart.LineHeight + content)
-	b.page.Text(chart.Heading, left, b.take(18).Y+14, chart.Heading.Fit(heading, width))
+	b.reserve(26 + float64(len(chart.Note.Wrap(note, width, maxLines)))*chart.LineHeight + content)
+	b.page.Text(chart.Heading, left, b.take(21).Y+17, chart.Heading.Fit(heading, width))
 	b.write(chart.Note, note, maxLines)
 	b.y += 4
 }

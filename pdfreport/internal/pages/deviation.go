@@ -6,6 +6,14 @@ import (
 	"linktest/pdfreport/internal/chart"
 )
 
+// DeviationScale returns the colour scale for deviations, of which the highest is positive.
+func DeviationScale(lowest, highest float64) chart.Scale {
+	if low := max(lowest, highest/1000); highest > 30*low {
+		return chart.Span(low, highest)
+	}
+	return chart.Scale{High: highest}
+}
+
 // deviation draws the matrices of standard deviations and of sample counts.
 func (b *book) deviation() {
 	s := b.main
@@ -23,11 +31,7 @@ func (b *book) deviation() {
 		b.section("Standard deviation: "+Describe(s.Sweep),
 			"How far the samples of each cell scatter. A bright row or column is a flaky rank, even where its mean is normal. "+
 				"A cell with a single sample is white."+reduction(s.Deviation, "largest deviation"), height)
-		scale := chart.Scale{High: s.Deviation.Highest}
-		if low := max(s.Deviation.Lowest, scale.High/1000); scale.High > 30*low {
-			scale = chart.Span(low, scale.High)
-		}
-		m := b.rankMatrix(s.Deviation, chart.Colors{Scale: scale, Map: b.MatrixMap, Label: timeLabel})
+		m := b.rankMatrix(s.Deviation, chart.Colors{Scale: DeviationScale(s.Deviation.Lowest, s.Deviation.Highest), Map: b.MatrixMap, Label: timeLabel})
 		b.matrix(m, height)
 		b.legend(b.cellKeys(m, s)...)
 	}

@@ -76,14 +76,13 @@ func (b *book) findings() {
 	if len(all) > len(shown) {
 		b.write(chart.Note, fmt.Sprintf("These are the first %d of %s; linktest check prints all.", len(shown), several(len(all), "finding")), 1)
 	}
+	if command := b.Run.Settings.Command; command != "" {
+		b.write(chart.Note, "To repeat the test: "+command, 6)
+	}
 	if slices.ContainsFunc(shown, func(f diagnose.Finding) bool { return len(f.Ranks)+len(f.Pairs) > 0 }) {
 		b.culpritMatrix(shown)
 	}
 	b.topology(shown)
-	if command := b.Run.Settings.Command; command != "" {
-		b.section("To repeat the test", "", chart.LineHeight)
-		b.write(chart.Body, command, 6)
-	}
 }
 
 // badge draws the number of a finding.

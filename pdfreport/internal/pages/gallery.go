@@ -40,9 +40,7 @@ func (b *book) gallery() {
 			m := &chart.Matrix{Grid: s.Times, Colors: b.timeColors(s)}
 			m.Place(sheet.Box{X: area.X, Y: area.Y + 33, W: area.W, H: height - 40})
 			m.Draw(b.page)
-			if s.Times.Side > 64 && survey.Timed(&s.Slowest.Cell) {
-				chart.Bracket(b.page, b.cell(m, s.Slowest.From, s.Slowest.To))
-			}
+			b.pointOut(m, specksOf(s))
 		}
 	}
 }

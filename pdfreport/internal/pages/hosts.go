@@ -26,7 +26,7 @@ func (b *book) hosts() {
 	b.section("Average between each two hosts: "+Describe(s.Sweep),
 		"The diagonal holds the pairs within a host. Two hosts show as failed if any of their pairs did."+reduction(s.ByHost.Grid, "worst"), 0)
 	m := b.hostMatrix(s.ByHost.Grid, chart.Colors{Scale: TimeScale(s.ByHost.Grid, survey.Interval{}), Map: b.MatrixMap, Label: timingLabel(s.Sweep)})
-	b.matrix(m, 435)
+	b.matrix(m, 425)
 	b.legend(b.cellKeys(m, s)...)
 
 	hosts := s.ByHost.Hosts

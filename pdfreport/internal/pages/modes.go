@@ -15,7 +15,7 @@ func (b *book) modes() {
 	if len(all) == 0 {
 		return
 	}
-	b.begin("Modes side by side")
+	b.follow("Modes side by side")
 	b.write(chart.Note, "A bar is the average time of one message, so shorter is better. Its whisker runs from the fastest connection to the slowest.", 2)
 	var variants []string
 	for _, bars := range all {

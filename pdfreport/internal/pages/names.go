@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"linktest/pdfreport/internal/sheet"
 	"linktest/pdfreport/internal/survey"
 )
 
@@ -14,10 +15,10 @@ const longName = 24
 
 // Names are the names under which a report shows hosts and ranks.
 type Names struct {
-	Hosts  []string // as in the layout, without the domain
-	short  []string
-	layout *survey.Layout
-	digits int
+	Hosts           []string // as in the layout, without the domain
+	short, shortest []string // for a label, and for where even that is too long
+	layout          *survey.Layout
+	digits          int
 }
 
 func newNames(layout *survey.Layout, domain string) *Names {
@@ -30,7 +31,7 @@ func newNames(layout *survey.Layout, domain string) *Names {
 		}
 		n.Hosts = append(n.Hosts, host)
 	}
-	n.short = shorten(n.Hosts, longName)
+	n.short, n.shortest = shorten(n.Hosts, longName), shorten(n.Hosts, 12)
 	return n
 }
 
@@ -48,11 +49,11 @@ func shorten(names []string, long int) []string {
 			tail--
 		}
 	}
-	if longest < long || head == len(first) {
+	if longest < long || len(names) == 1 {
 		return names
 	}
 	var prefix, suffix string
-	if i := strings.IndexAny(first[len(first)-tail:], separators); i >= 0 {
+	if i := strings.IndexAny(first[len(first)-tail:], separators); i >= 0 && len(first)-tail+i > 0 {
 		suffix = first[len(first)-tail+i:]
 	}
 	if i := strings.LastIndexAny(first[:head], separators); i >= 0 && longest-len(suffix) >= long {
@@ -60,8 +61,9 @@ func shorten(names []string, long int) []string {
 	}
 	short := make([]string, len(names))
 	for i, name := range names {
-		if rest, cut := strings.CutSuffix(name, suffix); cut && suffix != "" {
-			name = rest + "…"
+		// A name without its domain is still the host's name.
+		if name = strings.TrimSuffix(name, suffix); suffix != "" && suffix[0] != '.' {
+			name += "…"
 		}
 		if rest, cut := strings.CutPrefix(name, prefix); cut && prefix != "" {
 			name = "…" + rest
@@ -84,5 +86,14 @@ func (n *Names) named(host string) string {
 // rank returns "host.017".
 func (n *Names) rank(rank int32) string { return n.short[n.layout.HostOf[rank]] + "." + n.number(rank) }
 
-// link returns "hostA.17 to hostB.05".
-func (n *Names) link(from, to int32) string { return n.rank(from) + " to " + n.rank(to) }
+// link returns "hostA.17 to hostB.05", with the hosts cut short if it would be wider than room.
+func (n *Names) link(style sheet.Style, from, to int32, room float64) string {
+	if whole := n.rank(from) + " to " + n.rank(to); style.Width(whole) <= room {
+		return whole
+	}
+	end := func(rank int32) string {
+		number := "." + n.number(rank)
+		return style.Fit(n.shortest[n.layout.HostOf[rank]], (room-style.Width(" to "))/2-style.Width(number)) + number
+	}
+	return end(from) + " to " + end(to)
+}

@@ -22,7 +22,7 @@ func (b *book) pairings() {
 		}
 		if !begun {
 			begun = true
-			b.begin("Shuffled pairings")
+			b.follow("Shuffled pairings")
 			b.write(chart.Note, fmt.Sprintf("Each pairing matches the ranks anew, from seed %d. A wide spread means that the fabric's "+
 				"throughput depends on who talks to whom, as with static routes or thin uplinks.", b.Run.Settings.Seed), 3)
 		}

@@ -21,7 +21,7 @@ func group(sweeps []*survey.Sweep, name func(*survey.Sweep) string) []series {
 	var all []series
 	index := map[string]int{}
 	for _, s := range sweeps {
-		if lowest, _, highest := s.Summary.Times(); !survey.Known(lowest) || !survey.Known(highest) {
+		if lowest, average, highest := s.Summary.Times(); !survey.Known(lowest) || !survey.Known(average) || !survey.Known(highest) {
 			continue
 		}
 		if _, seen := index[name(s)]; !seen {

@@ -7,14 +7,13 @@ import (
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/pdfreport/internal/survey"
-	"linktest/results"
 )
 
 // summary draws page 1. The matrix gets the room that the rest leaves.
 func (b *book) summary() {
 	const histogramHeight = 104
 	b.newPage()
-	b.page.Bookmark = "Summary"
+	b.page.Bookmark("Summary", 0)
 	b.header()
 	b.verdict()
 	for _, notice := range b.Notices() {
@@ -30,10 +29,9 @@ func (b *book) summary() {
 	if len(retests) > 0 {
 		keys = append(keys, chart.Key{Text: "retested", Draw: chart.Ring})
 	}
-	// Where cells are specks, the eye needs leading to the one that matters.
-	pointOut := s.Times.Side > 64 && s.Slowest.Status == results.OK
-	if pointOut {
-		keys = append(keys, chart.BracketKey("slowest: "+b.Names.link(s.Slowest.From, s.Slowest.To)))
+	specks := specksOf(s)
+	if len(specks) > 0 {
+		keys = append(keys, chart.BracketKey(b.nameSpecks(specks)))
 	}
 	caption := b.matrixCaption(m)
 	below := chart.Legend(new(sheet.Page), sheet.Box{W: width}, keys...) + float64(len(chart.Note.Wrap(caption, width, 3)))*chart.LineHeight
@@ -41,14 +39,13 @@ func (b *book) summary() {
 	for _, r := range retests {
 		chart.Ring(b.page, b.cell(m, int32(r.From), r.Cell.To))
 	}
-	if pointOut {
-		chart.Bracket(b.page, b.cell(m, s.Slowest.From, s.Slowest.To))
-	}
+	b.pointOut(m, specks)
 	b.legend(keys...)
 	b.write(chart.Note, caption, 3)
 	b.y += 3
 	b.histogram(bottom-b.y-box.height()-4, s.Tally, s.Times, m.Colors)
 	box.draw(b.page, bottom-box.height())
+	b.y = bottom
 }
 
 func (b *book) header() {

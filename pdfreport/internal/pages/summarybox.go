@@ -116,7 +116,7 @@ func (box *summaryBox) addAllToAll(run *results.Run, s *survey.Sweep) {
 	}
 	if _, average, _ := s.Summary.Times(); sameSize.Count > 0 && survey.Known(average) && !run.Settings.Bisection {
 		n := float64(s.AllToAll[0].Ranks)
-		box.derived = append(box.derived, field{"All-to-all speed-up", round(average * n * (n - 1) / sameSize.Value())})
+		box.derived = append(box.derived, field{"All-to-all speed-up", fmt.Sprintf("%.2f", average*n*(n-1)/sameSize.Value())})
 	}
 }
 
@@ -137,9 +137,8 @@ func (box *summaryBox) addRetests(r *Report) {
 	box.retests = []string{head}
 	for _, retest := range retests[:min(len(retests), listRetests)] {
 		times := ": " + timing(retest.First, s.Bandwidth) + " -> " + outcome(s, &retest.Cell)
-		room := (width - 2*boxPadding - chart.Body.Width(times+" to ")) / 2
-		box.retests = append(box.retests,
-			chart.Body.Fit(r.Names.rank(int32(retest.From)), room)+" to "+chart.Body.Fit(r.Names.rank(retest.Cell.To), room)+times)
+		room := width - 2*boxPadding - chart.Body.Width(times)
+		box.retests = append(box.retests, r.Names.link(chart.Body, int32(retest.From), retest.Cell.To, room)+times)
 	}
 }
 

@@ -230,10 +230,11 @@ func (b *book) dips(c clock) {
 		if dip.Worst.Status == results.OK {
 			worst = fmt.Sprintf("%.1f×", dip.Slowest)
 		}
-		name := b.Names.link(dip.From, dip.Worst.To)
+		name := ""
 		if len(b.Sweeps) > 1 {
-			name += fmt.Sprintf(" (%d)", dip.sweep.Index)
+			name = fmt.Sprintf(" (%d)", dip.sweep.Index)
 		}
+		name = b.Names.link(chart.Small, dip.From, dip.Worst.To, timelineLeft-left-5-chart.Small.Width(name)) + name
 		row := newStrip(name, fmt.Sprintf("%s at %s; %d", worst, elapsed(stepStart(dip.sweep, &dip.Worst)), dip.Dipped))
 		for i := range dip.Passes {
 			pass := &dip.Passes[i]

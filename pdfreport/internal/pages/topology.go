@@ -193,7 +193,7 @@ func (d *fabricDrawing) switchBox(s *diagnose.Switch, name string) {
 	d.page.Text(style, box.Center().X, box.Center().Y+style.Middle(), style.Fit(name, box.W-3))
 }
 
-// hostsOf draws a square for each host of a leaf, and names the first that is blamed.
+// hostsOf draws a square for each host of a leaf, and names those that are blamed.
 func (d *fabricDrawing) hostsOf(leaf *diagnose.Switch) {
 	const gridHeight = hostsHeight - 36
 	if len(leaf.Hosts) == 0 {
@@ -209,20 +209,20 @@ func (d *fabricDrawing) hostsOf(leaf *diagnose.Switch) {
 	d.page.Down(sheet.Pen{Color: chart.Pale, Width: 0.5}, box.Center().X, box.Bottom(), y)
 	caption, style := several(len(leaf.Hosts), "host"), chart.Small.Centered().In(chart.Muted)
 	below := y + math.Ceil(n/float64(columns))*pitch + 8
-	blamed := 0
+	var blamed []string
 	for i, host := range leaf.Hosts {
 		fill := chart.Pale
 		if finding, is := d.blame.hosts[host]; is {
 			fill = severityColor(d.findings[finding].Severity)
 			d.spot(finding, sheet.Point{X: box.Center().X, Y: below + 4 + badgeRadius})
-			if blamed++; blamed == 1 {
-				caption, style = d.Names.named(host), style.Strong().In(fill)
-			}
+			blamed, style = append(blamed, d.Names.shortest[d.Layout.Index[host]]), style.Strong().In(fill)
 		}
 		d.page.Fill(fill, sheet.Box{X: x + float64(i%columns)*pitch, Y: y + float64(i/columns)*pitch, W: pitch, H: pitch}.Grow(-pitch/10))
 	}
-	if blamed > 1 {
-		caption += fmt.Sprintf(" +%d", blamed-1)
+	if len(blamed) > 0 {
+		if caption = strings.Join(blamed, ", "); len(blamed) > 1 && style.Width(caption) > box.W {
+			caption = fmt.Sprintf("%d of %d", len(blamed), len(leaf.Hosts))
+		}
 	}
 	d.page.Text(style, box.Center().X, below, style.Fit(caption, box.W))
 }

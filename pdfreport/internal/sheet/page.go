@@ -66,8 +66,18 @@ type device interface {
 
 // Page is an A4 page. Later marks cover earlier ones.
 type Page struct {
-	Bookmark string // its entry in a PDF's outline, if any
-	marks    []func(device)
+	marks     []func(device)
+	bookmarks []bookmark
+}
+
+type bookmark struct {
+	title string
+	y     float64
+}
+
+// Bookmark adds an entry to the outline of a PDF.
+func (p *Page) Bookmark(title string, y float64) {
+	p.bookmarks = append(p.bookmarks, bookmark{title, y})
 }
 
 func (p *Page) replay(d device) {

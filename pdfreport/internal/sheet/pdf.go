@@ -49,8 +49,8 @@ func (d Document) PDF(w io.Writer) error {
 	for _, page := range d.Pages {
 		pdf.AddPage()
 		pdf.pen = Pen{}
-		if page.Bookmark != "" {
-			pdf.Bookmark(page.Bookmark, 0, 0)
+		for _, b := range page.bookmarks {
+			pdf.Bookmark(b.title, 0, b.y)
 		}
 		page.replay(pdf)
 	}

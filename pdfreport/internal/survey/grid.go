@@ -58,7 +58,7 @@ func (g *Grid) Raise(row, column int32, value float64) {
 
 // lower records a cell, of which the smaller value is the worse.
 func (g *Grid) lower(row, column int32, value float64) {
-	if b := g.block(row, column, value); float32(value) < *b || *b == Empty {
+	if b := g.block(row, column, value); *b == Empty || *b != Failed && float32(value) < *b {
 		*b = float32(value)
 	}
 }

@@ -61,6 +61,9 @@ func Known(seconds float64) bool { return seconds > 1e-15 && seconds < 1e9 }
 // Timed reports whether a cell has a time to plot.
 func Timed(c *results.Cell) bool { return c.Status == results.OK && Known(c.Mean) }
 
+// Deviates reports whether a cell has a standard deviation to plot.
+func Deviates(c *results.Cell) bool { return c.Samples > 1 && c.StdDev >= 0 && c.StdDev < 1e9 }
+
 // Threshold returns the factor by which a time must have grown to matter.
 func Threshold(run *results.Run) float64 { return 1 + cmp.Or(run.Settings.Limits.Threshold, 0.15) }
 
@@ -147,7 +150,7 @@ func (s *Sweep) addRow(row *Row, layout *Layout, opt *Options) {
 		if c.Samples > 0 {
 			s.Samples.lower(y, x, float64(c.Samples))
 		}
-		if c.Samples > 1 && c.StdDev >= 0 && c.StdDev < 1e9 {
+		if Deviates(c) {
 			s.Deviation.Raise(y, x, c.StdDev)
 		}
 		if s.ByHost != nil {

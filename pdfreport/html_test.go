@@ -1,0 +1,167 @@
+package pdfreport_test
+
+import (
+	"encoding/base64"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"linktest/pdfreport"
+	"linktest/results"
+	"linktest/tests/harness"
+)
+
+func (b *tab) open(path string) {
+	b.t.Helper()
+	b.call("Page.navigate", params{"url": "file://" + path})
+	b.settle()
+}
+
+func (b *tab) settle() {
+	b.t.Helper()
+	harness.Eventually(b.t, "the matrix", func() bool {
+		return b.eval(`document.getElementById("matrix")?.getAttribute("aria-busy")`) == "false"
+	})
+}
+
+// close checks that the page fetched nothing but itself and raised no error.
+func (b *tab) close(path string) {
+	b.t.Helper()
+	if *keep != "" {
+		picture, _ := base64.StdEncoding.DecodeString(fmt.Sprint(b.call("Page.captureScreenshot", nil)["data"]))
+		if err := os.WriteFile(filepath.Join(*keep, filepath.Base(path)+".png"), picture, 0o644); err != nil {
+			b.t.Error(err)
+		}
+	}
+	if !slices.Equal(b.events, []string{"file://" + path}) {
+		b.t.Errorf("requests and errors: %q", b.events)
+	}
+}
+
+// at returns the place on the screen that lies at shares of the matrix's square.
+func (b *tab) at(x, y float64) (float64, float64) {
+	b.t.Helper()
+	place := b.eval(fmt.Sprintf(`((r) => [r.left + margin.left + %g * side(), r.top + margin.top + %g * side()])(canvas.getBoundingClientRect())`, x, y)).([]any)
+	return place[0].(float64), place[1].(float64)
+}
+
+// hover points at shares of the square, and checks what the page then says.
+func (b *tab) hover(x, y float64, wants ...string) {
+	b.t.Helper()
+	x, y = b.at(x, y)
+	b.mouse("mouseMoved", x, y, nil)
+	b.wantText("tip", wants...)
+}
+
+func (b *tab) wantText(id string, wants ...string) {
+	b.t.Helper()
+	got := fmt.Sprint(b.eval(fmt.Sprintf(`$(%q).hidden ? "" : $(%[1]q).textContent`, id)))
+	for _, want := range wants {
+		if !strings.Contains(got, want) {
+			b.t.Errorf("#%s says %q, want %q", id, got, want)
+		}
+	}
+}
+
+func (b *tab) choose(id string, option int) {
+	b.t.Helper()
+	b.eval(fmt.Sprintf(`($(%q).selectedIndex = %d, $(%[1]q).dispatchEvent(new Event("change")))`, id, option))
+	b.settle()
+}
+
+// color returns what the matrix shows at shares of its square.
+func (b *tab) color(x, y float64) string {
+	b.t.Helper()
+	return fmt.Sprint(b.eval(fmt.Sprintf(`pen.getImageData(margin.left + %g * side(), margin.top + %g * side(), 1, 1).data.slice(0, 3).join()`, x, y)))
+}
+
+func TestHTMLAnswersMouseAndKeys(t *testing.T) {
+	const markup = `</script><img src=x onerror="document.title='x'">&amp;`
+	b := newTab(t)
+	_, verdict := troubled(nil)
+	verdict.Reason = markup
+	run := fabric{
+		ranks: 64, perHost: 2, noise: 0.03, sweeps: []results.Sweep{sweepOf("tcp", 1<<20), sweepOf("tcp", 0)},
+		host: func(i int) string { return fmt.Sprint("n", i) },
+		edit: func(sweep, from int, c *results.Cell) {
+			switch {
+			case from == 9 && c.To == 40:
+				c.Mean, c.StdDev, c.Samples = []float64{1.0 / 1024, 7e-6}[sweep], 1e-9, 37
+			case from == 40 && c.To == 9:
+				fail(c, results.Corrupt)
+			}
+		},
+	}.run()
+	run.Ranks[63].Host = markup
+	path := write(t, "small.html", run, pdfreport.Options{Title: markup, Verdict: verdict})
+	b.open(path)
+	cell := func(i int) float64 { return (float64(i) + 0.5) / 64 }
+
+	for _, id := range []string{"title", "reason"} {
+		b.wantText(id, markup)
+	}
+	b.wantText("findings", "The cable from leaf4:21 to spine2:3 is slow.")
+	b.hover(cell(0), cell(63), "from "+markup+".63")
+	b.hover(cell(40), cell(9), "from n4.09 (core 1)\nto n20.40 (core 0)\ntime: 976.56 us\nbandwidth: 1 GiB/s\ndeviation: 1 ns\nsamples: 37")
+	b.hover(cell(9), cell(40), "failed: corrupt data")
+	b.hover(cell(3), cell(3), "not tested")
+
+	slowest := b.color(cell(40), cell(9))
+	b.choose("metric", 2)
+	if steadiest := b.color(cell(40), cell(9)); slowest != "252,231,38" || steadiest != "69,1,84" {
+		t.Errorf("the slowest cell is %s, and as the steadiest %s; want the two ends of viridis", slowest, steadiest)
+	}
+	b.choose("metric", 1)
+	b.choose("sweep", 1)
+	b.hover(cell(40), cell(9), "time: 7 us\ndeviation")
+	if got := b.eval(`$("metric").value`); got != "time" {
+		t.Errorf("empty messages are shown by %v", got)
+	}
+	b.choose("sweep", 0)
+
+	// Zooming in fourfold on the top left corner leaves 16 ranks a side, and a drag moves them by 8.
+	x, y := b.at(0.001, 0.001)
+	b.mouse("mouseWheel", x, y, params{"deltaX": 0, "deltaY": -600})
+	harness.Eventually(t, "the zoom", func() bool { return b.eval("view.span") == 16.0 })
+	b.hover(cell(42), cell(10), "from n1.02 ", "to n5.10 ")
+	held := params{"button": "left", "buttons": 1, "clickCount": 1}
+	x, y = b.at(0.75, 0.5)
+	b.mouse("mousePressed", x, y, held)
+	x, y = b.at(0.25, 0.5)
+	b.mouse("mouseMoved", x, y, held)
+	b.mouse("mouseReleased", x, y, params{"button": "left", "clickCount": 1})
+	b.hover(cell(42), cell(10), "from n1.02 ", "to n9.18 ")
+	b.press("ArrowDown")
+	b.hover(cell(42), cell(10), "from n2.04 ", "to n9.18 ")
+
+	b.eval(`$("search").focus()`)
+	b.call("Input.insertText", params{"text": "N"})
+	b.wantText("matches", "33 hosts")
+	b.call("Input.insertText", params{"text": "20"})
+	b.wantText("matches", "1 host")
+	b.press("Enter")
+	b.hover(0.49, 0.51, "from n20.41", "to n20.40")
+	b.close(path)
+}
+
+func TestHTMLFindsOneCellAmongMillions(t *testing.T) {
+	b := newTab(t)
+	run := fabric{ranks: 4096, perHost: 4, noise: 0.03, edit: slowPair(3000, 1234)}.run()
+	path := write(t, "large.html", run, pdfreport.Options{Domain: "example.org"})
+	b.open(path)
+	x, y := 1236.0/4096, 3004.0/4096
+	if bad, good := b.color(x, y), b.color(y, x); !strings.HasPrefix(bad, "252,231,") || bad == good {
+		t.Errorf("the slow cell shows as %s, and its mirror image as %s", bad, good)
+	}
+	b.hover(x, y, "from node751.3000", "to node309.1234")
+	t.Logf("a frame takes %.1f ms", b.eval(`((start) => {
+		for (let i = 0; i < 60; i++) { zoom(1.1); draw(); pen.getImageData(0, 0, 1, 1); }
+		return (performance.now() - start) / 60;
+	})(performance.now())`))
+	b.eval(`$("worst").click()`)
+	b.wantText("tip", "from node751.3000", "to node309.1234")
+	b.close(path)
+}

@@ -125,7 +125,7 @@ function figuresOf(sweep, row, column) {
   if (code < content.FirstValue) return [`failed: ${content.Causes[code - 1] || "cause unknown"}`];
   return ["time", "bandwidth", "deviation", "samples"].flatMap((name) => {
     const metric = metricOf(sweep, name);
-    const digits = name === "deviation" && sweep.Digits < 5 ? 2 : sweep.Digits;
+    const digits = name === "deviation" ? 2 : sweep.Digits;
     return metric?.layer.codes[at] ? [`${name}: ${metric.print(metric.value(metric.layer.codes[at]), digits)}`] : [];
   });
 }

@@ -61,18 +61,22 @@ type matrix struct {
 	Deviation, Samples *layer // nil if no cell has the figure
 }
 
-// fineSide is the largest matrix whose figures are kept to a millionth. A
-// larger one keeps times to 0.05% and deviations to 1%, in 16 bits and about two bytes a cell.
-const fineSide = 512
+const (
+	// fineSide is the largest matrix whose times are kept to a millionth. A
+	// larger one keeps them to 0.05%, in 16 bits and about a byte of the file each.
+	fineSide = 512
+
+	deviationStep = 2e-2 // to 1%, as in a result file
+)
 
 // readMatrix reads a sweep into at most maxSide blocks a side, each with the worst of every figure.
 func readMatrix(r *pages.Report, s *survey.Sweep, maxSide int) (*matrix, error) {
 	n := len(r.Run.Ranks)
 	m := &matrix{Name: pages.Describe(s.Sweep), Bytes: s.MessageBytes, Warnings: r.Warnings(s), Block: (n + maxSide - 1) / maxSide, Digits: 5}
 	m.Side = (n + m.Block - 1) / m.Block
-	step, deviationStep := 1e-6, 1e-6
+	step := 1e-6
 	if m.Side > fineSide {
-		step, deviationStep, m.Digits = 1e-3, 2e-2, 3
+		step, m.Digits = 1e-3, 3
 	}
 	m.Time, m.Deviation, m.Samples = newLayer(m.Side, step), newLayer(m.Side, deviationStep), newLayer(m.Side, step)
 	failures, replace := make([]int32, m.Side), survey.Replacer(s.Sweep)

@@ -3,6 +3,8 @@ package profile
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"strconv"
 	"strings"
 	"time"
 
@@ -41,6 +43,7 @@ type Profile struct {
 	Bisection    bool
 	AllToAll     bool
 	AcrossHosts  bool
+	Group        Group // set only by the mympingpong command
 	Randomize    bool
 	ShuffleSteps bool
 	Pairings     int
@@ -75,6 +78,7 @@ type Profile struct {
 	Limits      results.Limits
 	Topology    string
 	Routes      string
+	Adaptive    bool
 	Baseline    string
 	Drain       bool
 	DrainLimit  string
@@ -82,6 +86,17 @@ type Profile struct {
 
 	given map[string]string // flag name to the text that the profile or a flag set it to
 }
+
+// Group limits the pairs by host and core number, as mympingpong's group modes do.
+type Group int
+
+// The groups.
+const (
+	Everyone   Group = iota
+	Near             // the same host or the same core number
+	Apart            // neither
+	WithinHost       // the same host
+)
 
 // Default returns the settings of a run with no profile and no flags.
 func Default() *Profile {
@@ -145,6 +160,11 @@ func (p *Profile) settle() error {
 					return err
 				}
 			}
+		}
+	}
+	if (p.Randomize || p.Pairings > 0 || p.ShuffleSteps || p.Rounds > 0 || p.Budget > 0) && !p.Given("seed-randomize-tasks") {
+		if err := p.Set("seed-randomize-tasks", strconv.FormatUint(uint64(rand.Uint32()), 10)); err != nil {
+			return err
 		}
 	}
 	if p.Randomize {

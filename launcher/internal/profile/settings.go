@@ -120,6 +120,8 @@ func (p *Profile) settings() []setting {
 			help: "topology.conf, topology.yaml, or output of 'scontrol show topology' or ibnetdiscover (default: Slurm's)"},
 		{key: "check.routes", flag: "routes", value: path(&p.Routes), example: "dump_fts.txt",
 			help: "output of dump_fts, to name cables"},
+		{key: "check.adaptive_routing", flag: "adaptive-routing", value: truth(&p.Adaptive),
+			help: "the fabric routes adaptively or by ECMP, so that no cable can be named"},
 		{key: "check.baseline", flag: "baseline", value: path(&p.Baseline), example: "good.sion",
 			help: "an earlier result to compare with"},
 		{key: "check.drain", flag: "drain", value: truth(&p.Drain), help: "drain the nodes that have a confirmed fault; implies --check"},

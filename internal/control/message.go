@@ -1,0 +1,62 @@
+package control
+
+import "time"
+
+// Member is a rank that has joined, and where it listens.
+type Member struct {
+	_       struct{} `cbor:",toarray"`
+	Rank    int32
+	Address string
+}
+
+// Part is what an order says to one rank, or that rank's reply.
+type Part struct {
+	_    struct{} `cbor:",toarray"`
+	Rank int32
+	Body []byte
+}
+
+// Order asks the ranks that have a part in it for one reply each. Only one is under way at a time.
+type Order struct {
+	_      struct{} `cbor:",toarray"`
+	Number uint64   // rises from 1
+	Body   []byte
+	Parts  []Part // ordered by rank
+}
+
+// Loss names a rank that died or fell silent.
+type Loss struct {
+	_      struct{} `cbor:",toarray"`
+	Rank   int32
+	Reason string
+}
+
+// Report flows towards the launcher. An empty one is a heartbeat.
+type Report struct {
+	Order   uint64 `cbor:"1,keyasint,omitempty"`
+	Replies []Part `cbor:"2,keyasint,omitempty"`
+	Lost    []Loss `cbor:"3,keyasint,omitempty"`
+	Urgent  bool   `cbor:"4,keyasint,omitempty"` // pass the replies on without waiting for the rest
+	Stop    string `cbor:"5,keyasint,omitempty"` // a rank asks to end the run, for this reason
+}
+
+// command flows away from the launcher. An empty one is a heartbeat.
+type command struct {
+	Adopt   *adoption `cbor:"1,keyasint,omitempty"`
+	Order   *Order    `cbor:"2,keyasint,omitempty"`
+	Cancel  uint64    `cbor:"3,keyasint,omitempty"`
+	Exit    *Exit     `cbor:"4,keyasint,omitempty"`
+	Dropped bool      `cbor:"5,keyasint,omitempty"` // the run goes on without the receiver
+}
+
+// adoption is a parent's first command.
+type adoption struct {
+	Descendants []Member
+	Silence     time.Duration // after which a child is lost
+}
+
+// Exit ends the run for a rank.
+type Exit struct {
+	Clean  bool   // every rank is ending, and no link failed
+	Reason string // set when the rank ends without the launcher's word
+}

@@ -1,0 +1,188 @@
+package control
+
+import (
+	"context"
+	"time"
+)
+
+// Job is a rank's share of an order.
+type Job struct {
+	Context    context.Context // ends when the order is cancelled or replaced
+	Number     uint64
+	Body, Part []byte
+}
+
+// Node is a rank's place in the tree.
+type Node struct {
+	subtree
+	// Jobs delivers the latest job that has not been taken.
+	Jobs chan Job
+	// Done is closed when the rank is to end; Exit then says how.
+	Done chan struct{}
+	Exit Exit
+
+	parent     *peer
+	parentRank int32
+	orphaned   int // ticks without a parent
+	cancelJob  context.CancelFunc
+	alive      func() bool
+}
+
+// NewNode returns a node that waits to be adopted. Alive tells whether the
+// launcher still exists, which an orphan asks before it waits for a new parent.
+func NewNode(network Network, rank int, alive func() bool) *Node {
+	n := &Node{subtree: subtree{network: network, rank: int32(rank)}, Jobs: make(chan Job, 1), Done: make(chan struct{}),
+		parentRank: int32(rank), cancelJob: func() {}, alive: alive}
+	n.report = func(r Report) {
+		if n.parent != nil {
+			n.parent.send(r)
+		}
+	}
+	return n
+}
+
+// Adopted reports whether the node has, or once had, a parent.
+func (n *Node) Adopted() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.parentRank != n.rank
+}
+
+// Accept takes a connection whose purpose is Adopt, and serves it to its end.
+func (n *Node) Accept(conn *Conn) {
+	var first command
+	err := conn.Receive(&first)
+	n.mu.Lock()
+	// Ancestors have lower ranks the higher they stand. So a parent that was
+	// given up and then wakes cannot take a child back.
+	if err != nil || first.Adopt == nil || first.Adopt.Silence < time.Millisecond || n.ended || conn.Hello.From >= n.parentRank {
+		n.mu.Unlock()
+		_ = conn.Close()
+		return
+	}
+	if n.parentRank == n.rank {
+		n.silence = first.Adopt.Silence
+		n.adopt(first.Adopt.Descendants)
+		go n.keepTime(n.beatBothWays)
+	}
+	n.leaveParent()
+	parent := newPeer()
+	n.parent, n.parentRank, n.orphaned = parent, conn.Hello.From, 0
+	n.passed = 0 // the old parent may have taken news with it
+	n.pass(Report{Lost: n.lost})
+	n.mu.Unlock()
+
+	go parent.write(conn, 2*n.silence)
+	listen(parent, conn, func(c command) { n.obey(parent, c) }, func(error) { n.orphan(parent) })
+}
+
+func (n *Node) leaveParent() {
+	if n.parent != nil {
+		n.parent.close()
+		n.parent = nil
+	}
+}
+
+func (n *Node) obey(from *peer, c command) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if from != n.parent {
+		return
+	}
+	switch from.missed = 0; {
+	case c.Exit != nil:
+		n.finish(*c.Exit, true)
+	case c.Dropped:
+		n.finish(Exit{Reason: "the run has gone on without this rank"}, false)
+	case c.Cancel != 0 && c.Cancel == n.order.Number:
+		n.cancelJob()
+		n.cancel()
+	case c.Order != nil && c.Order.Number > n.order.Number:
+		n.cancelJob()
+		n.start(*c.Order)
+		if parts := c.Order.Parts; len(parts) > 0 && parts[0].Rank == n.rank {
+			job := Job{Number: c.Order.Number, Body: c.Order.Body, Part: parts[0].Body}
+			job.Context, n.cancelJob = context.WithCancel(context.Background())
+			select {
+			case <-n.Jobs:
+			default:
+			}
+			n.Jobs <- job
+		}
+	}
+}
+
+func (n *Node) orphan(parent *peer) {
+	n.mu.Lock()
+	current, ofLauncher := parent == n.parent, n.parentRank == Launcher
+	if current {
+		n.leaveParent()
+	}
+	n.mu.Unlock()
+	if current && (ofLauncher || !n.alive()) {
+		n.Quit(Exit{Reason: "the launcher is gone"})
+	}
+}
+
+func (n *Node) beatBothWays() {
+	n.beat()
+	// A new parent comes within one silence for each frozen ancestor.
+	patience := 6 * n.silentTicks()
+	if n.parent == nil {
+		n.orphaned++
+	} else {
+		if n.parent.quiet++; n.parent.quiet > 1 {
+			n.report(Report{})
+			n.parent.quiet = 1
+		}
+		n.parent.missed++
+		n.orphaned = n.parent.missed
+	}
+	if n.orphaned > max(patience, int(30*time.Second/n.tick())) {
+		n.finish(Exit{Reason: "nothing has been heard from the launcher"}, true)
+	}
+}
+
+func (n *Node) finish(exit Exit, withChildren bool) {
+	if n.ended {
+		return
+	}
+	n.cancelJob()
+	n.Exit = exit
+	passed := &exit
+	if !withChildren {
+		passed = nil
+	}
+	wait := n.end(passed)
+	if n.parent != nil {
+		n.parent.hangUp()
+		n.parent = nil
+	}
+	go func() {
+		if withChildren {
+			wait()
+		}
+		close(n.Done)
+	}()
+}
+
+// Quit ends this rank and those below it.
+func (n *Node) Quit(exit Exit) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.finish(exit, true)
+}
+
+// Reply answers a job. An urgent reply does not wait for the other ranks'.
+func (n *Node) Reply(job Job, body []byte, urgent bool) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.take(Report{Order: job.Number, Replies: []Part{{Rank: n.rank, Body: body}}, Urgent: urgent})
+}
+
+// AskToStop tells the launcher that the run should end.
+func (n *Node) AskToStop(reason string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.take(Report{Stop: reason})
+}

@@ -1,0 +1,171 @@
+// Package protocol is what the launcher and its workers say to each other. Both
+// are the same binary, so nothing here need stay compatible between releases.
+package protocol
+
+import (
+	"net/netip"
+	"time"
+
+	"linktest/cgo"
+	"linktest/kernels"
+	"linktest/results"
+)
+
+// Joining is a rank's first message.
+type Joining struct {
+	Version string
+	Port    uint16
+	Host    string
+	Machine string // the kernel's boot id: hosts that share one share cores and memory
+	Node    string
+	Place   string
+	Part    int // the component of a heterogeneous job
+}
+
+// Order is the common body of an order. One field is set.
+type Order struct {
+	Survey   *Survey   `cbor:"1,keyasint,omitempty"`
+	Setup    *Setup    `cbor:"2,keyasint,omitempty"`
+	Meet     *Meet     `cbor:"3,keyasint,omitempty"`
+	AllToAll *AllToAll `cbor:"4,keyasint,omitempty"`
+	Rest     *Rest     `cbor:"5,keyasint,omitempty"`
+}
+
+// Survey asks what a rank could work with. The reply is an Inventory.
+type Survey struct {
+	Modes   []string
+	Options cgo.Options
+}
+
+// Inventory describes a rank's surroundings.
+type Inventory struct {
+	CPUs       []CPU // in its inherited mask
+	Interfaces []Interface
+	Memory     int64 // bytes that may still be used
+	Modes      []Mode
+}
+
+// CPU is a logical processor.
+type CPU struct {
+	_                     struct{} `cbor:",toarray"`
+	ID, Core, NUMA, Group int32    // Core and Group are the lowest CPU that shares the core, and the last cache
+}
+
+// Interface is one address of a network interface that is up.
+type Interface struct {
+	Name     string
+	Prefix   netip.Prefix // the address, with the length of its subnet
+	Rate     float64
+	NUMA     int
+	Physical bool
+}
+
+// Mode says whether a transport works on a rank.
+type Mode struct {
+	Problem string
+	Devices []cgo.Device
+}
+
+// Setup pins the ranks and opens their buffers and transports. Each rank's part is
+// a Placement, and its reply one Opened for each lane.
+type Setup struct {
+	Ranks    int
+	Lanes    []string // the mode of each; testing rail by rail gives a mode several
+	Options  cgo.Options
+	From, To int64 // bytes to send from and to receive into
+	Seed     *uint32
+	Timeout  time.Duration
+	Chosen   bool // the user named the interface
+}
+
+// Placement is where a rank works.
+type Placement struct {
+	CPU                   int
+	Shared                bool
+	LocalRank, LocalRanks int
+	Interface             string
+	Address               netip.Addr
+	Devices               []*cgo.Device // for each lane; nil to stay out of it
+}
+
+// Opened is the outcome of opening one lane.
+type Opened struct {
+	Problem string
+	Device  cgo.Device
+}
+
+// Meet measures pairs. Each rank's part is a Partner, and its reply a Measured.
+type Meet struct {
+	Lane   int
+	Test   kernels.Test
+	Sweep  int // with Pass and Step, for ranks that write their own cells; -1 if they are not to be kept
+	Pass   int32
+	Step   int32
+	OneWay bool // only the leader's cell
+}
+
+// Partner is whom a rank meets. The leader, who has the address, goes first.
+type Partner struct {
+	_       struct{} `cbor:",toarray"`
+	Rank    int32
+	Address string
+}
+
+// Measured is the cell that a rank started.
+type Measured struct {
+	_                      struct{} `cbor:",toarray"`
+	Status                 results.Status
+	Cause                  results.Cause
+	Samples                int32
+	Mean, StdDev, Min, Max float64
+	Detail                 string
+	Stuck                  bool // the rank's library never returned, so it can do no more
+}
+
+// Cell returns the measurement as a cell of a step.
+func (m Measured) Cell(to, pass, step int32) results.Cell {
+	return results.Cell{To: to, Pass: pass, Step: step, Status: m.Status, Cause: m.Cause,
+		Samples: m.Samples, Mean: m.Mean, StdDev: m.StdDev, Min: m.Min, Max: m.Max}
+}
+
+// AllToAll times an exchange among Members. The reply is a Measured whose Mean is the rank's time.
+type AllToAll struct {
+	Lane    int
+	Bytes   int64
+	Native  bool // the library's own
+	Limit   time.Duration
+	Members []Partner
+}
+
+// Rest is the pause between two steps in which ranks save cells and look at their hosts.
+// A rank's part is a RestPart, and its reply a Rested.
+type Rest struct {
+	File string // the result file, if the ranks write their own cells
+}
+
+// RestPart is a rank's share of a Rest.
+type RestPart struct {
+	_      struct{} `cbor:",toarray"`
+	Watch  bool
+	Failed []SweepCell // for a rank that writes its own cells; only the launcher knows why one failed
+}
+
+// SweepCell is a cell and the sweep that it belongs to.
+type SweepCell struct {
+	Sweep int
+	Cell  results.Cell
+}
+
+// Rested answers a Rest.
+type Rested struct {
+	Problem string   `cbor:"1,keyasint,omitempty"` // with saving
+	CPU     float64  `cbor:"2,keyasint,omitempty"` // seconds that the process has used
+	Host    *Reading `cbor:"3,keyasint,omitempty"`
+}
+
+// Reading holds a host's counters since it started. Times are seconds, summed over CPUs.
+type Reading struct {
+	Total, Busy, Steal float64
+	MemoryStall        float64 // of wall time
+	Counters           map[string]uint64
+}

@@ -1,0 +1,108 @@
+package kernels
+
+import (
+	"errors"
+	"fmt"
+	"time"
+	"unsafe"
+
+	"linktest/cgo"
+	"linktest/kernels/internal/loop"
+	"linktest/results"
+)
+
+// Link connects a rank to one partner after another over one endpoint. All
+// methods but Abort must be called from the thread that opened the endpoint.
+type Link struct {
+	loop    loop.Loop
+	buffers *Buffers
+	timeout time.Duration
+}
+
+// Failure is an error with the cause that a cell records for it. An aborted
+// operation has NoCause: the reason lies elsewhere.
+type Failure struct {
+	Cause  results.Cause
+	Detail string
+}
+
+func (f *Failure) Error() string { return f.Detail }
+
+// NewLink returns a link whose waits end after timeout without progress.
+// Shared says that other ranks wait for this core.
+func NewLink(endpoint *cgo.Endpoint, buffers *Buffers, shared bool, timeout time.Duration) *Link {
+	return &Link{loop.New(endpoint, shared, timeout), buffers, timeout}
+}
+
+func (l *Link) failure(err error, stalled, refused results.Cause) *Failure {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, loop.ErrAborted):
+		return &Failure{results.NoCause, err.Error()}
+	case errors.Is(err, loop.ErrTimeout):
+		return &Failure{stalled, fmt.Sprintf("%v for %v", err, l.timeout)}
+	case errors.Is(err, loop.ErrOverdue):
+		return &Failure{results.TooSlow, "data move, but too slowly to time a message; raise --max-cell-time or lower the size"}
+	case errors.Is(err, loop.ErrGarbled):
+		return &Failure{results.Corrupt, err.Error()}
+	}
+	return &Failure{refused, err.Error()}
+}
+
+func (l *Link) exchangeFailure(err error) *Failure {
+	return l.failure(err, results.Timeout, results.Broken)
+}
+
+// Offer starts a meeting and returns what the partner passes to Connect. Both give
+// the same id and largest message size; exactly one is the leader. If eager, messages
+// may follow Connect at once; else only when the partner has connected too.
+func (l *Link) Offer(id uint64, partner int, leader bool, largest int64) (offer []byte, eager bool, _ *Failure) {
+	offer, err := l.loop.Offer(id, partner, leader, largest)
+	return offer, l.loop.Eager(), l.exchangeFailure(err)
+}
+
+// Connect takes the partner's offer.
+func (l *Link) Connect(offer []byte) *Failure {
+	return l.failure(l.loop.Connect(offer), results.Unreachable, results.Unreachable)
+}
+
+// Disconnect ends the meeting. Clean says that both sides completed every message.
+func (l *Link) Disconnect(clean bool) { l.loop.Disconnect(clean) }
+
+// Abort makes every wait fail until it is called with false.
+func (l *Link) Abort(on bool) { l.loop.Abort(on) }
+
+// Idler returns what to call now and then while waiting for the partner by other
+// means, or nil if the transport needs no such calls.
+func (l *Link) Idler() func() {
+	if l.loop.NeedsIdling() {
+		return l.loop.Idle
+	}
+	return nil
+}
+
+func (l *Link) begin(t Test) {
+	base, _ := l.buffers.memory.Region()
+	l.loop.Begin(t.Kernel, t.Bytes, t.Batch(),
+		loop.Rotation{Base: base, Stride: t.stride(), Count: t.Buffers},
+		loop.Rotation{Base: unsafe.Add(base, l.buffers.to), Stride: t.stride(), Count: t.slots()})
+}
+
+// Exchange times one message in each direction, a round of an all-to-all. Both sides call it.
+func (l *Link) Exchange(bytes int64) (time.Duration, *Failure) {
+	l.begin(Test{Bytes: bytes, Messages: 1, Buffers: 1})
+	elapsed, err := l.loop.Exchange()
+	return elapsed, l.exchangeFailure(err)
+}
+
+// AllToAll times the library's own all-to-all, which only a transport with a World
+// has. Every rank calls it, with room for all partners' messages. It may block for good.
+func (l *Link) AllToAll(bytes int64) (time.Duration, *Failure) {
+	if !l.loop.HasAllToAll() {
+		return 0, &Failure{results.Broken, "the transport has no all-to-all"}
+	}
+	l.begin(Test{Bytes: bytes, Messages: 1, Buffers: 1})
+	elapsed, err := l.loop.AllToAll()
+	return elapsed, l.exchangeFailure(err)
+}

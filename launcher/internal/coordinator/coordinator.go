@@ -1,0 +1,210 @@
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"linktest/diagnose"
+	"linktest/internal/control"
+	"linktest/internal/version"
+	"linktest/launcher/internal/plan"
+	"linktest/launcher/internal/profile"
+	"linktest/results"
+	"linktest/sionfile"
+)
+
+// Config is what a coordinator needs besides its ranks.
+type Config struct {
+	Profile  *profile.Profile
+	Started  time.Time
+	Job      results.Job
+	Topology string
+	Expected []results.Rank // where each rank should be, to name one that never joins
+	Judge    diagnose.Options
+	Observer Observer
+
+	// File returns the path of the result file, once the run is sure to have one.
+	File func() (string, error)
+}
+
+// Observer hears what happens, between steps.
+type Observer interface {
+	Begin(run *results.Run)
+	Step(sweep int, step results.Step, done float64) // done is the share of the run
+	Note(format string, args ...any)
+}
+
+// Outcome is how a run ended.
+type Outcome struct {
+	Complete bool
+	Faults   bool // a pair failed, or a rank was lost
+}
+
+// Coordinator is a run in progress.
+type Coordinator struct {
+	Config
+	ctx  context.Context // ends when the run is to stop
+	stop context.CancelCauseFunc
+	door *Door
+	root *control.Root
+
+	run       results.Run
+	addresses []string // by rank; empty for one that is absent or lost
+	plan      *plan.Plan
+	lanes     []*lane
+	faults    bool
+	explained int // failures that have been noted
+	lastLoss  time.Time
+
+	steps            []int32         // by sweep
+	spent            []time.Duration // by sweep
+	planned, stepped int64
+
+	store   store
+	watcher watcher
+}
+
+// New builds the control tree over the ranks that came through the door, after its Wait.
+func New(ctx context.Context, door *Door, config Config) *Coordinator {
+	c := &Coordinator{Config: config, door: door, addresses: make([]string, len(door.joined)),
+		run: results.Run{Tool: "linktest", Version: version.Number, Started: config.Started, Job: config.Job, Topology: config.Topology}}
+	c.ctx, c.stop = context.WithCancelCause(ctx)
+	members := door.members()
+	for _, m := range members {
+		c.addresses[m.Rank] = m.Address
+	}
+	for rank, j := range door.joined {
+		r := config.Expected[rank]
+		r.Core, r.NUMA, r.CoreGroup = results.Unknown, results.Unknown, results.Unknown
+		if j != nil {
+			r.Host, r.Node, r.Place, r.Component = j.Host, j.Node, j.Place, cmp.Or(r.Component, j.Part)
+		}
+		c.run.Ranks = append(c.run.Ranks, r)
+	}
+	for _, omitted := range config.Job.Omitted {
+		c.faults = c.faults || omitted.Fault
+	}
+	// A busy host may keep a rank from its heartbeat for longer than a short time-out.
+	c.root = control.NewRoot(door.network, members, max(config.Profile.Timeout, 2*time.Second))
+	return c
+}
+
+// Run does the work and closes the result file. If the error is nil, there is one.
+func (c *Coordinator) Run() (Outcome, error) {
+	if err := c.setUp(); err != nil {
+		return Outcome{}, err
+	}
+	if c.Profile.Budget > 0 {
+		c.fitBudget()
+	}
+	if err := c.createFile(); err != nil {
+		return Outcome{}, err
+	}
+	c.Observer.Begin(&c.run)
+	c.rest(true)
+	for iteration := 0; c.going() && c.another(iteration); iteration++ {
+		c.iterate(iteration)
+	}
+	c.rest(true)
+	for sweep := range c.plan.Sweeps {
+		c.allToAll(sweep, true)
+		c.retest(sweep)
+	}
+	stopped := ""
+	if err := context.Cause(c.ctx); err != nil {
+		stopped = err.Error()
+	}
+	for _, l := range c.lanes {
+		stopped = cmp.Or(stopped, l.abandoned)
+	}
+	c.rest(false)
+	return Outcome{Complete: stopped == "", Faults: c.faults}, c.store.close(stopped)
+}
+
+// Close ends the ranks.
+func (c *Coordinator) Close() {
+	c.root.Close(control.Exit{Clean: !c.faults && c.going() && c.store.writer != nil})
+	c.stop(nil)
+}
+
+func (c *Coordinator) going() bool { return c.ctx.Err() == nil }
+
+func (c *Coordinator) elapsed() time.Duration { return time.Since(c.Started) }
+
+// another reports whether an iteration is due, and has anything to measure.
+func (c *Coordinator) another(iteration int) bool {
+	for sweep, s := range c.plan.Sweeps {
+		if c.lanes[s.Lane].abandoned == "" && c.lanes[s.Lane].open > 1 && !c.outOfTime(sweep) {
+			return iteration < c.Profile.Iterations || time.Since(c.store.created) < c.Profile.Runtime
+		}
+	}
+	return false
+}
+
+func (c *Coordinator) iterate(iteration int) {
+	for sweep := range c.plan.Sweeps {
+		if iteration == 0 {
+			c.allToAll(sweep, false)
+		}
+		for pairing := 0; pairing < c.plan.Pairings() && c.going(); pairing++ {
+			c.walk(c.plan.Pass(sweep, iteration, pairing))
+		}
+	}
+	for index := range c.lanes {
+		c.probe(index)
+	}
+}
+
+func (c *Coordinator) createFile() error {
+	c.run.Settings = c.plan.Settings
+	for sweep, s := range c.plan.Sweeps {
+		l := c.lanes[s.Lane]
+		c.run.Sweeps = append(c.run.Sweeps, results.Sweep{Mode: l.Name, Rail: l.Rail, Kernel: s.Kernel, MessageBytes: s.Bytes,
+			Messages: s.Messages, Warmup: s.Warmup, Batch: s.Batch(), Hosts: s.Hosts, Devices: l.devices})
+		steps, _ := c.plan.Steps(sweep)
+		c.planned += steps * int64(c.Profile.Iterations)
+	}
+	path, err := c.File()
+	if err != nil {
+		return err
+	}
+	writer, err := sionfile.Create(path, &c.run, c.Profile.ParallelFile)
+	if err != nil {
+		return fmt.Errorf("cannot write the result: %w", err)
+	}
+	c.store = store{writer: writer, path: path, parallel: c.Profile.ParallelFile, created: time.Now(),
+		fail: func() { c.stop(errors.New("the result file could not be written")) }}
+	return nil
+}
+
+// name is how messages refer to a rank.
+func (c *Coordinator) name(rank int32) string {
+	return fmt.Sprintf("rank %d on %s", rank, cmp.Or(c.run.Ranks[rank].Host, "an unknown host"))
+}
+
+// setState records what became of a rank.
+func (c *Coordinator) setState(rank int32, state results.State, reason string) {
+	r := &c.run.Ranks[rank]
+	r.State, r.Reason = state, reason
+	if c.store.writer != nil {
+		c.store.writer.State(int(rank), state, reason)
+		c.store.touch()
+	}
+	if state != results.Active {
+		c.faults = true
+		c.explain("%s: %v: %s", c.name(rank), state, reason)
+	}
+}
+
+// explain notes a fault as it happens, unless there have been many.
+func (c *Coordinator) explain(format string, args ...any) {
+	const most = 30
+	if c.explained++; c.explained <= most {
+		c.Observer.Note(format, args...)
+	} else if c.explained == most+1 {
+		c.Observer.Note("further faults are only recorded")
+	}
+}

@@ -1,0 +1,120 @@
+package coordinator
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"linktest/internal/control"
+	"linktest/internal/protocol"
+	"linktest/results"
+)
+
+const (
+	// stopGrace is how long ranks have to answer once the run is stopping.
+	stopGrace = 2 * time.Second
+	// signalGrace covers the race when a whole job is signalled: the launcher may
+	// hear of a worker's death just before its own signal arrives.
+	signalGrace = 500 * time.Millisecond
+)
+
+// reaction says whether an order should go on after a reply.
+type reaction bool
+
+const (
+	carryOn reaction = true
+	giveUp  reaction = false
+)
+
+// order gives an order to the ranks that have a part in it, and passes their
+// replies to take. After limit, if take gives up or if one of them is lost while all
+// are needed, it is cancelled; ranks that do not answer even then are lost.
+func order[Reply any](c *Coordinator, o protocol.Order, parts []control.Part, limit time.Duration, take func(rank int32, r Reply) reaction) {
+	c.root.Start(control.Encode(o), parts)
+	deadline := time.NewTimer(limit)
+	defer deadline.Stop()
+	cancelled := false
+	cancel := func(grace time.Duration) {
+		c.root.Cancel()
+		cancelled = true
+		deadline.Reset(grace)
+	}
+	stopping := c.ctx.Done()
+	for {
+		news, done := c.root.Collect()
+		proceed := carryOn
+		for _, part := range news.Replies {
+			var reply Reply
+			if err := control.Decode(part.Body, &reply); err != nil {
+				news.Lost = append(news.Lost, control.Loss{Rank: part.Rank, Reason: "its reply made no sense: " + err.Error()})
+			} else if take(part.Rank, reply) == giveUp {
+				proceed = giveUp
+			}
+		}
+		if news.Stop != "" {
+			c.stop(errors.New("stopped by " + news.Stop))
+		}
+		c.bury(news.Lost)
+		if done {
+			return
+		}
+		if !cancelled && (proceed == giveUp || o.AllToAll != nil && len(news.Lost) > 0) {
+			cancel(2*c.Profile.Timeout + 3*stopGrace)
+		}
+		select {
+		case <-c.root.Ready:
+		case <-c.store.overdue():
+			c.store.save()
+		case <-stopping:
+			stopping = nil
+			cancel(stopGrace)
+		case <-deadline.C:
+			switch {
+			case !c.going():
+				return
+			case cancelled:
+				c.root.GiveUp(fmt.Sprintf("it did not finish a step within %v", limit.Round(time.Second)))
+			default:
+				cancel(c.Profile.Timeout + 3*stopGrace)
+			}
+		}
+	}
+}
+
+// bury drops ranks from the run. Those that die as it is being stopped are no fault.
+func (c *Coordinator) bury(losses []control.Loss) {
+	if len(losses) == 0 {
+		return
+	}
+	// Waiting once is enough for ranks that go together.
+	if time.Since(c.lastLoss) > 4*signalGrace {
+		select {
+		case <-c.ctx.Done():
+		case <-time.After(signalGrace):
+		}
+		c.lastLoss = time.Now()
+	}
+	for _, loss := range losses {
+		if loss.Rank < 0 || int(loss.Rank) >= len(c.addresses) || c.addresses[loss.Rank] == "" {
+			continue
+		}
+		c.addresses[loss.Rank] = ""
+		for _, l := range c.lanes {
+			l.leave(loss.Rank)
+		}
+		if c.going() {
+			c.setState(loss.Rank, results.Lost, loss.Reason)
+		}
+	}
+}
+
+// everyone returns a part for each rank that is still there.
+func (c *Coordinator) everyone(body func(rank int32) any) []control.Part {
+	var parts []control.Part
+	for rank, address := range c.addresses {
+		if address != "" {
+			parts = append(parts, control.Part{Rank: int32(rank), Body: control.Encode(body(int32(rank)))})
+		}
+	}
+	return parts
+}

@@ -1,0 +1,192 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"linktest/cgo"
+	"linktest/internal/exit"
+	"linktest/internal/hostlist"
+	"linktest/internal/protocol"
+	"linktest/launcher/internal/place"
+	"linktest/launcher/internal/plan"
+	"linktest/launcher/internal/profile"
+	"linktest/results"
+)
+
+// Options returns the part of a profile that transports see.
+func Options(p *profile.Profile) cgo.Options {
+	return cgo.Options{Devices: p.Devices, Provider: p.Provider, MPILibrary: p.MPILibrary, GPUMemory: p.GPUMemory}
+}
+
+// setUp takes the ranks from having joined to having open endpoints.
+func (c *Coordinator) setUp() error {
+	p := c.Profile
+	if !slices.ContainsFunc(c.addresses, func(a string) bool { return a != "" }) {
+		return c.setUpError(errors.New("no rank joined the launcher"))
+	}
+	for rank, address := range c.addresses {
+		if address == "" && c.going() {
+			c.setState(int32(rank), results.Absent, "it never joined")
+		}
+	}
+	numbers, ranks := c.survey()
+	if len(ranks) == 0 || !c.going() {
+		return c.setUpError(errors.New("every rank was lost before the first step"))
+	}
+	networks := place.Interfaces(ranks, p.Interfaces)
+	lanes, err := place.Lanes(ranks, networks, p.Modes, p.Rails)
+	if err != nil {
+		return exit.With(exit.Usage, err)
+	}
+	setup := protocol.Setup{Ranks: len(c.run.Ranks), Options: Options(p), Timeout: p.Timeout, Chosen: len(p.Interfaces) > 0}
+	var planned []plan.Lane
+	for _, l := range lanes {
+		if err := c.admit(l, numbers, networks); err != nil {
+			return err
+		}
+		c.lanes = append(c.lanes, newLane(l.Transport, l.Rail, len(c.run.Ranks)))
+		setup.Lanes = append(setup.Lanes, l.Name)
+		planned = append(planned, plan.Lane{Mode: l.Name, Rail: l.Rail, OneHost: l.OneHost, Native: l.World != nil})
+	}
+	placements := c.place(numbers, ranks, networks, lanes)
+	if c.plan, err = plan.New(p, c.run.Ranks, planned); err != nil {
+		return exit.With(exit.Usage, err)
+	}
+	c.steps, c.spent = make([]int32, len(c.plan.Sweeps)), make([]time.Duration, len(c.plan.Sweeps))
+	if setup.From, setup.To = c.plan.Footprint(); !p.GPUMemory {
+		if err := place.CheckMemory(ranks, setup.From+setup.To); err != nil {
+			return exit.With(exit.Usage, err)
+		}
+	}
+	if p.RandomBuffers {
+		setup.Seed = &p.BufferSeed
+	}
+	for index, l := range lanes {
+		for i, problem := range l.Problems {
+			c.lanes[index].problems[numbers[i]] = problem
+		}
+	}
+	return c.open(setup, placements)
+}
+
+// setUpError is for a run that has no result: err, unless the cause was a request to stop.
+func (c *Coordinator) setUpError(err error) error {
+	if cause := context.Cause(c.ctx); cause != nil {
+		return exit.With(exit.NoAnswer, fmt.Errorf("%w before anything was measured", cause))
+	}
+	return err
+}
+
+// survey returns the ranks that answered, and their numbers.
+func (c *Coordinator) survey() (numbers []int32, ranks []place.Rank) {
+	modes := place.Surveyed(c.Profile.Modes)
+	inventories := make([]*protocol.Inventory, len(c.addresses))
+	order(c, protocol.Order{Survey: &protocol.Survey{Modes: modes, Options: Options(c.Profile)}},
+		c.everyone(func(int32) any { return nil }), c.Profile.StartTimeout+time.Minute,
+		func(rank int32, inventory protocol.Inventory) reaction {
+			inventories[rank] = &inventory
+			return carryOn
+		})
+	for rank, inventory := range inventories {
+		if j := c.door.joined[rank]; inventory != nil && c.addresses[rank] != "" {
+			numbers = append(numbers, int32(rank))
+			ranks = append(ranks, place.Rank{Host: j.Host, Machine: j.Machine, Management: j.remote, Inventory: *inventory})
+		}
+	}
+	if slices.Contains(c.Profile.Modes, profile.Auto) {
+		for index, mode := range modes {
+			if lacking := place.Lacking(ranks, index); len(lacking) > 0 && len(lacking) < len(ranks) {
+				c.Observer.Note("mode auto passes over %s, which %s cannot use; --mode %s would count that as a fault",
+					mode, hostlist.Fold(hostlist.Sorted(lacking)), mode)
+			}
+		}
+	}
+	return numbers, ranks
+}
+
+// admit refuses a lane that cannot be opened at all.
+func (c *Coordinator) admit(l place.Lane, numbers []int32, networks []place.Network) error {
+	if len(c.Profile.Interfaces) > 0 && !l.OneHost {
+		if !slices.ContainsFunc(networks, func(n place.Network) bool { return n.Problem == "" }) {
+			return exit.Usagef("--interface fits no host; %s: %s", c.name(numbers[0]), networks[0].Problem)
+		}
+		for i, n := range networks {
+			if n.Problem != "" {
+				l.Devices[i], l.Problems[i] = nil, n.Problem
+			}
+		}
+	}
+	if c.Profile.GPUMemory && !l.TakesGPU && !l.NeedsGPU {
+		return exit.Usagef("mode %s cannot use GPU memory", l.Name)
+	}
+	if l.World == nil {
+		return nil
+	}
+	if missing := slices.Index(c.addresses, ""); missing >= 0 {
+		return exit.With(exit.Fault, fmt.Errorf("mode %s cannot start without %s; leave that node out, or choose another mode", l.Name, c.name(int32(missing))))
+	}
+	if i := slices.IndexFunc(l.Problems, func(p string) bool { return p != "" }); i >= 0 {
+		return fmt.Errorf("mode %s needs every rank, and does not work for %s: %s", l.Name, c.name(numbers[i]), l.Problems[i])
+	}
+	return nil
+}
+
+// place pins each rank near its adapter in the first lane.
+func (c *Coordinator) place(numbers []int32, ranks []place.Rank, networks []place.Network, lanes []place.Lane) map[int32]protocol.Placement {
+	near := make([]int, len(ranks))
+	for i := range near {
+		if near[i] = networks[i].NUMA; lanes[0].Devices[i] != nil {
+			near[i] = lanes[0].Devices[i].NUMA
+		}
+	}
+	local, counts := place.LocalRanks(ranks)
+	placements := make(map[int32]protocol.Placement, len(ranks))
+	for i, core := range place.Cores(ranks, near) {
+		r := &c.run.Ranks[numbers[i]]
+		r.Core, r.NUMA, r.CoreGroup, r.Shared = int(core.ID), int(core.NUMA), int(core.Group), core.Shared
+		placement := protocol.Placement{CPU: int(core.ID), Shared: core.Shared, LocalRank: local[i], LocalRanks: counts[r.Host],
+			Interface: networks[i].Name, Address: networks[i].Prefix.Addr()}
+		for _, l := range lanes {
+			placement.Devices = append(placement.Devices, l.Devices[i])
+		}
+		placements[numbers[i]] = placement
+	}
+	return placements
+}
+
+func (c *Coordinator) open(setup protocol.Setup, placements map[int32]protocol.Placement) error {
+	// Filling and registering buffers is allowed to crawl at 20 MB/s.
+	limit := c.Profile.StartTimeout + 30*time.Second + time.Duration(setup.From+setup.To)*50*time.Nanosecond
+	order(c, protocol.Order{Setup: &setup}, c.everyone(func(rank int32) any { return placements[rank] }), limit,
+		func(rank int32, opened []protocol.Opened) reaction {
+			for index, o := range opened {
+				if l := c.lanes[index]; o.Problem != "" {
+					l.problems[rank] = o.Problem
+				} else if l.problems[rank] == "" {
+					l.enter(rank, o.Device)
+				}
+			}
+			return carryOn
+		})
+	for _, l := range c.lanes {
+		if l.open > 0 && c.going() {
+			continue
+		}
+		if i := slices.IndexFunc(l.problems, func(p string) bool { return p != "" }); i >= 0 {
+			return c.setUpError(fmt.Errorf("mode %s works on no rank; %s: %s", l, c.name(int32(i)), l.problems[i]))
+		}
+		return c.setUpError(fmt.Errorf("every rank was lost while opening mode %s", l))
+	}
+	for _, l := range c.lanes {
+		for rank, problem := range l.problems {
+			if problem != "" && c.run.Ranks[rank].State == results.Active {
+				c.setState(int32(rank), results.SetupFailed, fmt.Sprintf("%s: %s", l, problem))
+			}
+		}
+	}
+	return nil
+}

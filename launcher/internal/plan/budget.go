@@ -1,0 +1,64 @@
+package plan
+
+import (
+	"time"
+
+	"linktest/results"
+)
+
+// fewestMessages is as far as a budget lowers the count before it gives up coverage.
+const fewestMessages = 5
+
+// Pace is what a step of a sweep costs.
+type Pace struct {
+	Message  float64 // seconds, as a cell states it
+	Overhead float64 // seconds in a step besides its messages
+}
+
+// trips returns how many message times one repetition of a pair's two cells takes.
+func (s *Sweep) trips() float64 {
+	if s.Kernel == results.Unidirectional {
+		return 2
+	}
+	return 4
+}
+
+// PairBytes returns the bytes that the two cells of a pair move.
+func (s *Sweep) PairBytes() float64 {
+	return s.trips() * float64(s.Messages+s.Warmup) * float64(s.Bytes)
+}
+
+// StepSeconds returns how long a step takes at a pace.
+func (s *Sweep) StepSeconds(pace Pace) float64 {
+	return pace.Overhead + min(s.trips()*float64(s.Messages+s.Warmup)*pace.Message, 2*s.Cap.Seconds())
+}
+
+// Fit shares the time that is left among the sweeps, in proportion to their steps,
+// and lowers each one's message counts and time cap until all its steps fit its share.
+// If even the fewest messages do not, the sweep ends when its Slice is spent.
+func (p *Plan) Fit(left time.Duration, paces []Pace) {
+	// The rest is for the retests, the verdict and the report.
+	seconds := 0.8 * left.Seconds()
+	steps := make([]float64, len(p.Sweeps))
+	total := 0.0
+	for i := range p.Sweeps {
+		n, _ := p.Steps(i)
+		steps[i] = float64(n) * float64(p.p.Iterations)
+		total += steps[i] * p.Sweeps[i].StepSeconds(paces[i])
+	}
+	for i := range p.Sweeps {
+		s, pace := &p.Sweeps[i], paces[i]
+		share := seconds * steps[i] * s.StepSeconds(pace) / total
+		s.Slice = max(time.Duration(share*float64(time.Second)), 1)
+		// Some margin is left for steps that are slower than the trial was.
+		perCell := max(0.8*share/steps[i]-pace.Overhead, 0) / 2
+		if room, asked := 2*perCell/(s.trips()*pace.Message), float64(s.Messages+s.Warmup); room < asked {
+			warmup := int(room / asked * float64(s.Warmup))
+			s.Messages = max(int(room)-warmup, min(s.Messages, fewestMessages))
+			s.Warmup = max(warmup, min(s.Warmup, 1))
+		}
+		// One slow node holds up every step, so its cells get little more time than the others.
+		usual := s.trips() / 2 * float64(s.Messages+s.Warmup) * pace.Message
+		s.Cap = min(s.Cap, max(time.Duration(max(perCell, 1.5*usual)*float64(time.Second)), time.Millisecond))
+	}
+}

@@ -1,0 +1,169 @@
+package plan
+
+import (
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"linktest/kernels"
+	"linktest/launcher/internal/profile"
+	"linktest/results"
+)
+
+// AllToAllBytes is the most that a rank sends in one all-to-all.
+const AllToAllBytes = 256 << 20
+
+// Plan is the work of a run.
+type Plan struct {
+	Settings results.Settings
+	Sweeps   []Sweep
+
+	ranks []results.Rank
+	hosts []int32 // each rank's host, numbered in order of appearance
+	count int     // of hosts
+	p     *profile.Profile
+}
+
+// Lane is a transport, or one rail of it.
+type Lane struct {
+	Mode, Rail string
+	OneHost    bool // it does not reach other hosts
+	Native     bool // it has an all-to-all of its own
+}
+
+// Sweep is one matrix.
+type Sweep struct {
+	Lane int
+	kernels.Test
+	Hosts   int           // in a scaling study, so many of the first hosts take part
+	Slice   time.Duration // its share of the budget; 0 without one
+	oneHost bool
+	native  bool
+}
+
+// New plans a run of these ranks.
+func New(p *profile.Profile, ranks []results.Rank, lanes []Lane) (*Plan, error) {
+	plan := &Plan{ranks: ranks, p: p, Settings: results.Settings{
+		Title: p.Title, Serial: p.Serial, Bisection: p.Bisection, AllToAll: p.AllToAll, AcrossHosts: p.AcrossHosts,
+		ShuffleSteps: p.ShuffleSteps, Pairings: p.Pairings, Rounds: p.Rounds, Seed: p.Seed, Retests: p.Retests,
+		Buffers: p.Buffers, RandomBuffer: p.RandomBuffers, BufferSeed: p.BufferSeed, CheckBuffers: p.CheckBuffers,
+		GPUMemory: p.GPUMemory, Timeout: p.Timeout.Seconds(), Limits: p.Limits, Command: p.Command()}}
+	if p.Bisection {
+		plan.Settings.Split = split(ranks)
+	}
+	numbers := map[string]int32{}
+	for _, r := range ranks {
+		if _, ok := numbers[r.Host]; !ok {
+			numbers[r.Host] = int32(len(numbers))
+		}
+		plan.hosts = append(plan.hosts, numbers[r.Host])
+	}
+	plan.count = len(numbers)
+
+	groups := []int{0}
+	switch {
+	case plan.count == 1 && p.Scaling:
+		return nil, errors.New("--scaling needs two hosts at least, and all ranks are on one")
+	case plan.count == 1 && p.AcrossHosts:
+		return nil, errors.New("--group-processes-by-hostname leaves no pair to measure: all ranks are on one host")
+	case p.Scaling:
+		groups = nil
+		for hosts := 2; hosts < plan.count; hosts *= 2 {
+			groups = append(groups, hosts)
+		}
+		groups = append(groups, plan.count)
+	}
+	for index, lane := range lanes {
+		if lane.OneHost && (p.AcrossHosts || plan.count == len(ranks)) {
+			return nil, errors.New("mode " + lane.Mode + " works within a host, and this run has no such pair to measure")
+		}
+		for _, size := range p.Sizes {
+			for _, hosts := range groups {
+				plan.Sweeps = append(plan.Sweeps, Sweep{Lane: index, Hosts: hosts, oneHost: lane.OneHost, native: lane.Native,
+					Test: kernels.Test{Kernel: p.Kernel, Bytes: size, Messages: p.Messages, Warmup: p.Warmup,
+						Buffers: p.Buffers, Check: p.CheckBuffers, Cap: p.CellTime}})
+			}
+		}
+	}
+	return plan, nil
+}
+
+// split returns the first rank of the second component of a job that has two, else the middle.
+func split(ranks []results.Rank) int {
+	first, last := ranks[0].Component, ranks[len(ranks)-1].Component
+	for i, r := range ranks {
+		if r.Component != first {
+			if r.Component == last {
+				return i
+			}
+			break
+		}
+	}
+	return len(ranks) / 2
+}
+
+// Members returns the ranks that take part in a sweep.
+func (p *Plan) Members(sweep int) []int32 {
+	var members []int32
+	for rank, host := range p.hosts {
+		if limit := p.Sweeps[sweep].Hosts; limit == 0 || int(host) < limit {
+			members = append(members, int32(rank))
+		}
+	}
+	return members
+}
+
+// Whole reports whether a sweep covers all hosts.
+func (p *Plan) Whole(sweep int) bool {
+	return p.Sweeps[sweep].Hosts == 0 || p.Sweeps[sweep].Hosts == p.count
+}
+
+// SpansHosts reports whether a sweep's ranks cannot all reach each other over its transport.
+func (p *Plan) SpansHosts(sweep int) bool { return p.Sweeps[sweep].oneHost && p.count > 1 }
+
+// AllToAllSize returns the size of a message in a sweep's all-to-all.
+func (p *Plan) AllToAllSize(sweep int) int64 {
+	return min(p.Sweeps[sweep].Bytes, AllToAllBytes/int64(len(p.ranks)))
+}
+
+// Footprint returns the bytes that a rank sends from and receives into.
+func (p *Plan) Footprint() (from, to int64) {
+	for i, s := range p.Sweeps {
+		f, t := s.Footprint()
+		if s.Check && p.p.Budget > 0 {
+			// Fewer messages can make a batch longer, though never twice as long.
+			t *= 2
+		}
+		if s.native && p.Settings.AllToAll {
+			all := p.AllToAllSize(i) * int64(len(p.ranks))
+			f, t = max(f, all), max(t, all)
+		}
+		from, to = max(from, f), max(to, t)
+	}
+	const page = 4096
+	return (from + page - 1) / page * page, to
+}
+
+// Pairings returns the number of passes that one iteration makes of each sweep.
+func (p *Plan) Pairings() int { return max(p.Settings.Pairings, 1) }
+
+// Steps returns about how many steps one iteration of a sweep has, and how many pairs they hold.
+func (p *Plan) Steps(sweep int) (steps, pairs int64) {
+	n, side := int64(len(p.Members(sweep))), int64(p.Settings.Split)
+	steps, pairs = int64(kernels.Schedule{Ranks: int(n), Split: int(side)}.Steps()), n*(n-1)/2
+	if side > 0 {
+		pairs = side * (n - side)
+	}
+	if rounds := int64(p.Settings.Rounds); rounds > 0 && rounds < steps {
+		steps, pairs = rounds, pairs/steps*rounds
+	}
+	if p.Settings.Serial {
+		steps = pairs
+	}
+	return steps * int64(p.Pairings()), pairs * int64(p.Pairings())
+}
+
+// random returns the generator for one use of the run's seed.
+func (p *Plan) random(use, number int) *rand.Rand {
+	return rand.New(rand.NewPCG(p.Settings.Seed, uint64(use)<<32|uint64(number)))
+}

@@ -1,0 +1,99 @@
+package host
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"linktest/internal/protocol"
+	"linktest/results"
+)
+
+// mask has a bit for each of the 8192 CPUs that Linux can have; unix.CPUSet stops at 1024.
+type mask [128]uint64
+
+func (m *mask) call(number uintptr) error {
+	if _, _, errno := unix.RawSyscall(number, 0, unsafe.Sizeof(*m), uintptr(unsafe.Pointer(m))); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+// number returns the number that a file starts with, as in "4-7,12".
+func number(path ...string) int64 {
+	text, err := os.ReadFile(filepath.Join(path...))
+	n := int64(results.Unknown)
+	if err == nil {
+		_, _ = fmt.Sscanf(string(text), "%d", &n) // anything else stays unknown
+	}
+	return n
+}
+
+// CPUs describes the CPUs that the calling thread may run on.
+func (h Host) CPUs() ([]protocol.CPU, error) {
+	var allowed mask
+	if err := allowed.call(unix.SYS_SCHED_GETAFFINITY); err != nil {
+		return nil, fmt.Errorf("reading the CPU mask: %w", err)
+	}
+	var cpus []protocol.CPU
+	for id := range 64 * len(allowed) {
+		if allowed[id/64]>>(id%64)&1 == 1 {
+			cpus = append(cpus, h.describe(id))
+		}
+	}
+	return cpus, nil
+}
+
+func (h Host) describe(id int) protocol.CPU {
+	dir := filepath.Join(h.Sys, "devices/system/cpu/cpu"+strconv.Itoa(id))
+	cpu := protocol.CPU{ID: int32(id), NUMA: results.Unknown,
+		Core:  int32(number(dir, "topology/thread_siblings_list")),
+		Group: int32(number(dir, "cache/index3/shared_cpu_list"))}
+	if cpu.Core < 0 {
+		cpu.Core = cpu.ID
+	}
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if node, err := strconv.Atoi(strings.TrimPrefix(entry.Name(), "node")); err == nil {
+			cpu.NUMA = int32(node)
+		}
+	}
+	return cpu
+}
+
+// Pin binds the calling thread to a CPU. The process's other threads keep the
+// inherited mask, and may no longer preempt anything when they wake: the Go
+// runtime's monitor would otherwise interrupt a timed loop every few dozen microseconds.
+func (h Host) Pin(cpu int) error {
+	var only mask
+	only[cpu/64] = 1 << (cpu % 64)
+	if err := only.call(unix.SYS_SCHED_SETAFFINITY); err != nil {
+		return fmt.Errorf("pinning to CPU %d: %w", cpu, err)
+	}
+	threads, _ := os.ReadDir(filepath.Join(h.Proc, "self/task"))
+	for _, thread := range threads {
+		if id, err := strconv.Atoi(thread.Name()); err == nil && id != unix.Gettid() {
+			var priority int32
+			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_SETSCHEDULER, uintptr(id), unix.SCHED_BATCH, uintptr(unsafe.Pointer(&priority)))
+		}
+	}
+	return nil
+}
+
+// BootID identifies the running kernel.
+func (h Host) BootID() string {
+	id, _ := os.ReadFile(filepath.Join(h.Proc, "sys/kernel/random/boot_id"))
+	return strings.TrimSpace(string(id))
+}
+
+// CPUSeconds returns the CPU time that this process has used.
+func CPUSeconds() float64 {
+	var t unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &t) // this clock always exists
+	return float64(t.Nano()) * 1e-9
+}

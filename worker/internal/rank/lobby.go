@@ -1,0 +1,57 @@
+package rank
+
+import (
+	"context"
+	"sync"
+
+	"linktest/internal/control"
+)
+
+// lobby holds partners' connections until the rank is ready for them: a partner
+// may have its order first.
+type lobby struct {
+	mu      sync.Mutex
+	waiting map[control.Hello]*control.Conn
+	arrived chan struct{}
+}
+
+func newLobby() *lobby {
+	return &lobby{waiting: map[control.Hello]*control.Conn{}, arrived: make(chan struct{}, 1)}
+}
+
+func (l *lobby) enter(conn *control.Conn) {
+	l.mu.Lock()
+	if earlier := l.waiting[conn.Hello]; earlier != nil {
+		_ = earlier.Close()
+	}
+	l.waiting[conn.Hello] = conn
+	l.mu.Unlock()
+	select {
+	case l.arrived <- struct{}{}:
+	default:
+	}
+}
+
+// await returns the connection that opens with hello, and drops those of earlier orders.
+func (l *lobby) await(ctx context.Context, hello control.Hello) (*control.Conn, error) {
+	for {
+		l.mu.Lock()
+		conn := l.waiting[hello]
+		delete(l.waiting, hello)
+		for other, stale := range l.waiting {
+			if other.Order < hello.Order {
+				_ = stale.Close()
+				delete(l.waiting, other)
+			}
+		}
+		l.mu.Unlock()
+		if conn != nil {
+			return conn, nil
+		}
+		select {
+		case <-l.arrived:
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}

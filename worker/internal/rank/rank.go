@@ -1,0 +1,148 @@
+// Package rank is the inside of a worker.
+package rank
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"linktest/cgo"
+	"linktest/internal/control"
+	"linktest/internal/protocol"
+	"linktest/kernels"
+	"linktest/worker/internal/host"
+)
+
+type rank struct {
+	number  int32
+	network control.Network
+	node    *control.Node
+	lobby   *lobby
+	host    host.Host
+
+	timeout   time.Duration
+	iface     string
+	endpoints []*cgo.Endpoint
+	links     []*kernels.Link // by lane; nil where it could not be opened
+	file      ownFile
+}
+
+// Run is worker.Run.
+func Run(contactText string, number int, abandon func(error)) error {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, protocol.StopSignals()...)
+	contact, err := protocol.ParseContact(contactText)
+	if err != nil {
+		return err
+	}
+	r := &rank{number: int32(number), network: control.Network{Secret: control.Secret(contact.Secret)}, lobby: newLobby(), host: host.This()}
+	if err := r.join(contact); err != nil {
+		return fmt.Errorf("rank %d: %w", number, err)
+	}
+	var returned atomic.Bool
+	defer returned.Store(true)
+	go func() {
+		r.relay(signals)
+		time.Sleep(3 * time.Second)
+		if !returned.Load() {
+			abandon(r.ending())
+		}
+	}()
+	for {
+		select {
+		case job := <-r.node.Jobs:
+			r.perform(job)
+		case <-r.node.Done:
+			r.close()
+			return r.ending()
+		}
+	}
+}
+
+// relay turns signals into a request that the whole run stop. Slurm signals every
+// process at once, and a rank that simply exited would look like a fault.
+func (r *rank) relay(signals <-chan os.Signal) {
+	for {
+		select {
+		case s := <-signals:
+			if !r.node.Adopted() {
+				r.node.Quit(control.Exit{Reason: "stopped before the run began"})
+			}
+			r.node.AskToStop(unix.SignalName(s.(unix.Signal)))
+		case <-r.node.Done:
+			return
+		}
+	}
+}
+
+func (r *rank) ending() error {
+	if reason := r.node.Exit.Reason; reason != "" {
+		return fmt.Errorf("rank %d: %s", r.number, reason)
+	}
+	return nil
+}
+
+func (r *rank) close() {
+	r.file.close()
+	for _, endpoint := range r.endpoints {
+		endpoint.Close(r.node.Exit.Clean)
+	}
+}
+
+func (r *rank) perform(job control.Job) {
+	var order protocol.Order
+	err := control.Decode(job.Body, &order)
+	switch {
+	case err != nil:
+	case order.Survey != nil:
+		r.node.Reply(job, control.Encode(r.survey(order.Survey)), false)
+	case order.Setup != nil:
+		err = answer(r, job, func(p protocol.Placement) any { return r.setUp(order.Setup, p) })
+	case order.Meet != nil:
+		err = answer(r, job, func(p protocol.Partner) any { return r.measure(job, order.Meet, p) })
+	case order.AllToAll != nil:
+		m := r.allToAll(job, order.AllToAll)
+		r.node.Reply(job, control.Encode(m), m.Detail != "")
+	case order.Rest != nil:
+		err = answer(r, job, func(p protocol.RestPart) any { return r.rest(order.Rest, p) })
+	}
+	if err != nil {
+		r.node.Quit(control.Exit{Reason: "an order made no sense: " + err.Error()})
+	}
+}
+
+func answer[Part any](r *rank, job control.Job, do func(Part) any) error {
+	var part Part
+	if err := control.Decode(job.Part, &part); err != nil {
+		return err
+	}
+	r.node.Reply(job, control.Encode(do(part)), false)
+	return nil
+}
+
+// guard aborts the link when ctx ends. If the main thread then does not come back
+// within the time-out, a library holds it, and guard answers the job in its stead.
+// Release must be called before the link is used again.
+func (r *rank) guard(ctx context.Context, job control.Job, link *kernels.Link, what string) (release func()) {
+	released, finished := make(chan struct{}), make(chan struct{})
+	cancel := context.AfterFunc(ctx, func() {
+		defer close(finished)
+		link.Abort(true)
+		select {
+		case <-released:
+		case <-time.After(max(r.timeout, 2*time.Second)):
+			r.node.Reply(job, control.Encode(stuck(what)), true)
+		}
+	})
+	return func() {
+		if close(released); !cancel() {
+			<-finished
+			link.Abort(false)
+		}
+	}
+}

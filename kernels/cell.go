@@ -16,7 +16,7 @@ import (
 // is not, and the cell holds what was measured before.
 func (l *Link) Lead(t Test) (cell results.Cell, damage string, _ *Failure) {
 	l.begin(t)
-	check := checker{Buffers: l.buffers, test: t, receives: t.Kernel != results.Unidirectional}
+	check := l.checker(t, t.Kernel != results.Unidirectional)
 	pace := pacer{test: t, start: time.Now()}
 	var sum samples
 	err := check.prepare()
@@ -39,7 +39,7 @@ func (l *Link) Lead(t Test) (cell results.Cell, damage string, _ *Failure) {
 // Follow is the other side of Lead.
 func (l *Link) Follow(t Test) (damage string, _ *Failure) {
 	l.begin(t)
-	check := checker{Buffers: l.buffers, test: t, receives: true}
+	check := l.checker(t, true)
 	err := check.prepare()
 	for err == nil {
 		var messages int
@@ -62,21 +62,26 @@ func (t Test) patience() time.Duration {
 // checker verifies a cell's messages leg by leg.
 type checker struct {
 	*Buffers
-	test     Test
-	receives bool
-	done     int
-	damage   string
+	test   Test
+	on     bool
+	done   int
+	damage string
+}
+
+// checker leaves buffers alone that a failed link may still write into: that would blame the next partner.
+func (l *Link) checker(t Test, receives bool) checker {
+	return checker{Buffers: l.buffers, test: t, on: t.Check && receives && !l.loop.Tainted()}
 }
 
 func (c *checker) prepare() error {
-	if !c.test.Check || !c.receives {
+	if !c.on {
 		return nil
 	}
 	return c.spoil(c.test, 0, c.test.slots())
 }
 
 func (c *checker) after(messages int) error {
-	if !c.test.Check || !c.receives || c.damage != "" {
+	if !c.on || c.damage != "" {
 		return nil
 	}
 	var err error

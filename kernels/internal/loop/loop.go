@@ -91,6 +91,9 @@ func (l Loop) Connect(blob []byte) error {
 // Eager reports whether messages may be sent before the peer has connected.
 func (l Loop) Eager() bool { return l.c.endpoint.eager != 0 }
 
+// Tainted reports whether a message of a failed link may yet land in the buffers.
+func (l Loop) Tainted() bool { return l.c.endpoint.tainted != 0 }
+
 // Disconnect frees the link, if there is one.
 func (l Loop) Disconnect(clean bool) { C.lt_disconnect(l.c, truth(clean)) }
 

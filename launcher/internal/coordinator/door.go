@@ -29,7 +29,8 @@ type Door struct {
 
 	mu     sync.Mutex
 	joined []*joiner // by rank
-	count  int
+	count  int       // ranks that are no longer awaited
+	ended  map[int]bool
 	shut   bool
 }
 
@@ -62,7 +63,7 @@ func Open(ranks int, local bool) (*Door, error) {
 
 func newDoor(network control.Network, listener net.Listener, ranks int) *Door {
 	d := &Door{Contact: protocol.Contact{Secret: network.Secret[:]}, network: network, listener: listener,
-		arrived: make(chan struct{}, 1), joined: make([]*joiner, ranks)}
+		arrived: make(chan struct{}, 1), joined: make([]*joiner, ranks), ended: map[int]bool{}}
 	go network.Serve(listener, control.Launcher, joiningAtOnce, d.admit)
 	return d
 }
@@ -112,7 +113,7 @@ func (d *Door) admit(conn *control.Conn) {
 		refusal = fmt.Sprintf("the run has only %d ranks", len(d.joined))
 	case d.shut:
 		refusal = "the run has begun without this rank; a longer --start-timeout would have waited"
-	case d.joined[rank] != nil:
+	case d.joined[rank] != nil || d.ended[rank]:
 		refusal = "a rank with this number has joined already"
 	default:
 		d.joined[rank] = j
@@ -120,6 +121,21 @@ func (d *Door) admit(conn *control.Conn) {
 	}
 	d.mu.Unlock()
 	_ = conn.Send(refusal) // a rank that misses this exits, and is then lost
+	d.notify()
+}
+
+// Excuse stops the wait for a rank whose process has ended.
+func (d *Door) Excuse(rank int) {
+	d.mu.Lock()
+	if d.joined[rank] == nil {
+		d.ended[rank] = true
+		d.count++
+	}
+	d.mu.Unlock()
+	d.notify()
+}
+
+func (d *Door) notify() {
 	select {
 	case d.arrived <- struct{}{}:
 	default:
@@ -133,6 +149,10 @@ func (d *Door) Wait(ctx context.Context, gone <-chan struct{}, patience time.Dur
 		d.mu.Lock()
 		all := d.count == len(d.joined)
 		d.shut = all || !waiting
+		limit := patience
+		if d.count == 0 { // a large launch is slowest to begin
+			limit *= 4
+		}
 		d.mu.Unlock()
 		if all || !waiting {
 			return all
@@ -140,7 +160,7 @@ func (d *Door) Wait(ctx context.Context, gone <-chan struct{}, patience time.Dur
 		select {
 		case <-d.arrived:
 			continue
-		case <-time.After(patience):
+		case <-time.After(limit):
 		case <-gone:
 		case <-ctx.Done():
 		}

@@ -32,7 +32,7 @@ func (r *rank) setUp(order *protocol.Setup, place protocol.Placement) []protocol
 	r.timeout, r.iface = order.Timeout, place.Interface
 	r.links = make([]*kernels.Link, len(order.Lanes))
 	config := cgo.Config{Options: order.Options, Rank: int(r.number), Ranks: order.Ranks,
-		LocalRank: place.LocalRank, LocalRanks: place.LocalRanks, Shared: place.Shared,
+		LocalRank: place.LocalRank, LocalRanks: place.LocalRanks, Shared: place.Shared, Timeout: order.Timeout,
 		Job:       [16]byte(r.network.Secret.Derive("job")),
 		Interface: place.Interface, InterfaceChosen: order.Chosen, Address: place.Address}
 	pinErr := r.host.Pin(place.CPU)

@@ -1,0 +1,37 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"linktest/internal/exit"
+	"linktest/launcher/internal/profile"
+)
+
+func initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "init [FILE]",
+		Short:   "Write a commented profile",
+		Long:    "Prints a profile that sbatch accepts and that explains every setting, or writes it to a new FILE.",
+		Example: "  linktest init linktest.toml && sbatch linktest.toml",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 || args[0] == "-" {
+				_, err := fmt.Fprint(cmd.OutOrStdout(), profile.Template())
+				return err
+			}
+			file, err := os.OpenFile(args[0], os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o777)
+			if errors.Is(err, fs.ErrExist) {
+				return exit.Usagef("%s exists already; choose another name", args[0])
+			} else if err != nil {
+				return err
+			}
+			_, err = file.WriteString(profile.Template())
+			return errors.Join(err, file.Close())
+		},
+	}
+}

@@ -1,0 +1,29 @@
+package cli
+
+import (
+	"os"
+	"strconv"
+
+	"linktest/internal/exit"
+	"linktest/internal/protocol"
+	"linktest/internal/task"
+	"linktest/worker"
+)
+
+// work is the whole life of a process that the launcher started.
+func work() error {
+	contact := os.Getenv(protocol.ContactVariable)
+	// The helpers that some libraries start need not know the secret.
+	if err := os.Unsetenv(protocol.ContactVariable); err != nil {
+		return err
+	}
+	rank, err := strconv.Atoi(os.Getenv(protocol.RankVariable))
+	if err != nil {
+		t := task.FromEnv()
+		if t == nil {
+			return exit.Usagef("workers are started by 'linktest run'")
+		}
+		rank = t.Rank
+	}
+	return worker.Run(contact, rank, exitNow)
+}

@@ -1,0 +1,105 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"linktest/diagnose"
+	"linktest/internal/exit"
+	"linktest/internal/summary"
+	"linktest/internal/verdict"
+	"linktest/launcher/internal/coordinator"
+	"linktest/launcher/internal/drain"
+	"linktest/pdfreport"
+	"linktest/results"
+	"linktest/sionfile"
+)
+
+// conclude works from the file alone, so it says what `inspect`, `report` and `check` will say later.
+func (s *Session) conclude(outcome coordinator.Outcome) error {
+	file, err := sionfile.Open(s.outputs.stored())
+	if err != nil {
+		return exit.With(exit.Failure, fmt.Errorf("reading the result back: %w", err))
+	}
+	defer file.Close()
+	run, p := file.Run, s.Profile
+	for _, warning := range run.Warnings {
+		s.progress.Note("warning: %s", warning)
+	}
+	result, err := diagnose.Check(run, s.Judge)
+	if err != nil {
+		return err
+	}
+	troubles := []error{summary.Write(os.Stdout, run), s.progress.lines.finish(run)}
+	fmt.Println()
+	troubles = append(troubles, s.write(run, result)...)
+	if p.Drain || p.DrainDryRun {
+		troubles = append(troubles, drain.Drain(context.Background(), run, result, s.outputs.result,
+			drain.Options{Limit: p.DrainLimit, DryRun: p.DrainDryRun, Out: os.Stdout}))
+	}
+	troubles = append(troubles, verdict.Write(os.Stdout, result))
+
+	status := exit.OK
+	switch {
+	case outcome.Faults:
+		status = exit.Fault
+	case p.Check:
+		status = verdict.Status(result)
+	}
+	if status == exit.OK && !outcome.Complete {
+		status = exit.NoAnswer
+	}
+	switch err := errors.Join(troubles...); {
+	case err != nil && status == exit.Fault:
+		return exit.With(status, err)
+	case err != nil:
+		return exit.With(exit.Failure, err)
+	case status != exit.OK:
+		return status
+	}
+	return nil
+}
+
+// write makes every output that it can, and says where each is.
+func (s *Session) write(run *results.Run, result *diagnose.Result) (troubles []error) {
+	o := &s.outputs
+	title := s.Profile.Title
+	if o.result != "" {
+		fmt.Println("Result:", o.result)
+		title = cmp.Or(title, filepath.Base(o.result))
+	}
+	for _, output := range []struct {
+		what, name string
+		keep       bool // an existing one; monitoring expects its files to be replaced
+		write      func(string) error
+	}{
+		{"Report", o.report, true, func(name string) error {
+			return pdfreport.Write(name, run, pdfreport.Options{Title: title, Verdict: result})
+		}},
+		{"Summary", o.markdown, true, func(name string) error { return verdict.WriteMarkdown(name, run, result) }},
+		{"Metrics", o.prometheus, false, func(name string) error { return verdict.WritePrometheus(name, run, result) }},
+		{"JUnit", o.junit, false, func(name string) error { return verdict.WriteJUnit(name, run, result) }},
+	} {
+		if output.name == "" {
+			continue
+		}
+		var err error
+		if output.keep {
+			err = o.makeWay(output.name)
+		}
+		if err == nil {
+			err = output.write(output.name)
+		}
+		if troubles = append(troubles, err); err == nil {
+			fmt.Printf("%s: %s\n", output.what, output.name)
+		}
+	}
+	if s.Also != nil {
+		troubles = append(troubles, s.Also(run, o.makeWay))
+	}
+	return troubles
+}

@@ -1,0 +1,66 @@
+package session
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"text/tabwriter"
+	"time"
+
+	"linktest/cgo"
+	"linktest/internal/exit"
+	"linktest/internal/units"
+	"linktest/launcher/internal/plan"
+	"linktest/results"
+)
+
+// A dry run measures nothing, so it estimates for a slow and a fast fabric.
+const (
+	slowRate, slowLatency = 10e9 / 8, 25e-6
+	fastRate, fastLatency = 200e9 / 8, 1.5e-6
+	stepOverhead          = 2e-3
+)
+
+// DryRun prints what a run would do with so many ranks on so many hosts.
+func (s *Session) DryRun(w io.Writer, n, hosts int) error {
+	p := s.Profile
+	ranks := make([]results.Rank, n)
+	for i := range ranks {
+		ranks[i].Host = strconv.Itoa(i * hosts / n)
+	}
+	var lanes []plan.Lane
+	for _, mode := range p.Modes {
+		t, _ := cgo.Find(mode)
+		lanes = append(lanes, plan.Lane{Mode: mode, OneHost: t.OneHost, Native: t.World != nil})
+	}
+	work, err := plan.New(p, ranks, lanes)
+	if err != nil {
+		return exit.With(exit.Usage, err)
+	}
+	from, to := work.Footprint()
+	fmt.Fprintf(w, "%s on %s, each rank with %s of buffers\n\n", count(n, "rank"), count(hosts, "host"), units.Size(from+to))
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "sweep\tmode\tkernel\tsize\tmessages\tsteps\tpairs\tbytes moved")
+	var slow, fast float64
+	for i, sweep := range work.Sweeps {
+		steps, pairs := work.Steps(i)
+		steps, pairs = steps*int64(p.Iterations), pairs*int64(p.Iterations)
+		moved := float64(pairs) * sweep.PairBytes()
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%d+%d\t%d\t%d\t%s\n", i, lanes[sweep.Lane].Mode, sweep.Kernel, units.Size(sweep.Bytes),
+			sweep.Warmup, sweep.Messages, steps, pairs, units.ByteScale(moved).Format(moved))
+		withRetests := float64(steps) + float64(min(int64(p.Retests), 2*pairs))/2
+		slow += withRetests * sweep.StepSeconds(plan.Pace{Message: slowLatency + float64(sweep.Bytes)/slowRate, Overhead: stepOverhead})
+		fast += withRetests * sweep.StepSeconds(plan.Pace{Message: fastLatency + float64(sweep.Bytes)/fastRate, Overhead: stepOverhead})
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	about := func(seconds float64) time.Duration {
+		return max(time.Duration(min(seconds, 1e9)*float64(time.Second)), p.Runtime, time.Second).Round(time.Second)
+	}
+	fmt.Fprintf(w, "\nEstimate: %v at 200 Gbit/s, %v at 10 Gbit/s.\n", about(fast), about(slow))
+	if p.Budget > 0 && about(slow) > p.Budget {
+		fmt.Fprintf(w, "To end within the budget of %v, the run will lower message counts, then coverage, once it has timed a step.\n", p.Budget)
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"linktest/internal/exit"
+	"linktest/launcher/internal/profile"
+	"linktest/pdfreport"
+)
+
+// outputs are the files that a run writes. An empty name is one that is not wanted.
+type outputs struct {
+	result, report, markdown, prometheus, junit string
+
+	scratch string // a temporary folder for the result when none is to be kept
+	note    func(string, ...any)
+}
+
+// folder returns where the result file goes.
+func folder(p *profile.Profile, job string) (string, error) {
+	name, err := profile.ExpandName(p.Output, job, time.Now())
+	return filepath.Dir(name), err
+}
+
+// planOutputs names the outputs and makes sure that each can be written. It changes none of them.
+func planOutputs(p *profile.Profile, job string, now time.Time, note func(string, ...any)) (outputs, error) {
+	o := outputs{result: p.Output, report: p.Report, markdown: p.Markdown, prometheus: p.Prometheus, junit: p.JUnit, note: note}
+	if p.NoFile {
+		o.result = ""
+	} else if o.report == "" {
+		o.report = strings.TrimSuffix(o.result, ".sion") + ".pdf"
+	}
+	if p.NoReport {
+		o.report = ""
+	}
+	if o.report != "" {
+		if err := pdfreport.CheckFormat(o.report); err != nil {
+			return o, exit.With(exit.Usage, err)
+		}
+	}
+	taken := map[string]bool{}
+	if own, err := filepath.Abs(p.Path); err == nil && p.Path != "" {
+		taken[own] = true
+	}
+	for _, name := range []*string{&o.result, &o.report, &o.markdown, &o.prometheus, &o.junit} {
+		if *name == "" {
+			continue
+		}
+		var err error
+		if *name, err = profile.ExpandName(*name, job, now); err != nil {
+			return o, exit.With(exit.Usage, err)
+		}
+		absolute, err := filepath.Abs(*name)
+		if err != nil {
+			return o, err
+		}
+		if taken[absolute] {
+			return o, exit.Usagef("%s is named for two purposes", *name)
+		}
+		taken[absolute] = true
+		if err := CheckWritable(*name); err != nil {
+			return o, err
+		}
+	}
+	return o, nil
+}
+
+// CheckWritable makes sure that a file of this name could be made, without touching one that exists.
+func CheckWritable(name string) error {
+	info, err := os.Stat(name)
+	if err == nil && !info.Mode().IsRegular() || strings.HasSuffix(name, "/") {
+		return exit.Usagef("cannot write %s: it is a folder or a device, not a file", name)
+	}
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		var trial *os.File
+		if trial, err = os.CreateTemp(filepath.Dir(name), ".linktest-*"); err == nil {
+			_, err = trial.WriteString("is there room?")
+			if err = errors.Join(err, trial.Close(), os.Remove(trial.Name())); err == nil {
+				return nil
+			}
+			return fmt.Errorf("cannot write %s: %w", name, cause(err))
+		}
+	}
+	return exit.Usagef("cannot write %s: %w", name, cause(err))
+}
+
+// cause leaves out the name of the trial file.
+func cause(err error) error {
+	var path *fs.PathError
+	if errors.As(err, &path) {
+		return path.Err
+	}
+	return err
+}
+
+// resultFile returns the absolute path of a result file that does not exist.
+func (o *outputs) resultFile() (string, error) {
+	if o.result == "" {
+		var err error
+		if o.scratch, err = os.MkdirTemp("", "linktest-"); err != nil {
+			return "", err
+		}
+		return o.stored(), nil
+	}
+	if err := o.makeWay(o.result); err != nil {
+		return "", err
+	}
+	return filepath.Abs(o.result)
+}
+
+// stored returns where the result is.
+func (o *outputs) stored() string {
+	if o.scratch != "" {
+		return filepath.Join(o.scratch, "result.sion")
+	}
+	return o.result
+}
+
+func (o *outputs) discardScratch() {
+	if o.scratch != "" {
+		_ = os.RemoveAll(o.scratch) // nothing depends on it
+	}
+}
+
+// makeWay keeps an existing file under a name that has the time at which it was written.
+func (o *outputs) makeWay(name string) error {
+	info, err := os.Lstat(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	extension := filepath.Ext(name)
+	stem := strings.TrimSuffix(name, extension) + info.ModTime().Format(".20060102-150405")
+	kept := stem + extension
+	for n := 2; exists(kept); n++ {
+		kept = fmt.Sprintf("%s-%d%s", stem, n, extension)
+	}
+	if err := os.Rename(name, kept); err != nil {
+		return fmt.Errorf("cannot keep the existing %s: %w", name, err)
+	}
+	o.note("kept the existing %s as %s", name, kept)
+	return nil
+}
+
+func exists(name string) bool {
+	_, err := os.Lstat(name)
+	return err == nil
+}

@@ -1,0 +1,192 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"linktest/cgo"
+	"linktest/diagnose"
+	"linktest/internal/exit"
+	"linktest/internal/protocol"
+	"linktest/internal/task"
+	"linktest/launcher/internal/coordinator"
+	"linktest/launcher/internal/profile"
+	"linktest/launcher/internal/slurm"
+	"linktest/launcher/internal/start"
+	"linktest/results"
+	"linktest/worker"
+)
+
+// Session is one run.
+type Session struct {
+	Profile *profile.Profile
+	Judge   diagnose.Options
+	Job     *slurm.Job // nil for local processes
+
+	Limit time.Duration // after which to stop; 0 for none
+
+	// Also, unless it is nil, writes a further output from the finished run. MakeWay keeps an existing file under another name.
+	Also func(run *results.Run, makeWay func(name string) error) error
+
+	started  time.Time
+	outputs  outputs
+	progress *progress
+}
+
+// Launch starts the ranks and runs the test. Call it from the main thread.
+func (s *Session) Launch() error {
+	ctx := s.begin(false)
+	n, err := s.Ranks()
+	if err != nil {
+		return err
+	}
+	if err := s.prepare(); err != nil {
+		return err
+	}
+	var ranks *start.Ranks
+	if s.Job != nil {
+		ranks, err = start.InJob(ctx, s.Profile, s.Job, s.progress.Note)
+	} else if err = s.checkModes(); err == nil {
+		ranks, err = start.Local(ctx, s.Profile, n)
+	}
+	if err != nil {
+		return err
+	}
+	return s.coordinate(ctx, ranks, nil)
+}
+
+// Ranks returns how many ranks Launch would start.
+func (s *Session) Ranks() (int, error) {
+	if s.Job == nil {
+		return start.LocalRanks(s.Profile)
+	}
+	if s.Profile.Tasks > 0 {
+		s.Job.SetTasks(s.Profile.Tasks)
+	}
+	n := len(s.Job.Ranks(nil))
+	if n < 2 {
+		return 0, exit.Usagef("job %s has one node and one task, so there is no pair to measure; ask for more nodes, or give --tasks", s.Job.ID)
+	}
+	return n, nil
+}
+
+// checkModes saves starting local ranks that would all say the same.
+func (s *Session) checkModes() error {
+	for _, mode := range s.Profile.Modes {
+		if t, ok := cgo.Find(mode); ok && t.World != nil {
+			if _, err := t.Library(coordinator.Options(s.Profile)); err != nil {
+				return fmt.Errorf("mode %s: %w", mode, err)
+			}
+		}
+	}
+	return nil
+}
+
+// Join is one of the processes that srun or mpirun started. Rank 0 also coordinates, and
+// alone returns the run's status: another's would make mpirun kill it. Call it from the main thread.
+func (s *Session) Join(t *task.Task, exitNow func(error)) error {
+	if s.Profile.Tasks > 0 && s.Profile.Tasks != t.Size && t.Rank == 0 {
+		fmt.Fprintf(os.Stderr, "linktest: the run has the %d ranks that were started, not the %d asked for\n", t.Size, s.Profile.Tasks)
+	}
+	direct := start.Direct{Task: t, Profile: s.Profile}
+	var err error
+	if direct.Folder, err = folder(s.Profile, t.Job); err != nil {
+		return err
+	}
+	if t.Rank != 0 {
+		contact, err := direct.Find()
+		if err != nil {
+			return err
+		}
+		return worker.Run(contact, t.Rank, exitNow)
+	}
+	ctx := s.begin(true)
+	contact, wait, err := direct.Host()
+	if err != nil {
+		return err
+	}
+	result := make(chan error, 1)
+	go func() {
+		if t.Job != "" {
+			s.Job, _ = slurm.Current() // only adds to the record
+		}
+		result <- s.coordinate(ctx, wait(ctx), s.prepare)
+	}()
+	if err := worker.Run(contact, 0, func(error) { exitNow(<-result) }); err != nil {
+		fmt.Fprintln(os.Stderr, "linktest:", err)
+	}
+	return <-result
+}
+
+// begin returns a context that ends when a signal asks the run to stop.
+func (s *Session) begin(direct bool) context.Context {
+	s.started, s.progress = time.Now(), newProgress(direct)
+	ctx, stop := context.WithCancelCause(context.Background())
+	if s.Limit > 0 {
+		time.AfterFunc(s.Limit, func() { stop(errors.New("stopped at its time limit")) })
+	}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, protocol.StopSignals()...)
+	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // a reader that has gone away must not cost the result
+	go func() {
+		stop(errors.New("stopped by " + unix.SignalName((<-signals).(unix.Signal))))
+		// Saving takes moments. If it takes longer, let the user's next Ctrl-C through.
+		time.Sleep(10 * time.Second)
+		signal.Reset(unix.SIGINT)
+	}()
+	return ctx
+}
+
+func (s *Session) prepare() (err error) {
+	job := ""
+	if s.Job != nil {
+		job = s.Job.ID
+		for _, warning := range s.Job.Warnings {
+			s.progress.Note("warning: %s", warning)
+		}
+	}
+	s.outputs, err = planOutputs(s.Profile, job, s.started, s.progress.Note)
+	return err
+}
+
+// coordinate calls first, unless it is nil, once there is a way to send the ranks home if it fails.
+func (s *Session) coordinate(ctx context.Context, ranks *start.Ranks, first func() error) error {
+	defer ranks.End()
+	defer s.outputs.discardScratch()
+	config := coordinator.Config{Profile: s.Profile, Started: s.started, Expected: ranks.Expected,
+		Judge: s.Judge, Observer: s.progress, File: s.outputs.resultFile}
+	if job := s.Job; job != nil {
+		config.Job = results.Job{ID: job.ID, Cluster: job.Cluster, Omitted: append(job.Omitted, ranks.Omitted...)}
+		if config.Topology = job.Topology; !job.End.IsZero() {
+			var cancel context.CancelFunc
+			ctx, cancel = context.WithDeadlineCause(ctx, lastMoment(job.End, len(ranks.Expected)), errors.New("stopped before the job's time limit"))
+			defer cancel()
+		}
+	}
+	c := coordinator.New(ctx, ranks.Door, config)
+	// The ranks are ended last: mpirun kills all of them, and so rank 0, when one exits uncleanly.
+	defer c.Close()
+	if first != nil {
+		if err := first(); err != nil {
+			return err
+		}
+	}
+	outcome, err := c.Run()
+	s.progress.end()
+	if err != nil {
+		return err
+	}
+	return s.conclude(outcome)
+}
+
+// lastMoment leaves time to close the file and draw the report, which grows with the cells.
+func lastMoment(end time.Time, ranks int) time.Time {
+	margin := 15*time.Second + time.Duration(min(ranks, 1<<15)*min(ranks, 1<<15))*500*time.Nanosecond
+	return end.Add(-min(margin, time.Until(end)/3))
+}

@@ -1,0 +1,82 @@
+package start
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"linktest/internal/exit"
+	"linktest/internal/hostlist"
+	"linktest/internal/protocol"
+	"linktest/launcher/internal/coordinator"
+	"linktest/launcher/internal/profile"
+	"linktest/launcher/internal/slurm"
+	"linktest/results"
+)
+
+// InJob starts the ranks of a Slurm job. A node on which srun cannot launch aborts
+// the whole step, which is then started again without that node.
+func InJob(ctx context.Context, p *profile.Profile, job *slurm.Job, note func(string, ...any)) (*Ranks, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	launch := slurm.Launch{Argv: []string{self, WorkerCommand}, Stderr: os.Stderr}
+	if t := world(p); t != nil {
+		if launch.MPI, err = t.World.SrunPlugin(coordinator.Options(p), slurm.MPIPlugins(ctx)); err != nil {
+			return nil, err
+		}
+	}
+	for {
+		n := len(job.Ranks(launch.Exclude))
+		if n < 2 {
+			return nil, exit.With(exit.Fault, fmt.Errorf("srun could not launch a task on %s, which leaves no pair to measure", hostlist.Fold(launch.Exclude)))
+		}
+		door, err := coordinator.Open(n, false)
+		if err != nil {
+			return nil, err
+		}
+		launch.Env = []string{protocol.ContactVariable + "=" + door.Contact.String()}
+		// The step must outlive a request to stop, which the ranks answer with their results.
+		step, err := job.Start(context.WithoutCancel(ctx), launch)
+		if err != nil {
+			door.Close()
+			return nil, err
+		}
+		if !door.Wait(ctx, step.Done(), p.StartTimeout) && ended(step, 0) && ctx.Err() == nil {
+			if next, ok := step.Again(); ok {
+				note("srun could not start every rank; trying again")
+				door.Close()
+				launch = next
+				continue
+			}
+		}
+		ranks := &Ranks{Door: door, Expected: expected(step.Place(door.Nodes())), End: func() {
+			door.Close()
+			ended(step, time.Second)
+			step.Kill()
+		}}
+		for _, node := range launch.Exclude {
+			ranks.Omitted = append(ranks.Omitted, results.OmittedNode{Node: node, Reason: "srun could not launch a task there", Fault: true})
+		}
+		return ranks, nil
+	}
+}
+
+func ended(step *slurm.Step, patience time.Duration) bool {
+	select {
+	case <-step.Done():
+		return true
+	case <-time.After(max(patience, time.Millisecond)):
+		return false
+	}
+}
+
+func expected(placed []slurm.Rank) []results.Rank {
+	ranks := make([]results.Rank, len(placed))
+	for i, r := range placed {
+		ranks[i] = results.Rank{Host: r.Node, Node: r.Node, Component: r.Component}
+	}
+	return ranks
+}

@@ -40,7 +40,7 @@ type endpoint struct {
 }
 
 func load(options contract.Options) (*endpoint, error) {
-	if C.lt_ofi_functions == nil {
+	if C.lt_ofi_built() == 0 {
 		return nil, errors.New("this build lacks it: install rdma/fabric.h of libfabric 1.9 or later (libfabric-dev or libfabric-devel) and build again")
 	}
 	library, err := dl.Open("install libfabric1 or libfabric, or load the site's module", "libfabric.so.1")

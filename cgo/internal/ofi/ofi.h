@@ -18,6 +18,11 @@ struct lt_ofi_way {
 /* The library's functions, for dl. */
 LT_OPTIONAL const char *lt_ofi_functions(void);
 
+/* Go cannot ask this itself: its reference to the address would not be weak. */
+static inline int lt_ofi_built(void) {
+    return lt_ofi_functions != NULL;
+}
+
 /* Returns an endpoint and, within it, the table for those functions; or NULL without memory. */
 LT_OPTIONAL struct lt_endpoint *lt_ofi_new(void **table);
 

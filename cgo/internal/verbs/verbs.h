@@ -8,6 +8,11 @@
 /* The library's functions, for dl. */
 LT_OPTIONAL const char *lt_verbs_functions(void);
 
+/* Go cannot ask this itself: its reference to the address would not be weak. */
+static inline int lt_verbs_built(void) {
+    return lt_verbs_functions != NULL;
+}
+
 /* Returns an endpoint and, within it, the table for those functions; or NULL without memory. */
 LT_OPTIONAL struct lt_endpoint *lt_verbs_new(void **table);
 

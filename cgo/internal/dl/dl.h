@@ -15,7 +15,8 @@
 #define LT_DL_NAME(name) LT_DL_QUOTE(name) " "
 #define LT_DL_QUOTE(name) #name
 
-/* Marks a function of ours that is compiled only where a header is found. Its address is NULL elsewhere. */
+/* Marks a function of ours that is compiled only where a header is found. Elsewhere its address
+ * is NULL. Only C may test that: a reference from Go makes the linker insist on the function. */
 #define LT_OPTIONAL __attribute__((weak))
 
 #endif

@@ -19,4 +19,8 @@ LT_OPTIONAL struct lt_endpoint *lt_psm2_new(const void *table);
 LT_OPTIONAL int lt_psm2_open(struct lt_endpoint *, const struct lt_psm2_options *);
 LT_OPTIONAL void lt_psm2_close(struct lt_endpoint *, int clean);
 
+static inline int lt_psm2_built(void) {
+    return lt_psm2_names != NULL;
+}
+
 #endif

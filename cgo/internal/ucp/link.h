@@ -25,4 +25,8 @@ LT_OPTIONAL char *lt_ucp_describe(struct lt_endpoint *);
 
 LT_OPTIONAL void lt_ucp_close(struct lt_endpoint *);
 
+static inline int lt_ucp_built(void) {
+    return lt_ucp_names != NULL;
+}
+
 #endif

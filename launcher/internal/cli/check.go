@@ -1,5 +1,116 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
 
-func checkCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"linktest/diagnose"
+	"linktest/internal/exit"
+	"linktest/internal/shell"
+	"linktest/internal/verdict"
+	"linktest/results"
+)
+
+func checkCommands() []*cobra.Command {
+	var judge judgeFlags
+	var out checkOutputs
+	cmd := &cobra.Command{
+		Use:   "check FILE",
+		Short: "Give the verdict on a result, and name what is at fault",
+		Long: `Give the verdict on a result, and name the host, uplink, cable or switch at fault.
+
+FILE is a result of linktest, of LinkTest 1.2 or of mympingpong. The exit status is
+0 if the fabric is healthy, 3 if it is faulty and 4 if the run cannot tell.`,
+		Example: `  linktest check run.sion
+  linktest check run.sion --topology ibnetdiscover.txt --routes dump_fts.txt
+  linktest check run.sion --baseline good.sion --markdown ticket.md`,
+		Args: cobra.ExactArgs(1),
+	}
+	cmd.Flags().BoolVar(&out.json, "json", false, "print the verdict as JSON")
+	cmd.Flags().StringVar(&out.markdown, "markdown", "", "write a summary for a ticket to `FILE`")
+	cmd.Flags().StringVar(&out.prometheus, "prometheus", "", "write a Prometheus textfile to `FILE`")
+	cmd.Flags().StringVar(&out.junit, "junit", "", "write JUnit XML to `FILE`")
+	judge.bind(cmd.Flags())
+	drain := bindDrain(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := out.spare(args[0], judge.topology, judge.routes, judge.baseline); err != nil {
+			return err
+		}
+		run, closeFile, err := openResult(args[0])
+		if err != nil {
+			return err
+		}
+		defer func() { _ = closeFile() }()
+		opt, done, err := judge.load()
+		if err != nil {
+			return err
+		}
+		defer done()
+		r, err := diagnose.Check(run, opt)
+		if err != nil {
+			return exit.Usagef("%s: %w", args[0], err)
+		}
+		command := shell.Join(append([]string{"linktest", "check", args[0]}, judge.arguments()...)...)
+		if err := out.write(cmd.OutOrStdout(), run, r, command); err != nil {
+			return err
+		}
+		if out.json {
+			// Nothing may follow the JSON on stdout.
+			cmd.SetOut(cmd.ErrOrStderr())
+		}
+		if err := drain(cmd.Context(), run, r, args[0]); err != nil {
+			return err
+		}
+		if status := verdict.Status(r); status != exit.OK {
+			return status
+		}
+		return nil
+	}
+	return []*cobra.Command{cmd}
+}
+
+// checkOutputs are the forms in which a verdict is wanted.
+type checkOutputs struct {
+	json                        bool
+	markdown, prometheus, junit string
+}
+
+// spare refuses an output that would replace an input.
+func (o *checkOutputs) spare(inputs ...string) error {
+	for _, output := range []string{o.markdown, o.prometheus, o.junit} {
+		for _, input := range inputs {
+			a, errA := os.Stat(output)
+			b, errB := os.Stat(input)
+			if errA == nil && errB == nil && os.SameFile(a, b) {
+				return exit.Usagef("%s is an input, and would be overwritten", output)
+			}
+		}
+	}
+	return nil
+}
+
+func (o *checkOutputs) write(w io.Writer, run *results.Run, r *diagnose.Result, command string) error {
+	var errs []error
+	if o.json {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		encoder.SetEscapeHTML(false)
+		errs = append(errs, encoder.Encode(r))
+	} else {
+		errs = append(errs, verdict.Write(w, r))
+	}
+	if o.markdown != "" {
+		errs = append(errs, verdict.WriteMarkdown(o.markdown, run, r, command))
+	}
+	if o.prometheus != "" {
+		errs = append(errs, verdict.WritePrometheus(o.prometheus, run, r))
+	}
+	if o.junit != "" {
+		errs = append(errs, verdict.WriteJUnit(o.junit, run, r))
+	}
+	return errors.Join(errs...)
+}

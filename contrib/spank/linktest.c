@@ -7,6 +7,7 @@
  */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <slurm/slurm.h>
 #include <slurm/spank.h>
@@ -138,28 +139,38 @@ int slurm_spank_init(spank_t spank, int ac, char **av) {
     return 0;
 }
 
-/* In srun, as the user, once the nodes are allocated; called for each component of a heterogeneous step. */
+/* In srun, as the user, once the nodes are allocated. */
 int slurm_spank_local_user_init(spank_t spank, int ac, char **av) {
     char text[16];
+    uint32_t job;
 
-    if (!wanted)
+    int status = wanted ? check(spank, ac, av, environ) : 0;
+    if (!status)
         return 0;
-    wanted = false;
-    int status = check(spank, ac, av, environ);
+    /* By now the environment can be changed for only one component of a heterogeneous step. */
+    if (getenv("SLURM_HET_SIZE") && !spank_get_item(spank, S_JOB_ID, &job)) {
+        snprintf(text, sizeof text, "%u", job);
+        run((char *[]){"/usr/bin/env", "scancel", lookup(-1, environ, "SLURM_JOB_ID_HET_GROUP_0=", text),
+                       NULL},
+            environ);
+        _exit(status);
+    }
     snprintf(text, sizeof text, "%d", status);
-    if (status)
-        setenv(FAILED, text, 1);
+    setenv(FAILED, text, 1);
     return 0;
 }
 
 /* On a node, in each task's own process, after root is given up and just before exec. */
 int slurm_spank_task_init(spank_t spank, int ac, char **av) {
-    char text[16], **env;
+    char text[PATH_MAX], **env;
     uint32_t step;
     uid_t user;
 
     if (spank_getenv(spank, FAILED, text, sizeof text) == ESPANK_SUCCESS)
         _exit(atoi(text));
+    /* Under sbatch --export=NONE, Slurm brings the option this far and does not announce it. */
+    if (spank_getenv(spank, "SLURM_SPANK_" OPTION, text, sizeof text) == ESPANK_SUCCESS)
+        take_option(0, text, 1);
     if (!wanted)
         return 0;
     spank_unsetenv(spank, OPTION);

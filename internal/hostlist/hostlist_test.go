@@ -14,7 +14,7 @@ import (
 func TestExpand(t *testing.T) {
 	for list, want := range map[string]string{
 		"":                   "",
-		" a,,b\tc\r\n":       "a b c",
+		", a,,b\tc\r\n,":     "a b c",
 		"b04-[09-10]":        "b04-09 b04-10",
 		"b1u01n1,b2u[5,2]n3": "b1u01n1 b2u5n3 b2u2n3",
 		"node[0009-10]-int":  "node0009-int node0010-int",

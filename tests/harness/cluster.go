@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -26,12 +27,18 @@ type Cluster struct {
 	as    []string // the words that drop root
 }
 
+// NeedCluster calls Lack unless a cluster can be started.
+func NeedCluster(t testing.TB) {
+	t.Helper()
+	NeedRoot(t)
+	Need(t, "slurmctld", "slurmd", "slurmrestd", "srun", "munged", "ip", "tc", "nft", "setpriv")
+}
+
 // NewCluster starts a cluster and takes it down when the test ends. Settings are
 // minicluster's variables, such as "MINICLUSTER_CONF=SlurmdTimeout=10".
 func NewCluster(t testing.TB, nodes int, settings ...string) *Cluster {
 	t.Helper()
-	NeedRoot(t)
-	Need(t, "slurmctld", "slurmd", "slurmrestd", "srun", "munged", "ip", "tc", "nft", "setpriv")
+	NeedCluster(t)
 	top := PublicDir(t)
 	c := &Cluster{t: t, Dir: filepath.Join(top, "work"), Bin: filepath.Join(top, "bin"), state: filepath.Join(top, "mc")}
 	c.Local = filepath.Join(c.state, "local")
@@ -40,12 +47,10 @@ func NewCluster(t testing.TB, nodes int, settings ...string) *Cluster {
 	Run(t, top, append([]string{"cp", "-Pp", "-t", c.Bin}, programs...)...).Want(t, 0)
 	Run(t, top, "chmod", "-R", "a+rX", c.Bin).Want(t, 0)
 	t.Cleanup(func() {
-		// A cleanup cannot use Command, whose own cleanup would come too late.
-		down := exec.Command(minicluster(), "down")
-		down.Env = append(os.Environ(), "MINICLUSTER_DIR="+c.state)
-		if out, err := down.CombinedOutput(); err != nil {
-			t.Errorf("minicluster down: %v\n%s", err, out)
+		if t.Failed() {
+			t.Logf("at the end:\n%s", Run(t, c.Dir, "sh", "-c", `MINICLUSTER_DIR=$1 "$0" run squeue; tail -n 15 slurm-*.out | tail -n 60`, minicluster(), c.state).Stdout)
 		}
+		Start(t, c.lab("down"))().Want(t, 0)
 	})
 	up := c.lab("up", strconv.Itoa(nodes))
 	up.Env = append(up.Env, settings...)
@@ -173,9 +178,18 @@ func (c *Cluster) AwaitState(id, state string) {
 func (c *Cluster) Wait(id string) Outcome {
 	c.t.Helper()
 	Eventually(c.t, "the end of job "+id, func() bool { return c.Output("squeue", "-h", "-j", id) == "" })
-	status, err := strconv.Atoi(c.JobField(id, "exit_code"))
-	if err != nil {
-		c.t.Fatal(err)
+	return c.Ended(id)
+}
+
+var exitCode = regexp.MustCompile(`\bExitCode=([0-9]+):0\b`)
+
+// Ended is Wait for a job whose script is known to have ended.
+func (c *Cluster) Ended(id string) Outcome {
+	c.t.Helper()
+	o := Outcome{Status: -1, Stdout: c.Read("slurm-" + id + ".out")}
+	first, _, _ := strings.Cut(c.Output("scontrol", "show", "job", id), "\n\n")
+	if m := exitCode.FindStringSubmatch(first); m != nil {
+		o.Status, _ = strconv.Atoi(m[1])
 	}
-	return Outcome{Status: syscall.WaitStatus(status).ExitStatus(), Stdout: c.Read("slurm-" + id + ".out")}
+	return o
 }

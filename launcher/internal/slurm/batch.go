@@ -84,8 +84,13 @@ func (Sbatch) Status(ctx context.Context, id string) (Status, error) {
 	if err != nil {
 		return Status{}, err
 	}
-	wait, _ := strconv.Atoi(rows[0][1])
-	return Status{State: rows[0][0], Reason: rows[0][2], Exit: max(0, syscall.WaitStatus(wait).ExitStatus())}, nil
+	// Older releases print a wait status, newer ones STATUS:SIGNAL.
+	number, _, split := strings.Cut(rows[0][1], ":")
+	code, _ := strconv.Atoi(number)
+	if !split {
+		code = max(0, syscall.WaitStatus(code).ExitStatus())
+	}
+	return Status{State: rows[0][0], Reason: rows[0][2], Exit: code}, nil
 }
 
 var stdoutField = regexp.MustCompile(`(?m)^\s+StdOut=(.*)$`)

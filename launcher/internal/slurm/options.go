@@ -22,9 +22,12 @@ const Switch = "true"
 // Option is an option of sbatch, under its long name.
 type Option struct{ Name, Value string }
 
+// IsSwitch says whether the option needs no value.
+func (o Option) IsSwitch() bool { return OptionSet().Lookup(o.Name).NoOptDefVal != "" }
+
 // String returns the option as a word of sbatch's command line.
 func (o Option) String() string {
-	if o.Value == Switch && strings.Contains(" "+switchOptions, " "+o.Name) {
+	if o.Value == Switch && o.IsSwitch() {
 		return "--" + o.Name
 	}
 	return "--" + o.Name + "=" + o.Value

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -74,7 +75,11 @@ func TestRanksRunWherePlanned(t *testing.T) {
 	c := root.User()
 	self, _ := os.Executable()
 	root.Output("install", "-m755", self, c.Path("test"))
-	c.Write("job", "#!/bin/sh\nexec ./test as-launcher\n")
+	path := ""
+	if srun, _ := exec.LookPath("srun"); srun != "/usr/bin/srun" {
+		path = "export PATH=" + filepath.Dir(srun) + ":/bin\n"
+	}
+	c.Write("job", "#!/bin/sh\n"+path+"exec ./test as-launcher\n")
 	has := func(got harness.Outcome, want string) {
 		t.Helper()
 		if !strings.Contains(got.Stdout, want) {

@@ -11,6 +11,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
@@ -165,7 +166,7 @@ func (c *Client) Submit(ctx context.Context, b slurm.Batch) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("%w\nThe job may have been submitted all the same; look with squeue before trying again", err)
 	}
-	if notes := append(r.Errors, r.Warnings...); len(notes) > 0 {
+	if notes := slices.Concat(r.Errors, r.Warnings); len(notes) > 0 {
 		fmt.Fprintln(c.stderr, "linktest: warning: slurmrestd:", words(notes))
 	}
 	return fmt.Sprint(r.JobID), nil

@@ -67,8 +67,12 @@ func TestSubmitIsSentOnce(t *testing.T) {
 		"refused":  {recorded("submit-bad-partition.500"), "Invalid partition name", false},
 		"expired":  {recorded("job-bad-token.511"), "is the token valid?", false},
 		"cut off":  {func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }, "EOF", true},
-		"proxy":    {func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no answer for "+secret, 504) }, "for (token)", true},
-		"redirect": {func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "other", 307) }, "HTTP 307", false},
+		"proxy": {func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "no answer for "+secret, http.StatusGatewayTimeout)
+		}, "for (token)", true},
+		"redirect": {func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "other", http.StatusTemporaryRedirect)
+		}, "HTTP 307", false},
 		"controller is silent": {func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, `{"errors":[{"error":"Socket timed out","error_number":5004}]}`, 500)
 		}, "Socket timed out", true},

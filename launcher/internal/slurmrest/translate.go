@@ -41,7 +41,7 @@ var errValue = errors.New("linktest cannot read this value")
 
 func (d *description) add(o slurm.Option) error {
 	field, value := fieldOf(o.Name), o.Value
-	if slurm.OptionSet().Lookup(o.Name).NoOptDefVal != "" && o.Name != "exclusive" && value != slurm.Switch {
+	if o.IsSwitch() && o.Name != "exclusive" && value != slurm.Switch {
 		return errValue
 	}
 	switch o.Name {

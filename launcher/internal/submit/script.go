@@ -95,7 +95,7 @@ func (r *Request) Batch() (slurm.Batch, error) {
 		s.WriteString(slurm.Directive(words...))
 	}
 	if sbatch, err := exec.LookPath("sbatch"); err == nil {
-		fmt.Fprintf(&s, "export PATH=\"$PATH\":%s\n", shell.Join(filepath.Dir(sbatch)))
+		fmt.Fprintf(&s, "export PATH=%s:\"$PATH\"\n", shell.Join(filepath.Dir(sbatch)))
 	}
 	if len(r.LeftOut) > 0 {
 		fmt.Fprintf(&s, "export %s\n", shell.Join(r.LeftOut.Variable()))

@@ -11,6 +11,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"linktest/internal/exit"
+	"linktest/internal/keep"
 	"linktest/internal/pingpongfile"
 	"linktest/results"
 	"linktest/sionfile"
@@ -31,6 +32,7 @@ type selection struct {
 type format struct {
 	matrix bool // has room for all N² cells
 	single bool // holds one sweep
+	result bool // is what some link test writes
 	write  func(*os.File, selection) error
 }
 
@@ -48,11 +50,11 @@ func formatOf(path string) (format, error) {
 	case ".npy":
 		return format{matrix: true, single: true, write: stream(writeNPY)}, nil
 	case ".h5", ".hdf5":
-		return format{matrix: true, single: true, write: func(file *os.File, s selection) error {
+		return format{matrix: true, single: true, result: true, write: func(file *os.File, s selection) error {
 			return pingpongfile.Write(file.Name(), s.Run, s.sweeps[0], pingpongfile.Attributes{})
 		}}, nil
 	case ".sion":
-		return format{matrix: true, single: true, write: func(file *os.File, s selection) error {
+		return format{matrix: true, single: true, result: true, write: func(file *os.File, s selection) error {
 			return sionfile.WriteLinkTest12(file, s.Run, s.sweeps[0])
 		}}, nil
 	}
@@ -73,32 +75,38 @@ func choose(run *results.Run, sweep int) (selection, error) {
 }
 
 // File writes one sweep or AllSweeps in the format that the extension of path
-// names. The file appears whole or not at all, and replaces what was there.
-func File(path string, run *results.Run, sweep int) error {
+// names. The file appears whole or not at all. It replaces what was there,
+// unless that may be a result: File then returns the name that it is kept under.
+func File(path string, run *results.Run, sweep int) (kept string, err error) {
 	f, err := formatOf(path)
 	if err != nil {
-		return err
+		return "", err
 	}
 	s, err := choose(run, sweep)
 	switch {
 	case err != nil:
-		return err
+		return "", err
 	case f.single && len(s.sweeps) > 1:
-		return exit.Usagef("a %s file holds one sweep; choose one with --sweep 0 to %d", filepath.Ext(path), len(s.sweeps)-1)
+		return "", exit.Usagef("a %s file holds one sweep; choose one with --sweep 0 to %d", filepath.Ext(path), len(s.sweeps)-1)
 	case f.matrix && len(run.Ranks) > maxMatrixRanks:
-		return exit.Usagef("a %s file holds every pair, so it is limited to %d ranks; export these %d to .csv or .json",
+		return "", exit.Usagef("a %s file holds every pair, so it is limited to %d ranks; export these %d to .csv or .json",
 			filepath.Ext(path), maxMatrixRanks, len(run.Ranks))
 	}
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
 		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer file.Cleanup() //nolint:errcheck // leaves at worst a hidden file
 	if err := f.write(file.File, s); err != nil {
-		return err
+		return "", err
 	}
-	return file.CloseAtomicallyReplace()
+	if f.result {
+		if kept, err = keep.Aside(path); err != nil {
+			return "", err
+		}
+	}
+	return kept, file.CloseAtomicallyReplace()
 }
 
 // CSV writes one sweep or AllSweeps as File does for a name that ends in .csv.

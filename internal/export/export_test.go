@@ -106,7 +106,7 @@ func TestFailedExportKeepsTheOldFile(t *testing.T) {
 		if err := os.WriteFile(path, []byte("old"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		err := File(path, run, AllSweeps)
+		_, err := File(path, run, AllSweeps)
 		kept, _ := os.ReadFile(path)
 		entries, _ := os.ReadDir(filepath.Dir(path))
 		if !errors.Is(err, broken) || string(kept) != "old" || len(entries) != 1 {
@@ -117,7 +117,7 @@ func TestFailedExportKeepsTheOldFile(t *testing.T) {
 
 func TestMatrixOfTooManyRanksIsRefused(t *testing.T) {
 	run := ring(make([]string, maxMatrixRanks+1)...)
-	if err := File(filepath.Join(t.TempDir(), "x.npy"), run, 0); exit.Of(err) != exit.Usage {
+	if _, err := File(filepath.Join(t.TempDir(), "x.npy"), run, 0); exit.Of(err) != exit.Usage {
 		t.Errorf("got %v", err)
 	}
 	if lines := strings.Count(csvOf(t, run), "\n"); lines != 1+len(run.Ranks) {

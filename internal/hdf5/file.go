@@ -87,7 +87,7 @@ func (f *File) Set(name string, value any) error {
 
 // Int reads an attribute of the root group that is a number, or a bool as 0 or 1.
 func (f *File) Int(name string) (value int64, err error) {
-	_, err = call(name, func(name *C.char) C.int { return C.h5_get(f.ids[0], name, C.H5_INT64, unsafe.Pointer(&value)) })
+	_, err = call(name, func(name *C.char) C.int { return C.h5_get(f.ids[0], name, (*C.int64_t)(&value)) })
 	return value, about("attribute", name, err)
 }
 

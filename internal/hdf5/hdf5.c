@@ -157,14 +157,14 @@ int h5_set(h5_id file, const char *name, enum h5_type type, const void *value) {
     return status;
 }
 
-int h5_get(h5_id file, const char *name, enum h5_type type, void *value) {
+int h5_get(h5_id file, const char *name, int64_t *value) {
     stay_quiet();
     h5_id attribute = checked(H5Aopen(file, name, DEFAULT));
     if (attribute < 0)
         return -1;
     h5_id space = H5Aget_space(attribute);
     int status = H5Sget_simple_extent_npoints(space) == 1
-                     ? (int)checked(H5Aread(attribute, types[type], value))
+                     ? (int)checked(H5Aread(attribute, types[H5_INT64], value))
                      : complain("it is not a single value");
     release(space);
     release(attribute);
@@ -237,7 +237,7 @@ static _Noreturn void rehearse(const char *path, char *names) {
     h5_id file = h5_open(path, 0);
     for (char *name = strtok(names, " "); name && file >= 0; name = strtok(NULL, " ")) {
         int64_t value;
-        h5_get(file, name, H5_INT64, &value);
+        h5_get(file, name, &value);
         for (int dims = 1; dims <= H5_MAX_DIMS; dims++)
             read_first_row(file, name, dims);
     }

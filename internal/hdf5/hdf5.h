@@ -23,7 +23,7 @@ int h5_close(h5_id id);
 
 /* The value of a string attribute is a char pointer. */
 int h5_set(h5_id file, const char *name, enum h5_type type, const void *value);
-int h5_get(h5_id file, const char *name, enum h5_type type, void *value);
+int h5_get(h5_id file, const char *name, int64_t *value);
 
 h5_id h5_create_array(h5_id file, const char *name, enum h5_type type, int dims, const uint64_t *shape);
 h5_id h5_open_array(h5_id file, const char *name, int dims, uint64_t *shape);

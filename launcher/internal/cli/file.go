@@ -3,8 +3,6 @@ package cli
 import (
 	"fmt"
 	"os"
-	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -95,13 +93,15 @@ func runExport(cmd *cobra.Command, input, output string, sweep int) error {
 	if output == "-" {
 		return export.CSV(cmd.OutOrStdout(), run, sweep)
 	}
-	if existing, err := os.Stat(output); err == nil {
-		source, _ := os.Stat(input)
-		if os.SameFile(source, existing) || strings.EqualFold(filepath.Ext(output), ".sion") {
-			return exit.Usagef("%s exists, and a result is never overwritten; choose another name", output)
-		}
+	source, _ := os.Stat(input)
+	if existing, err := os.Stat(output); err == nil && (os.SameFile(source, existing) || !existing.Mode().IsRegular()) {
+		return exit.Usagef("%s is the input, or is not a regular file; choose another name", output)
 	}
-	if err := export.File(output, run, sweep); err != nil {
+	kept, err := export.File(output, run, sweep)
+	if kept != "" {
+		fmt.Fprintf(cmd.ErrOrStderr(), "linktest: kept the existing %s as %s\n", output, kept)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot export to %s: %w", output, err)
 	}
 	return nil

@@ -1,5 +1,173 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
 
-func reportCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"linktest/diagnose"
+	"linktest/internal/exit"
+	"linktest/internal/units"
+	"linktest/internal/version"
+	"linktest/pdfreport"
+)
+
+func reportCommands() []*cobra.Command {
+	return []*cobra.Command{reportCommand(), analysisCommand()}
+}
+
+// reportJob is a report to draw.
+type reportJob struct {
+	input, output string
+	options       pdfreport.Options
+}
+
+func reportCommand() *cobra.Command {
+	var job reportJob
+	var sweep int
+	var onePage, verbose bool
+	opt := &job.options
+	cmd := &cobra.Command{
+		Use:   "report -i FILE -o OUT",
+		Short: "Draw the report of a result",
+		Long: "linktest " + version.Number + `: draw the report of a result, with its verdict.
+
+The extension of OUT picks the format: .pdf, .html, .png, .svg, .eps, .jpg or .tiff.
+PDF and HTML have all pages, and an image has page 1, unless --pages says otherwise.
+In an option's name, _ and - are the same. The exit status is 0 for any result that
+can be read, whatever it shows.`,
+		Example: `  linktest report -i run.sion -o run.pdf
+  linktest report -i run.sion -o run.html --order switch
+  linktest report -i after.sion -o change.png --baseline before.sion --pages baseline`,
+		Args:    cobra.NoArgs,
+		Version: version.Number,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if cmd.Flags().Changed("sweep") {
+				opt.Sweep = &sweep
+			}
+			if onePage {
+				opt.Pages = []string{"summary"}
+			}
+			if verbose {
+				opt.Stage = func(name string, took time.Duration) {
+					fmt.Fprintf(cmd.ErrOrStderr(), "%-18s %8.3f s\n", name, took.Seconds())
+				}
+			}
+			return job.run()
+		},
+	}
+	set := cmd.Flags()
+	set.SortFlags = false
+	set.StringVarP(&job.input, "input", "i", "", "result `FILE` of linktest, LinkTest 1.2 or mympingpong (required)")
+	set.StringVarP(&job.output, "output", "o", "", "`FILE` to write (required)")
+	set.StringVarP(&opt.Title, "title", "t", "", "`TEXT` at the top (default: the run's title, else the input's name)")
+	set.StringVarP(&opt.Domain, "domain", "d", "", "`DOMAIN` to strip from host names")
+	set.IntVar(&sweep, "sweep", 0, "show sweep `N`, counted from 0, on page 1 (default: that of the worst finding, else the largest size)")
+	set.BoolVar(&onePage, "one-page", false, "draw page 1 only")
+	set.StringSliceVar(&opt.Pages, "pages", nil, "draw only these `TOPICS`: summary, findings, baseline, mask, hosts, deviation,\n"+
+		"pairs, timeline, sizes, modes, scaling, pairings, sweeps, ranks; or all")
+	set.StringVar(&opt.Order, "order", "rank", "order rows and columns by `KEY`: rank, host or switch")
+	bindPlotFlags(set, opt)
+	set.BoolVar(&verbose, "verbose", false, "print the time that each stage took")
+	cmd.MarkFlagsMutuallyExclusive("one-page", "pages")
+	for _, name := range []string{"input", "output"} {
+		cobra.CheckErr(cmd.MarkFlagRequired(name))
+	}
+	helpWins(cmd)
+	return cmd
+}
+
+func bindPlotFlags(set *pflag.FlagSet, opt *pdfreport.Options) {
+	timeFlag := func(seconds *float64) func(string) error {
+		return func(text string) (err error) { *seconds, err = units.ParseSeconds(text); return err }
+	}
+	set.Func("min-time", "plot shorter times as this `TIME`, in seconds or with a unit", timeFlag(&opt.MinTime))
+	set.Func("max-time", "plot longer times as this `TIME`", timeFlag(&opt.MaxTime))
+	set.Func("mask", "add a page with only the times in `LOW,HIGH`, such as 2us,5us", intervalFlag(&opt.MaskLow, &opt.MaskHigh, ""))
+	set.BoolVar(&opt.ReplaceSlowest, "replace-slowest", false, "plot a retest's time where it is smaller than the first")
+	set.IntVar(&opt.LabelEvery, "downsampling-factor-matrix-ticks", 0, "label every `K`-th row and column, or fewer if those would not fit")
+	set.IntVar(&opt.Bins, "bins", 0, "`N` bins in a histogram (default: as many as ranks)")
+	set.StringVar(&opt.MatrixColors, "indexed-image-colormap", "viridis", "colour `MAP` of the matrices: viridis, plasma, inferno, magma, cividis,\n"+
+		"turbo, jet, rainbow, coolwarm or gray; _r at the end reverses it")
+	set.StringVar(&opt.HistogramColors, "histogram-colormap", "", "colour `MAP` of the histogram (default: that of the matrix)")
+	set.IntVar(&opt.DPI, "dpi", 150, "`N` pixels an inch in PNG, JPEG and TIFF, from 72 to 1200")
+}
+
+// intervalFlag returns the parser of "LOW,HIGH". It appends unit to both times, and leaves an empty end open.
+func intervalFlag(low, high *float64, unit string) func(string) error {
+	return func(text string) error {
+		ends := strings.Split(text, ",")
+		if len(ends) != 2 {
+			return errors.New("write two times with a comma between them")
+		}
+		for i, end := range []*float64{low, high} {
+			if strings.TrimSpace(ends[i]) == "" {
+				continue
+			}
+			var err error
+			if *end, err = units.ParseSeconds(ends[i] + unit); err != nil {
+				return err
+			}
+		}
+		if *low == 0 && *high == 0 {
+			return errors.New("the interval needs an end above zero")
+		}
+		return nil
+	}
+}
+
+// helpWins makes -h print the help even after an option that is wrong.
+func helpWins(cmd *cobra.Command) {
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error {
+		for _, arg := range os.Args[1:] {
+			if arg == "-h" || arg == "--help" {
+				return pflag.ErrHelp
+			}
+		}
+		return err
+	})
+}
+
+func (job *reportJob) run() error {
+	opt := job.options
+	if err := cmp.Or(pdfreport.CheckFormat(job.output), opt.Check(), job.checkOutput()); err != nil {
+		return err
+	}
+	start := time.Now()
+	stage := func(name string) {
+		if opt.Stage != nil {
+			opt.Stage(name, time.Since(start))
+		}
+		start = time.Now()
+	}
+	run, closeFile, err := openResult(job.input)
+	if err != nil {
+		return err
+	}
+	defer closeFile() //nolint:errcheck // only read
+	stage("open the files")
+	if opt.Verdict, err = diagnose.Check(run, diagnose.Options{}); err != nil {
+		return exit.With(exit.Usage, err)
+	}
+	stage("find the verdict")
+	opt.Title = cmp.Or(opt.Title, run.Settings.Title, filepath.Base(job.input))
+	return pdfreport.Write(job.output, run, opt)
+}
+
+// checkOutput refuses to replace a file that the report is drawn from.
+func (job *reportJob) checkOutput() error {
+	output, err := os.Stat(job.output)
+	for _, path := range []string{job.input} {
+		if input, inputErr := os.Stat(path); err == nil && inputErr == nil && os.SameFile(input, output) {
+			return exit.Usagef("%s is an input; the report would replace it", job.output)
+		}
+	}
+	return nil
+}

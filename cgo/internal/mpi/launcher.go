@@ -79,8 +79,10 @@ func (l *library) mpirun() (string, error) {
 	lib := filepath.Dir(l.Path)
 	for _, folder := range []string{lib + "/../bin", lib + "/../../bin", ""} {
 		for _, name := range names {
-			if program := filepath.Join(folder, name); recognize(program).family == l.family {
-				return exec.LookPath(program) // Open MPI's acts on the name that it is called by
+			if program, _ := exec.LookPath(filepath.Join(folder, name)); recognize(program).family == l.family {
+				// Open MPI's acts on the name that it is called by, and refuses to lie in /bin, a link to /usr/bin.
+				home, err := filepath.EvalSymlinks(filepath.Dir(program))
+				return filepath.Join(home, name), err
 			}
 		}
 	}

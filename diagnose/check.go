@@ -2,12 +2,19 @@ package diagnose
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
+	"linktest/diagnose/internal/fabric"
+	"linktest/diagnose/internal/locate"
 	"linktest/results"
 )
+
+// defaultThreshold is well above what healthy links of one kind differ by, and well below a lost lane.
+const defaultThreshold = 0.15
 
 // Options is what Check may know beyond the run. Its zero value is fine.
 type Options struct {
@@ -18,66 +25,206 @@ type Options struct {
 	Limits   results.Limits // each that is not zero replaces the run's
 }
 
+// checker gathers the findings of a run.
+type checker struct {
+	*locate.Site
+	limits      results.Limits
+	topology    *fabric.Map
+	router      *fabric.Router
+	routesDoubt string
+	health      []hostHealth // by host
+
+	result   *Result
+	index    map[string]int // of the findings, by culprit
+	doubts   []string       // reasons for an inconclusive verdict
+	proven   []bool         // by host
+	doubted  []bool
+	changed  bool // a sweep differs from the baseline
+	compared int  // the most hosts that a sweep compared
+	judged   bool // limits or a baseline gave a standard from outside
+	measured int64
+	bar      float64 // logarithm of the least slowdown that some sweep would have shown
+}
+
+func newChecker(run *results.Run, opt Options) (*checker, error) {
+	c := &checker{Site: locate.NewSite(run), index: map[string]int{}, result: &Result{Findings: []Finding{}}, bar: math.Inf(1)}
+	own := run.Settings.Limits
+	c.limits = results.Limits{
+		Threshold:    cmp.Or(opt.Limits.Threshold, own.Threshold, defaultThreshold),
+		MinBandwidth: cmp.Or(opt.Limits.MinBandwidth, own.MinBandwidth),
+		MaxLatency:   cmp.Or(opt.Limits.MaxLatency, own.MaxLatency),
+		MinPortShare: cmp.Or(opt.Limits.MinPortShare, own.MinPortShare),
+	}
+	if !(c.limits.Threshold > 0) {
+		return nil, fmt.Errorf("the threshold is %v; it must be above 0", c.limits.Threshold)
+	}
+	return c, c.useTopology(opt)
+}
+
+func (c *checker) analyze(sweep, slowest int) (*locate.Analysis, error) {
+	return locate.Analyze(locate.Input{Site: c.Site, Sweep: sweep, Map: c.topology, Router: c.router,
+		Threshold: c.limits.Threshold, Slowest: slowest})
+}
+
 // Check gives the verdict on a run. It fails if the run cannot be read, or if an
 // option does not fit it.
-func Check(run *results.Run, _ Options) (*Result, error) {
-	r := &Result{Verdict: Healthy, Reason: "No host is much slower than the others.", Findings: []Finding{}}
-	ranks := map[string][]int{}
-	for i, rank := range run.Ranks {
-		if ranks[rank.Host] == nil {
-			r.Hosts = append(r.Hosts, Host{Name: rank.Host, Node: rank.Node, Verdict: Inconclusive, Slowdown: math.NaN()})
+func Check(run *results.Run, opt Options) (*Result, error) {
+	c, err := newChecker(run, opt)
+	if err != nil {
+		return nil, err
+	}
+	c.health = sumSamples(c.Site)
+	c.proven, c.doubted = make([]bool, len(c.Hosts)), make([]bool, len(c.Hosts))
+	c.result.Hosts = make([]Host, len(c.Hosts))
+	for i, h := range c.Hosts {
+		c.result.Hosts[i] = Host{Name: h.Name, Node: h.Node, Slowdown: math.NaN()}
+	}
+	var base *baseline
+	if opt.Baseline != nil {
+		if base, err = c.matchBaseline(opt.Baseline); err != nil {
+			return nil, err
 		}
-		ranks[rank.Host] = append(ranks[rank.Host], i)
 	}
-	if len(run.Sweeps) == 0 || len(r.Hosts) < 3 {
-		r.Verdict, r.Reason = Inconclusive, "There are too few hosts to compare."
-		return r, nil
-	}
-	best, typical := make([]float64, len(r.Hosts)), math.Inf(1)
-	for i, h := range r.Hosts {
-		row, err := run.Row(nil, 0, ranks[h.Name][0])
+	for sweep := range run.Sweeps {
+		a, err := c.analyze(sweep, 0)
 		if err != nil {
 			return nil, err
 		}
-		best[i] = math.Inf(1)
-		for _, c := range row {
-			if c.Status == results.OK && run.Ranks[c.To].Host != h.Name {
-				best[i] = min(best[i], c.Mean)
-			}
-		}
-		typical = min(typical, best[i])
-	}
-	for i := range r.Hosts {
-		h := &r.Hosts[i]
-		if h.Verdict, h.Slowdown = Healthy, best[i]/typical; h.Slowdown > 8 {
-			h.Verdict, r.Verdict, r.Reason = Faulty, Faulty, "A host is slow with every partner."
-			r.Findings = append(r.Findings, Finding{Kind: KindHost, Severity: Fault, Hosts: []string{h.Name}, Nodes: []string{h.Node},
-				Summary: fmt.Sprintf("%s is %.1f times slower than its like", h.Name, h.Slowdown), Ranks: ranks[h.Name],
-				Remedy: "Check its adapter and cable.", Switches: []string{}, Ports: []string{}})
+		s := &sweepChecker{checker: c, a: a, sweep: &run.Sweeps[sweep]}
+		s.check()
+		if err := s.compare(base); err != nil {
+			return nil, err
 		}
 	}
-	return r, nil
+	c.checkRanks()
+	c.conclude()
+	return c.result, nil
 }
 
 // PlanRetests returns the cells of a sweep to measure next, one at a time, with
-// From, Cell.To, Purpose and First filled in.
-func PlanRetests(run *results.Run, sweep, budget int, _ Options) ([]results.Retest, error) {
-	var plan []results.Retest
-	for from, rank := range run.Ranks {
-		if budget <= 0 || len(run.Sweeps[sweep].Retests) > 0 || rank.State != results.Active {
-			continue
+// From, Cell.To, Purpose and First filled in. Call it again when their results
+// are in the sweep, until it returns none or has been called three times.
+//
+// The first round starts with budget cells of the purpose Slowest, slowest first:
+// the slowest of the sweep, but with room made for each suspect. On a healthy
+// sweep that is all. Suspects get further retests, in a round at most sixteen
+// times the budget and a few good pairs. A budget of 0 means no retests at all.
+func PlanRetests(run *results.Run, sweep, budget int, opt Options) ([]results.Retest, error) {
+	if sweep < 0 || sweep >= len(run.Sweeps) {
+		return nil, errors.New("the run has no such sweep")
+	}
+	c, err := newChecker(run, opt)
+	if err != nil || budget <= 0 {
+		return nil, err
+	}
+	a, err := c.analyze(sweep, budget)
+	if err != nil {
+		return nil, err
+	}
+	return a.Plan()
+}
+
+// add records a finding. Of several on one culprit, the gravest stays.
+func (c *checker) add(f Finding) {
+	for _, list := range []*[]string{&f.Hosts, &f.Switches, &f.Ports, &f.Adapters, &f.Nodes, &f.Evidence, &f.Alternatives} {
+		if *list == nil {
+			*list = []string{}
 		}
-		row, err := run.Row(nil, sweep, from)
-		if err != nil {
-			return nil, err
+	}
+	key := fmt.Sprintf("%s %q %q %q", f.Kind, f.Hosts, f.Switches, f.Ports)
+	if len(f.Hosts)+len(f.Switches) == 0 && f.Kind != KindCongestion || f.Kind == KindRegression {
+		key += string(f.Severity) + f.Remedy
+	}
+	i, known := c.index[key]
+	if !known {
+		c.index[key], c.result.Findings = len(c.result.Findings), append(c.result.Findings, f)
+		return
+	}
+	old := &c.result.Findings[i]
+	if gravity(&f) > gravity(old) {
+		f, *old = *old, f
+	}
+	if f.Severity == old.Severity && !slices.Equal(f.Adapters, old.Adapters) && len(old.Adapters) > 0 {
+		old.Evidence = append(old.Evidence, "Also: "+f.Summary+".")
+		old.Adapters = slices.Compact(slices.Sorted(slices.Values(append(old.Adapters, f.Adapters...))))
+	}
+}
+
+func gravity(f *Finding) int {
+	g := 2 * slices.Index([]Severity{Note, Warning, Fault}, f.Severity)
+	if f.Confirmed {
+		g++
+	}
+	return g
+}
+
+// name puts hosts into a finding as its culprits.
+func (c *checker) name(f *Finding, hosts ...int32) {
+	for _, h := range slices.Compact(slices.Sorted(slices.Values(hosts))) {
+		host := &c.Hosts[h]
+		f.Hosts, f.Ranks = append(f.Hosts, host.Name), append(f.Ranks, host.Ranks...)
+		if host.Node != "" {
+			f.Nodes = append(f.Nodes, host.Node)
 		}
-		for _, c := range row {
-			if c.Status == results.OK && run.Ranks[c.To].State == results.Active {
-				plan = append(plan, results.Retest{From: from, First: c.Mean, Cell: results.Cell{To: c.To}})
+		c.doubted[h] = c.doubted[h] || f.Severity != Note
+	}
+}
+
+// conclude orders the findings and gives the verdicts.
+func (c *checker) conclude() {
+	r := c.result
+	slices.SortStableFunc(r.Findings, func(p, q Finding) int { return gravity(&q)/2 - gravity(&p)/2 })
+	faulty, faults := map[string]bool{}, 0
+	for _, f := range r.Findings {
+		if f.Severity == Fault {
+			faults++
+			for _, host := range f.Hosts {
+				faulty[host] = true
 			}
 		}
-		slices.SortFunc(plan, func(a, b results.Retest) int { return cmp.Compare(b.First, a.First) })
-		plan = plan[:min(len(plan), budget)]
 	}
-	return plan, nil
+	for i := range r.Hosts {
+		switch h := &r.Hosts[i]; {
+		case faulty[h.Name]:
+			h.Verdict = Faulty
+		case c.proven[i] && !c.doubted[i] && c.Run.Complete:
+			h.Verdict = Healthy
+		default:
+			h.Verdict = Inconclusive
+		}
+	}
+	switch doubt := c.doubt(); {
+	case faults == 1:
+		r.Verdict, r.Reason = Faulty, r.Findings[0].Summary+"."
+	case faults > 1:
+		r.Verdict, r.Reason = Faulty, fmt.Sprintf("%d faults, the first: %s.", faults, r.Findings[0].Summary)
+	case doubt != "":
+		r.Verdict, r.Reason = Inconclusive, doubt
+	case c.compared == 0:
+		r.Verdict, r.Reason = Healthy, "No fault among ranks on one host; this run says nothing about the network."
+	case c.compared < minHosts:
+		r.Verdict, r.Reason = Healthy, "The two hosts meet the standard that was given."
+	default:
+		r.Verdict, r.Reason = Healthy, fmt.Sprintf("No fault among %d hosts; a host %s than its like would have shown.", c.compared, slower(c.bar))
+	}
+}
+
+// minHosts give a pair something to be compared with.
+const minHosts = 3
+
+// doubt says why a run without a fault is still no proof of health, if it is not.
+func (c *checker) doubt() string {
+	switch {
+	case !c.Run.Complete && c.Run.Stopped != "":
+		return "The run stopped early (" + strings.TrimSuffix(c.Run.Stopped, ".") + "), with no fault seen until then."
+	case !c.Run.Complete:
+		return "The run did not reach its end, and no fault was seen until then."
+	case c.measured == 0:
+		return "Nothing was measured."
+	case len(c.doubts) > 0:
+		return c.doubts[0]
+	case !c.judged && (c.compared == minHosts-1 || len(c.Run.Ranks) < minHosts):
+		return "A single pair has nothing to be compared with; add a third, a limit such as --min-bandwidth, or a baseline."
+	}
+	return ""
 }

@@ -1,5 +1,7 @@
 package diagnose
 
+import "time"
+
 // Verdict is the answer for a run, or for one host.
 type Verdict string
 
@@ -47,7 +49,7 @@ type Result struct {
 	Findings []Finding `json:"findings"` // faults first
 
 	Hosts      []Host      `json:"-"` // in order of their first rank
-	Switches   []Switch    `json:"-"` // the part of the topology that the run spans; empty if none is known
+	Switches   []Switch    `json:"-"` // the part of the topology that the run spans, or else the groups that its times show
 	Comparison *Comparison `json:"-"` // nil without a comparable baseline
 }
 
@@ -95,13 +97,17 @@ type Switch struct {
 	Level   int      // 0 for a leaf
 	Parents []string // the switches above it that it is linked to
 	Hosts   []string // the run's hosts that are plugged into it
+
+	// Inferred says that no topology has this switch: it stands for hosts that are faster among themselves.
+	Inferred bool
 }
 
 // Comparison sets a sweep against the like sweep of a baseline, by host name.
 type Comparison struct {
 	Sweep         int
 	BaselineSweep int
-	Hosts         []string // those in both runs, in this run's order
+	Hosts         []string  // those in both runs, in this run's order
+	Started       time.Time // when the baseline did
 
 	// Row appends, for each of Hosts, the time from Hosts[from] to it over the
 	// same time in the baseline: above 1 is worse. It is NaN where either run

@@ -1,9 +1,14 @@
 package diagnose
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"io"
+	"strings"
 
 	"linktest/diagnose/internal/fabric"
+	"linktest/results"
 )
 
 // Topology says which hosts hang on which switches, and how those are linked.
@@ -29,4 +34,102 @@ func ReadRoutes(r io.Reader) (*Routes, error) {
 		return nil, err
 	}
 	return &Routes{t}, nil
+}
+
+// useTopology settles the topology and the routes.
+func (c *checker) useTopology(opt Options) error {
+	if opt.Routes != nil && (opt.Topology == nil || !opt.Topology.m.Cabled) {
+		return errors.New("routes need the output of ibnetdiscover as the topology")
+	}
+	if opt.Topology == nil {
+		c.topology = c.recordedTopology()
+		return nil
+	}
+	c.topology = opt.Topology.m
+	layout := c.Place(c.topology)
+	if layout.Placed == 0 && len(c.Hosts) > 0 {
+		return fmt.Errorf("the topology has none of the run's hosts: it has names such as %q, and the run such as %q",
+			c.topology.Adapters[0].Host, c.Hosts[0].Name)
+	}
+	var missing []string
+	for h, adapter := range layout.Adapter {
+		if adapter < 0 {
+			missing = append(missing, c.Hosts[h].Name)
+		}
+	}
+	if len(missing) > 0 {
+		c.add(Finding{Kind: KindFabric, Severity: Note, Sweep: results.Unknown,
+			Summary: "The topology lacks " + fold(missing) + ", whose pairs count as far apart",
+			Remedy:  "Save the topology again, or correct the hosts' names in it."})
+	}
+	if opt.Routes == nil {
+		return nil
+	}
+	var err error
+	if opt.Adaptive {
+		c.routesDoubt = "routing is adaptive, so the forwarding tables do not tell a pair's path"
+	} else if c.router, err = fabric.NewRouter(c.topology, opt.Routes.t); err != nil {
+		c.routesDoubt = err.Error()
+	}
+	return nil
+}
+
+// recordedTopology returns what Slurm told the run, or nil. A site without a
+// topology plugin answers with a sentence, which is no reason to withhold a verdict.
+func (c *checker) recordedTopology() *fabric.Map {
+	if m, err := fabric.Read(strings.NewReader(c.Run.Topology)); err == nil {
+		return m
+	}
+	m, err := fabric.FromAddresses(func(yield func(node, address string) bool) {
+		for _, h := range c.Hosts {
+			if !yield(cmp.Or(h.Node, h.Name), c.Run.Ranks[h.Ranks[0]].Place) {
+				return
+			}
+		}
+	})
+	if err != nil || len(m.Adapters) == 0 {
+		return nil
+	}
+	return m
+}
+
+// groupNames returns the switches at the top of a group, or a name for an inferred one.
+func (s *sweepChecker) groupNames(group int) []string {
+	layout := s.a.Layout
+	if layout.Map == nil {
+		return []string{fmt.Sprintf("group%d", group+1)}
+	}
+	var names []string
+	for _, i := range layout.Groups[group].Switches {
+		names = append(names, layout.Map.Switches[i].Name)
+	}
+	return names
+}
+
+// drawSwitches adds the sweep's switches to the result. Sweeps on other rails have others.
+func (s *sweepChecker) drawSwitches() {
+	layout, all := s.a.Layout, &s.result.Switches
+	if len(*all) > 0 && (layout.Map == nil || (*all)[0].Inferred) {
+		return
+	}
+	drawn := map[string]bool{}
+	for _, sw := range *all {
+		drawn[sw.Name] = true
+	}
+	for g, group := range layout.Groups {
+		for i, name := range s.groupNames(g) {
+			sw := Switch{Name: name, Level: group.Level, Inferred: layout.Map == nil}
+			if group.Level == 0 {
+				sw.Hosts = s.hostNames(group.Ends)
+			}
+			if sw.Inferred && group.Parent >= 0 {
+				sw.Parents = s.groupNames(group.Parent)
+			} else if !sw.Inferred {
+				sw.Parents = layout.Parents(group.Switches[i])
+			}
+			if !drawn[name] {
+				*all = append(*all, sw)
+			}
+		}
+	}
 }

@@ -235,3 +235,14 @@ func (l *Layout) Uplinks(group int) (from []int, links []Link) {
 	}
 	return from, links
 }
+
+// Parents returns the names of the switches above one that it is linked to.
+func (l *Layout) Parents(of int) []string {
+	var names []string
+	for _, link := range l.Map.Switches[of].Links {
+		if name := l.Map.Switches[link.Peer].Name; l.level[link.Peer] > l.level[of] && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

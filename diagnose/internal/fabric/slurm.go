@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"regexp"
 	"slices"
 	"strings"
@@ -143,8 +144,7 @@ func buildTree(all []declaration) (*Map, error) {
 				return nil, fmt.Errorf("switch %.40q lists %.40q, which is not declared", m.Switches[i].Name, name)
 			}
 			children[i] = append(children[i], child)
-			m.Switches[i].Links = append(m.Switches[i].Links, Link{Peer: child})
-			m.Switches[child].Links = append(m.Switches[child].Links, Link{Peer: i})
+			m.link(i, child)
 		}
 	}
 	return m, m.setHeights(children)
@@ -165,4 +165,38 @@ func (m *Map) setHeights(children [][]int) error {
 		}
 	}
 	return nil
+}
+
+// FromAddresses builds a tree from values of SLURM_TOPOLOGY_ADDR, such as
+// "spine.leaf2.n03", given with the name under which each node is to be placed.
+func FromAddresses(addresses iter.Seq2[string, string]) (*Map, error) {
+	m := &Map{}
+	index := map[string]int{}
+	var children [][]int
+	for node, address := range addresses {
+		path := strings.Split(strings.TrimSuffix(address, "."+node), ".")
+		if address == "" || address == node || len(path) > maxLevels {
+			continue
+		}
+		parent := -1
+		for _, name := range path {
+			s, known := index[name]
+			if !known {
+				s, index[name] = len(m.Switches), len(m.Switches)
+				m.Switches, children = append(m.Switches, Switch{Name: name, height: 1}), append(children, nil)
+				if parent >= 0 {
+					children[parent] = append(children[parent], s)
+					m.link(parent, s)
+				}
+			}
+			parent = s
+		}
+		m.Adapters = append(m.Adapters, Adapter{Host: node, Switch: parent})
+	}
+	return m, m.setHeights(children)
+}
+
+func (m *Map) link(a, b int) {
+	m.Switches[a].Links = append(m.Switches[a].Links, Link{Peer: b})
+	m.Switches[b].Links = append(m.Switches[b].Links, Link{Peer: a})
 }

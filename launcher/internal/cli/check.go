@@ -58,10 +58,6 @@ FILE is a result of linktest, of LinkTest 1.2 or of mympingpong. The exit status
 		if err := out.write(cmd.OutOrStdout(), run, r, command); err != nil {
 			return err
 		}
-		if out.json {
-			// Nothing may follow the JSON on stdout.
-			cmd.SetOut(cmd.ErrOrStderr())
-		}
 		if err := drain(cmd.Context(), run, r, args[0]); err != nil {
 			return err
 		}

@@ -1,0 +1,93 @@
+package diagnose
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"linktest/diagnose/internal/locate"
+	"linktest/results"
+)
+
+// reportFailures words the suspects for failed cells.
+func (s *sweepChecker) reportFailures() {
+	for _, x := range s.a.Failures {
+		f, subject := s.culprit(x, Fault)
+		var causes []string
+		cells := 0
+		for _, cause := range slices.Sorted(maps.Keys(x.Causes)) {
+			cells += x.Causes[cause]
+			causes = append(causes, fmt.Sprintf("%s in %d", cause, x.Causes[cause]))
+		}
+		evidence := []string{fmt.Sprintf("At least %s failed: %s.", plural(cells, "cell"), list(causes))}
+		if x.Shape == locate.APair && x.Ends[0] == x.Ends[1] {
+			subject = "The path between ranks of " + s.endName(x.Ends[0])
+		}
+		if when := s.when(x.Steps); when != "" {
+			evidence = append(evidence, when)
+		}
+		f.Evidence = append(evidence, f.Evidence...)
+		switch {
+		case x.Causes[results.Corrupt] > 0:
+			f.Kind, f.Summary = KindCorruption, subject+" corrupts data"
+			f.Remedy = "Keep jobs off the hosts; check their memory, adapters and firmware, and the cables on the way."
+		case x.Causes[results.RankLost] > 0:
+			f.Kind, f.Summary = KindLost, subject+" lost a rank for a while"
+			f.Remedy = "Read the hosts' logs for what stopped the process."
+		case x.Causes[results.TooSlow] == cells:
+			f.Summary = subject + " is too slow to be measured"
+		case x.Shape == locate.AnEnd:
+			f.Kind, f.Summary = KindUnreachable, subject+" cannot exchange data with other hosts"
+			f.Remedy = "Check that its port is up, and its cable, address and filter rules."
+		default:
+			f.Kind, f.Summary = KindUnreachable, subject+" carries no data"
+		}
+		if x.Shape == locate.AScatter {
+			f.Evidence[0] = fmt.Sprintf("At least %s failed, with nothing known in common: %s.", plural(x.Slow, "pair"), list(causes))
+			f.Remedy = "Check that the test used the right interface, and the subnet manager, routes and filter rules."
+		}
+		s.add(f)
+	}
+}
+
+// checkRanks reports the ranks and nodes that dropped out or never took part.
+func (c *checker) checkRanks() {
+	// Which host or switch cut a rank off is known from its failed cells, if it has any.
+	traced := slices.ContainsFunc(c.result.Findings, func(f Finding) bool { return f.Kind == KindUnreachable })
+	for _, way := range []struct {
+		state         results.State
+		kind          Kind
+		words, remedy string
+	}{
+		{results.Lost, KindLost, "died or froze during the run", "Read the hosts' system and slurmd logs for a crash or a lack of memory."},
+		{results.Absent, KindLost, "never joined the run", "Check that the hosts are up, can run linktest and reach the launcher on the management network."},
+		{results.SetupFailed, KindUnreachable, "could not open the transport", "Run `linktest transports` on the hosts, and compare with a good one."},
+		{results.SetAside, KindUnreachable, "reached no other host", "Check that the hosts' ports are up, and their cables, addresses and filter rules."},
+	} {
+		f := Finding{Kind: way.kind, Severity: Fault, Sweep: results.Unknown, Remedy: way.remedy}
+		var hosts []int32
+		var ranks []int
+		for i := range c.Run.Ranks {
+			rank := &c.Run.Ranks[i]
+			if rank.State != way.state {
+				continue
+			}
+			hosts, ranks, c.doubted[c.HostOf[i]] = append(hosts, c.HostOf[i]), append(ranks, i), true
+			if rank.Reason != "" && len(f.Evidence) < maxListed {
+				f.Evidence = append(f.Evidence, fmt.Sprintf("Rank %d on %s: %s.", i, c.Hosts[c.HostOf[i]].Name, rank.Reason))
+			}
+		}
+		if len(ranks) == 0 || way.state == results.SetAside && traced {
+			continue
+		}
+		c.name(&f, hosts...)
+		f.Ranks, f.Summary = ranks, fmt.Sprintf("%s on %s %s", plural(len(ranks), "rank"), fold(f.Hosts), way.words)
+		c.add(f)
+	}
+	for _, node := range c.Run.Job.Omitted {
+		if node.Fault {
+			c.add(Finding{Kind: KindLost, Severity: Fault, Sweep: results.Unknown, Hosts: []string{node.Node}, Nodes: []string{node.Node},
+				Summary: node.Node + " could not take part: " + node.Reason, Remedy: "Check that the node and its slurmd are up."})
+		}
+	}
+}

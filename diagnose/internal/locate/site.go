@@ -1,0 +1,94 @@
+package locate
+
+import (
+	"cmp"
+	"strconv"
+
+	"linktest/diagnose/internal/fabric"
+	"linktest/results"
+)
+
+// Site is the hosts of a run.
+type Site struct {
+	Run    *results.Run
+	Hosts  []Host  // in order of their first rank
+	HostOf []int32 // by rank
+}
+
+// Host is a machine with its ranks.
+type Host struct {
+	Name, Node string
+	Ranks      []int
+}
+
+// NewSite groups the ranks of a run by host. A rank without a name is a host by itself.
+func NewSite(run *results.Run) *Site {
+	s := &Site{Run: run, HostOf: make([]int32, len(run.Ranks))}
+	index := map[string]int32{}
+	for i := range run.Ranks {
+		rank := &run.Ranks[i]
+		name := cmp.Or(rank.Host, rank.Node)
+		if name == "" {
+			name = "rank" + strconv.Itoa(i)
+		}
+		// Several Slurm nodes may go by one host name.
+		key := name
+		if h, known := index[name]; known && rank.Node != "" && s.Hosts[h].Node != "" && rank.Node != s.Hosts[h].Node {
+			key, name = "\x00"+rank.Node, rank.Node
+		}
+		h, known := index[key]
+		if !known {
+			h = int32(len(s.Hosts))
+			index[key], s.Hosts = h, append(s.Hosts, Host{Name: name})
+		}
+		s.Hosts[h].Node = cmp.Or(s.Hosts[h].Node, rank.Node)
+		s.HostOf[i], s.Hosts[h].Ranks = h, append(s.Hosts[h].Ranks, i)
+	}
+	return s
+}
+
+// End is one adapter of a host, with the ranks that used it in a sweep.
+type End struct {
+	Host   int32
+	Device results.Device
+	Ranks  []int
+}
+
+// ends splits the hosts by the devices of a sweep. It also returns each rank's end.
+func (s *Site) ends(sweep *results.Sweep) ([]End, []int32) {
+	ends, endOf := make([]End, 0, len(s.Hosts)), make([]int32, len(s.HostOf))
+	for h, host := range s.Hosts {
+		first := len(ends)
+		for _, rank := range host.Ranks {
+			var device results.Device
+			if rank < len(sweep.Devices) {
+				device = sweep.Devices[rank]
+			}
+			device.Name = cmp.Or(device.Name, sweep.Rail)
+			e := first
+			for e < len(ends) && ends[e].Device.Name != device.Name {
+				e++
+			}
+			if e == len(ends) {
+				ends = append(ends, End{Host: int32(h), Device: device})
+			}
+			endOf[rank], ends[e].Ranks = int32(e), append(ends[e].Ranks, rank)
+		}
+	}
+	return ends, endOf
+}
+
+// Place finds the hosts in a map, each by its first adapter.
+func (s *Site) Place(m *fabric.Map) *fabric.Layout {
+	ends, _ := s.ends(&results.Sweep{})
+	return s.place(m, ends)
+}
+
+func (s *Site) place(m *fabric.Map, ends []End) *fabric.Layout {
+	named := make([]fabric.End, len(ends))
+	for i, e := range ends {
+		host := &s.Hosts[e.Host]
+		named[i] = fabric.End{Node: host.Node, Host: host.Name, Device: e.Device.Name, Address: e.Device.Address}
+	}
+	return m.Place(named)
+}

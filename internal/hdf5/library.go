@@ -17,12 +17,19 @@ import (
 // ErrNoLibrary is the error of any use of this package on a host without libhdf5.
 var ErrNoLibrary = errors.New("HDF5 files need the HDF5 library, 1.10 or later")
 
-const libraryVariable = "LINKTEST_HDF5_LIBRARY"
+const (
+	libraryVariable = "LINKTEST_HDF5_LIBRARY"
+	lockingVariable = "HDF5_USE_FILE_LOCKING"
+)
 
 // The library has one state for the process, and most builds of it are not thread-safe.
 var (
 	lock sync.Mutex
 	load = sync.OnceValue(func() error {
+		// The library's locks fail on many NFS and Lustre mounts, and no file here has two writers.
+		if _, set := os.LookupEnv(lockingVariable); !set {
+			_ = os.Setenv(lockingVariable, "FALSE") // fails only for a malformed name
+		}
 		if path := os.Getenv(libraryVariable); path != "" {
 			if err := loadNamed(path); err != nil {
 				return fmt.Errorf("%w; %s: %w", ErrNoLibrary, libraryVariable, err)

@@ -27,6 +27,7 @@ func reportCommands() []*cobra.Command {
 type reportJob struct {
 	input, output string
 	options       pdfreport.Options
+	judge         judgeFlags
 }
 
 func reportCommand() *cobra.Command {
@@ -75,6 +76,7 @@ can be read, whatever it shows.`,
 		"pairs, timeline, sizes, modes, scaling, pairings, sweeps, ranks; or all")
 	set.StringVar(&opt.Order, "order", "rank", "order rows and columns by `KEY`: rank, host or switch")
 	bindPlotFlags(set, opt)
+	job.judge.bind(set)
 	set.BoolVar(&verbose, "verbose", false, "print the time that each stage took")
 	cmd.MarkFlagsMutuallyExclusive("one-page", "pages")
 	for _, name := range []string{"input", "output"} {
@@ -152,8 +154,13 @@ func (job *reportJob) run() error {
 		return err
 	}
 	defer closeFile() //nolint:errcheck // only read
+	known, done, err := job.judge.load()
+	defer done()
+	if err != nil {
+		return err
+	}
 	stage("open the files")
-	if opt.Verdict, err = diagnose.Check(run, diagnose.Options{}); err != nil {
+	if opt.Verdict, err = diagnose.Check(run, known); err != nil {
 		return exit.With(exit.Usage, err)
 	}
 	stage("find the verdict")
@@ -164,7 +171,7 @@ func (job *reportJob) run() error {
 // checkOutput refuses to replace a file that the report is drawn from.
 func (job *reportJob) checkOutput() error {
 	output, err := os.Stat(job.output)
-	for _, path := range []string{job.input} {
+	for _, path := range []string{job.input, job.judge.baseline, job.judge.topology, job.judge.routes} {
 		if input, inputErr := os.Stat(path); err == nil && inputErr == nil && os.SameFile(input, output) {
 			return exit.Usagef("%s is an input; the report would replace it", job.output)
 		}

@@ -112,6 +112,6 @@ func (d *pdfDevice) picture(p picture) {
 func (p picture) png() []byte {
 	var file bytes.Buffer
 	// Encoding fails only for an empty image or a failing writer.
-	_ = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&file, p.enlarged())
+	_ = png.Encode(&file, p.enlarged())
 	return file.Bytes()
 }

@@ -1,7 +1,9 @@
 package survey
 
 import (
+	"cmp"
 	"runtime"
+	"slices"
 	"sync"
 
 	"linktest/results"
@@ -23,45 +25,62 @@ func EachRow(run *results.Run, sweep int, ranks []int32, visit func(*Row)) error
 
 // eachRow also shows inspect, unless it is nil, the cells of each row before their passes are merged.
 func eachRow(run *results.Run, sweep int, ranks []int32, inspect func(*Row, []results.Cell), visit func(*Row)) error {
-	const ahead = 4 // rows that a reader may have in hand
-	type reader struct{ free, full chan *Row }
+	const ahead = 4 // batches that a reader may have in hand
+	// Handing over costs more than reading the short row of a sampled run. A rank has about one cell for each step.
+	size := max(4096/cmp.Or(len(run.Sweeps[sweep].Steps), len(ranks)), 1)
+	batches := slices.Collect(slices.Chunk(ranks, size))
+
+	type reader struct{ free, full chan []Row }
 	readers := make([]reader, min(runtime.GOMAXPROCS(0), 4))
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	for first := range readers {
-		r := reader{make(chan *Row, ahead), make(chan *Row, ahead)}
+		r := reader{make(chan []Row, ahead), make(chan []Row, ahead)}
 		readers[first] = r
 		defer close(r.free)
 		for range ahead {
-			r.free <- new(Row)
+			r.free <- make([]Row, size)
 		}
 		wg.Go(func() {
-			var row *Row
-			source := results.Run{Cells: func(dst []results.Cell, sweep, from int) ([]results.Cell, error) {
-				cells, err := run.Cells(dst, sweep, from)
-				if err == nil && inspect != nil {
-					inspect(row, cells)
-				}
-				return cells, err
-			}}
-			for i := first; i < len(ranks); i += len(readers) {
-				if row = <-r.free; row == nil {
+			read := rowReader(run, sweep, inspect)
+			for i := first; i < len(batches); i += len(readers) {
+				rows, open := <-r.free
+				if !open {
 					return
 				}
-				row.From = ranks[i]
-				row.Cells, row.err = source.Row(row.Cells, sweep, int(row.From))
-				r.full <- row
+				for k, rank := range batches[i] {
+					read(&rows[k], rank)
+				}
+				r.full <- rows
 			}
 		})
 	}
-	for i := range ranks {
+	for i, batch := range batches {
 		r := readers[i%len(readers)]
-		row := <-r.full
-		if row.err != nil {
-			return row.err
+		rows := <-r.full
+		for k := range batch {
+			if rows[k].err != nil {
+				return rows[k].err
+			}
+			visit(&rows[k])
 		}
-		visit(row)
-		r.free <- row
+		r.free <- rows
 	}
 	return nil
+}
+
+// rowReader returns a function, for one goroutine, that fills in a row.
+func rowReader(run *results.Run, sweep int, inspect func(*Row, []results.Cell)) func(*Row, int32) {
+	var current *Row
+	source := results.Run{Cells: func(dst []results.Cell, sweep, from int) ([]results.Cell, error) {
+		cells, err := run.Cells(dst, sweep, from)
+		if err == nil && inspect != nil {
+			inspect(current, cells)
+		}
+		return cells, err
+	}}
+	return func(row *Row, from int32) {
+		current, row.From = row, from
+		row.Cells, row.err = source.Row(row.Cells, sweep, int(from))
+	}
 }

@@ -48,7 +48,7 @@ func NewCluster(t testing.TB, nodes int, settings ...string) *Cluster {
 	Run(t, top, "chmod", "-R", "a+rX", c.Bin).Want(t, 0)
 	t.Cleanup(func() {
 		if t.Failed() {
-			t.Logf("at the end:\n%s", Run(t, c.Dir, "sh", "-c", `MINICLUSTER_DIR=$1 "$0" run squeue; tail -n 15 slurm-*.out | tail -n 60`, minicluster(), c.state).Stdout)
+			t.Logf("at the end:\n%s", Run(t, c.Dir, "sh", "-c", `MINICLUSTER_DIR=$1 "$0" run squeue; ls -t slurm-*.out | head -n 1 | xargs -r tail -v -n 30`, minicluster(), c.state).Stdout)
 		}
 		Start(t, c.lab("down"))().Want(t, 0)
 	})

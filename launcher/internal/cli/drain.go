@@ -33,9 +33,6 @@ func bindDrain(cmd *cobra.Command) func(ctx context.Context, run *results.Run, r
 			return nil
 		}
 		options.Out = cmd.OutOrStdout()
-		if json, _ := cmd.Flags().GetBool("json"); json {
-			options.Out = cmd.ErrOrStderr()
-		}
 		return drain.Drain(ctx, run, r, file, options)
 	}
 }

@@ -41,10 +41,16 @@ The exit status is 0 if all were resumed, 3 if one is still faulty, and 4 if one
 				return exit.Usagef("recheck sets --%s itself", name)
 			}
 		}
-		request, _, err := load(args)
+		request, p, err := load(args)
 		if err != nil {
 			return err
 		}
+		judge := judgeFlags{topology: p.Topology, routes: p.Routes, baseline: p.Baseline, adaptive: p.Adaptive}
+		options, done, err := judge.load()
+		if err != nil {
+			return err
+		}
+		defer done()
 		self, err := os.Executable()
 		if err != nil {
 			return err
@@ -56,7 +62,7 @@ The exit status is 0 if all were resumed, 3 if one is still faulty, and 4 if one
 				return nil, err
 			}
 			defer file.Close()
-			return diagnose.Check(file.Run, diagnose.Options{})
+			return diagnose.Check(file.Run, options)
 		}
 		ctx, stop := untilSignal(cmd.Context())
 		defer stop()

@@ -72,8 +72,20 @@ func Nodes(ctx context.Context) ([]Node, error) {
 			node.Partitions = append(node.Partitions, partition)
 		}
 	}
-	return nodes, nil
+	// A node gets its flag only some time after a reservation begins.
+	reservations, err := call(ctx, "scontrol", "--oneliner", "show", "reservation")
+	for _, m := range activeReservation.FindAllStringSubmatch(reservations, -1) {
+		names, _ := hostlist.Expand(m[1])
+		for _, name := range names {
+			if i, known := index[name]; known && !nodes[i].Reserved() {
+				nodes[i].State = append(nodes[i].State, "reserved")
+			}
+		}
+	}
+	return nodes, err
 }
+
+var activeReservation = regexp.MustCompile(` Nodes=(\S+) .* State=ACTIVE `)
 
 var clusterField = regexp.MustCompile(`(?m)^ClusterName\s*= (\S+)`)
 

@@ -3,12 +3,12 @@ package slurmrest
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"linktest/internal/exit"
@@ -26,6 +26,7 @@ func requestBody(b slurm.Batch, version int, token Token) ([]byte, error) {
 		return nil, err
 	}
 	var jobs []map[string]any
+	env := map[string]string{}
 	for i, words := range directives.Components {
 		if i < len(b.Options) {
 			words = slices.Concat(words, b.Options[i])
@@ -44,18 +45,26 @@ func requestBody(b slurm.Batch, version int, token Token) ([]byte, error) {
 			d.dir = filepath.Join(dir, d.dir)
 		}
 		d.fields["current_working_directory"] = d.dir
-		env := environment(d.export, token)
-		if tasks, ok := d.fields["tasks_per_node"].(int); ok && len(directives.Components) == 1 {
-			env["SLURM_NTASKS_PER_NODE"] = strconv.Itoa(tasks) // as sbatch does
-		}
-		if d.fields["environment"] = env; version > oldestVersion {
-			var list []string
-			for _, name := range slices.Sorted(maps.Keys(env)) {
-				list = append(list, name+"="+env[name])
+		maps.Copy(env, environment(d.export, token))
+		// As with sbatch, the environment tells the job which task counts were asked for.
+		for field, name := range map[string]string{"tasks": "SLURM_NTASKS", "tasks_per_node": "SLURM_NTASKS_PER_NODE"} {
+			if len(directives.Components) > 1 {
+				name += fmt.Sprint("_HET_GROUP_", i)
 			}
-			d.fields["environment"] = list
+			if count, ok := d.fields[field]; ok {
+				env[name] = fmt.Sprint(count)
+			}
 		}
 		jobs = append(jobs, d.fields)
+	}
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		list = append(list, name+"="+env[name])
+	}
+	for _, job := range jobs {
+		if job["environment"] = list; version == oldestVersion {
+			job["environment"] = env
+		}
 	}
 	body := map[string]any{"job": jobs[0]}
 	if len(jobs) > 1 {

@@ -12,7 +12,10 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"net"
 	"os"
+	"slices"
+	"strings"
 	"time"
 	"unsafe"
 
@@ -98,8 +101,26 @@ func join(o contract.Options, iface string, rank, ranks int) (*library, error) {
 	return l, nil
 }
 
-func broadcast(o contract.Options, iface string, rank, ranks int, data []byte) error {
-	l, err := join(o, iface, rank, ranks)
+// localInterface returns the name of the first interface that fits a list of names and subnets, or "".
+func localInterface(list string) string {
+	interfaces, _ := net.Interfaces() // without any, the run is refused later and with a better message
+	for want := range strings.SplitSeq(list, ",") {
+		_, subnet, _ := net.ParseCIDR(want)
+		inSubnet := func(address net.Addr) bool {
+			ip, ok := address.(*net.IPNet)
+			return ok && subnet != nil && subnet.Contains(ip.IP)
+		}
+		for _, i := range interfaces {
+			if addresses, _ := i.Addrs(); len(addresses) > 0 && i.Name == want || slices.ContainsFunc(addresses, inSubnet) {
+				return i.Name
+			}
+		}
+	}
+	return ""
+}
+
+func broadcast(o contract.Options, interfaces string, rank, ranks int, data []byte) error {
+	l, err := join(o, localInterface(interfaces), rank, ranks)
 	if err != nil {
 		return err
 	}

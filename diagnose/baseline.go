@@ -222,15 +222,20 @@ func (s *sweepChecker) reportChanges(b *baseline, a *locate.Analysis, worse bool
 	}
 }
 
-// wasConfirmed says whether the slower of the two runs retested a pair that changed, and found it still slow.
+// wasConfirmed says whether the slower of the two runs bore out, by its retests, a pair that changed.
 func (s *sweepChecker) wasConfirmed(b *baseline, x *locate.Suspect, worse bool) bool {
-	slow, sweep := &b.sides[0], s.a.Sweep
-	if !worse {
-		slow, sweep = &b.sides[1], b.sweeps[sweep]
+	if x.Shape != locate.APair {
+		return false
 	}
-	still := 0
-	for _, t := range slow.Run.Sweeps[sweep].Retests {
-		if x.Shape != locate.APair || t.Purpose == results.OneWay || !locate.IsCell(&t, len(slow.HostOf)) {
+	if worse {
+		hosts := []int32{b.sides[0].common[x.Ends[0]], b.sides[0].common[x.Ends[1]]}
+		return slices.ContainsFunc(s.a.Suspects, func(y *locate.Suspect) bool {
+			return y.Status == locate.Confirmed && slices.Equal(s.hostsOf(y.Ends), hosts)
+		})
+	}
+	slow, still := &b.sides[1], 0
+	for _, t := range slow.Run.Sweeps[b.sweeps[s.a.Sweep]].Retests {
+		if t.Purpose == results.OneWay || !locate.IsCell(&t, len(slow.HostOf)) {
 			continue
 		}
 		p, q := slow.slot[slow.HostOf[t.From]], slow.slot[slow.HostOf[t.Cell.To]]

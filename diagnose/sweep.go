@@ -211,7 +211,7 @@ func (s *sweepChecker) reportCleared(x *locate.Suspect) {
 	}
 	f := Finding{Kind: KindCongestion, Severity: Warning, Sweep: s.a.Sweep, Pairs: x.Examples, Evidence: named.Evidence,
 		Summary: named.Summary + " under load, and is fine alone",
-		Remedy:  "No hardware is at fault. If it matters, look at routing and oversubscription; --serial-tests measures without load."}
+		Remedy:  "Look at routing and oversubscription, not at hardware. Collisions can hide a weak cable; --serial-tests measures without them."}
 	if x.Shape == locate.AScatter && x.Background < 0.02 {
 		f.Severity = Note
 	}

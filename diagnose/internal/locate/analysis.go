@@ -110,14 +110,16 @@ func (a *Analysis) arrange() error {
 // explain searches for slow suspects, and again whenever the outcome discredits a premise.
 func (a *Analysis) explain(norms *norms) error {
 	routed := a.Router != nil && a.routesApply()
-	for refuted := false; ; {
+	for loaded, refuted := false, false; ; {
 		f := a.newField(a.cells.network, norms)
-		f.findGroups()
-		f.findHosts()
-		if routed {
-			f.findCables()
+		f.routed, f.loaded = routed, loaded
+		f.findWide()
+		if !loaded && f.congested() {
+			loaded = true
+			continue
 		}
 		f.findPartialUplinks()
+		f.adoptRetestedHosts()
 		if err := f.findPairs(); err != nil {
 			return err
 		}
@@ -126,11 +128,22 @@ func (a *Analysis) explain(norms *norms) error {
 		case !refuted && f.refuteHosts():
 			refuted = true
 		case routed && f.fitsRoutesPoorly():
-			routed = false
+			routed, loaded = false, false
 			a.RoutesDoubt = "the slow pairs do not follow the routes, as happens with adaptive routing, ECMP or stale tables"
 		default:
 			f.mergeNeighbours()
 			return nil
 		}
+	}
+}
+
+// findWide finds the suspects that slow all cells through them.
+func (f *field) findWide() {
+	f.findGroups()
+	f.findHosts()
+	if f.loaded {
+		f.findLoaded()
+	} else if f.routed {
+		f.findCables()
 	}
 }

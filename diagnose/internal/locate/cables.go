@@ -88,33 +88,59 @@ func (f *field) findCables() {
 func suspicious(c count) bool { return c.slow >= 4 && c.share() >= 0.85 }
 func gain(c count) int32      { return c.slow - 4*(c.n-c.slow) }
 
-// tallyParts counts the live cells by cable, then by lane, then by switch: the order in which equals are preferred.
-func (f *field) tallyParts() []count {
+// parts counts the cables, then the lanes, then the switches, which are numbered
+// in that order: the one in which equals are preferred.
+func (f *field) parts() int { return 3*len(f.Router.Lanes)/2 + len(f.Router.Map.Switches) }
+
+func (f *field) isLane(part int) bool {
+	return 2*part >= len(f.Router.Lanes) && 2*part < 3*len(f.Router.Lanes)
+}
+
+// eachPart visits each live cell once for each part on its route.
+func (f *field) eachPart(visit func(part int, e *edge)) {
 	lanes, cables := f.Router.Lanes, len(f.Router.Lanes)/2
-	parts := make([]count, 3*cables+len(f.Router.Map.Switches))
-	last := make([]*edge, len(parts))
+	last := make([]*edge, f.parts())
 	for e := range f.live {
 		f.lanes, _ = f.route(f.lanes[:0], f.endOf[e.from], f.endOf[e.to])
-		slow := f.norms.isSlow(e)
 		for _, lane := range f.lanes {
-			ids := []int{int(lane) / 2, cables + int(lane), 3*cables + lanes[lane].To}
+			parts := []int{int(lane) / 2, cables + int(lane), 3*cables + lanes[lane].To}
 			if f.Layout.Level(lanes[lane].To) == 0 {
-				ids = ids[:2]
+				parts = parts[:2]
 			}
-			for _, id := range ids {
-				if last[id] != e {
-					last[id] = e
-					parts[id].add(slow)
+			for _, part := range parts {
+				if last[part] != e {
+					last[part] = e
+					visit(part, e)
 				}
 			}
 		}
 	}
-	for i := range parts {
-		if len(f.suspects) > 0 && f.taken(i) {
+}
+
+// tallyParts counts the live cells through each part that is no suspect yet.
+func (f *field) tallyParts() []count {
+	parts := make([]count, f.parts())
+	f.eachPart(func(part int, e *edge) { parts[part].add(f.norms.isSlow(e)) })
+	for i, c := range parts {
+		if c.slow > 0 && f.taken(i) {
 			parts[i] = count{}
 		}
 	}
 	return parts
+}
+
+// oneCableExplains says whether a group's way up is fine for the cells that avoid one of its cables.
+func (f *field) oneCableExplains(s *Suspect, outer count, parts []count) bool {
+	switches := f.Layout.Groups[s.Groups[0]].Switches
+	for id, lane := range f.Router.Lanes {
+		if f.Layout.Level(lane.To) <= f.Layout.Level(lane.From) || !slices.Contains(switches, lane.From) {
+			continue
+		}
+		if rest := outer.minus(parts[id/2]); suspicious(parts[id/2]) && rest.n >= 2 && rest.share() < 0.3 {
+			return true
+		}
+	}
+	return false
 }
 
 func (f *field) taken(part int) bool {
@@ -157,7 +183,8 @@ func (f *field) fitsRoutesPoorly() bool {
 			adapter := f.Layout.Adapter[end]
 			return adapter >= 0 && touched[f.Map.Adapters[adapter].Switch]
 		}
-		if s.Status >= Unclear && s.sample[0].class != sameLeaf && slices.ContainsFunc(s.Ends, atCable) {
+		// A lone cell is slow too often to count without retests.
+		if (s.Status > Unclear || s.Status == Unclear && !f.oneWay) && s.sample[0].class != sameLeaf && slices.ContainsFunc(s.Ends, atCable) {
 			nearby++
 		}
 	}

@@ -55,11 +55,8 @@ func (a *Analysis) wideFailures(cells []failure) ([]*Suspect, []failure) {
 		n[class] = norm{least: failed, cut: failed}
 	}
 	f := a.newField(edges, n)
-	f.findGroups()
-	f.findHosts()
-	if a.Router != nil && a.RoutesDoubt == "" {
-		f.findCables()
-	}
+	f.routed = a.slow.routed
+	f.findWide()
 	f.findPartialUplinks()
 	var found []*Suspect
 	cells = slices.DeleteFunc(cells, func(c failure) bool {

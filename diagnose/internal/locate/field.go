@@ -22,6 +22,8 @@ type field struct {
 	edges    []edge
 	norms    *norms
 	suspects []*Suspect
+	routed   bool // the routes are believed
+	loaded   bool // flows collide
 
 	byEnd, byRank, byGroup, byLane, bySwitch map[int32][]*Suspect
 

@@ -41,6 +41,7 @@ func (f *field) slowGroups(level int) (switches, uplinks []*Suspect) {
 			beyond[h].see(f.HostOf[e.from])
 		}
 	}
+	var parts []count
 	for g, group := range groups {
 		if group.Level != level || !beyond[g].several {
 			continue
@@ -53,11 +54,15 @@ func (f *field) slowGroups(level int) (switches, uplinks []*Suspect) {
 		if !slow || !f.allSlow(group.Ends, outer, side) {
 			continue
 		}
-		if s := (&Suspect{Shape: AnUplink, Groups: []int{g}, Side: side}); inner[g].share() < pure {
+		if inner[g].share() >= pure {
+			switches = append(switches, &Suspect{Shape: ASwitch, Groups: []int{g}})
+			continue
+		}
+		if f.routed && parts == nil {
+			parts = f.tallyParts()
+		}
+		if s := (&Suspect{Shape: AnUplink, Groups: []int{g}, Side: side}); !f.loaded && (!f.routed || !f.oneCableExplains(s, all.of(Both), parts)) {
 			uplinks = append(uplinks, s)
-		} else {
-			s.Shape, s.Side = ASwitch, Both
-			switches = append(switches, s)
 		}
 	}
 	return switches, uplinks

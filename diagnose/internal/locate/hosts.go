@@ -32,6 +32,41 @@ func (f *field) findHosts() {
 	f.adopt(found...)
 }
 
+// adoptRetestedHosts makes suspects of ends that are slow alone with three partners or more,
+// although collisions or an unseen tier hide that in many of their cells.
+func (f *field) adoptRetestedHosts() {
+	tallies := map[int32]map[int32]bool{}
+	var order []int32
+	explained := f.explainer()
+	all := slices.DeleteFunc(f.retests(), func(t retest) bool { return explained(t.edge) })
+	shift := f.quietShift(all)
+	for _, t := range all {
+		for _, ends := range [2][2]int32{{f.endOf[t.from], f.endOf[t.to]}, {f.endOf[t.to], f.endOf[t.from]}} {
+			if tallies[ends[0]] == nil {
+				tallies[ends[0]], order = map[int32]bool{}, append(order, ends[0])
+			}
+			slow, seen := tallies[ends[0]][ends[1]]
+			tallies[ends[0]][ends[1]] = (slow || !seen) && f.norms.excess(&t.edge)-shift[t.class] > f.quietBar()
+		}
+	}
+	var found []*Suspect
+	slowPairs := 0
+	for _, end := range order {
+		var partners count
+		for _, slow := range tallies[end] {
+			partners.add(slow)
+		}
+		if slowPairs += int(partners.slow); partners.slow >= 3 && partners.slow == partners.n && f.byEnd[end] == nil && !f.notHost[end] {
+			found = append(found, &Suspect{Shape: AnEnd, Ends: []int32{end}, Partial: true})
+			slowPairs -= 2 * int(partners.slow)
+		}
+	}
+	// If other pairs are slow alone as well, it is something that they all cross.
+	if slowPairs < manyPairs && len(found) <= 2 {
+		f.adopt(found...)
+	}
+}
+
 // endIsMostlyFine says whether another rank of the end has mostly normal cells.
 func (f *field) endIsMostlyFine(end, rank int32) bool {
 	return slices.ContainsFunc(f.Ends[end].Ranks, func(other int) bool {

@@ -42,44 +42,64 @@ func (f *field) judge() {
 	f.judgePairs()
 }
 
-// shareOutRetests hands each retest to the one suspect that it passes. Good pairs,
-// measured alone, set the norm for them, since a quiet fabric is faster.
-func (f *field) shareOutRetests() {
-	all := f.retests()
-	owners := make([]*Suspect, len(all))
-	var controls [classes][]float64
-	var pooled []float64
-	for i, t := range all {
-		found := slices.DeleteFunc(f.covering(nil, t.from, t.to, &f.lanes), func(s *Suspect) bool { return s.Status == Minor })
-		p, q := f.endOf[t.from], f.endOf[t.to]
-		for _, s := range f.candidates {
-			if s.Side != In && s.Ends[0] == p && s.Ends[1] == q || s.Side != Out && s.Ends[0] == q && s.Ends[1] == p {
-				found = append(found, s)
-			}
-		}
-		wasSlow := t.first > f.norms[t.class].cut
-		switch {
-		case len(found) == 1 && (wasSlow || !found[0].Partial):
-			owners[i] = found[0]
-		case len(found) == 0 && t.purpose == results.Reference && (!wasSlow || f.Shared):
-			controls[t.class] = append(controls[t.class], f.norms.excess(&t.edge))
-			pooled = append(pooled, f.norms.excess(&t.edge))
+// passed returns the suspects and candidates that a retest passes.
+func (f *field) passed(t *retest) []*Suspect {
+	found := slices.DeleteFunc(f.covering(nil, t.from, t.to, &f.lanes), func(s *Suspect) bool { return s.Status == Minor })
+	p, q := f.endOf[t.from], f.endOf[t.to]
+	for _, s := range f.candidates {
+		if s.Side != In && s.Ends[0] == p && s.Ends[1] == q || s.Side != Out && s.Ends[0] == q && s.Ends[1] == p {
+			found = append(found, s)
 		}
 	}
-	for i, t := range all {
-		shift := 0.0
-		if len(controls[t.class]) >= 2 {
-			shift = Median(controls[t.class])
+	return found
+}
+
+// quietShift returns, by class, how far good pairs measured alone lie from the norm, since a quiet fabric is faster.
+func (f *field) quietShift(retests []retest) (shift [classes]float64) {
+	var controls [classes][]float64
+	var pooled []float64
+	for i := range retests {
+		t := &retests[i]
+		if t.purpose == results.Reference && (f.Shared || !(t.first > f.norms[t.class].cut)) && len(f.passed(t)) == 0 {
+			controls[t.class], pooled = append(controls[t.class], f.norms.excess(&t.edge)), append(pooled, f.norms.excess(&t.edge))
+		}
+	}
+	for class, own := range controls {
+		if len(own) >= 2 {
+			shift[class] = Median(own)
 		} else if len(pooled) >= 2 {
-			shift = Median(pooled)
+			shift[class] = Median(pooled)
 		}
-		if s := owners[i]; s != nil {
-			excess := f.norms.excess(&t.edge)
-			if s.Shape == APair {
-				excess = f.pairExcess(&t.edge)
-			}
-			s.verdicts = append(s.verdicts, retested{t, excess - shift, f.norms[t.class].base + shift})
+	}
+	return shift
+}
+
+// quietBar is the excess that counts in a retest by itself. The steadiest class shows the scatter without load.
+func (f *field) quietBar() float64 {
+	limit := math.Inf(1)
+	for _, n := range f.norms[sameLeaf:] {
+		if n.cells > 0 {
+			limit = min(limit, n.pairBar())
 		}
+	}
+	return limit
+}
+
+// shareOutRetests hands each retest to the one suspect that it passes.
+func (f *field) shareOutRetests() {
+	all := f.retests()
+	shift := f.quietShift(all)
+	for _, t := range all {
+		found := f.passed(&t)
+		// What is slow in part is tried on the part that was slow.
+		if len(found) != 1 || found[0].Partial && found[0].Shape != AnEnd && !(t.first > f.norms[t.class].cut) {
+			continue
+		}
+		s, excess := found[0], f.norms.excess(&t.edge)
+		if s.Shape == APair {
+			excess = f.pairExcess(&t.edge)
+		}
+		s.verdicts = append(s.verdicts, retested{t, excess - shift[t.class], f.norms[t.class].base + shift[t.class]})
 	}
 }
 
@@ -126,7 +146,7 @@ func (f *field) clearInSweep(s *Suspect) Status {
 		pairs *= 2
 	}
 	chance := surprise(pairs*float64(s.Slow)/float64(s.Cells), pairs, s.Background)
-	crowded := s.Background > 0.15 && !f.Run.Settings.Serial
+	crowded := f.loaded || s.Background > loadedShare && !f.Run.Settings.Serial
 	switch {
 	case s.Shape == APair:
 		if s.passes >= 3 && f.pairs <= 3 && !f.Shared && float64(s.Slow) >= 0.9*float64(s.Cells) {
@@ -136,7 +156,7 @@ func (f *field) clearInSweep(s *Suspect) Status {
 		if !crowded {
 			return Clear
 		}
-	case chance < math.Log(float64(len(f.Ends))) && s.Level < 3*s.bar():
+	case chance < math.Log(float64(len(f.Ends))) && s.Level < 3*s.bar() && !f.loaded:
 		return Minor
 	case pairs >= 3 && significant(chance, len(f.Ends)) && (!crowded || s.Shape == AnEnd) && !f.overbooked(s):
 		return Clear
@@ -203,7 +223,8 @@ func (f *field) judgePairs() {
 			open = append(open, s)
 		}
 	}
-	if len(slow) >= manyPairs {
+	// So are a few, if they are a good part of all pairs.
+	if len(slow) >= manyPairs || len(slow) >= 3 && slow[0].Background > 0.1 && slow[0].Status == Confirmed {
 		f.suspects = append(f.suspects, f.scatter(slow, Confirmed))
 		return
 	}

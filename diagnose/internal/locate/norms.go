@@ -40,9 +40,9 @@ func (n *norms) isSlow(e *edge) bool    { return n.excess(e) > n[e.class].cut }
 
 func (a *Analysis) fitNorms() *norms {
 	n := &norms{}
-	n.fit(a.cells.inside, a.least)
+	n.fit(a.cells.inside, a.least, 0.3)
 	if a.Network() {
-		n.fit(a.cells.network, a.least)
+		n.fit(a.cells.network, a.least, a.goodShare())
 		n.relateTiers()
 	}
 	for class := range n {
@@ -51,8 +51,21 @@ func (a *Analysis) fitNorms() *norms {
 	return n
 }
 
+// goodShare is how many of a good host's cells must be in a heap for that to be the
+// norm. It must be less than bad hosts and cables leave, and more than a fast tier
+// has that the layout does not show.
+func (a *Analysis) goodShare() float64 {
+	switch {
+	case a.Layout.Map != nil && a.Layout.Map.Cabled:
+		return 0.12
+	case len(a.Layout.Groups) < 2 && 2*a.Measured < int64(len(a.endOf))*int64(len(a.endOf)-1):
+		return 0.55
+	}
+	return 0.3
+}
+
 // fit sets the norms of the classes that occur in edges.
-func (n *norms) fit(edges []edge, least float64) {
+func (n *norms) fit(edges []edge, least, goodShare float64) {
 	var size, rows [classes]int
 	for i := range edges {
 		size[edges[i].class]++
@@ -69,7 +82,8 @@ func (n *norms) fit(edges []edge, least float64) {
 				continue
 			}
 			if rows[class]++; rows[class]%(1+size[class]/fitCells) == 0 || len(lows[class]) == 0 {
-				values[class], lows[class] = append(values[class], r...), append(lows[class], float32(quantile(r, 0.3)))
+				slices.Sort(r)
+				values[class], lows[class] = append(values[class], r...), append(lows[class], r[int(goodShare*float64(len(r)))])
 			}
 			row[class] = r[:0]
 		}
@@ -78,9 +92,8 @@ func (n *norms) fit(edges []edge, least float64) {
 	var good [classes]int
 	for class, v := range values {
 		if len(v) > 0 {
-			// While half the hosts are good, a quarter of the rows have 30% of good cells. A
-			// small fast tier that no topology shows does not, and so is not taken for the norm.
 			n[class] = norm{cells: size[class], typical: Median(v), least: least}
+			// The lower quartile of the rows is a good host's, also if half are bad.
 			n[class].base, n[class].sigma, good[class] = mode(v, quantile(lows[class], 0.25), noise, least)
 		}
 	}

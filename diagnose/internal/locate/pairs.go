@@ -189,7 +189,7 @@ func (f *field) retestedPairs() [][2]int32 {
 func (f *field) measurePair(r *reader, ends [2]int32) (*Suspect, error) {
 	var ways [2][]edge
 	var steady [2][]float64
-	steps := map[[2]int32]bool{}
+	steps, explained := map[[2]int32]bool{}, f.explainer()
 	for way, end := range ends {
 		ranks := f.Ends[end].Ranks
 		for _, from := range ranks[:min(len(ranks), maxRowsPerEnd)] {
@@ -199,6 +199,9 @@ func (f *field) measurePair(r *reader, ends [2]int32) (*Suspect, error) {
 			for i := range r.row {
 				if c := &r.row[i]; f.endOf[c.To] == ends[1-way] && timed(c) {
 					e := f.edge(int32(from), c, f.class(int32(from), c.To))
+					if explained(e) {
+						continue
+					}
 					ways[way] = append(ways[way], e)
 					steady[way] = append(steady[way], f.pairExcess(&e)+math.Log(f.steady(c)/f.time(c)))
 					steps[[2]int32{min(e.from, e.to), max(e.from, e.to)}] = true

@@ -185,9 +185,27 @@ func (p *planner) examinePairs() {
 			if slow++; slow <= 2*manyPairs {
 				wanted = retestsPerSuspect
 			}
+			if s.Retests > 0 && slow < manyPairs {
+				p.withOthers(s)
+			}
 		}
 		for i := s.Retests; i < wanted; i++ {
 			p.add(s.Examples[i%len(s.Examples)], results.Reference, retestsPerSuspect)
+		}
+	}
+}
+
+// withOthers tries each end of a slow pair with two good partners, in case it is the end that is slow.
+func (p *planner) withOthers(s *Suspect) {
+	for _, end := range s.Ends {
+		rank, tried := int32(p.Ends[end].Ranks[0]), 0
+		for class := classes - 1; class >= sameLeaf; class-- {
+			for _, e := range p.controls[class] {
+				if tried < 2 && !slices.Contains(s.Ends, p.endOf[e.to]) && p.HostOf[e.to] != p.HostOf[rank] {
+					p.add([2]int{int(rank), int(e.to)}, results.Reference, 1)
+					tried++
+				}
+			}
 		}
 	}
 }

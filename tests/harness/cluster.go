@@ -85,11 +85,11 @@ func (c *Cluster) For(t testing.TB) *Cluster {
 	return &other
 }
 
-// User returns the same cluster as the user nobody sees it, who has no privilege in Slurm.
+// User returns the same cluster as the user tester sees it, who has no privilege in Slurm.
 func (c *Cluster) User() *Cluster {
 	other := *c
-	other.as = []string{"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
-		"env", "-u", "SLURMRESTD_TOKEN", "HOME=" + c.Dir, "USER=nobody", "LOGNAME=nobody"}
+	other.as = []string{"setpriv", "--reuid=54321", "--regid=54321", "--clear-groups",
+		"env", "-u", "SLURMRESTD_TOKEN", "HOME=" + c.Dir, "USER=tester", "LOGNAME=tester"}
 	return &other
 }
 

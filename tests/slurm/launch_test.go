@@ -121,7 +121,8 @@ func testMpirun(t *testing.T, c *harness.Cluster) {
 func testSubmit(t *testing.T, c *harness.Cluster) {
 	const title = "it's \"$(touch made)\""
 	c.Write("saved on Windows.toml", "\ufeff"+strings.ReplaceAll("#SBATCH --nodes=4 --comment='a \"b\" #c'\n"+brief, "\n", "\r\n"))
-	submit := []string{"env", "PATH=/usr/bin:/bin", filepath.Join(c.Bin, "linktest"), "submit", "saved on Windows.toml"}
+	slurm := filepath.Dir(c.Output("which", "sbatch"))
+	submit := []string{"env", "PATH=" + slurm + ":/bin", filepath.Join(c.Bin, "linktest"), "submit", "saved on Windows.toml"}
 	has(t, c.Output(append(submit, "--dry-run", "-N2")...), "^sbatch --parsable --nodes=2$", "^#SBATCH .*--no-kill", `^size = "4KiB"$`)
 	has(t, c.Run(append(submit, "--size=huge")...).Want(t, 2).Stderr, "huge")
 	has(t, c.Run(append(submit, "--partition=none")...).Want(t, 1).Stderr, "nvalid partition")

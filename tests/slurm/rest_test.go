@@ -44,7 +44,7 @@ func TestREST(t *testing.T) {
 	id := idOf(out)
 	whole(t, c.Path(id+".sion"), "n02 n02 n03 n03")
 	has(t, out.Stderr, id+`\.sion`)
-	has(t, c.Output("scontrol", "show", "job", id), "JobName=a b$", "UserId=nobody", "TimeLimit=00:05:00", "Requeue=0", "MinMemoryNode=100M", "ExcNodeList=n01", "OverSubscribe=NO")
+	has(t, c.Output("scontrol", "show", "job", id), "JobName=a b$", "UserId=tester", "TimeLimit=00:05:00", "Requeue=0", "MinMemoryNode=100M", "ExcNodeList=n01", "OverSubscribe=NO")
 
 	c.Write("het.toml", "#SBATCH -N1 -wn04\n#SBATCH hetjob\n#SBATCH -N2 -wn0[1-2] --ntasks-per-node=2\n"+brief)
 	whole(t, c.Path(idOf(submit("het.toml", "--rest", address, "--wait"))+".sion"), "n04 n01 n01 n02 n02")

@@ -18,7 +18,7 @@ func TestSPANK(t *testing.T) {
 	install := func(onFailure string) {
 		c.Plugstack(strings.NewReplacer("/usr/local/lib/slurm", c.Bin, "/usr/local/bin", c.Bin, "on_failure=fail", "on_failure="+onFailure).Replace(shipped(t, "etc/plugstack.conf")))
 	}
-	install("fail")
+	install("fail --size=256KiB --messages=3 --threshold=80%")
 	evenOut(c, 4)
 	// A profile cannot make the plugin drain.
 	c.Write("p.toml", judged+"drain = true\n")

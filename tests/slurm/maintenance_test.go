@@ -1,0 +1,112 @@
+package slurm
+
+import (
+	"fmt"
+	"strings"
+	"syscall"
+	"testing"
+
+	"linktest/tests/harness"
+)
+
+// TestMaintenanceWindow plays docs/runbook.md.
+func TestMaintenanceWindow(t *testing.T) {
+	c := harness.NewCluster(t, 6)
+	evenOut(c, 6)
+	c.Write("p.toml", judged)
+	const own = "n01 fan 2 is loud, ticket 4711"
+	c.Output("scontrol", "update", "nodename=n01", "state=drain", "reason="+own[4:])
+	c.Output("scontrol", "create", "reservation", "reservationname=maint", "starttime=now", "duration=60", "nodes=all", "users=root", "flags=maint,ignore_jobs")
+	c.Fault("slow-node", "n04", "20mbit")
+
+	out := c.Run("linktest", "submit", "p.toml", "--reservation=maint", "--wait", "--quick", "--check", "-o", "before it's fixed.sion").Want(t, 3)
+	has(t, out.Stderr, `^left out n01: .*drain.* \(fan 2 is loud`, "(?i)fault.*n04")
+	const before = "before it's fixed.sion"
+	has(t, fmt.Sprint(open(t, c.Path(before)).Job.Omitted), `n01 .*ticket 4711\) false`)
+
+	check := []string{"linktest", "check", before, "--drain"}
+	has(t, c.Run(append(check, "--dry-run")...).Want(t, 3).Stdout, "^scontrol update nodename=n04 state=drain 'reason=linktest: ")
+	has(t, c.Run(append(check, "--drain-limit=0")...).Want(t, 3).Stdout, "Drained nothing.*limit is 0")
+	has(t, c.User().Run(check...).Want(t, 3).Stdout, "lack the privilege", "^scontrol update nodename=n04 ")
+	has(t, c.Run(append([]string{"env", "SLURM_CONF=/dev/null"}, check...)...).Want(t, 1).Stderr, "drained nothing")
+	other := harness.NewCluster(t, 4, "MINICLUSTER_CONF=ClusterName=other")
+	has(t, other.Run("linktest", "check", c.Path(before), "--drain").Want(t, 1).Stderr, `cluster "mini", and this is "other"`)
+	equal(t, "drained on the other cluster", drained(other), "")
+	equal(t, "drained", drained(c), own)
+
+	c.Output("scontrol", "update", "nodename=n04", "state=drain", "reason=mine")
+	has(t, c.Run(check...).Want(t, 3).Stdout, `Left n04 alone.*\(mine\)`)
+	has(t, c.Run("linktest", "recheck", "p.toml", "--nodelist=n04").Want(t, 4).Stdout, "n04: not drained by linktest")
+	equal(t, "drained", drained(c), own+"\nn04 mine")
+	c.Output("scontrol", "update", "nodename=n04", "state=undrain")
+
+	has(t, c.Run(check...).Want(t, 3).Stdout, "^Drained n04")
+	found := drained(c)
+	has(t, found, "^"+own+"$", `^n04 linktest: host fault: .*n04.* \(/.*/`+before+`\)$`)
+
+	recheck := []string{"linktest", "recheck", "p.toml", "--reservation=maint", "--quick"}
+	has(t, c.Run(recheck...).Want(t, 3).Stdout, "^n04 stays drained: it is faulty")
+	equal(t, "drained", drained(c), found)
+
+	c.Fault("slow-node", "n04", "200mbit")
+	has(t, c.Run(recheck...).Want(t, 0).Stdout, "^Resumed n04")
+	equal(t, "drained", drained(c), own)
+	lacks(t, c.Output("scontrol", "show", "reservation"), "linktest")
+
+	c.Output("linktest", "submit", "p.toml", "--reservation=maint", "--wait", "--check", "-o", "after.sion")
+	c.Output("linktest", "report", "-i", "after.sion", "--baseline", before, "-o", "repair.pdf")
+	harness.Need(t, "pdftotext")
+	has(t, c.Output("pdftotext", "-layout", "repair.pdf", "-"), "(?i)healthy", "(?i)baseline", "n04.*faster|faster.*n04")
+}
+
+func TestDrainFromAProfile(t *testing.T) {
+	c := harness.NewCluster(t, 4)
+	evenOut(c, 4)
+	c.Fault("slow-node", "n02", "20mbit")
+	c.Write("p.toml", header+judged+"drain = true\n")
+	id := c.Sbatch("p.toml", "--quick")
+	c.Wait(id).Want(t, 3)
+	has(t, drained(c), `\An02 linktest: .*`+id+`\.sion\)\z`)
+}
+
+func TestInterruptedRecheckRestoresTheDrain(t *testing.T) {
+	t.Parallel()
+	c := harness.NewCluster(t, 4)
+	c.Write("p.toml", judged)
+	const ours = "n04 linktest: host fault: slow"
+	c.Output("scontrol", "update", "nodename=n04", "state=drain", "reason="+ours[4:])
+	has(t, c.User().Run("linktest", "recheck", "p.toml").Want(t, 1).Stderr, "privilege")
+	has(t, c.Output("linktest", "recheck", "p.toml", "--dry-run"), `n04 against n\[01-03\]`)
+	waiting := c.User().Sbatch("-wn04", "--wrap", "true")
+
+	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
+		// A held job keeps the recheck at its weakest moment, with the drain lifted.
+		cmd := c.Command("linktest", "recheck", "p.toml", "--hold")
+		wait := harness.Start(t, cmd)
+		harness.Eventually(t, "the recheck's job", func() bool { return c.Output("squeue", "-h", "-n", "p.toml") != "" })
+		equal(t, "drained", drained(c), "")
+		has(t, c.User().Run("srun", "--immediate=2", "-wn04", "true").Want(t, 1).Stderr, "Unable to allocate")
+		if err := syscall.Kill(-cmd.Process.Pid, signal); err != nil {
+			t.Fatal(err)
+		}
+		wait().Want(t, map[syscall.Signal]int{syscall.SIGINT: 4, syscall.SIGKILL: -1}[signal])
+		harness.Eventually(t, "the end of the reservation", func() bool { return !strings.Contains(c.Output("scontrol", "show", "reservation"), "linktest") })
+		equal(t, "drained", drained(c), ours)
+		equal(t, "jobs", c.Output("squeue", "-h", "-o", "%i %T"), waiting+" PENDING")
+	}
+}
+
+func TestIdleNodesOnly(t *testing.T) {
+	t.Parallel()
+	root := harness.NewCluster(t, 6)
+	c := root.User()
+	c.Write("p.toml", header+brief)
+	root.Output("scontrol", "update", "nodename=n05", "state=drain", "reason=it's | broken")
+	root.Output("scontrol", "create", "reservation", "reservationname=course", "starttime=now", "duration=60", "nodes=n06", "users=root")
+	c.AwaitState(c.Sbatch("-wn02", "--exclusive", "--wrap", "sleep 100"), "RUNNING")
+	out := c.Run("linktest", "submit", "p.toml", "--idle", "--wait").Want(t, 0)
+	has(t, out.Stderr, "^left out n02: allocated$", `^left out n05: idle\+drain \(it's \| broken\)$`, `^left out n06: idle\+reserved$`)
+	equal(t, "omitted nodes", len(whole(t, c.Path(strings.TrimSpace(out.Stdout)+".sion"), "n01 n03 n04").Job.Omitted), 3)
+	has(t, c.Run("linktest", "submit", "p.toml", "--idle", "--nodelist=n0[1-2]").Want(t, 1).Stderr, "needs two nodes", "n02: allocated")
+	has(t, c.Run("linktest", "submit", "p.toml", "--idle", "--nodelist=n0[1-").Want(t, 2).Stderr, `has no \]`)
+}

@@ -2,6 +2,7 @@ package kernels
 
 import (
 	"bytes"
+	"crypto/subtle"
 	"encoding/binary"
 	"fmt"
 
@@ -86,14 +87,12 @@ func (b *Buffers) eachPiece(t Test, first, count int, visit func(want []byte, at
 
 // spoil makes every byte that the messages will arrive on wrong, so that one that never arrives shows.
 func (b *Buffers) spoil(t Test, first, count int) error {
+	ones := b.got[:min(pieceBytes, t.Bytes)]
+	for i := range ones {
+		ones[i] = 0xff
+	}
 	return b.eachPiece(t, first, count, func(want []byte, at, _ int64) error {
-		rest := want
-		for ; len(rest) >= 8; rest = rest[8:] {
-			binary.NativeEndian.PutUint64(rest, ^binary.NativeEndian.Uint64(rest))
-		}
-		for i := range rest {
-			rest[i] = ^rest[i]
-		}
+		subtle.XORBytes(want, want, ones)
 		return b.memory.Write(at, want)
 	})
 }

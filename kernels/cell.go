@@ -88,7 +88,9 @@ func (c *checker) after(messages int) error {
 	if c.damage, err = c.verify(c.test, c.done, min(messages, c.test.slots())); err != nil {
 		return err
 	}
-	c.done += messages
+	if c.done += messages; c.done == c.test.Warmup+c.test.Messages {
+		return nil
+	}
 	return c.spoil(c.test, c.done-messages+c.test.slots(), min(messages, c.test.slots()))
 }
 

@@ -137,8 +137,8 @@ func (c *Conn) greet(secret Secret) error {
 	return nil
 }
 
-// admit is the listener's side of the handshake.
-func admit(raw net.Conn, secret Secret, rank int32) (*Conn, error) {
+// admit is the listener's side of the handshake. It calls greeted once the Hello is valid.
+func admit(raw net.Conn, secret Secret, rank int32, greeted func()) (*Conn, error) {
 	c := &Conn{Conn: raw, reader: bufio.NewReaderSize(raw, 512)}
 	hello := make([]byte, helloBytes+nonceBytes+macBytes)
 	if _, err := io.ReadFull(c.reader, hello); err != nil {
@@ -149,6 +149,7 @@ func admit(raw net.Conn, secret Secret, rank int32) (*Conn, error) {
 	if err != nil || !hmac.Equal(hello[signed:], secret.Derive("hello", hello[:signed])) || c.Hello.To != rank {
 		return nil, errStranger
 	}
+	greeted()
 	answer := nonce()
 	answer = append(answer, secret.Derive("answer", hello, answer)...)
 	if _, err := raw.Write(answer); err != nil {

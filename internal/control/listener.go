@@ -27,40 +27,64 @@ func Listen(host string) (net.Listener, error) {
 	return config.Listen(context.Background(), "tcp", net.JoinHostPort(host, "0"))
 }
 
-// Serve hands each connection that proves the secret to handle, until the listener
-// is closed. Of the others at most `waiting` are open at a time: a further one ends the
-// oldest, so strangers can neither use up descriptors nor hold the door shut.
-func (n Network) Serve(listener net.Listener, rank, waiting int, handle func(*Conn)) {
-	var mu sync.Mutex
-	var unproven []net.Conn
+// Serve hands each connection that proves the secret to handle, until the listener is
+// closed. At most `busy` are being admitted or handled at a time; further ones wait in the kernel.
+func (n Network) Serve(listener net.Listener, rank, busy int, handle func(*Conn)) {
+	slots := make(chan struct{}, busy)
+	strangers := porch{room: busy / 2}
 	for {
+		slots <- struct{}{}
 		raw, err := listener.Accept()
-		if errors.Is(err, net.ErrClosed) {
-			return
-		} else if err != nil {
+		if err != nil {
+			if <-slots; errors.Is(err, net.ErrClosed) {
+				return
+			}
 			time.Sleep(10 * time.Millisecond)
 			continue
 		}
-		mu.Lock()
-		if len(unproven) == waiting {
-			_ = unproven[0].Close()
-			unproven = slices.Delete(unproven, 0, 1)
-		}
-		unproven = append(unproven, raw)
-		mu.Unlock()
+		strangers.enter(raw)
 		go func() {
+			defer func() { <-slots }()
 			_ = raw.SetDeadline(time.Now().Add(handshakeTime))
-			conn, err := admit(raw, n.Secret, int32(rank))
-			mu.Lock()
-			unproven = slices.DeleteFunc(unproven, func(c net.Conn) bool { return c == raw })
-			mu.Unlock()
+			conn, err := admit(raw, n.Secret, int32(rank), func() { strangers.leave(raw) })
 			if err != nil || raw.SetDeadline(time.Time{}) != nil {
+				strangers.leave(raw)
 				_ = raw.Close()
 				return
 			}
 			handle(conn)
 		}()
 	}
+}
+
+// porch holds the connections that have not yet shown a valid Hello. When it is full a
+// newcomer ends the oldest, so strangers can neither use up descriptors nor hold the door shut.
+type porch struct {
+	mu      sync.Mutex
+	room    int
+	waiting []net.Conn
+}
+
+func (p *porch) enter(conn net.Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.waiting) >= p.room {
+		// A rank's Hello comes with its connection, and only needs a moment to be read.
+		p.mu.Unlock()
+		time.Sleep(time.Millisecond)
+		p.mu.Lock()
+	}
+	if len(p.waiting) >= p.room {
+		_ = p.waiting[0].Close()
+		p.waiting = slices.Delete(p.waiting, 0, 1)
+	}
+	p.waiting = append(p.waiting, conn)
+}
+
+func (p *porch) leave(conn net.Conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.waiting = slices.DeleteFunc(p.waiting, func(c net.Conn) bool { return c == conn })
 }
 
 // Persist is Connect with further tries, as long as ctx lasts, for a connection

@@ -47,6 +47,7 @@ type command struct {
 	Cancel  uint64    `cbor:"3,keyasint,omitempty"`
 	Exit    *Exit     `cbor:"4,keyasint,omitempty"`
 	Dropped bool      `cbor:"5,keyasint,omitempty"` // the run goes on without the receiver
+	Shun    []int32   `cbor:"6,keyasint,omitempty"` // ancestors that were given up
 }
 
 // adoption is a parent's first command.

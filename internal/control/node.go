@@ -2,6 +2,7 @@ package control
 
 import (
 	"context"
+	"slices"
 	"time"
 )
 
@@ -23,6 +24,7 @@ type Node struct {
 
 	parent     *peer
 	parentRank int32
+	shunned    []int32
 	orphaned   int // ticks without a parent
 	cancelJob  context.CancelFunc
 	alive      func() bool
@@ -53,9 +55,9 @@ func (n *Node) Accept(conn *Conn) {
 	var first command
 	err := conn.Receive(&first)
 	n.mu.Lock()
-	// Ancestors have lower ranks the higher they stand. So a parent that was
-	// given up and then wakes cannot take a child back.
-	if err != nil || first.Adopt == nil || first.Adopt.Silence < time.Millisecond || n.ended || conn.Hello.From >= n.parentRank {
+	// Ancestors have lower ranks the higher they stand, and only a higher one may take over.
+	if err != nil || first.Adopt == nil || first.Adopt.Silence < time.Millisecond || n.ended ||
+		conn.Hello.From >= n.parentRank || slices.Contains(n.shunned, conn.Hello.From) {
 		n.mu.Unlock()
 		_ = conn.Close()
 		return
@@ -64,6 +66,8 @@ func (n *Node) Accept(conn *Conn) {
 		n.silence = first.Adopt.Silence
 		n.adopt(first.Adopt.Descendants)
 		go n.keepTime(n.beatBothWays)
+	} else {
+		n.shun([]int32{n.parentRank})
 	}
 	n.leaveParent()
 	parent := newPeer()
@@ -74,6 +78,13 @@ func (n *Node) Accept(conn *Conn) {
 
 	go parent.write(conn, 2*n.silence)
 	listen(parent, conn, func(c command) { n.obey(parent, c) }, func(error) { n.orphan(parent) })
+}
+
+// shun keeps ancestors that were given up from taking anybody below. One that wakes
+// finds its children gone, and would otherwise adopt theirs.
+func (n *Node) shun(ranks []int32) {
+	n.shunned = append(n.shunned, ranks...)
+	n.broadcast(command{Shun: ranks})
 }
 
 func (n *Node) leaveParent() {
@@ -92,6 +103,8 @@ func (n *Node) obey(from *peer, c command) {
 	switch from.missed = 0; {
 	case c.Exit != nil:
 		n.finish(*c.Exit, true)
+	case c.Shun != nil:
+		n.shun(c.Shun)
 	case c.Dropped:
 		n.finish(Exit{Reason: "the run has gone on without this rank"}, false)
 	case c.Cancel != 0 && c.Cancel == n.order.Number:

@@ -76,6 +76,14 @@ func (r *runner) run(cmd *cobra.Command, path string, adjust func(*session.Sessi
 	if s.Job == nil {
 		own = task.FromEnv()
 	}
+	if own == nil || own.Rank == 0 {
+		judge := judgeFlags{topology: p.Topology, routes: p.Routes, baseline: p.Baseline, adaptive: p.Adaptive}
+		var done func()
+		if s.Judge, done, err = judge.load(); err != nil {
+			return err
+		}
+		defer done()
+	}
 	if own == nil && s.Job == nil {
 		if err := adoptAllocation(s); err != nil {
 			return err

@@ -2,11 +2,9 @@ package coordinator
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"linktest/cgo"
-	"linktest/internal/protocol"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
 )
@@ -110,71 +108,4 @@ func (c *Coordinator) judge(l *lane, failed []reply) {
 	}
 	l.abandoned = fmt.Sprintf("no pair works over %s", l)
 	c.Observer.Note("%s; leaving the rest of it untested", l.abandoned)
-}
-
-// probe tries each rank that was set aside once more. One that works again makes up for the steps that it missed.
-func (c *Coordinator) probe(index int) {
-	l := c.lanes[index]
-	passes := l.walked
-	l.walked = nil
-	if len(passes) == 0 || !c.going() || l.abandoned != "" {
-		return
-	}
-	sweep := passes[len(passes)-1].Sweep
-	var pairs []plan.Pair
-	taken := map[int32]bool{}
-	for rank, s := range l.ranks {
-		if !s.open || s.aside == 0 {
-			continue
-		}
-		for other, o := range l.ranks {
-			pair := plan.Pair{A: int32(rank), B: int32(other)}
-			if l.fit(pair.B) && o.proven && !taken[pair.B] && !slices.Contains(s.partners, pair.B) && c.plan.Wanted(sweep, pair) {
-				pairs, taken[pair.B] = append(pairs, pair), true
-				break
-			}
-		}
-		if len(pairs) == 0 || pairs[len(pairs)-1].A != int32(rank) {
-			// It has failed with everybody who is free.
-			if i := slices.IndexFunc(s.partners, func(p int32) bool { return l.fit(p) && !taken[p] }); i >= 0 {
-				pairs, taken[s.partners[i]] = append(pairs, plan.Pair{A: int32(rank), B: s.partners[i]}), true
-			}
-		}
-	}
-	if len(pairs) == 0 || c.overBudget() {
-		return
-	}
-	back := map[int32]int{} // to the position after which the rank was left out
-	c.meet(protocol.Meet{Lane: index, Test: c.plan.Sweeps[sweep].Test, Sweep: -1, OneWay: true}, pairs, func(r reply) {
-		c.store.retest(sweep, results.Retest{From: int(r.from), Purpose: results.Reference, First: math.NaN(), Cell: r.Cell(r.to, 0, results.Unknown)})
-		if r.Status == results.OK {
-			back[r.from], l.ranks[r.from].aside = l.ranks[r.from].aside, 0
-			l.worked(r.from)
-			if c.run.Ranks[r.from].State == results.SetAside {
-				c.setState(r.from, results.Active, "")
-			}
-			c.Observer.Note("%s works again, and makes up for its missed pairs", c.name(r.from))
-		}
-	})
-	if len(back) > 0 {
-		c.catchUp(l, passes, back)
-	}
-}
-
-func (c *Coordinator) catchUp(l *lane, passes []walked, back map[int32]int) {
-	for _, w := range passes {
-		position := w.first
-		for pairs := range w.Steps() {
-			if position++; position > w.first+w.steps || !c.going() || c.overBudget() {
-				break
-			}
-			missed := func(rank int32) bool { return back[rank] > 0 && back[rank] < position }
-			due := slices.DeleteFunc(slices.Clone(pairs), func(p plan.Pair) bool {
-				return !missed(p.A) && !missed(p.B) || !l.fit(p.A) || !l.fit(p.B)
-			})
-			if len(due) > 0 {
-				c.step(w.Pass, due)
-			}
-		}
-	}
 }

@@ -106,7 +106,10 @@ func (c *Coordinator) step(pass plan.Pass, pairs []plan.Pair) {
 		sum.Add(cell)
 		c.store.cell(pass.Sweep, r.from, cell)
 		if r.Status == results.OK {
-			l.worked(r.from)
+			// A host whose cable is pulled still reaches itself.
+			if c.crosses(l, pass.Sweep, r.from, r.to) {
+				l.worked(r.from)
+			}
 		} else {
 			failed = append(failed, r)
 		}

@@ -113,6 +113,9 @@ func (p *Plan) Members(sweep int) []int32 {
 	return members
 }
 
+// Hosts returns the number of hosts.
+func (p *Plan) Hosts() int { return p.count }
+
 // Whole reports whether a sweep covers all hosts.
 func (p *Plan) Whole(sweep int) bool {
 	return p.Sweeps[sweep].Hosts == 0 || p.Sweeps[sweep].Hosts == p.count

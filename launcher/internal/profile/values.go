@@ -209,7 +209,10 @@ func oneOf(s, what string, names []string) (string, error) {
 // Nearest returns the name that the fewest edits turn typed into.
 func Nearest(typed string, names []string) string {
 	typed = typed[:min(len(typed), 100)]
-	return slices.MinFunc(names, func(a, b string) int {
-		return levenshtein.ComputeDistance(typed, a) - levenshtein.ComputeDistance(typed, b)
-	})
+	letters := func(s string) string { return string(slices.Sorted(slices.Values([]rune(s)))) }
+	// Comparing the sorted letters too makes a swap of two cheaper than other slips.
+	distance := func(name string) int {
+		return levenshtein.ComputeDistance(typed, name) + levenshtein.ComputeDistance(letters(typed), letters(name))
+	}
+	return slices.MinFunc(names, func(a, b string) int { return distance(a) - distance(b) })
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"linktest/internal/exit"
+	"linktest/internal/keep"
 	"linktest/launcher/internal/profile"
 	"linktest/pdfreport"
 )
@@ -128,28 +129,11 @@ func (o *outputs) discardScratch() {
 	}
 }
 
-// makeWay keeps an existing file under a name that has the time at which it was written.
+// makeWay keeps an existing file under another name.
 func (o *outputs) makeWay(name string) error {
-	info, err := os.Lstat(name)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
+	kept, err := keep.Aside(name)
+	if kept != "" {
+		o.note("kept the existing %s as %s", name, kept)
 	}
-	extension := filepath.Ext(name)
-	stem := strings.TrimSuffix(name, extension) + info.ModTime().Format(".20060102-150405")
-	kept := stem + extension
-	for n := 2; exists(kept); n++ {
-		kept = fmt.Sprintf("%s-%d%s", stem, n, extension)
-	}
-	if err := os.Rename(name, kept); err != nil {
-		return fmt.Errorf("cannot keep the existing %s: %w", name, err)
-	}
-	o.note("kept the existing %s as %s", name, kept)
-	return nil
-}
-
-func exists(name string) bool {
-	_, err := os.Lstat(name)
-	return err == nil
+	return err
 }

@@ -18,8 +18,8 @@ import (
 
 const (
 	joinTime = time.Minute
-	// strangers is how many connections may be proving themselves at a time.
-	strangers = 8
+	// arrivals is how many connections may be proving themselves at a time.
+	arrivals = 16
 )
 
 // join opens the rank's port and tells the launcher about it.
@@ -46,7 +46,7 @@ func (r *rank) join(contact protocol.Contact) error {
 	defer conn.Close()
 	launcher := conn.RemoteAddr().String()
 	r.node = control.NewNode(r.network, int(r.number), func() bool { return listening(launcher) })
-	go r.network.Serve(listener, int(r.number), strangers, func(conn *control.Conn) {
+	go r.network.Serve(listener, int(r.number), arrivals, func(conn *control.Conn) {
 		if conn.Hello.Purpose == control.Adopt {
 			r.node.Accept(conn)
 		} else {

@@ -1,0 +1,116 @@
+package coordinator
+
+import (
+	"math"
+	"slices"
+
+	"linktest/internal/protocol"
+	"linktest/launcher/internal/plan"
+	"linktest/results"
+)
+
+// probe tries each rank that was set aside once more. One that works again makes up for the steps that it missed.
+func (c *Coordinator) probe(index int) {
+	l := c.lanes[index]
+	passes := l.walked
+	if l.walked = nil; len(passes) == 0 || l.abandoned != "" {
+		return
+	}
+	sweep := passes[len(passes)-1].Sweep
+	try := func(pairs []plan.Pair, worked func(reply)) {
+		if len(pairs) == 0 || !c.going() || c.overBudget() {
+			return
+		}
+		c.meet(protocol.Meet{Lane: index, Test: c.plan.Sweeps[sweep].Test, Sweep: -1, OneWay: true}, pairs, func(r reply) {
+			c.store.retest(sweep, results.Retest{From: int(r.from), Purpose: results.Reference, First: math.NaN(), Cell: r.Cell(r.to, 0, results.Unknown)})
+			if r.Status == results.OK {
+				worked(r)
+			}
+		})
+	}
+	back := map[int32]int{} // to the position after which the rank was left out
+	try(c.withSoundPartners(l, sweep), func(r reply) {
+		back[r.from], l.ranks[r.from].aside = l.ranks[r.from].aside, 0
+		l.worked(r.from)
+		if c.run.Ranks[r.from].State == results.SetAside {
+			c.setState(r.from, results.Active, "")
+		}
+		c.Observer.Note("%s works again, and makes up for its missed pairs", c.name(r.from))
+	})
+	// Hosts behind a dead uplink still reach each other, which clears their own links.
+	try(c.withEachOther(l, sweep), func(r reply) {
+		for _, ranks := range [][2]int32{{r.from, r.to}, {r.to, r.from}} {
+			if c.run.Ranks[ranks[0]].State == results.SetAside {
+				c.setState(ranks[0], results.SetAside, "it is cut off from most ranks, but reaches "+c.name(ranks[1]))
+			}
+		}
+	})
+	if len(back) > 0 {
+		c.catchUp(l, passes, back)
+	}
+}
+
+// setAside returns the ranks that are left out of a lane, but alive.
+func (l *lane) setAside() (ranks []int32) {
+	for rank, s := range l.ranks {
+		if s.open && s.aside > 0 {
+			ranks = append(ranks, int32(rank))
+		}
+	}
+	return ranks
+}
+
+// withSoundPartners pairs each rank that is set aside with one that works, and if it can one that it has not failed with.
+func (c *Coordinator) withSoundPartners(l *lane, sweep int) (pairs []plan.Pair) {
+	taken := map[int32]bool{}
+	for _, rank := range l.setAside() {
+		best := int32(-1)
+		for other := range int32(len(l.ranks)) {
+			if !l.fit(other) || !l.ranks[other].proven || taken[other] || !c.crosses(l, sweep, rank, other) {
+				continue
+			}
+			if best = other; !slices.Contains(l.ranks[rank].partners, other) {
+				break
+			}
+		}
+		if best >= 0 {
+			pairs, taken[best] = append(pairs, plan.Pair{A: rank, B: best}), true
+		}
+	}
+	return pairs
+}
+
+func (c *Coordinator) withEachOther(l *lane, sweep int) (pairs []plan.Pair) {
+	for rest := l.setAside(); len(rest) > 1; {
+		rank := rest[0]
+		rest = rest[1:]
+		if i := slices.IndexFunc(rest, func(other int32) bool { return c.crosses(l, sweep, rank, other) }); i >= 0 {
+			pairs = append(pairs, plan.Pair{A: rank, B: rest[i]})
+			rest = slices.Delete(rest, i, i+1)
+		}
+	}
+	return pairs
+}
+
+// crosses reports whether a pair says anything about the fabric: where there are several hosts, one within a host does not.
+func (c *Coordinator) crosses(l *lane, sweep int, a, b int32) bool {
+	return c.plan.Wanted(sweep, plan.Pair{A: a, B: b}) && (l.OneHost || c.plan.Hosts() == 1 || c.run.Ranks[a].Host != c.run.Ranks[b].Host)
+}
+
+func (c *Coordinator) catchUp(l *lane, passes []walked, back map[int32]int) {
+	for _, w := range passes {
+		position := w.first
+		for pairs := range w.Steps() {
+			if position++; position > w.first+w.steps || !c.going() || c.overBudget() {
+				break
+			}
+			missed := func(rank int32) bool { return back[rank] > 0 && back[rank] < position }
+			due := slices.DeleteFunc(slices.Clone(pairs), func(p plan.Pair) bool {
+				return !missed(p.A) && !missed(p.B) || !l.fit(p.A) || !l.fit(p.B)
+			})
+			if len(due) > 0 {
+				c.step(w.Pass, due)
+			}
+		}
+	}
+}

@@ -1,0 +1,213 @@
+package coordinator
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"linktest/cgo"
+	"linktest/internal/control"
+	"linktest/internal/protocol"
+	"linktest/internal/version"
+	"linktest/launcher/internal/profile"
+	"linktest/results"
+	"linktest/sionfile"
+)
+
+// simulation puts the real coordinator, control tree and file writer over ranks that
+// are goroutines, joined by pipes, and whose measurements are made up.
+type simulation struct {
+	ranks   int
+	profile *profile.Profile
+	measure func(rank, partner int32, order *protocol.Meet) protocol.Measured // nil for all well
+	dies    func(rank int32, order *protocol.Meet) bool
+
+	sites []*site // the launcher's, then the ranks'
+	steps []time.Duration
+}
+
+// site is one process's part of the network.
+type site struct {
+	address  netip.AddrPort
+	incoming chan net.Conn
+	down     chan struct{}
+
+	mu    sync.Mutex
+	open  map[*pipe]bool
+	peak  int
+	close sync.Once
+}
+
+type pipe struct {
+	net.Conn
+	near, far *site
+}
+
+func (p *pipe) LocalAddr() net.Addr  { return p.near.Addr() }
+func (p *pipe) RemoteAddr() net.Addr { return p.far.Addr() }
+func (p *pipe) Close() error {
+	p.near.mu.Lock()
+	delete(p.near.open, p)
+	p.near.mu.Unlock()
+	return p.Conn.Close()
+}
+
+func (s *site) hold(p net.Conn) net.Conn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.open[p.(*pipe)] = true
+	s.peak = max(s.peak, len(s.open))
+	return p
+}
+
+func (s *site) Addr() net.Addr { return net.TCPAddrFromAddrPort(s.address) }
+
+func (s *site) Accept() (net.Conn, error) {
+	select {
+	case conn := <-s.incoming:
+		return s.hold(conn), nil
+	case <-s.down:
+		return nil, net.ErrClosed
+	}
+}
+
+// Close is the end of the process.
+func (s *site) Close() error {
+	s.close.Do(func() { close(s.down) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for p := range s.open {
+		_ = p.Conn.Close()
+	}
+	return nil
+}
+
+func (sim *simulation) network(secret control.Secret, from *site) control.Network {
+	return control.Network{Secret: secret, Dial: func(_ context.Context, address string) (net.Conn, error) {
+		ip := netip.MustParseAddrPort(address).Addr().As4()
+		to := sim.sites[int(ip[1])<<16|int(ip[2])<<8|int(ip[3])]
+		near, far := net.Pipe()
+		select {
+		case <-from.down:
+			return nil, net.ErrClosed
+		default:
+		}
+		select {
+		case <-to.down:
+		case to.incoming <- &pipe{far, to, from}:
+			return from.hold(&pipe{near, from, to}), nil
+		}
+		return nil, syscall.ECONNREFUSED
+	}}
+}
+
+func (sim *simulation) rank(tb testing.TB, rank int32, secret control.Secret, joining chan struct{}) {
+	own := sim.sites[rank+1]
+	defer own.Close()
+	network := sim.network(secret, own)
+	node := control.NewNode(network, int(rank), func() bool { return true })
+	go network.Serve(own, int(rank), 8, node.Accept)
+	name := "n" + strconv.Itoa(int(rank))
+	conn, err := network.Persist(tb.Context(), sim.sites[0].address.String(), control.Hello{Purpose: control.Join, From: rank, To: control.Launcher})
+	if err == nil {
+		_ = conn.Send(protocol.Joining{Version: version.Number, Port: 1, Host: name, Machine: name})
+		err = conn.Receive(new(string))
+		_ = conn.Close()
+	}
+	if <-joining; err != nil {
+		tb.Error(err)
+	}
+	for {
+		var job control.Job
+		select {
+		case job = <-node.Jobs:
+		case <-node.Done:
+			return
+		}
+		var order protocol.Order
+		var partner protocol.Partner
+		var reply any = protocol.Rested{}
+		switch _ = control.Decode(job.Body, &order); {
+		case order.Survey != nil:
+			reply = protocol.Inventory{CPUs: []protocol.CPU{{}}, Memory: 1 << 40, Modes: []protocol.Mode{{}},
+				Interfaces: []protocol.Interface{{Name: "sim0", Prefix: netip.PrefixFrom(own.address.Addr(), 8)}}}
+		case order.Setup != nil:
+			reply = []protocol.Opened{{Device: cgo.Device{Name: "sim0"}}}
+		case order.Meet == nil:
+		case sim.dies != nil && sim.dies(rank, order.Meet):
+			return
+		case sim.measure != nil && control.Decode(job.Part, &partner) == nil:
+			reply = sim.measure(rank, partner.Rank, order.Meet)
+		default:
+			reply = well(rank)
+		}
+		node.Reply(job, control.Encode(reply), false)
+	}
+}
+
+func well(rank int32) protocol.Measured {
+	mean := 1e-4 * (1 + float64(rank%17)/1000)
+	return protocol.Measured{Status: results.OK, Samples: 100, Mean: mean, StdDev: mean / 100, Min: mean * 0.9, Max: mean * 1.2}
+}
+
+func (*simulation) Begin(*results.Run)  {}
+func (*simulation) Note(string, ...any) {}
+func (sim *simulation) Step(_ int, step results.Step, _ float64) {
+	sim.steps = append(sim.steps, time.Duration(step.Duration*float64(time.Second)))
+}
+
+func simulate(ranks int) *simulation {
+	p := profile.Default()
+	p.Retests, p.Timeout = 0, time.Minute
+	return &simulation{ranks: ranks, profile: p}
+}
+
+func (sim *simulation) run(tb testing.TB) (*results.Run, Outcome) {
+	for i := range sim.ranks + 1 {
+		sim.sites = append(sim.sites, &site{address: netip.AddrPortFrom(netip.AddrFrom4([4]byte{10, byte(i >> 16), byte(i >> 8), byte(i)}), 1),
+			incoming: make(chan net.Conn), down: make(chan struct{}), open: map[*pipe]bool{}})
+	}
+	secret := control.NewSecret()
+	door := newDoor(sim.network(secret, sim.sites[0]), sim.sites[0], sim.ranks)
+	defer door.Close()
+	joining := make(chan struct{}, 200)
+	for rank := range int32(sim.ranks) {
+		joining <- struct{}{}
+		go sim.rank(tb, rank, secret, joining)
+	}
+	door.Wait(tb.Context(), nil, time.Minute)
+	path := filepath.Join(tb.TempDir(), "r.sion")
+	c := New(tb.Context(), door, Config{Profile: sim.profile, Started: time.Now(), Expected: make([]results.Rank, sim.ranks), Observer: sim,
+		File: func() (string, error) { return path, nil }})
+	defer c.Close()
+	outcome, err := c.Run()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	file, err := sionfile.Open(path)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(func() { _ = file.Close() })
+	return file.Run, outcome
+}
+
+// peaks returns the most connections that the launcher, and that any rank, had at a time.
+func (sim *simulation) peaks() (launcher, rank int) {
+	for i, s := range sim.sites {
+		s.mu.Lock()
+		if i == 0 {
+			launcher = s.peak
+		} else {
+			rank = max(rank, s.peak)
+		}
+		s.mu.Unlock()
+	}
+	return launcher, rank
+}

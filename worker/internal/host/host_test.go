@@ -1,0 +1,79 @@
+package host
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// fixture stands in for hardware that the test machine lacks.
+func fixture(t *testing.T, files map[string]string) Host {
+	root := t.TempDir()
+	for name, text := range files {
+		path := filepath.Join(root, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text+"\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := os.Symlink("7", filepath.Join(root, "proc/self")); err != nil {
+		t.Fatal(err)
+	}
+	return Host{filepath.Join(root, "proc"), filepath.Join(root, "sys")}
+}
+
+func TestReading(t *testing.T) {
+	r := fixture(t, map[string]string{
+		"proc/stat":                             "cpu  100 0 50 800 0 0 25 25 0 0",
+		"proc/pressure/memory":                  "some avg10=0.00 avg60=0.00 avg300=0.00 total=1500000",
+		"proc/7/net/snmp":                       "Tcp: RetransSegs\nTcp: 9",
+		"sys/class/net/d0/statistics/rx_errors": "3",
+		"sys/class/infiniband/mlx5_0/ports/1/counters/symbol_error":      "12",
+		"sys/class/infiniband/mlx5_0/ports/1/counters/link_downed":       "N/A (no PMA)",
+		"sys/class/infiniband/mlx5_0/ports/1/hw_counters/packet_seq_err": "4",
+	}).Read("d0")
+	want := map[string]uint64{"tcp/retransmits": 9, "d0/rx_errors": 3, "mlx5_0:1/symbol_error": 12, "mlx5_0:1/packet_seq_err": 4}
+	if r.Total != 10 || r.Busy != 1.5 || r.Steal != 0.25 || r.MemoryStall != 1.5 || !maps.Equal(r.Counters, want) {
+		t.Errorf("got %+v", r)
+	}
+}
+
+func TestMemoryHeedsTheJobsLimit(t *testing.T) {
+	files := map[string]string{"proc/meminfo": "MemAvailable: 4096 kB", "proc/7/cgroup": "0::/job/step",
+		"sys/fs/cgroup/job/step/memory.max": "max", "sys/fs/cgroup/job/memory.max": "1000000"}
+	if got := fixture(t, files).Memory(); got != 1000000 {
+		t.Errorf("with a limit: %d", got)
+	}
+	delete(files, "sys/fs/cgroup/job/memory.max")
+	if got := fixture(t, files).Memory(); got != 4<<20 {
+		t.Errorf("without: %d", got)
+	}
+}
+
+func TestDescribe(t *testing.T) {
+	const dir = "sys/devices/system/cpu/cpu70/"
+	cpu := fixture(t, map[string]string{"proc/stat": "", dir + "node1/x": "",
+		dir + "topology/thread_siblings_list": "6,70", dir + "cache/index3/shared_cpu_list": "4-7,68-71"}).describe(70)
+	if cpu.ID != 70 || cpu.Core != 6 || cpu.Group != 4 || cpu.NUMA != 1 {
+		t.Errorf("got %+v", cpu)
+	}
+}
+
+func TestPin(t *testing.T) {
+	runtime.LockOSThread() // never unlocked, so the pinned thread ends with the test
+	before, err := This().CPUs()
+	if err != nil {
+		t.Fatal(err)
+	}
+	last := before[len(before)-1]
+	if err := This().Pin(int(last.ID)); err != nil {
+		t.Fatal(err)
+	}
+	if after, _ := This().CPUs(); len(after) != 1 || after[0] != last {
+		t.Errorf("pinned to %v, runs on %v", last, after)
+	}
+}

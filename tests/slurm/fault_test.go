@@ -18,7 +18,7 @@ func TestShapedLinkReadsItsRate(t *testing.T) {
 	c.Write("p.toml", header+brief)
 	id := c.Sbatch("-N2", "p.toml", "--size=4MiB", "--messages=3", "--warmup=1")
 	c.Wait(id).Want(t, 0)
-	run := open(t, c.Path(id+".sion"))
+	run := harness.Result(t, c.Path(id+".sion"))
 	for from := range run.Ranks {
 		if rate := run.Sweeps[0].Bandwidth(cells(t, run, from)[0].Mean) * 8; math.Abs(rate/200e6-1) > 0.1 {
 			t.Errorf("rank %d measured %.0f Mbit/s on a link of 200", from, rate/1e6)
@@ -54,7 +54,7 @@ func TestStoppedRunsAreSaved(t *testing.T) {
 			underWay(t, c.Path(id+".sion"))
 			c.Output(stop(id)...)
 			c.Wait(id).Want(t, 4)
-			run := open(t, c.Path(id+".sion"))
+			run := harness.Result(t, c.Path(id+".sion"))
 			equal(t, "complete", run.Complete, false)
 			equal(t, "nodes", nodesOf(run), all)
 			has(t, matrix(t, run), "^[^x]*o[^x]*$")
@@ -68,7 +68,7 @@ func TestStoppedRunsAreSaved(t *testing.T) {
 		c.Write("go", "")
 		has(t, c.Wait(id).Want(t, 4).Stdout, "time limit")
 		equal(t, "state", c.JobField(id, "State"), "FAILED")
-		has(t, matrix(t, open(t, c.Path(id+".sion"))), "^[^x]*o[^x]*$")
+		has(t, matrix(t, harness.Result(t, c.Path(id+".sion"))), "^[^x]*o[^x]*$")
 		has(t, c.Read(id+".pdf"), "^%PDF")
 	}))
 }
@@ -79,7 +79,7 @@ func TestCutPair(t *testing.T) {
 	c.Write("p.toml", header+brief)
 	c.Fault("cut-pair", "n02", "n04")
 	id := strings.TrimSpace(c.Run("linktest", "submit", "p.toml", "--wait", "--timeout=2s").Want(t, 3).Stdout)
-	equal(t, "cells", matrix(t, open(t, c.Path(id+".sion"))), "-ooo o-ox oo-o oxo-")
+	equal(t, "cells", matrix(t, harness.Result(t, c.Path(id+".sion"))), "-ooo o-ox oo-o oxo-")
 }
 
 // survivors checks that all pairs without rank 2 of 4 were measured.
@@ -100,7 +100,7 @@ func TestNodeDiesMidRun(t *testing.T) {
 	// The job itself stays COMPLETING until Slurm gives the node up.
 	c.AwaitState(id, "COMPLETING")
 	has(t, c.Ended(id).Want(t, 3).Stdout, "n03.*lost|lost.*n03")
-	survivors(t, open(t, c.Path(id+".sion")))
+	survivors(t, harness.Result(t, c.Path(id+".sion")))
 }
 
 func TestSlurmdIsDeadAtLaunch(t *testing.T) {
@@ -128,7 +128,7 @@ func TestRankNeverJoins(t *testing.T) {
 	c.Write("p.toml", header+brief)
 	id := c.Sbatch("p.toml", "--start-timeout=4s")
 	has(t, c.Wait(id).Want(t, 3).Stdout, "n03")
-	run := open(t, c.Path(id+".sion"))
+	run := harness.Result(t, c.Path(id+".sion"))
 	survivors(t, run)
 	equal(t, "state", run.Ranks[2].State, results.Absent)
 }

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"linktest/results"
-	"linktest/sionfile"
 	"linktest/tests/harness"
 )
 
@@ -84,16 +83,6 @@ func shipped(t *testing.T, path string) string {
 
 func both(o harness.Outcome) string { return o.Stdout + o.Stderr }
 
-func open(t *testing.T, path string) *results.Run {
-	t.Helper()
-	file, err := sionfile.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { file.Close() })
-	return file.Run
-}
-
 // nodesOf lists the Slurm node of each rank, marking with ! those that did not last.
 func nodesOf(run *results.Run) string {
 	var nodes []string
@@ -132,7 +121,7 @@ func matrix(t *testing.T, run *results.Run) string {
 // whole opens a result, and checks that it has every pair of ranks on these nodes.
 func whole(t *testing.T, path, nodes string) *results.Run {
 	t.Helper()
-	run := open(t, path)
+	run := harness.Result(t, path)
 	n := len(run.Ranks)
 	equal(t, "nodes", nodesOf(run), nodes)
 	equal(t, "complete", run.Complete, true)

@@ -74,7 +74,7 @@ func testHeterogeneous(t *testing.T, c *harness.Cluster) {
 	c.Write("het.toml", "#!/usr/bin/env linktest\n#SBATCH -k -wn04\n#SBATCH hetjob\n#SBATCH -k -wn0[1-3]\n"+brief)
 	check := func(file string) {
 		t.Helper()
-		run := open(t, c.Path(file))
+		run := harness.Result(t, c.Path(file))
 		equal(t, "nodes", nodesOf(run), "n04 n01 n02 n03")
 		equal(t, "components", fmt.Sprint(run.Ranks[0].Component, run.Ranks[1].Component, run.Ranks[3].Component), "0 1 1")
 		equal(t, "bisection", matrix(t, run), "-ooo o--- o--- o---")
@@ -96,7 +96,7 @@ func testSrun(t *testing.T, c *harness.Cluster) {
 	has(t, out.Stdout, `^Parallel Results for step 2: min: .* avg\. bisection bw: +[0-9.]+ \w+/s$`, "^Aggregated Results: min:",
 		fmt.Sprintf(resultLine, "Min"), fmt.Sprintf(resultLine, "Avg"), fmt.Sprintf(resultLine, "Max"))
 	equal(t, "RESULT lines", strings.Count(out.Stdout, "RESULT: Min"), 1)
-	run := open(t, c.Path("pingpong_results_bin.sion"))
+	run := harness.Result(t, c.Path("pingpong_results_bin.sion"))
 	equal(t, "bisection", matrix(t, run), "--oo --oo oo-- oo--")
 	equal(t, "place", run.Job.Cluster+" "+run.Ranks[3].Place, "mini spine.leaf2.n04")
 	has(t, run.Topology, "SwitchName=spine")
@@ -108,7 +108,7 @@ func testMpirun(t *testing.T, c *harness.Cluster) {
 		file := fmt.Sprint("mpirun", i, ".sion")
 		job := c.Wait(c.Sbatch("-N4", "--wrap", mpirun+" -np 8 linktest -n 5 -s 4096 --no-report -o "+file)).Want(t, 0)
 		has(t, job.Stdout, fmt.Sprintf(resultLine, "Avg"))
-		run := open(t, c.Path(file))
+		run := harness.Result(t, c.Path(file))
 		equal(t, "measured cells", strings.Count(matrix(t, run), "o"), 8*7)
 		for _, rank := range run.Ranks {
 			if rank.Node != "" {

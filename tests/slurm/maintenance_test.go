@@ -22,7 +22,7 @@ func TestMaintenanceWindow(t *testing.T) {
 	out := c.Run("linktest", "submit", "p.toml", "--reservation=maint", "--wait", "--quick", "--check", "-o", "before it's fixed.sion").Want(t, 3)
 	has(t, out.Stderr, `^left out n01: .*drain.* \(fan 2 is loud`, "(?i)fault.*n04")
 	const before = "before it's fixed.sion"
-	has(t, fmt.Sprint(open(t, c.Path(before)).Job.Omitted), `n01 .*ticket 4711\) false`)
+	has(t, fmt.Sprint(harness.Result(t, c.Path(before)).Job.Omitted), `n01 .*ticket 4711\) false`)
 
 	check := []string{"linktest", "check", before, "--drain"}
 	has(t, c.Run(append(check, "--dry-run")...).Want(t, 3).Stdout, "^scontrol update nodename=n04 state=drain 'reason=linktest: ")
@@ -59,14 +59,15 @@ func TestMaintenanceWindow(t *testing.T) {
 	has(t, c.Output("pdftotext", "-layout", "repair.pdf", "-"), "(?i)healthy", "(?i)baseline", "n04.*faster|faster.*n04")
 }
 
+// The hosts have other names here than their nodes.
 func TestDrainFromAProfile(t *testing.T) {
-	c := harness.NewCluster(t, 4)
+	c := harness.NewCluster(t, 4, "MINICLUSTER_HOST_PREFIX=host-")
 	evenOut(c, 4)
 	c.Fault("slow-node", "n02", "20mbit")
 	c.Write("p.toml", header+judged+"drain = true\n")
 	id := c.Sbatch("p.toml", "--quick")
 	c.Wait(id).Want(t, 3)
-	has(t, drained(c), `\An02 linktest: .*`+id+`\.sion\)\z`)
+	has(t, drained(c), `\An02 linktest: .*host-n02.*`+id+`\.sion\)\z`)
 }
 
 func TestInterruptedRecheckRestoresTheDrain(t *testing.T) {

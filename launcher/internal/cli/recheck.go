@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"os"
 	"os/signal"
 	"syscall"
@@ -62,6 +63,9 @@ The exit status is 0 if all were resumed, 3 if one is still faulty, and 4 if one
 				return nil, err
 			}
 			defer file.Close()
+			if !file.Run.Complete {
+				return nil, fmt.Errorf("the test in %s stopped early", path)
+			}
 			return diagnose.Check(file.Run, options)
 		}
 		ctx, stop := untilSignal(cmd.Context())

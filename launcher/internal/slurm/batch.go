@@ -37,6 +37,9 @@ func (s Status) Ended() bool {
 // ErrUnknownJob is the error for a job that never was, or that Slurm has forgotten.
 var ErrUnknownJob = errors.New("is unknown to Slurm, or ended some minutes ago")
 
+// ErrMaybeSubmitted goes with the error of a submission whose answer was lost.
+var ErrMaybeSubmitted = errors.New("the job may have been submitted all the same, so look with squeue before trying again")
+
 // Sbatch submits and follows jobs with Slurm's commands.
 type Sbatch struct {
 	Stderr io.Writer // takes sbatch's warnings
@@ -63,6 +66,9 @@ var submitted = regexp.MustCompile(`(?m)^([0-9]+)(;.*)?$`)
 // Submit returns the new job's id.
 func (s Sbatch) Submit(ctx context.Context, b Batch) (string, error) {
 	out, warnings, err := converse(ctx, b.Script, b.argv())
+	if errors.Is(err, context.DeadlineExceeded) {
+		return "", fmt.Errorf("%w; %w", err, ErrMaybeSubmitted)
+	}
 	if err != nil {
 		return "", err
 	}

@@ -164,7 +164,7 @@ func (c *Client) Submit(ctx context.Context, b slurm.Batch) (string, error) {
 		return "", err
 	}
 	if err != nil {
-		return "", fmt.Errorf("%w\nThe job may have been submitted all the same; look with squeue before trying again", err)
+		return "", fmt.Errorf("%w; %w", err, slurm.ErrMaybeSubmitted)
 	}
 	if notes := slices.Concat(r.Errors, r.Warnings); len(notes) > 0 {
 		fmt.Fprintln(c.stderr, "linktest: warning: slurmrestd:", words(notes))

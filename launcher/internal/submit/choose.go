@@ -23,6 +23,9 @@ func (r *Request) ChooseNodes(ctx context.Context, onlyIdle bool) error {
 		return err
 	}
 	reservation, partition := r.Option("reservation"), r.Option("partition")
+	if strings.Contains(partition, ",") {
+		return exit.Usagef("the nodes can be chosen from only one partition, not from %s; give --partition", partition)
+	}
 	named, err := NodeSet("--nodelist", r.Option("nodelist"), nodes)
 	if err != nil {
 		return err

@@ -52,7 +52,13 @@ func (r *Request) Heterogeneous() bool { return len(r.directives) > 1 }
 
 // Option returns the value that an option of sbatch has for the first component, or "".
 func (r *Request) Option(name string) string {
-	options, _ := slurm.ParseOptions(slices.Concat(r.directives[0], r.Options[0]), false)
+	var inherited []string // between the two in rank
+	for _, option := range []string{"partition", "reservation"} {
+		if value := os.Getenv("SBATCH_" + strings.ToUpper(option)); value != "" {
+			inherited = append(inherited, "--"+option+"="+value)
+		}
+	}
+	options, _ := slurm.ParseOptions(slices.Concat(r.directives[0], inherited, r.Options[0]), false)
 	for _, option := range slices.Backward(options) {
 		if option.Name == name {
 			return option.Value

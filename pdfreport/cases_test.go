@@ -187,6 +187,39 @@ func troubled(host func(int) string) (*results.Run, *diagnose.Result) {
 	return run, verdict
 }
 
+// largeFabric returns 640 hosts below three levels of switches, with more findings than a report sets out.
+func largeFabric() (*results.Run, *diagnose.Result) {
+	run := fabric{ranks: 640, noise: 0.03, edit: func(_, from int, c *results.Cell) {
+		if from/16 == 33 != (c.To/16 == 33) {
+			c.Mean *= 2
+		}
+	}}.run()
+	verdict := &diagnose.Result{Verdict: diagnose.Faulty, Reason: "Several faults were found.", Findings: []diagnose.Finding{
+		{Kind: diagnose.KindUplink, Severity: diagnose.Fault, Switches: []string{"rack-leaf33"}, Summary: "The uplink of rack-leaf33 is slow."},
+		{Kind: diagnose.KindSwitch, Severity: diagnose.Fault, Switches: []string{"rack-spine2"}, Summary: "rack-spine2 is slow."},
+	}}
+	for rank := range 16 {
+		verdict.Findings[0].Ranks = append(verdict.Findings[0].Ranks, 33*16+rank)
+	}
+	for rank := 100; rank < 128; rank++ {
+		verdict.Findings = append(verdict.Findings, diagnose.Finding{
+			Kind: diagnose.KindBusy, Severity: diagnose.Warning, Hosts: []string{run.Ranks[rank].Host}, Ranks: []int{rank}, Summary: "A host was busy.",
+		})
+	}
+	for leaf := range 40 {
+		s := diagnose.Switch{Name: fmt.Sprint("rack-leaf", leaf), Parents: []string{fmt.Sprint("rack-spine", leaf/8*2), fmt.Sprint("rack-spine", leaf/8*2+1)}}
+		for _, rank := range run.Ranks[16*leaf:][:16] {
+			s.Hosts = append(s.Hosts, rank.Host)
+		}
+		verdict.Switches = append(verdict.Switches, s)
+	}
+	for spine := range 10 {
+		verdict.Switches = append(verdict.Switches, diagnose.Switch{Name: fmt.Sprint("rack-spine", spine), Level: 1, Parents: []string{"rack-core0", "rack-core1"}})
+	}
+	verdict.Switches = append(verdict.Switches, diagnose.Switch{Name: "rack-core0", Level: 2}, diagnose.Switch{Name: "rack-core1", Level: 2})
+	return run, verdict
+}
+
 // soak returns 60 passes in which one link dips for a while, another fails once, and a host is busy.
 func soak() *results.Run {
 	run := fabric{ranks: 8, passes: 60, noise: 0.03, edit: func(_, from int, c *results.Cell) {
@@ -242,6 +275,7 @@ func shapes() []example {
 		}, []string{
 			"FAULTY", "Three faults were found. node006.example.org is 2.2 times", "leaf4:21, spine2:3", "On the topology", "node006.10 to node017.33",
 			"8 cells failed (timeout: 8)", "63 got worse by more than 15% and 61 as much better", "320 of 4,024 connections", "node099 left out",
+			"Change in time node006 +12",
 		}},
 		{"long-names", func(o *pdfreport.Options) (run *results.Run) {
 			run, o.Verdict = troubled(longName)
@@ -252,6 +286,10 @@ func shapes() []example {
 			run, o.Verdict = troubled(func(i int) string { return fmt.Sprintf("%02d%s%02d", i, strings.Repeat("W", 56), i) })
 			return run
 		}, []string{"05WWW"}},
+		{"large-fabric", func(o *pdfreport.Options) (run *results.Run) {
+			run, o.Verdict = largeFabric()
+			return run
+		}, []string{"the first 12 of 30 findings", "Of 52 switches, 28 are left out", "leaf33", "12 of 16", "16 of 16"}},
 		{"thousand", plain(fabric{ranks: 1000, perHost: 8, noise: 0.03, edit: slowPair(700, 123)}),
 			[]string{"Each block of 4 × 4 cells shows its worst", "slowest: node088.example.org.700 to node016.example.org.123"}},
 		{"bisection", func(*pdfreport.Options) *results.Run {
@@ -271,7 +309,7 @@ func shapes() []example {
 				{After: true, MessageBytes: 1 << 20, Ranks: 5, Min: 5e-3, Avg: 6e-3, Max: 7e-3},
 			}
 			return run
-		}, []string{"All-to-all before 3.9062 ms (1.0000 GiB/s)", "All-to-all speed-up 4.00"}},
+		}, []string{"All-to-all before 3.9062 ms (1.0000 GiB/s)", "All-to-all speed-up 5.00 before, 3.33 after"}},
 		{"partial", func(o *pdfreport.Options) *results.Run {
 			run := fabric{ranks: 33, noise: 0.05, edit: func(_, _ int, c *results.Cell) {
 				if c.Step > 11 {
@@ -279,10 +317,11 @@ func shapes() []example {
 				}
 			}}.run()
 			run.Complete, run.Stopped, run.Warnings = false, "interrupted", []string{"offset 4096: bad checksum"}
+			run.Ranks[0].Shared, run.Settings.Rounds = true, 12
 			run.Ranks[4].State, run.Ranks[4].Reason = results.Lost, "killed"
 			o.Verdict = &diagnose.Result{Verdict: diagnose.Inconclusive, Reason: "Too few pairs were measured."}
 			return run
-		}, []string{"INCONCLUSIVE", "The run is incomplete: interrupted.", "bad checksum", "384 of 1,056", "lost killed"}},
+		}, []string{"INCONCLUSIVE", "The run is incomplete: interrupted.", "bad checksum", "shared a core", "a sample of 12 rounds", "384 of 1,056", "lost killed"}},
 		{"all-equal", plain(fabric{ranks: 12}), []string{"takes 0.0% longer"}},
 		{"all-failed", plain(fabric{ranks: 12, edit: func(_, _ int, c *results.Cell) { fail(c, results.Unreachable) }}),
 			[]string{"failed (132)", "Point to point unknown unknown unknown", "The first 100 of 132"}},

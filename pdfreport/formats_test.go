@@ -141,6 +141,20 @@ func TestOneBadCellAmongSixteenMillionShows(t *testing.T) {
 	checkLayout(t, path)
 }
 
+func TestImagesRecordTheirResolution(t *testing.T) {
+	argv := []string{"/usr/bin/python3", "-c", `import sys, PIL.Image
+for path in sys.argv[1:]: print(*(round(float(n)) for n in PIL.Image.open(path).info["dpi"]))`}
+	if harness.Command(t, ".", argv...).Run() != nil {
+		harness.Lack(t, "python3-pil")
+	}
+	for _, name := range []string{"dpi.png", "dpi.jpg", "dpi.tif"} {
+		argv = append(argv, write(t, name, fabric{ranks: 2}.run(), pdfreport.Options{DPI: 80}))
+	}
+	if got := harness.Run(t, ".", argv...).Want(t, 0).Stdout; got != strings.Repeat("80 80\n", 3) {
+		t.Errorf("resolutions:\n%s", got)
+	}
+}
+
 func TestAnImageHasItsPagesSideBySide(t *testing.T) {
 	run := fabric{ranks: 4, noise: 0.1}.run()
 	path := write(t, "two-pages.png", run, pdfreport.Options{DPI: 72, Pages: []string{"summary", "deviation"}})

@@ -148,9 +148,10 @@ func TestHTMLAnswersMouseAndKeys(t *testing.T) {
 }
 
 func TestHTMLFindsOneCellAmongMillions(t *testing.T) {
-	b := newTab(t)
+	harness.Need(t, "chromium")
 	run := fabric{ranks: 4096, perHost: 4, noise: 0.03, edit: slowPair(3000, 1234)}.run()
 	path := write(t, "large.html", run, pdfreport.Options{Domain: "example.org"})
+	b := newTab(t)
 	b.open(path)
 	x, y := 1236.0/4096, 3004.0/4096
 	if bad, good := b.color(x, y), b.color(y, x); !strings.HasPrefix(bad, "252,231,") || bad == good {

@@ -9,13 +9,15 @@ import (
 )
 
 // Histogram draws a tally, which is not empty, over the times from low to high,
-// in bins of equal width on its axis.
-func Histogram(p *sheet.Page, b sheet.Box, tally *survey.Tally, low, high float64, bins int, colors Colors) {
+// in bins of equal width on its axis. It returns their number, which is lower
+// than asked for if the tally could not tell so many apart.
+func Histogram(p *sheet.Page, b sheet.Box, tally *survey.Tally, low, high float64, bins int, colors Colors) int {
 	// An axis narrower than this would need more digits than its labels have.
 	if least := 0.01 * low; high-low < least {
 		low, high = (low+high-least)/2, (low+high+least)/2
 	}
 	span := Span(low, high)
+	bins = min(bins, int((1-low/high)/(2*survey.Resolution)))
 	counts := make([]int64, bins)
 	for seconds, count := range tally.All() {
 		counts[min(int(span.At(seconds)*float64(bins)), bins-1)] += count
@@ -24,7 +26,7 @@ func Histogram(p *sheet.Page, b sheet.Box, tally *survey.Tally, low, high float6
 	if tallest := float64(slices.Max(counts)); tallest > 12 {
 		// Starting below 1 gives a single connection a bar, however many the others hold.
 		y.Scale = Scale{0.4, 1.3 * tallest, true}
-		y.Marks = Scale{1, y.High, true}.Ticks(int(b.H / 11))
+		y.Marks = Scale{1, y.High, true}.Ticks(min(int(b.H/11), 7))
 	} else {
 		y.Scale = FromZero(tallest)
 		y.Marks = y.Multiples(float64(1 + int(tallest)/5))
@@ -53,4 +55,5 @@ func Histogram(p *sheet.Page, b sheet.Box, tally *survey.Tally, low, high float6
 			}
 		}
 	}
+	return bins
 }

@@ -54,6 +54,9 @@ func (s Scale) Value(t float64) float64 {
 func (s Scale) Ticks(limit int) []float64 {
 	if s.Log && s.High >= 5*s.Low {
 		ticks := s.decades(1, 1, 2, 5)
+		if len(ticks) <= 3 && limit >= 8 {
+			ticks = s.decades(1, 1, 1.5, 2, 3, 5, 7)
+		}
 		for stride := 1.0; len(ticks) > limit; stride++ {
 			ticks = s.decades(stride, 1)
 		}

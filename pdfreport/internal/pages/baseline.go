@@ -13,12 +13,16 @@ import (
 
 // baseline draws the difference matrix, and lists the hosts that changed most.
 func (b *book) baseline() {
-	const listed = 12
+	const listed = 10
 	c := b.change
 	if c == nil || c.Pairs == 0 {
 		return
 	}
-	b.begin("Against the baseline")
+	title := "Against the baseline"
+	if !c.Started.IsZero() {
+		title += c.Started.Format(" of 2006-01-02 15:04")
+	}
+	b.begin(title)
 	threshold := survey.Threshold(b.Run)
 	b.section("Change in time: "+Describe(&b.Run.Sweeps[c.Sweep]),
 		fmt.Sprintf("Red got slower and blue faster. Hosts are matched by name, and both runs have %s. Of %s of hosts, %s got worse by more than %s and %s as much better.%s",
@@ -36,21 +40,16 @@ func (b *book) baseline() {
 	b.legend(chart.Swatch(chart.White, "no time in one of the runs"))
 
 	var hosts []int
-	for host, logs := range c.Logs {
-		if logs.Count > 0 {
+	for host, ratio := range c.Typical {
+		if ratio > 0 {
 			hosts = append(hosts, host)
 		}
 	}
-	slices.SortStableFunc(hosts, func(i, j int) int { return cmp.Compare(math.Abs(c.Logs[j].Value()), math.Abs(c.Logs[i].Value())) })
-	t := chart.NewTable(chart.Words("Host"), chart.Figures("Change in time"), chart.Figures("Now"))
+	distance := func(host int) float64 { return math.Abs(math.Log(c.Typical[host])) }
+	slices.SortStableFunc(hosts, func(i, j int) int { return cmp.Compare(distance(j), distance(i)) })
+	t := chart.NewTable(chart.Words("Host"), chart.Figures("Change in time"))
 	for _, host := range hosts[:min(len(hosts), listed)] {
-		ratio, now := math.Exp(c.Logs[host].Value()), "about the same"
-		if ratio > threshold {
-			now = "worse"
-		} else if ratio*threshold < 1 {
-			now = "better"
-		}
-		t.Add(m.Row(host), change(ratio), now)
+		t.Add(m.Row(host), change(c.Typical[host]))
 	}
-	b.table("The hosts that changed most", "The geometric mean over a host's pairs.", t)
+	b.table("The hosts that changed most", "The median of a host's row. The findings say which changes are more than noise.", t)
 }

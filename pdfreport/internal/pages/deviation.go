@@ -29,7 +29,7 @@ func (b *book) deviation() {
 	}
 	if deviates {
 		b.section("Standard deviation: "+Describe(s.Sweep),
-			"How far the samples of each cell scatter. A bright row or column is a flaky rank, even where its mean is normal. "+
+			"How far the samples of each cell scatter. A row or column that stands out is a flaky rank, even where its mean is normal. "+
 				"A cell with a single sample is white."+reduction(s.Deviation, "largest deviation"), height)
 		m := b.rankMatrix(s.Deviation, chart.Colors{Scale: DeviationScale(s.Deviation.Lowest, s.Deviation.Highest), Map: b.MatrixMap, Label: timeLabel})
 		b.matrix(m, height)

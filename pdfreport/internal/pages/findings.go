@@ -79,11 +79,14 @@ func (b *book) findings() {
 	if command := b.Run.Settings.Command; command != "" {
 		b.write(chart.Note, "To repeat the test: "+command, 6)
 	}
-	if slices.ContainsFunc(shown, func(f diagnose.Finding) bool { return len(f.Ranks)+len(f.Pairs) > 0 }) {
+	if slices.ContainsFunc(shown, func(f diagnose.Finding) bool { return accuses(&f) && len(f.Ranks)+len(f.Pairs) > 0 }) {
 		b.culpritMatrix(shown)
 	}
-	b.topology(shown)
+	b.topology(all)
 }
+
+// accuses reports whether a finding has a culprit to mark. A note has none: it may tell of a repair.
+func accuses(f *diagnose.Finding) bool { return f.Severity != diagnose.Note }
 
 // badge draws the number of a finding.
 func badge(p *sheet.Page, at sheet.Point, number int, f *diagnose.Finding) {
@@ -165,17 +168,22 @@ func (b *book) finding(number int, f *diagnose.Finding) {
 }
 
 func (b *book) culpritMatrix(findings []diagnose.Finding) {
-	const maxBands, maxPairs = 6, 12
-	height := min(max(bottom-b.y-b.topologyHeight()-110, 290), 380)
+	const maxBands, maxPairs, leastHeight = 6, 12, 280
+	b.reserve(leastHeight + 70)
+	height := min(max(bottom-b.y-b.topologyHeight()-110, leastHeight), 420)
 	b.section("In the matrix: "+Describe(b.main.Sweep),
-		"Frames hold the rows and columns of a culprit's ranks, which are also marked below the matrix; squares, single pairs."+
+		"A bar below the matrix marks a culprit's ranks, and a square one of its pairs."+
 			reduction(b.main.Times, "worst"), height+30)
 	m := b.rankMatrix(b.main.Times, b.timeColors(b.main))
 	b.matrix(m, height)
 	square := m.Square
-	var spots []sheet.Point
-	for i := range findings {
+	spots := make([]sheet.Point, len(findings))
+	// The worst finding is drawn last, over the others.
+	for i := range slices.Backward(findings) {
 		f := &findings[i]
+		if !accuses(f) {
+			continue
+		}
 		tint, bands := severityColor(f.Severity), b.bands(m, f.Ranks)
 		spot := sheet.Point{}
 		for _, band := range bands {
@@ -184,7 +192,8 @@ func (b *book) culpritMatrix(findings []diagnose.Finding) {
 			if spot == (sheet.Point{}) {
 				spot = sheet.Point{X: column.Center().X, Y: square.Bottom() + 7 + badgeRadius}
 			}
-			if len(bands) <= maxBands {
+			// A frame around a narrow band would hide it, and look like slow cells itself.
+			if len(bands) <= maxBands && band.length >= 4 {
 				for _, frame := range []sheet.Box{column, {X: square.X, Y: square.Y + band.start, W: square.W, H: band.length}} {
 					b.page.Frame(sheet.Pen{Color: chart.White, Width: 1.6}, frame.Grow(0.8))
 					b.page.Frame(sheet.Pen{Color: tint, Width: 0.8}, frame.Grow(0.8))
@@ -200,7 +209,7 @@ func (b *book) culpritMatrix(findings []diagnose.Finding) {
 				}
 			}
 		}
-		spots = append(spots, spot)
+		spots[i] = spot
 	}
 	numbers := badges{page: b.page, within: square}
 	for i, spot := range spots {

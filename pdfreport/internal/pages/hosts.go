@@ -37,7 +37,10 @@ func (b *book) hosts() {
 			times = append(times, host.Across.Value())
 		}
 	}
-	slices.Sort(times)
+	median := 0.0
+	if len(times) > 0 {
+		median = survey.Median(times)
+	}
 	slices.SortStableFunc(order, func(i, j int) int {
 		return cmp.Or(cmp.Compare(hosts[j].Failed, hosts[i].Failed), cmp.Compare(hosts[j].Across.Value(), hosts[i].Across.Value()))
 	})
@@ -47,7 +50,7 @@ func (b *book) hosts() {
 		var across, against, within string
 		if mean := hosts[i].Across; mean.Count > 0 {
 			across = timing(mean.Value(), s.Bandwidth)
-			against = change(mean.Value() / ((times[(len(times)-1)/2] + times[len(times)/2]) / 2))
+			against = change(mean.Value() / median)
 		}
 		if mean := hosts[i].Within; mean.Count > 0 {
 			within = timing(mean.Value(), s.Bandwidth)

@@ -139,7 +139,7 @@ func (b *book) histogram(height float64, tally *survey.Tally, g *survey.Grid, co
 	}
 	colors.Map = b.HistogramMap
 	plot := sheet.Box{X: left + 46, Y: area.Y + 5, W: width - 46 - 20, H: height - 38}
-	chart.Histogram(b.page, plot, tally, g.Lowest, g.Highest, bins, colors)
+	bins = chart.Histogram(b.page, plot, tally, g.Lowest, g.Highest, bins, colors)
 	b.page.Text(chart.Note.Centered(), plot.Center().X, area.Bottom()-4,
 		fmt.Sprintf("%s (%s in %s)", axis, several(tally.Count, "connection"), several(bins, "bin")))
 }

@@ -5,13 +5,12 @@ import (
 
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
-	"linktest/pdfreport/internal/survey"
 )
 
 // modes sets the transports, kernels and rails side by side, for each size that several were run with.
 func (b *book) modes() {
 	const rowHeight, nameRoom, figureRoom = 16, 150, 125
-	all := slices.DeleteFunc(group(b.fullSweeps(), func(s *survey.Sweep) string { return size(s.MessageBytes) }), series.single)
+	all := varying(group(b.fullSweeps(), sizeOf), variantOf)
 	if len(all) == 0 {
 		return
 	}

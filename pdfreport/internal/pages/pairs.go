@@ -102,6 +102,6 @@ func (b *book) retests(s *survey.Sweep) {
 		t.Add(append(b.ends(s, int32(r.From), r.Cell.To), r.Purpose.String(), first, alone, difference)...)
 	}
 	b.table("Retested: "+Describe(s.Sweep),
-		"Each pair was measured again on a quiet fabric. One that is still slow alone points to hardware; one that recovers, to load."+
+		"Each pair was measured again on a quiet fabric. One that recovers when alone suffered from load."+
 			firstOf(len(t.Rows), int64(len(s.Retests))), t)
 }

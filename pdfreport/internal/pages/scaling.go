@@ -29,7 +29,8 @@ func aggregate(s *survey.Sweep) float64 {
 // scaling draws aggregate bandwidth against the number of hosts, beside linear scaling.
 func (b *book) scaling() {
 	stages := slices.DeleteFunc(slices.Clone(b.Sweeps), func(s *survey.Sweep) bool { return s.Hosts <= 0 || !(aggregate(s) > 0) })
-	all := group(stages, func(s *survey.Sweep) string { return variant(s.Sweep) + ", " + size(s.MessageBytes) })
+	all := group(stages, func(s *survey.Sweep) string { return variantOf(s) + ", " + sizeOf(s) })
+	all = varying(all, func(s *survey.Sweep) int { return s.Hosts })
 	if len(all) == 0 {
 		return
 	}

@@ -33,7 +33,16 @@ func group(sweeps []*survey.Sweep, name func(*survey.Sweep) string) []series {
 	return all
 }
 
-func (s series) single() bool { return len(s.sweeps) < 2 }
+// varying keeps the series whose sweeps are not all alike in a respect.
+func varying[T comparable](all []series, respect func(*survey.Sweep) T) []series {
+	return slices.DeleteFunc(all, func(line series) bool {
+		return !slices.ContainsFunc(line.sweeps, func(s *survey.Sweep) bool { return respect(s) != respect(line.sweeps[0]) })
+	})
+}
+
+func variantOf(s *survey.Sweep) string { return variant(s.Sweep) }
+
+func sizeOf(s *survey.Sweep) string { return size(s.MessageBytes) }
 
 // fullSweeps leaves out the smaller stages of a scaling study.
 func (r *Report) fullSweeps() []*survey.Sweep {
@@ -70,7 +79,7 @@ func doublings(values []int64, title string, label func(int64) string) (chart.Ax
 
 // sizes draws time and bandwidth against the size of a message.
 func (b *book) sizes() {
-	all := slices.DeleteFunc(group(b.fullSweeps(), func(s *survey.Sweep) string { return variant(s.Sweep) }), series.single)
+	all := varying(group(b.fullSweeps(), variantOf), sizeOf)
 	if len(all) == 0 {
 		return
 	}

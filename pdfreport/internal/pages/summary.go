@@ -2,11 +2,13 @@ package pages
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/pdfreport/internal/survey"
+	"linktest/results"
 )
 
 // summary draws page 1. The matrix gets the room that the rest leaves.
@@ -93,13 +95,22 @@ func (b *book) subtitle() string {
 	if len(b.Run.Sweeps) > 1 {
 		parts[0] += fmt.Sprintf(" (sweep %d, one of %d)", b.Sweep, len(b.Run.Sweeps))
 	}
+	if passes := survey.Passes(b.main.Sweep); passes > 1 {
+		parts = append(parts, fmt.Sprint(passes, " passes"))
+	}
+	if rounds := b.Run.Settings.Rounds; rounds > 0 {
+		parts = append(parts, "a sample of "+several(rounds, "round"))
+	}
+	if b.Run.Settings.AcrossHosts {
+		parts = append(parts, "across hosts only")
+	}
 	if job := b.Run.Job; job.ID != "" {
 		parts = append(parts, strings.TrimSuffix("Slurm job "+job.ID+" on "+job.Cluster, " on "))
 	}
 	return strings.Join(parts, "  ·  ")
 }
 
-// Notices say what is missing from the run or its file.
+// Notices say what is missing from the run or its file, or spoils its times.
 func (r *Report) Notices() []string {
 	var notices []string
 	if !r.Run.Complete {
@@ -107,6 +118,9 @@ func (r *Report) Notices() []string {
 	}
 	if damage := r.Run.Warnings; len(damage) > 0 {
 		notices = append(notices, fmt.Sprintf("The file was read with %s: %s", several(len(damage), "warning"), damage[0]))
+	}
+	if slices.ContainsFunc(r.Run.Ranks, func(rank results.Rank) bool { return rank.Shared }) {
+		notices = append(notices, "Some ranks shared a core, so their times include waiting for it.")
 	}
 	return notices
 }

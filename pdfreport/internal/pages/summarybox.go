@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
@@ -71,6 +72,10 @@ func (r *Report) settings() []field {
 	if slices.Contains(r.Layout.Hosts, "") {
 		hosts = unknown
 	}
+	retests := count(set.Retests)
+	if done := len(slowestRetests(s.Sweep)); set.Retests == results.Unknown && done > 0 {
+		retests = count(done)
+	}
 	n := int64(len(r.Run.Ranks))
 	return []field{
 		{"Communication API", cmp.Or(s.Mode, unknown)},
@@ -83,7 +88,7 @@ func (r *Report) settings() []field {
 		{"Message size", bytes},
 		{"Number of messages", count(s.Messages)},
 		{"Warm-up messages", count(s.Warmup)},
-		{"Serial retests", count(set.Retests)},
+		{"Serial retests", retests},
 		{"Measured", count(s.Summary.Measured) + " of " + count(n*(n-1))},
 		{"Failed", count(s.Summary.Failed)},
 
@@ -97,26 +102,27 @@ func (r *Report) settings() []field {
 }
 
 func (box *summaryBox) addAllToAll(run *results.Run, s *survey.Sweep) {
-	var sameSize survey.Mean
+	var speedUps []string
+	_, average, _ := s.Summary.Times()
 	for _, a := range s.AllToAll[:min(len(s.AllToAll), 2)] {
-		name := "All-to-all before"
+		when := "before"
 		if a.After {
-			name = "All-to-all after"
+			when = "after"
 		}
+		name := "All-to-all " + when
 		if a.Failure != "" {
 			box.timings = append(box.timings, []string{name, "failed: " + a.Failure})
 			continue
 		}
 		if a.MessageBytes != s.MessageBytes {
 			name += ", " + size(a.MessageBytes)
-		} else if survey.Known(a.Avg) {
-			sameSize.Add(a.Avg)
+		} else if n := float64(a.Ranks); survey.Known(a.Avg) && survey.Known(average) && !run.Settings.Bisection {
+			speedUps = append(speedUps, fmt.Sprintf("%.2f %s", average*n*(n-1)/a.Avg, when))
 		}
 		box.timings = append(box.timings, []string{name, timing(a.Min, a.Bandwidth), timing(a.Avg, a.Bandwidth), timing(a.Max, a.Bandwidth)})
 	}
-	if _, average, _ := s.Summary.Times(); sameSize.Count > 0 && survey.Known(average) && !run.Settings.Bisection {
-		n := float64(s.AllToAll[0].Ranks)
-		box.derived = append(box.derived, field{"All-to-all speed-up", fmt.Sprintf("%.2f", average*n*(n-1)/sameSize.Value())})
+	if len(speedUps) > 0 {
+		box.derived = append(box.derived, field{"All-to-all speed-up", strings.Join(speedUps, ", ")})
 	}
 }
 
@@ -186,7 +192,7 @@ func (box *summaryBox) draw(p *sheet.Page, top float64) {
 	}
 	for _, f := range box.derived {
 		p.Text(label, x, y, f.name)
-		p.Text(chart.Body.Strong(), x+nameRoom, y, f.value)
+		p.Text(chart.Body, x+nameRoom, y, f.value)
 		y += chart.LineHeight
 	}
 	for i, line := range box.retests {

@@ -255,7 +255,7 @@ func (b *book) dips(c clock) {
 		"until the next one, by its time over the link's usual time. On the right: the worst pass, when it began, and how many passes dipped.",
 		several(dipping, "link"), percent(factor-1), passes)
 	if len(b.Sweeps) > 1 {
-		note += " In brackets: the sweep."
+		note += " Each sweep counts apart; its number is in brackets."
 	}
 	b.section("Links that dipped", note, stripsHeight(len(strips)))
 	colors.Scale = chart.Span(1, colors.High)

@@ -54,6 +54,9 @@ type blame struct {
 func blameOf(findings []diagnose.Finding) blame {
 	bl := blame{map[string]int{}, map[string]int{}, map[string]int{}, map[[2]string]int{}, map[string]bool{}}
 	for i, f := range slices.Backward(findings) {
+		if !accuses(&f) {
+			continue
+		}
 		for _, host := range f.Hosts {
 			bl.hosts[host] = i
 		}
@@ -82,6 +85,7 @@ type fabricDrawing struct {
 	*book
 	blame
 	findings []diagnose.Finding
+	above    map[string]bool      // the parents of switches with a culprit
 	boxes    map[string]sheet.Box // of the switches that are shown
 	spots    map[int]sheet.Point  // where the number of a finding goes
 }
@@ -92,8 +96,11 @@ func (b *book) topology(findings []diagnose.Finding) {
 	if len(tiers) == 0 {
 		return
 	}
-	d := fabricDrawing{b, blameOf(findings), findings, map[string]sheet.Box{}, map[int]sheet.Point{}}
+	d := fabricDrawing{b, blameOf(findings), findings, map[string]bool{}, map[string]sheet.Box{}, map[int]sheet.Point{}}
 	note := "Switches by level, and below each leaf its hosts."
+	if slices.ContainsFunc(b.Verdict.Switches, func(s diagnose.Switch) bool { return s.Inferred }) {
+		note = "No topology was given, so these groups of hosts are inferred from the times; they need not be real switches."
+	}
 	hidden := 0
 	for level, tier := range tiers {
 		tiers[level] = d.choose(tier)
@@ -125,27 +132,32 @@ func (b *book) topology(findings []diagnose.Finding) {
 		d.hostsOf(s)
 	}
 	numbers := badges{page: b.page, within: area.Grow(-badgeRadius)}
-	for i := range findings {
+	for i := range min(len(findings), maxFindings) {
 		if spot, ok := d.spots[i]; ok {
 			numbers.place(spot, i+1, &findings[i])
 		}
 	}
 }
 
-// choose returns as many switches of a level as fit: those with a culprit, then the first.
+// choose returns as many switches of a level as fit: those with a culprit, those above one, then the first.
 func (d *fabricDrawing) choose(tier []*diagnose.Switch) []*diagnose.Switch {
 	involved := func(s *diagnose.Switch) bool {
 		return d.near[s.Name] || slices.ContainsFunc(s.Hosts, func(host string) bool { _, ok := d.blame.hosts[host]; return ok })
 	}
-	var first, rest []*diagnose.Switch
+	var first, second, rest []*diagnose.Switch
 	for _, s := range tier {
 		if involved(s) {
 			first = append(first, s)
+			for _, parent := range s.Parents {
+				d.above[parent] = true
+			}
+		} else if d.above[s.Name] {
+			second = append(second, s)
 		} else {
 			rest = append(rest, s)
 		}
 	}
-	chosen := append(first, rest...)[:min(len(tier), maxAbreast)]
+	chosen := slices.Concat(first, second, rest)[:min(len(tier), maxAbreast)]
 	slices.SortFunc(chosen, byName)
 	return chosen
 }
@@ -210,16 +222,18 @@ func (d *fabricDrawing) hostsOf(leaf *diagnose.Switch) {
 	caption, style := several(len(leaf.Hosts), "host"), chart.Small.Centered().In(chart.Muted)
 	below := y + math.Ceil(n/float64(columns))*pitch + 8
 	var blamed []string
+	worst := len(d.findings)
 	for i, host := range leaf.Hosts {
 		fill := chart.Pale
 		if finding, is := d.blame.hosts[host]; is {
 			fill = severityColor(d.findings[finding].Severity)
 			d.spot(finding, sheet.Point{X: box.Center().X, Y: below + 4 + badgeRadius})
-			blamed, style = append(blamed, d.Names.shortest[d.Layout.Index[host]]), style.Strong().In(fill)
+			blamed, worst = append(blamed, d.Names.shortest[d.Layout.Index[host]]), min(worst, finding)
 		}
 		d.page.Fill(fill, sheet.Box{X: x + float64(i%columns)*pitch, Y: y + float64(i/columns)*pitch, W: pitch, H: pitch}.Grow(-pitch/10))
 	}
 	if len(blamed) > 0 {
+		style = style.Strong().In(severityColor(d.findings[worst].Severity))
 		if caption = strings.Join(blamed, ", "); len(blamed) > 1 && style.Width(caption) > box.W {
 			caption = fmt.Sprintf("%d of %d", len(blamed), len(leaf.Hosts))
 		}

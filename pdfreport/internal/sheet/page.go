@@ -173,9 +173,9 @@ func (p picture) resized(width, height int) *image.Paletted {
 	return out
 }
 
-// enlarged returns the cells at about 400 pixels an inch, so that a viewer's smoothing cannot be seen.
+// enlarged returns the cells at at least 300 pixels an inch, so that a viewer's smoothing cannot be seen.
 func (p picture) enlarged() *image.Paletted {
-	const pixelsPerPoint = 5.5
+	const pixelsPerPoint = 4.2
 	whole := func(points float64, cells int) int {
 		return cells * int(math.Ceil(points*pixelsPerPoint/float64(cells)))
 	}

@@ -1,13 +1,17 @@
 package sheet
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
+	"hash/crc32"
 	"image"
 	"image/draw"
 	"image/jpeg"
 	"image/png"
 	"io"
 	"math"
+	"slices"
 
 	"golang.org/x/image/tiff"
 	"gonum.org/v1/plot/vg"
@@ -20,22 +24,46 @@ const maxPixels = 140e6
 // ErrTooLarge says that an image would have more pixels than are drawn.
 var ErrTooLarge = fmt.Errorf("the image would have more than %.0f million pixels; lower the resolution or choose fewer pages", maxPixels/1e6)
 
+// Go's encoders record no resolution, or a fixed one. Each of these three adds
+// the true one, so that the image prints as A4.
+
 // PNG writes the pages side by side.
-func (d Document) PNG(w io.Writer) error { return d.encode(w, png.Encode) }
+func (d Document) PNG(w io.Writer) error {
+	return d.encode(w, png.Encode, func(file []byte) []byte {
+		const afterHeader, metresPerInch = 33, 0.0254
+		perMetre := binary.BigEndian.AppendUint32(nil, uint32(math.Round(float64(d.DPI)/metresPerInch)))
+		chunk := slices.Concat([]byte("\x00\x00\x00\x09pHYs"), perMetre, perMetre, []byte{1})
+		return slices.Insert(file, afterHeader, binary.BigEndian.AppendUint32(chunk, crc32.ChecksumIEEE(chunk[4:]))...)
+	})
+}
 
 // JPEG writes the pages side by side.
 func (d Document) JPEG(w io.Writer) error {
-	return d.encode(w, func(w io.Writer, m image.Image) error { return jpeg.Encode(w, m, &jpeg.Options{Quality: 95}) })
+	encode := func(w io.Writer, m image.Image) error { return jpeg.Encode(w, m, &jpeg.Options{Quality: 95}) }
+	return d.encode(w, encode, func(file []byte) []byte {
+		const afterStart = 2
+		dpi := binary.BigEndian.AppendUint16(nil, uint16(d.DPI))
+		return slices.Insert(file, afterStart, slices.Concat([]byte("\xff\xe0\x00\x10JFIF\x00\x01\x01\x01"), dpi, dpi, []byte{0, 0})...)
+	})
 }
 
 // TIFF writes the pages side by side.
 func (d Document) TIFF(w io.Writer) error {
-	return d.encode(w, func(w io.Writer, m image.Image) error {
+	encode := func(w io.Writer, m image.Image) error {
 		return tiff.Encode(w, m, &tiff.Options{Compression: tiff.Deflate})
+	}
+	fractions := func(dpi int) []byte {
+		return bytes.Repeat(append(binary.LittleEndian.AppendUint32(nil, uint32(dpi)), 1, 0, 0, 0), 2)
+	}
+	return d.encode(w, encode, func(file []byte) []byte {
+		if rest, found := bytes.CutSuffix(file, fractions(72)); found {
+			return append(rest, fractions(d.DPI)...)
+		}
+		return file
 	})
 }
 
-func (d Document) encode(w io.Writer, encode func(io.Writer, image.Image) error) error {
+func (d Document) encode(w io.Writer, encode func(io.Writer, image.Image) error, addResolution func(file []byte) []byte) error {
 	tiles := tile(len(d.Pages))
 	width, height := tiles.size()
 	zoom := float64(d.DPI) / vg.Inch.Points()
@@ -46,7 +74,12 @@ func (d Document) encode(w io.Writer, encode func(io.Writer, image.Image) error)
 	for i, page := range d.Pages {
 		page.replay(rasterDevice{canvas, tiles.origin(i), zoom})
 	}
-	return encode(w, canvas.Image())
+	var file bytes.Buffer
+	if err := encode(&file, canvas.Image()); err != nil {
+		return err
+	}
+	_, err := w.Write(addResolution(file.Bytes()))
+	return err
 }
 
 // rasterDevice draws one page on gonum/plot's image canvas.

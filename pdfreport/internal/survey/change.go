@@ -2,7 +2,7 @@ package survey
 
 import (
 	"fmt"
-	"math"
+	"slices"
 
 	"linktest/diagnose"
 )
@@ -10,8 +10,8 @@ import (
 // Change is a sweep set against a baseline, by host.
 type Change struct {
 	*diagnose.Comparison
-	Grid                 *Grid  // of the time now over the time then
-	Logs                 []Mean // by host: the logarithms of its ratios, at either end
+	Grid                 *Grid     // of the time now over the time then
+	Typical              []float64 // by host: the median of its row, which one bad partner does not move; 0 if it has none
 	Pairs, Worse, Better int64
 }
 
@@ -19,29 +19,31 @@ type Change struct {
 // better below its inverse. A block shows a cell that got worse if it has one, else its largest change.
 func Compare(c *diagnose.Comparison, threshold float64) (*Change, error) {
 	n := len(c.Hosts)
-	change := &Change{Comparison: c, Grid: NewGrid(n), Logs: make([]Mean, n)}
+	change := &Change{Comparison: c, Grid: NewGrid(n), Typical: make([]float64, n)}
 	least := NewGrid(n)
-	var row []float64
+	var row, known []float64
 	for from := range c.Hosts {
 		var err error
 		if row, err = c.Row(row[:0], from); err != nil {
 			return nil, fmt.Errorf("comparing with the baseline: %w", err)
 		}
+		known = known[:0]
 		for to, ratio := range row {
 			if !Known(ratio) {
 				continue
 			}
+			known = append(known, ratio)
 			change.Grid.Raise(int32(from), int32(to), ratio)
 			least.lower(int32(from), int32(to), ratio)
-			log := math.Log(ratio)
-			change.Logs[from].Add(log)
-			change.Logs[to].Add(log)
 			change.Pairs++
 			if ratio > threshold {
 				change.Worse++
 			} else if ratio*threshold < 1 {
 				change.Better++
 			}
+		}
+		if len(known) > 0 {
+			change.Typical[from] = Median(known)
 		}
 	}
 	for i, most := range change.Grid.Values {
@@ -50,4 +52,10 @@ func Compare(c *diagnose.Comparison, threshold float64) (*Change, error) {
 		}
 	}
 	return change, nil
+}
+
+// Median returns the middle of some values, which it reorders.
+func Median(values []float64) float64 {
+	slices.Sort(values)
+	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }

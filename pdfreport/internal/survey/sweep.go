@@ -53,6 +53,8 @@ type Sweep struct {
 	ByHost      *Hosts // nil unless there are several hosts and one has several ranks
 	Masked      *Grid  // nil without a mask
 	MaskedTally *Tally
+
+	toTally [2][]float32 // reused from row to row
 }
 
 // Known reports whether a number of seconds is a measurement, and not a source's way to say that it has none.
@@ -126,6 +128,7 @@ func Read(run *results.Run, index int, layout *Layout, opt Options) (*Sweep, err
 func (s *Sweep) addRow(row *Row, layout *Layout, opt *Options) {
 	y, host := layout.Position[row.From], layout.HostOf[row.From]
 	low, high, maskHigh := opt.Clip.Low, opt.Clip.high(), opt.Mask.high()
+	all, masked := s.toTally[0][:0], s.toTally[1][:0]
 	for i := range row.Cells {
 		c := &row.Cells[i]
 		x := layout.Position[c.To]
@@ -146,7 +149,7 @@ func (s *Sweep) addRow(row *Row, layout *Layout, opt *Options) {
 		if !opt.Detail {
 			continue
 		}
-		s.Tally.add(plotted)
+		all = append(all, float32(plotted))
 		if c.Samples > 0 {
 			s.Samples.lower(y, x, float64(c.Samples))
 		}
@@ -158,9 +161,16 @@ func (s *Sweep) addRow(row *Row, layout *Layout, opt *Options) {
 		}
 		if s.Masked != nil && c.Mean >= opt.Mask.Low && c.Mean <= maskHigh {
 			s.Masked.Raise(y, x, c.Mean)
-			s.MaskedTally.add(c.Mean)
+			masked = append(masked, float32(c.Mean))
 		}
 	}
+	if opt.Detail {
+		s.Tally.add(all)
+	}
+	if s.Masked != nil {
+		s.MaskedTally.add(masked)
+	}
+	s.toTally = [2][]float32{all, masked}
 }
 
 func (s *Sweep) addFailure(link Link, layout *Layout) {

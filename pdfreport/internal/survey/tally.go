@@ -5,10 +5,12 @@ import (
 	"math"
 )
 
-// A tally has 2^16 bins between a time and its double, so it knows each time to 0.0015%.
 const (
-	binBits     = 16
+	binBits     = 16           // 2^16 bins lie between a time and its double
 	droppedBits = 23 - binBits // of a float32's fraction
+
+	// Resolution is the width of a tally's widest bin, as a share of its time.
+	Resolution = 1.0 / (1 << binBits)
 )
 
 // Tally counts positive times finely enough that a histogram of any range can be made afterwards.
@@ -17,14 +19,17 @@ type Tally struct {
 	Count   int64
 }
 
-func (t *Tally) add(seconds float64) {
-	bin := math.Float32bits(float32(seconds)) >> droppedBits
-	octave := &t.octaves[uint8(bin>>binBits)]
-	if *octave == nil {
-		*octave = new([1 << binBits]uint32)
+// add counts a row's times in a loop of their own, in which the processor can wait for several bins at once.
+func (t *Tally) add(times []float32) {
+	for _, seconds := range times {
+		bin := math.Float32bits(seconds) >> droppedBits
+		octave := &t.octaves[uint8(bin>>binBits)]
+		if *octave == nil {
+			*octave = new([1 << binBits]uint32)
+		}
+		(*octave)[uint16(bin)]++
 	}
-	(*octave)[uint16(bin)]++
-	t.Count++
+	t.Count += int64(len(times))
 }
 
 // All yields the times, shortest first, each with how often it occurred.

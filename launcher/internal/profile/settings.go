@@ -36,7 +36,7 @@ func (p *Profile) settings() []setting {
 			help: "MPI library for mode mpi (default: the one that matches the launcher)"},
 		{key: "test.kernel", flag: "kernel", value: kernel(&p.Kernel), initial: "semidirectional",
 			help: "semidirectional (ping-pong), bidirectional (both send at once) or unidirectional (a stream)"},
-		{key: "test.size", flag: "size-messages", short: "s", aliases: []string{"size"}, value: sizes(&p.Sizes), initial: "1MiB",
+		{key: "test.size", flag: "size-messages", short: "s", aliases: []string{"size"}, value: sizes(&p.Sizes), initial: "1MiB", quick: "256KiB",
 			help: "message size, or a list for one sweep each; k, M and G count in 1024s, kB, MB and GB in 1000s"},
 		{key: "test.messages", flag: "num-messages", short: "n", aliases: []string{"messages"},
 			value: whole(&p.Messages, 1, maxMessages), initial: "100", quick: "20", help: "timed messages per cell"},

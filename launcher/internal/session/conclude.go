@@ -37,11 +37,11 @@ func (s *Session) conclude(outcome coordinator.Outcome) error {
 	troubles := []error{summary.Write(os.Stdout, run), s.progress.lines.finish(run)}
 	fmt.Println()
 	troubles = append(troubles, s.write(run, result)...)
+	troubles = append(troubles, verdict.Write(os.Stdout, result))
 	if p.Drain || p.DrainDryRun {
 		troubles = append(troubles, drain.Drain(context.Background(), run, result, s.outputs.result,
 			drain.Options{Limit: p.DrainLimit, DryRun: p.DrainDryRun, Out: os.Stdout}))
 	}
-	troubles = append(troubles, verdict.Write(os.Stdout, result))
 
 	status := exit.OK
 	switch {

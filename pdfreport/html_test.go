@@ -166,3 +166,23 @@ func TestHTMLFindsOneCellAmongMillions(t *testing.T) {
 	b.wantText("tip", "from node751.3000", "to node309.1234")
 	b.close(path)
 }
+
+func TestHTMLShowsOddRuns(t *testing.T) {
+	b := newTab(t)
+	for _, e := range examples() {
+		want, odd := map[string]string{"two": "bandwidth: ", "all-failed": "failed: unreachable", "unknowns": "time: ", "scaling": "time: 3.906"}[e.name]
+		if !odd {
+			continue
+		}
+		var opt pdfreport.Options
+		run := e.make(&opt)
+		path := write(t, e.name+".html", run, opt)
+		b.events = nil
+		b.open(path)
+		b.hover(0.9, 0.1, want)
+		if width := b.eval(`{ const page = document.images[0]; page.scrollIntoView(); return page.decode().then(() => page.naturalWidth); }`); width != 794.0 {
+			t.Errorf("%s: page 1 is %v pixels wide", e.name, width)
+		}
+		b.close(path)
+	}
+}

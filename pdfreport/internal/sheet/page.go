@@ -145,9 +145,10 @@ func (p picture) drawAsShapes(d device) bool {
 				end++
 			}
 			// Each run reaches under those drawn after it; else viewers show hairlines between them.
+			const overlap = 0.6
 			b := Box{X: p.box.X + float64(x)*w, Y: p.box.Y + float64(y)*h}
-			b.W = min(float64(end-x)*w+w/2, p.box.Right()-b.X)
-			b.H = min(1.5*h, p.box.Bottom()-b.Y)
+			b.W = min(float64(end-x)*w+overlap, p.box.Right()-b.X)
+			b.H = min(h+overlap, p.box.Bottom()-b.Y)
 			fill := color.RGBAModel.Convert(p.cells.Palette[row[x]]).(color.RGBA)
 			d.shape(shape{points: b.corners(), closed: true, pen: Pen{Color: fill}})
 		}

@@ -63,7 +63,7 @@ func TestRunReadsBackBeforeAndAfterClose(t *testing.T) {
 	}
 	play(t, w, run, w.Cell)
 	check(t, w.Checkpoint())
-	run.Stopped = "the run is still going, or was killed"
+	run.Stopped = "the run is still going, was killed, or ran out of disk"
 	wantEventful(t, path, run)
 
 	check(t, w.Close(false, "interrupted"))
@@ -305,4 +305,26 @@ func TestFileStaysWholeIfItCannotBeCompacted(t *testing.T) {
 	check(t, w.Close(true, ""))
 	run.Complete = true
 	wantEventful(t, path+".moved", run)
+}
+
+func TestRankWriterIsSmall(t *testing.T) {
+	const ranks = 1 << 17
+	run := &results.Run{Ranks: make([]results.Rank, ranks), Sweeps: make([]results.Sweep, 1)}
+	w, path := create(t, run, true)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	rank, err := sionfile.OpenRank(path, 1)
+	check(t, err)
+	for to := range 500 {
+		rank.Cell(0, synthetic.Cell(1, ranks-1-to, 0))
+	}
+	check(t, rank.Close())
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 2<<20 {
+		t.Errorf("%d bytes were allocated", allocated)
+	}
+	check(t, w.Close(true, ""))
+	if cells := row(t, open(t, path), 0, 1); len(cells) != 500 {
+		t.Errorf("%d cells", len(cells))
+	}
 }

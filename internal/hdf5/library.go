@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"unsafe"
 )
@@ -62,7 +63,12 @@ func call[T C.int | C.h5_id](name string, function func(*C.char) T) (T, error) {
 	defer lock.Unlock()
 	result := function(text)
 	if result < 0 {
-		return result, errors.New(C.GoString(C.h5_error()))
+		message := C.GoString(C.h5_error())
+		// A failed system call is told in two lines of internals, around its cause.
+		if _, rest, found := strings.Cut(message, "error message = '"); found {
+			message, _, _ = strings.Cut(rest, "'")
+		}
+		return result, errors.New(message)
 	}
 	return result, nil
 }

@@ -2,7 +2,6 @@ package pingpongfile
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"strconv"
@@ -24,7 +23,7 @@ func Write(path string, run *results.Run, sweep int, a Attributes) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, file.Close()) }()
+	defer func() { err = cmp.Or(err, file.Close()) }()
 	failed, err := writeCells(file, run, sweep)
 	if err != nil {
 		return err

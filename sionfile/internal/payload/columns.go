@@ -76,8 +76,8 @@ func (t *tile) put(plane int, i uint8, value uint32) {
 	t[plane][i], t[plane+1][i], t[plane+2][i], t[plane+3][i] = byte(value), byte(value>>8), byte(value>>16), byte(value>>24)
 }
 
-func (t *tile) low(plane int, i uint8) uint32  { return uint32(t[plane][i]) | uint32(t[plane+1][i])<<8 }
-func (t *tile) high(plane int, i uint8) uint32 { return t.low(plane+2, i) << 16 }
+func (t *tile) low(plane int, i uint8) uint32 { return uint32(t[plane][i]) | uint32(t[plane+1][i])<<8 }
+func (t *tile) get(plane int, i uint8) uint32 { return t.low(plane, i) | t.low(plane+2, i)<<16 }
 
 // pack returns the body of a record in scratch's memory.
 func (t *tile) pack(scratch []byte, cells []results.Cell) []byte {
@@ -132,6 +132,16 @@ func planeSizes(body []byte, n int) (sizes [planeCount]int, total int) {
 // bounds is what the cells of a row must keep to.
 type bounds struct{ from, ranks, steps int32 }
 
+func (b bounds) partner(to int32) bool { return uint32(to) < uint32(b.ranks) && to != b.from }
+
+// step returns Unknown for a step that the journal lacks.
+func (b bounds) step(index int32) int32 {
+	if uint32(index) >= uint32(b.steps) {
+		return results.Unknown
+	}
+	return index
+}
+
 // unpack fills cells, and reports whether they are in order. Bytes after the planes are for later releases.
 func (t *tile) unpack(cells []results.Cell, body []byte, b bounds) (sorted bool, err error) {
 	if len(body) < 4 {
@@ -151,10 +161,12 @@ func (t *tile) unpack(cells []results.Cell, body []byte, b bounds) (sorted bool,
 			}
 		}
 	}
-	d := differences{sorted: true}
-	for _, p := range [...]int{planeTo + 2, planeTo + 3, planePass + 2, planePass + 3, planeStep + 2, planeStep + 3, planeSamples + 2, planeSamples + 3} {
-		d.wide = d.wide || sizes[p] > 1 || planes[p][0] != 0
+	const mayVary = 3<<planeTo | 3<<planeStep
+	plain := true // only the low 16 bits of partner and step differ, as in most rows
+	for p := range planeStatus {
+		plain = plain && (mayVary>>p&1 != 0 || sizes[p] == 1 && (p >= planeSamples || planes[p][0] == 0))
 	}
+	d := differences{sorted: true}
 	for at := 0; at < n; at += tileCells {
 		for p, plane := range &planes {
 			if len(plane) > 1 {
@@ -162,7 +174,7 @@ func (t *tile) unpack(cells []results.Cell, body []byte, b bounds) (sorted bool,
 			}
 		}
 		some := cells[at:min(n, at+tileCells)]
-		if !t.unpackCounts(some, &d, b) || !t.unpackTimes(some) {
+		if plain && !t.unpackPlainCounts(some, &d, b) || !plain && !t.unpackCounts(some, &d, b) || !t.unpackTimes(some) {
 			return false, errMalformed
 		}
 	}
@@ -172,40 +184,43 @@ func (t *tile) unpack(cells []results.Cell, body []byte, b bounds) (sorted bool,
 // differences is the state of summing the columns that are stored as differences.
 type differences struct {
 	to, pass, step int32
-	wide           bool // some count needs more than 16 bits
 	sorted         bool
 }
 
 func (t *tile) unpackCounts(cells []results.Cell, d *differences, b bounds) (valid bool) {
-	to, pass, step, wide := d.to, d.pass, d.step, d.wide
 	for index := range cells {
 		c, i := &cells[index], uint8(index)
-		zTo, zPass, zStep, samples := t.low(planeTo, i), t.low(planePass, i), t.low(planeStep, i), t.low(planeSamples, i)
-		if wide {
-			zTo, zPass, zStep = zTo|t.high(planeTo, i), zPass|t.high(planePass, i), zStep|t.high(planeStep, i)
-			samples |= t.high(planeSamples, i)
-		}
-		if zTo&1 != 0 || zTo == 0 && zPass&1 != 0 {
-			d.sorted = false
-		}
-		to, pass, step = to+unzigzag(zTo), pass+unzigzag(zPass), step+unzigzag(zStep)
-		if uint32(to) >= uint32(b.ranks) || to == b.from || pass < 0 || int32(samples) < results.Unknown {
+		to, pass := unzigzag(t.get(planeTo, i)), unzigzag(t.get(planePass, i))
+		d.to, d.pass, d.step = d.to+to, d.pass+pass, d.step+unzigzag(t.get(planeStep, i))
+		d.sorted = d.sorted && (to > 0 || to == 0 && pass >= 0)
+		c.To, c.Pass, c.Step, c.Samples = d.to, d.pass, b.step(d.step), int32(t.get(planeSamples, i))
+		if !b.partner(c.To) || c.Pass < 0 || c.Samples < results.Unknown {
 			return false
 		}
-		c.To, c.Pass, c.Step, c.Samples = to, pass, step, int32(samples)
-		if uint32(step) >= uint32(b.steps) {
-			c.Step = results.Unknown
+	}
+	return true
+}
+
+func (t *tile) unpackPlainCounts(cells []results.Cell, d *differences, b bounds) (valid bool) {
+	to, step, samples, signs := d.to, d.step, int32(t.get(planeSamples, 0)), uint32(0)
+	for index := range cells {
+		c, i := &cells[index], uint8(index)
+		z := t.low(planeTo, i)
+		to, step, signs = to+unzigzag(z), step+unzigzag(t.low(planeStep, i)), signs|z
+		c.To, c.Pass, c.Step, c.Samples = to, 0, b.step(step), samples
+		if !b.partner(to) {
+			return false
 		}
 	}
-	d.to, d.pass, d.step = to, pass, step
-	return true
+	d.to, d.step, d.sorted = to, step, d.sorted && signs&1 == 0
+	return samples >= results.Unknown
 }
 
 func (t *tile) unpackTimes(cells []results.Cell) (valid bool) {
 	f := ratioFactors()
 	for index := range cells {
 		c, i := &cells[index], uint8(index)
-		code := t.low(planeMean, i) | t.high(planeMean, i)
+		code := t.get(planeMean, i)
 		mean, scales := math.Float64frombits(uint64(code)<<32), uint(t[planeScales][i])
 		c.Status, c.Cause, c.Mean = results.Status(t[planeStatus][i]), results.Cause(t[planeCause][i]), mean
 		c.StdDev = mean * f[uint(t[planeRatios][i])|scales&15<<8].ratio

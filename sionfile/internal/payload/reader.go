@@ -122,7 +122,7 @@ func (r *Reader) finish() {
 	warn := func(format string, args ...any) { run.Warnings = append(run.Warnings, fmt.Sprintf(format, args...)) }
 	switch damage := r.file.Damage; {
 	case errors.Is(damage, container.ErrUnclosed):
-		stopped = "the run is still going, or was killed"
+		stopped = "the run is still going, was killed, or ran out of disk"
 		warn("the file was not closed: %s; it holds what was saved up to the last checkpoint", stopped)
 	case damage != nil:
 		warn("%v; what is intact was read", damage)

@@ -23,6 +23,7 @@ func TestWaysIn(t *testing.T) {
 	t.Run("heterogeneous", wrap(c, testHeterogeneous))
 	t.Run("srun", wrap(c, testSrun))
 	t.Run("mpirun", wrap(c, testMpirun))
+	t.Run("mode mpi", wrap(c, testModeMPI))
 	t.Run("submit", wrap(c, testSubmit))
 	t.Run("submit pending", wrap(c, testSubmitPending))
 }
@@ -67,6 +68,7 @@ func testAttach(t *testing.T, c *harness.Cluster) {
 	c.Run("linktest", "attach", id, "p.toml").Want(t, 0)
 	whole(t, c.Path(id+".sion"), all)
 	has(t, c.Output("squeue", "-hs", "-o%i"), "^"+id+`\.0$`)
+	has(t, c.Root().Run("linktest", "attach", id).Want(t, 1).Stderr, "sudo -u tester linktest attach "+id)
 	has(t, c.Run("linktest", "attach", c.Sbatch("--hold", "p.toml")).Want(t, 1).Stderr, "pending")
 }
 
@@ -115,6 +117,25 @@ func testMpirun(t *testing.T, c *harness.Cluster) {
 				equal(t, "Slurm's name of a host", rank.Node, rank.Host)
 			}
 		}
+	}
+}
+
+// testModeMPI has the command lines of LinkTest's manual, with smaller numbers, and then linktest's own.
+func testModeMPI(t *testing.T, c *harness.Cluster) {
+	harness.Need(t, "mpirun.openmpi")
+	if !strings.Contains(both(c.Run("srun", "--mpi=list")), "pmix") {
+		harness.Lack(t, "Slurm's PMIx plugin")
+	}
+	const flags = " --num-warmup-messages 1 --num-messages 3 --size-messages 16384 --no-report -o mpi.sion"
+	for line, measured := range map[string]int{
+		"salloc -N4 srun --mpi=pmix --ntasks 4 linktest.mpi":                                                                    12,
+		"salloc -N2 --exclusive mpirun.openmpi -N 2 linktest --mode mpi":                                                        12,
+		"salloc -N2 : -N2 srun --mpi=pmix --het-group=0,1 --distribution=block linktest --mode mpi --bidirectional --bisection": 8,
+		"salloc -N2 : -N2 linktest run --mode mpi":                                                                              12,
+	} {
+		c.Run(strings.Fields(line+flags)...).Want(t, 0)
+		run := harness.Result(t, c.Path("mpi.sion"))
+		equal(t, line, fmt.Sprint(run.Sweeps[0].Mode, strings.Count(matrix(t, run), "o")), fmt.Sprint("mpi", measured))
 	}
 }
 

@@ -70,6 +70,18 @@ func TestDrainFromAProfile(t *testing.T) {
 	has(t, drained(c), `\An02 linktest: .*host-n02.*`+id+`\.sion\)\z`)
 }
 
+func TestRecheckJudgesEachNodeInTurn(t *testing.T) {
+	c := harness.NewCluster(t, 4)
+	evenOut(c, 4)
+	c.Fault("slow-node", "n02", "40mbit")
+	c.Write("p.toml", header+judged)
+	c.Output("scontrol", "update", "nodename=n0[2-3]", "state=drain", "reason=linktest: slow")
+	has(t, c.Run("linktest", "recheck", "p.toml", "--partners=n01").Want(t, 1).Stderr, "takes two idle partners")
+	has(t, c.Run("linktest", "recheck", "p.toml").Want(t, 3).Stdout,
+		`Test of n02 against n\[01,04\]`, "^n02 stays drained", `Test of n03 against n\[01,04\]`, "^Resumed n03")
+	equal(t, "drained", drained(c), "n02 linktest: slow")
+}
+
 func TestInterruptedRecheckRestoresTheDrain(t *testing.T) {
 	t.Parallel()
 	c := harness.NewCluster(t, 4)

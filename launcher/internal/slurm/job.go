@@ -25,7 +25,8 @@ type Job struct {
 	Omitted  []results.OmittedNode // passed over at submission, or lost since
 	Warnings []string
 
-	heterogeneous bool
+	heterogeneous  bool
+	ownerID, owner string
 }
 
 // Slot is a node of a job, and how many ranks are to run there.
@@ -64,16 +65,16 @@ func Lookup(ctx context.Context, id string) (*Job, error) {
 		return nil, exit.Usagef("%q is not a job id; squeue lists them", id)
 	}
 	id, _, _ = strings.Cut(id, "+")
-	rows, err := jobRows(ctx, id, "JobID", "HetJobID", "Cluster", "State", "NodeList", "EndTime", "Reason")
+	rows, err := jobRows(ctx, id, "JobID", "HetJobID", "Cluster", "State", "NodeList", "EndTime", "UserID", "UserName", "Reason")
 	if err != nil {
 		return nil, err
 	}
-	job := &Job{ID: rows[0][0], Cluster: rows[0][2], heterogeneous: len(rows) > 1}
+	job := &Job{ID: rows[0][0], Cluster: rows[0][2], heterogeneous: len(rows) > 1, ownerID: rows[0][6], owner: rows[0][7]}
 	if leader := rows[0][1]; jobID.MatchString(leader) && leader != "0" && leader != job.ID {
 		return Lookup(ctx, leader)
 	}
 	for component, row := range rows {
-		state, list, end, reason := row[3], row[4], row[5], row[6]
+		state, list, end, reason := row[3], row[4], row[5], row[8]
 		switch state {
 		case "RUNNING", "CONFIGURING":
 		case "PENDING":

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -42,6 +43,9 @@ type Step struct {
 
 // Start starts a step that outlives the death of any of its tasks or nodes. It ends with ctx.
 func (j *Job) Start(ctx context.Context, l Launch) (*Step, error) {
+	if j.ownerID != strconv.Itoa(os.Getuid()) {
+		return nil, fmt.Errorf("job %s belongs to %s, and Slurm lets nobody else start a step in it; an administrator can use `sudo -u %[2]s linktest attach %[1]s`", j.ID, j.owner)
+	}
 	slots := j.slotsWithout(l.Exclude)
 	if len(slots) == 0 {
 		return nil, fmt.Errorf("no node of job %s is left to run on", j.ID)

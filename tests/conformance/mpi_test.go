@@ -5,8 +5,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
+	"linktest/results"
 	"linktest/tests/harness"
 )
 
@@ -58,7 +60,17 @@ func TestUnderMPIRun(t *testing.T) {
 			harness.WantSurvivors(t, harness.Result(t, filepath.Join(cmd.Dir, "r.sion")))
 		})
 		t.Run(mpi.name+"/passes the exit status on", func(t *testing.T) {
-			harness.Start(t, mpirun(t, "--check"))().Want(t, 4) // one host gives no verdict
+			for _, status := range []int{3, 4} {
+				r := harness.Begin(t, mpirun(t, "-n", "4", "--check-buffers", "--min-runtime=100s"))
+				if status == 3 {
+					flipSendBuffer(t, r.Rank(1))
+					harness.Eventually(t, "a corrupt cell", func() bool {
+						return harness.Matrix(t, harness.Result(t, r.File), 0)[0][1].Cause == results.Corrupt
+					})
+				}
+				r.Signal(r.Rank(2), syscall.SIGUSR1)
+				r.Wait().Want(t, status)
+			}
 		})
 		t.Run(mpi.name+"/refuses the other library", func(t *testing.T) {
 			o := harness.Start(t, mpirun(t, "--mpi-library", all[1-i].library))().Want(t, 1)

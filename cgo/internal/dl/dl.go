@@ -31,7 +31,8 @@ func Open(remedy string, candidates ...string) (*Library, error) {
 	// One library loads another, so each is told, whichever is asked for.
 	SetDefault("UCX_ERROR_SIGNALS", "")
 	SetDefault("UCX_DEBUG_SIGNO", "0")
-	SetDefault("UCX_LOG_FILE", "stderr") // stdout is for results
+	SetDefault("UCX_LOG_FILE", "stderr")        // stdout is for results
+	SetDefault("UCX_WARN_UNUSED_ENV_VARS", "n") // some that we set are for paths that a rank may not have
 	SetDefault("IPATH_NO_BACKTRACE", "1")
 
 	var broken string

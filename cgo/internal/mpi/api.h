@@ -8,6 +8,7 @@
 #ifndef LINKTEST_MPI_API_H
 #define LINKTEST_MPI_API_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef uintptr_t lt_handle;
@@ -42,6 +43,8 @@ enum { LT_MPI_VERSION_BYTES = 8192, LT_MPI_ERROR_BYTES = 512 };
 struct lt_mpi {
     LT_MPI_FUNCTIONS(LT_MPI_FIELD)
     lt_handle world, byte, errors_return, status_ignore;
+    bool (*set_yield)(
+        bool); /* Open MPI's switch for yielding when idle, which returns the old state; or NULL */
 };
 
 #endif

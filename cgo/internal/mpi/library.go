@@ -91,6 +91,7 @@ func load(o contract.Options) (*library, error) {
 	l.constants = l.abi()
 	l.api.world, l.api.byte = C.lt_handle(l.constants.world), C.lt_handle(l.constants.byteType)
 	l.api.errors_return, l.api.status_ignore = C.lt_handle(l.constants.errorsReturn), C.lt_handle(l.constants.statusIgnore)
+	l.api.set_yield = (*[0]byte)(l.Symbol("opal_progress_set_yield_when_idle"))
 	return l, nil
 }
 

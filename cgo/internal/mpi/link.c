@@ -22,6 +22,7 @@ struct mpi_endpoint {
     struct lt_endpoint base;
     struct lt_mpi mpi;
     unsigned failures;
+    bool yields; /* the library was set to give the core away when idle */
     struct mpi_link link;
 };
 
@@ -36,6 +37,14 @@ __attribute__((cold)) static int fail(struct lt_endpoint *base, const char *call
     return lt_fail(base, "%s: %s", call, text);
 }
 
+/* On a link the loop does the yielding. If the library did too, each message would wait for two turns. */
+static void leave_yielding_to_loop(struct mpi_endpoint *endpoint, bool on) {
+    if (endpoint->mpi.set_yield && on)
+        endpoint->yields = endpoint->mpi.set_yield(false);
+    else if (endpoint->mpi.set_yield)
+        endpoint->mpi.set_yield(endpoint->yields);
+}
+
 /* The receiver picks the tag. Only a failed link leaves messages behind, so the
  * count of failures keeps them from later links even where two ids share a remainder. */
 static int mpi_offer(struct lt_endpoint *base, const struct lt_meeting *meeting, struct lt_link **made,
@@ -46,6 +55,7 @@ static int mpi_offer(struct lt_endpoint *base, const struct lt_meeting *meeting,
         (struct lt_link){.endpoint = base, .window = lt_piece_window(base, meeting->largest, LT_MAX_WINDOW)};
     if (link->base.window < 2)
         return LT_ERROR;
+    leave_yielding_to_loop(endpoint, true);
     link->peer = meeting->peer;
     link->tag_in = (int)(endpoint->failures % FAILURES * IDS + meeting->id % IDS);
     memcpy(blob, &link->tag_in, *bytes = sizeof link->tag_in);
@@ -136,6 +146,7 @@ static void mpi_disconnect(struct lt_link *base, int clean) {
     /* Few libraries can cancel a send. It stays with the library, under a tag that is not asked for again. */
     for (void **request; (request = lt_oldest_piece(&link->out)); lt_piece_done(&link->out))
         mpi->MPI_Request_free(request);
+    leave_yielding_to_loop(endpoint, false);
 }
 
 static int mpi_all_to_all(struct lt_endpoint *base, const void *from, void *to, size_t bytes) {

@@ -177,6 +177,10 @@ func (l *library) leave(clean bool) {
 		C.lt_mpi_finalize(&l.api)
 		return
 	}
+	// With a peer gone, MPICH's aborts the job; and srun's PMI-2 does not miss the call.
+	if l.family == mpich && !isSet("MPI_LOCALNRANKS") {
+		return
+	}
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

@@ -8,7 +8,9 @@
 LT_OPTIONAL const char *lt_portals_names(void);
 
 /* Go cannot ask this itself: its reference to the address would not be weak. */
-static inline int lt_portals_built(void) { return lt_portals_names != NULL; }
+static inline int lt_portals_built(void) {
+    return lt_portals_names != NULL;
+}
 
 /* Returns an endpoint to be released with lt_portals_close, or NULL without memory. */
 LT_OPTIONAL struct lt_endpoint *lt_portals_new(const void *table);

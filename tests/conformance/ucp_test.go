@@ -37,8 +37,11 @@ func TestUCPOverVerbs(t *testing.T) {
 		return
 	}
 	// On Soft-RoCE, UCX's datagrams are dropped with any other GID.
-	Target{Mode: "ucp", Flags: []string{"--device=rxe0"}, Env: []string{"UCX_TLS=rc_verbs,ud_verbs", "UCX_IB_GID_INDEX=0"},
-		Largest: 256 << 10, Timeout: "20s"}.Run(t)
+	x := Target{Mode: "ucp", Flags: []string{"--device=rxe0"}, Env: []string{"UCX_TLS=rc_verbs,ud_verbs", "UCX_IB_GID_INDEX=0"}, Timeout: "30s"}
+	// Emulation makes each connection take seconds, so this is a small part of the suite.
+	for _, kernel := range []string{"semidirectional", "bidirectional", "unidirectional"} {
+		x.finish(t, "--tasks=2", "--kernel", kernel, "-s", "0,1000,300000", "-n", "5", "-w", "1", "--check-buffers", "--num-slowest=0")
+	}
 }
 
 func TestUCPRefusals(t *testing.T) {

@@ -164,10 +164,17 @@ static int ofi_connect(struct lt_link *base, const void *blob, size_t bytes) {
     return LT_OK;
 }
 
+/* These providers close a connection only with its endpoint, which costs them little to replace. */
+static int hoards_connections(const struct ofi_endpoint *endpoint) {
+    const char *provider = endpoint->info->fabric_attr->prov_name;
+    return strcmp(provider, "tcp") == 0 || strcmp(provider, "net") == 0;
+}
+
 static void ofi_disconnect(struct lt_link *base, int clean) {
     struct ofi_link *link = (struct ofi_link *)base;
     struct ofi_endpoint *endpoint = endpoint_of(link);
-    if (!clean || link->failed || (link->connected && fi_av_remove(endpoint->av, &link->peer, 1, 0)))
+    if (!clean || link->failed || hoards_connections(endpoint) ||
+        (link->connected && fi_av_remove(endpoint->av, &link->peer, 1, 0)))
         lt_ofi_lower(endpoint);
     link->connected = 0;
 }

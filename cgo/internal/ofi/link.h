@@ -25,7 +25,7 @@
 #define FUNCTIONS(X) X(fi_version) X(fi_getinfo) X(fi_dupinfo) X(fi_freeinfo) X(fi_fabric) X(fi_strerror)
 
 enum {
-    PIECE_BYTES = 4 << 20, /* long enough for line rate, short enough to show a slow link's progress */
+    PIECE_BYTES = 1 << 20, /* long enough for line rate, short enough to show a slow link's progress */
     NAME_BYTES = 512,
 };
 

@@ -55,4 +55,5 @@ func TestOFIRefusals(t *testing.T) {
 	x.refusal(t, `libfabric has no provider named "slingshot" that works here`, "--provider=slingshot")
 	x.refusal(t, "with a working device cxi0; it sees lo", "--provider=tcp", "--device=cxi0")
 	x.refusal(t, "that takes GPU memory", "--provider=tcp", "--use-gpu-memory")
+	x.refusal(t, "GPU memory", "--provider=shm", "--use-gpu-memory")
 }

@@ -45,7 +45,6 @@ func TestVerbsWithoutAnAdapter(t *testing.T) {
 // The modes ibverbs and ofi share one boot of the guest.
 func TestOnSoftRoCE(t *testing.T) {
 	harness.Need(t, "fi_info")
-	double := "LD_LIBRARY_PATH=" + harness.DoubleGPU(t)
 	if !harness.InGuest(t) {
 		return
 	}
@@ -74,7 +73,7 @@ func TestOnSoftRoCE(t *testing.T) {
 	})
 	t.Run("GPU memory", func(t *testing.T) {
 		x := verbs
-		x.Env = []string{double}
+		x.Env = []string{"LD_LIBRARY_PATH=" + harness.DoubleGPU(t)}
 		x.refusal(t, "the adapter cannot reach GPU memory", "--use-gpu-memory")
 		x.Env = append(x.Env, "CUDA_DOUBLE_MAPPED=1")
 		x.finish(t, append(few, "--use-gpu-memory")...)

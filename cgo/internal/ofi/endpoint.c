@@ -21,12 +21,12 @@ const char *lt_ofi_functions(void) {
     return FUNCTIONS(LT_DL_NAME);
 }
 
-struct lt_endpoint *lt_ofi_new(void **table) {
+struct lt_endpoint *lt_ofi_new(const void *table) {
     struct ofi_endpoint *endpoint = calloc(1, sizeof *endpoint);
     if (!endpoint)
         return NULL;
     endpoint->base.ops = &lt_ofi_ops;
-    *table = &endpoint->api;
+    memcpy(&endpoint->api, table, sizeof endpoint->api);
     return &endpoint->base;
 }
 
@@ -114,12 +114,10 @@ static int register_region(struct ofi_endpoint *endpoint, struct lt_region regio
     struct fid_mr *made;
     int result = fi_mr_regattr(endpoint->domain, &attributes, 0, &made);
     if (result)
-        return lt_fail(
-            &endpoint->base, "fi_mr_regattr: %s; %s %zu KiB", endpoint->api.fi_strerror(-result),
-            gpu < 0
-                ? "the memlock limit (ulimit -l) must leave room for more than"
-                : "the provider cannot reach this GPU memory; leave out --use-gpu-memory, which asked for",
-            region.bytes >> 10);
+        return lt_fail(&endpoint->base, "fi_mr_regattr of %zu KiB: %s; %s", region.bytes >> 10,
+                       endpoint->api.fi_strerror(-result),
+                       gpu < 0 ? "is the memlock limit (ulimit -l) too low?"
+                               : "the provider cannot reach GPU memory, so leave out --use-gpu-memory");
     *mr = made;
     if (mode & FI_MR_ENDPOINT) {
         TRY(fi_mr_bind, made, &endpoint->ep->fid, 0);

@@ -48,15 +48,16 @@ func load(options contract.Options) (*endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	var table unsafe.Pointer
-	e := &endpoint{c: C.lt_ofi_new(&table)}
+	table := unsafe.Pointer(new(dl.Table))
+	if err := library.Fill(table, C.GoString(C.lt_ofi_functions())); err != nil {
+		return nil, err
+	}
+	e := &endpoint{c: C.lt_ofi_new(table)}
 	if e.c == nil {
 		return nil, errors.New("out of memory")
 	}
-	if err = library.Fill(table, C.GoString(C.lt_ofi_functions())); err == nil {
-		hca.RaiseMemlock() // providers try their adapters out while they are listed
-		dl.KeepSignals(func() { err = e.find(options) })
-	}
+	hca.RaiseMemlock() // providers try their adapters out while they are listed
+	dl.KeepSignals(func() { err = e.find(options) })
 	if err != nil {
 		e.close()
 		return nil, err

@@ -23,8 +23,8 @@ static inline int lt_ofi_built(void) {
     return lt_ofi_functions != NULL;
 }
 
-/* Returns an endpoint and, within it, the table for those functions; or NULL without memory. */
-LT_OPTIONAL struct lt_endpoint *lt_ofi_new(void **table);
+/* Returns an endpoint that calls them through a copy of the table, or NULL without memory. */
+LT_OPTIONAL struct lt_endpoint *lt_ofi_new(const void *table);
 
 /* Returns the library's major version times 65536, plus its minor one. */
 LT_OPTIONAL uint32_t lt_ofi_version(struct lt_endpoint *);

@@ -23,13 +23,13 @@ const char *lt_verbs_functions(void) {
     return FUNCTIONS(LT_DL_NAME);
 }
 
-struct lt_endpoint *lt_verbs_new(void **table) {
+struct lt_endpoint *lt_verbs_new(const void *table) {
     struct verbs_endpoint *endpoint = calloc(1, sizeof *endpoint);
     if (!endpoint)
         return NULL;
     endpoint->base.ops = &ops;
     endpoint->inline_bytes = 220; /* with its header, four blocks of a ConnectX's send queue */
-    *table = &endpoint->api;
+    memcpy(&endpoint->api, table, sizeof endpoint->api);
     return &endpoint->base;
 }
 

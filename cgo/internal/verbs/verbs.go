@@ -49,15 +49,15 @@ func load() (endpoint, error) {
 	if err != nil {
 		return endpoint{}, err
 	}
-	var table unsafe.Pointer
-	e := endpoint{C.lt_verbs_new(&table), library}
+	table := unsafe.Pointer(new(dl.Table))
+	if err := library.Fill(table, C.GoString(C.lt_verbs_functions())); err != nil {
+		return endpoint{}, err
+	}
+	e := endpoint{C.lt_verbs_new(table), library}
 	if e.c == nil {
 		return e, errors.New("out of memory")
 	}
-	if err = library.Fill(table, C.GoString(C.lt_verbs_functions())); err != nil {
-		e.close()
-	}
-	return e, err
+	return e, nil
 }
 
 func (e endpoint) close() { C.lt_verbs_close(e.c) }

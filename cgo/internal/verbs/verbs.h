@@ -13,8 +13,8 @@ static inline int lt_verbs_built(void) {
     return lt_verbs_functions != NULL;
 }
 
-/* Returns an endpoint and, within it, the table for those functions; or NULL without memory. */
-LT_OPTIONAL struct lt_endpoint *lt_verbs_new(void **table);
+/* Returns an endpoint that calls them through a copy of the table, or NULL without memory. */
+LT_OPTIONAL struct lt_endpoint *lt_verbs_new(const void *table);
 
 /* Writes the names of the adapters that speak InfiniBand or RoCE, separated by blanks. */
 LT_OPTIONAL int lt_verbs_list(struct lt_endpoint *, char *names, size_t bytes);

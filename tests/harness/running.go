@@ -1,7 +1,6 @@
 package harness
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -24,19 +23,30 @@ type Running struct {
 	t testing.TB
 }
 
-// Begin starts a command that writes r.sion in its folder, and returns once it has.
+// Launch starts a command that writes r.sion in its folder.
+func Launch(t testing.TB, cmd *exec.Cmd) *Running {
+	t.Helper()
+	return &Running{Cmd: cmd, File: filepath.Join(cmd.Dir, "r.sion"), Wait: Start(t, cmd), t: t}
+}
+
+// Begin is Launch, and returns once the file can be read.
 func Begin(t testing.TB, cmd *exec.Cmd) *Running {
 	t.Helper()
-	r := &Running{Cmd: cmd, File: filepath.Join(cmd.Dir, "r.sion"), Wait: Start(t, cmd), t: t}
+	r := Launch(t, cmd)
 	Eventually(t, "the result file", func() bool {
 		if !Alive(cmd.Process.Pid) {
 			o := r.Wait()
 			t.Fatalf("the run ended at once with status %d\n%s%s", o.Status, o.Stdout, o.Stderr)
 		}
-		_, err := os.Stat(r.File)
-		return err == nil
+		return r.Readable()
 	})
 	return r
+}
+
+// Readable reports whether the result file has been begun.
+func (r *Running) Readable() bool {
+	file, err := sionfile.Open(r.File)
+	return err == nil && file.Close() == nil
 }
 
 // Alive reports whether a process exists and is not a zombie.

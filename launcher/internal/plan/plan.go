@@ -64,8 +64,10 @@ func New(p *profile.Profile, ranks []results.Rank, lanes []Lane) (*Plan, error) 
 	switch {
 	case plan.count == 1 && p.Scaling:
 		return nil, errors.New("--scaling needs two hosts at least, and all ranks are on one")
-	case plan.count == 1 && p.AcrossHosts:
-		return nil, errors.New("--group-processes-by-hostname leaves no pair to measure: all ranks are on one host")
+	case plan.count == 1 && (p.AcrossHosts || p.Group == profile.Apart):
+		return nil, errors.New("only pairs across hosts are wanted, and all ranks are on one host")
+	case plan.count == len(ranks) && p.Group == profile.WithinHost:
+		return nil, errors.New("only pairs within a host are wanted, and no host has two ranks")
 	case p.Scaling:
 		groups = nil
 		for hosts := 2; hosts < plan.count; hosts *= 2 {

@@ -1,0 +1,178 @@
+package chaos
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"linktest/results"
+	"linktest/tests/conformance"
+	"linktest/tests/harness"
+)
+
+var (
+	runs  = flag.Int("runs", 8, "how many runs to break")
+	first = flag.Int("seed", 0, "seed of the first")
+)
+
+// Each run has a network, a /dev/shm and a small disk of its own. Its data travel between
+// addresses on data0 and its control on 127.0.0.1, so the one can be cut without the other.
+const lab = `ip link add data0 type veth peer name far; ip link set far up; ip link set data0 up; ip addr add 192.0.2.1/24 dev data0
+	mount -t tmpfs none /dev/shm; mkdir disk; mount -t tmpfs -o size=8m none disk
+	sleep 300 </dev/null >/dev/null 2>&1 & echo $! >keeper
+	exec "$@"`
+
+type trial struct {
+	*harness.Running
+	t       *testing.T
+	random  *rand.Rand
+	keeper  string // a process that holds the namespaces after the run
+	ranks   []int  // process ids
+	victims []int
+	allowed []int // exit statuses
+	cut     bool  // a cell may have failed without a victim
+	partial bool  // the matrix may have holes
+}
+
+// TestChaos gives every run one mischief by turns, and perhaps some that any run must bear.
+func TestChaos(t *testing.T) {
+	harness.NeedRoot(t)
+	harness.Need(t, "nft", "nsenter", "bash")
+	mischief := []func(*trial){(*trial).killRank, (*trial).freezeRank, (*trial).cutAndHeal, (*trial).killLauncher,
+		(*trial).fillDisk, (*trial).rubbish, (*trial).interrupt, (*trial).freezeAndThaw}
+	for seed := *first; seed < *first+*runs; seed++ {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			c := start(t, seed, seed%len(mischief) == 2)
+			if c.random.IntN(3) == 0 {
+				c.rubbish()
+			}
+			time.Sleep(time.Duration(c.random.IntN(500)) * time.Millisecond)
+			mischief[seed%len(mischief)](c)
+			c.check()
+		})
+	}
+}
+
+func start(t *testing.T, seed int, overTCP bool) *trial {
+	random := rand.New(rand.NewPCG(uint64(seed), 0))
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	n, mode := 4+random.IntN(4), pick("tcp", "shm")
+	if overTCP {
+		mode = "tcp"
+	}
+	target := conformance.Target{Mode: mode, Timeout: "3s", Wrap: append(conformance.Namespace(t), "unshare", "--mount", "--ipc", "sh", "-ec", lab, "sh")}
+	cmd := target.Command(t, "-o", "disk/r.sion", "--interface=data0", fmt.Sprint("--tasks=", n), "--min-runtime=4s", "-n", "8", "-w", "1",
+		"-s", pick("8", "300k", "0,5000"), "--kernel", pick("semidirectional", "bidirectional", "unidirectional"),
+		"--check-buffers="+pick("true", "false"), "--parallel-sion-file="+pick("true", "false"), "--all-to-all="+pick("true", "false"))
+	t.Log(cmd.Args[slices.Index(cmd.Args, "run"):])
+	c := &trial{t: t, random: random, allowed: []int{0}}
+	c.Running = harness.Launch(t, cmd)
+	harness.Eventually(t, "the result file", func() bool {
+		id, _ := os.ReadFile(cmd.Dir + "/keeper")
+		c.keeper = strings.TrimSpace(string(id))
+		c.File = "/proc/" + c.keeper + "/root" + cmd.Dir + "/disk/r.sion"
+		return c.Readable()
+	})
+	t.Cleanup(func() {
+		pid, _ := strconv.Atoi(c.keeper)
+		c.Signal(pid, syscall.SIGKILL)
+	})
+	for rank := range n {
+		c.ranks = append(c.ranks, c.Rank(rank))
+	}
+	return c
+}
+
+func (c *trial) inside(script string) string {
+	return harness.Run(c.t, "/", "nsenter", "-t", c.keeper, "-n", "-m", "-i", "-w", "bash", "-c", script).Want(c.t, 0).Stdout
+}
+
+func (c *trial) harm(signal syscall.Signal) {
+	for _, rank := range c.random.Perm(len(c.ranks))[:1+c.random.IntN(2)] {
+		c.Signal(c.ranks[rank], signal)
+		c.victims = append(c.victims, rank)
+	}
+	c.allowed = []int{3}
+}
+
+func (c *trial) killRank()   { c.harm(syscall.SIGKILL) }
+func (c *trial) freezeRank() { c.harm(syscall.SIGSTOP) }
+
+// freezeAndThaw wakes the victims once they have been given up, which must not hurt the others.
+func (c *trial) freezeAndThaw() {
+	c.freezeRank()
+	harness.Eventually(c.t, "the loss", func() bool {
+		ranks := harness.Result(c.t, c.File).Ranks
+		return !slices.ContainsFunc(c.victims, func(v int) bool { return ranks[v].State != results.Lost })
+	})
+	for _, rank := range c.victims {
+		if harness.Alive(c.ranks[rank]) {
+			_ = syscall.Kill(c.ranks[rank], syscall.SIGCONT) // the launcher may just have ended it
+		}
+	}
+}
+
+func (c *trial) cutAndHeal() {
+	c.inside(`nft 'add table ip cut; add chain ip cut in { type filter hook input priority 0; }; add rule ip cut in ip saddr 192.0.2.1 drop'`)
+	time.Sleep(time.Duration(500+c.random.IntN(4000)) * time.Millisecond)
+	c.inside("nft flush ruleset")
+	c.allowed, c.cut, c.partial = []int{0, 3}, true, true
+}
+
+func (c *trial) killLauncher() {
+	c.Signal(c.Cmd.Process.Pid, syscall.SIGKILL)
+	c.allowed, c.partial = []int{-1}, true
+}
+
+func (c *trial) interrupt() {
+	c.Signal(-c.Cmd.Process.Pid, syscall.SIGINT) // a background process of a script, as the keeper is, ignores it
+	c.allowed, c.partial = []int{4}, true
+}
+
+func (c *trial) fillDisk() {
+	c.inside("cat /dev/zero >disk/filler; true")
+	c.allowed, c.partial = []int{1}, true
+}
+
+// rubbish goes to every port that listens in the run's own namespace.
+func (c *trial) rubbish() {
+	c.inside(`for round in 1 2 3; do for at in $(ss -Hltn | awk '{print $4}'); do
+		{ head -c $((RANDOM % 300)) /dev/urandom >"/dev/tcp/${at%:*}/${at##*:}"; } 2>/dev/null
+	done; done; true`)
+}
+
+func (c *trial) check() {
+	t := c.t
+	o := c.Wait()
+	if !slices.Contains(c.allowed, o.Status) || strings.Contains(o.Stderr, "DATA RACE") || strings.Contains(o.Stderr, "Sanitizer") {
+		t.Fatalf("exit status %d, want %v\n%s%s", o.Status, c.allowed, o.Stdout, o.Stderr)
+	}
+	harness.Eventually(t, "the workers' end", func() bool { return !slices.ContainsFunc(c.ranks, harness.Alive) })
+	if left := c.inside("ls -A /dev/shm; ipcs -m | grep ^0x; ss -Hltn; true"); left != "" {
+		t.Errorf("left behind: %s", left)
+	}
+	run := harness.Result(t, c.File)
+	if !c.partial {
+		harness.WantSurvivors(t, run, c.victims...)
+	}
+	for rank, r := range run.Ranks {
+		if r.State != results.Active && !slices.Contains(c.victims, rank) {
+			t.Errorf("rank %d is accused: %v, %s", rank, r.State, r.Reason)
+		}
+	}
+	for sweep := range run.Sweeps {
+		if sum, err := run.Summarize(sweep); err != nil || sum.Failed > 0 && (o.Status == 0 || !c.cut && len(c.victims) == 0) {
+			t.Errorf("sweep %d: %+v, %v\n%s", sweep, sum, err, o.Stderr)
+		}
+	}
+	if run.Complete && (o.Status == 4 || o.Status == -1) || !run.Complete && !c.partial {
+		t.Errorf("complete is %v after exit status %d", run.Complete, o.Status)
+	}
+}

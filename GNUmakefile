@@ -1,9 +1,102 @@
 GO ?= go
+PREFIX ?= /usr/local
+VERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' internal/version/version.go)
 ALIASES := linktest-report mympingpong mympingponganalysis \
 	$(addprefix linktest.,tcp shm mpi ucp ibverbs ofi psm2 cuda portals)
 
-.PHONY: build
+# The program to install, and where the tools of `make deps` go.
+BINARY ?= bin/linktest
+TOOLS ?= /opt/linktest-tools
+export PATH := $(PATH):/usr/sbin:/sbin:$(TOOLS)/bin:$(TOOLS)/mpich/bin
+export LINKTEST_TOOLS := $(TOOLS)
+
+.PHONY: all build run test test-install lint docs install dist deps spank demo bench chaos fuzz sanitize test-gpu clean
+
+all: build bin/man
 
 build:
 	$(GO) build -o bin/linktest ./cmd/linktest
 	@for name in $(ALIASES); do [ -L bin/$$name ] || ln -sf linktest bin/$$name; done
+
+run: build
+	bin/linktest run --tasks 4 --size-messages 8,1MiB --output linktest.sion
+
+test: build
+	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test -timeout 30m ./...
+
+lint:
+	golangci-lint run ./...
+	git ls-files -z '*.[ch]' | xargs -0 clang-format --dry-run -Werror
+	git ls-files -z '*.c' | xargs -0 cppcheck --quiet --error-exitcode=1 --enable=warning,portability --inline-suppr \
+		-I cgo/internal/contract -I cgo/internal/dl '-D__has_include(x)=1'
+	git grep -lzE '^#!.*(/| )(ba)?sh$$' -- ':!*.go' ':!*.md' ':!*.txtar' | xargs -0 shellcheck
+	mypy --strict --cache-dir=/dev/null contrib/python/linktest
+	flake8 --max-line-length=130 contrib
+
+docs:
+	$(GO) run ./launcher/internal/manual docs docs
+
+bin/linktest:
+	$(MAKE) build
+
+# Builds only if there is no program yet, so that `make && sudo make install` needs no Go for root.
+install: $(BINARY) bin/man
+	install -D -m 755 $(BINARY) '$(DESTDIR)$(PREFIX)/bin/linktest'
+	for name in $(ALIASES); do ln -sf linktest '$(DESTDIR)$(PREFIX)/bin/'$$name; done
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/man/man1' bin/man/*.1
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/linktest' etc/*
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/linktest/spank' contrib/spank/linktest.c contrib/spank/GNUmakefile
+	install -D -m 755 -t '$(DESTDIR)$(PREFIX)/share/linktest' contrib/nhc/linktest.nhc
+	install -D -m 644 contrib/scrontab/nightly '$(DESTDIR)$(PREFIX)/share/linktest/nightly.scrontab'
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/linktest' README.md
+	install -D -m 644 -t '$(DESTDIR)$(PREFIX)/share/doc/linktest/docs' docs/*.*
+	$(BINARY) completion bash | install -D -m 644 /dev/stdin '$(DESTDIR)$(PREFIX)/share/bash-completion/completions/linktest'
+	$(BINARY) completion zsh | install -D -m 644 /dev/stdin '$(DESTDIR)$(PREFIX)/share/zsh/site-functions/_linktest'
+	$(BINARY) completion fish | install -D -m 644 /dev/stdin '$(DESTDIR)$(PREFIX)/share/fish/vendor_completions.d/linktest.fish'
+
+bin/man: $(wildcard launcher/internal/cli/*.go launcher/internal/profile/*.go) internal/version/version.go
+	rm -rf $@ $@.new && mkdir -p $@.new
+	$(GO) run ./launcher/internal/manual man $@.new
+	mv $@.new $@
+
+dist:
+	contrib/packaging/dist $(VERSION)
+
+deps:
+	.ci/deps
+
+spank:
+	$(MAKE) -C contrib/spank
+
+demo: build
+	tests/lab/demo
+
+bench: build
+	$(GO) run ./tests/bench/peers $(BENCH)
+
+chaos: build
+	$(GO) test ./tests/chaos -count=1 -timeout 2h -runs 200
+
+FUZZTIME ?= 30s
+fuzz:
+	git grep -oE '^func Fuzz\w+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
+		$(GO) test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) || exit; done
+
+# The race detector, then AddressSanitizer and UBSan, each under real runs.
+SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
+sanitize:
+	$(GO) test -race ./internal/control ./launcher/internal/coordinator
+	$(GO) build -race -o bin/race/linktest ./cmd/linktest
+	GORACE=halt_on_error=1 LINKTEST_BINARY=$(CURDIR)/bin/race/linktest $(GO) test -count=1 ./tests/chaos
+	CGO_CFLAGS='-O1 -g $(SANITIZERS)' CGO_LDFLAGS='$(SANITIZERS)' $(GO) build -o bin/asan/linktest ./cmd/linktest
+	ASAN_OPTIONS=detect_leaks=0 LINKTEST_BINARY=$(CURDIR)/bin/asan/linktest \
+		$(GO) test -count=1 -short -timeout 30m ./tests/chaos ./tests/conformance
+
+test-install:
+	.ci/install
+
+test-gpu: build
+	LINKTEST_GPU=1 $(GO) test -count=1 -v -timeout 30m -run TestRealGPU ./tests/conformance
+
+clean:
+	rm -rf bin dist contrib/spank/linktest.so

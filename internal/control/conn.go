@@ -22,7 +22,7 @@ const Launcher = -1
 // maxFrame admits the addresses of four million ranks.
 const maxFrame = 1 << 30
 
-// Secret is made for one run. It never crosses the network.
+// Secret is made for one run. It is proved, never sent.
 type Secret [32]byte
 
 // NewSecret returns a random secret.

@@ -20,7 +20,7 @@ func Main(args []string) int {
 	if len(args) == 2 && args[1] == start.WorkerCommand {
 		return finish(work())
 	}
-	root := newRoot()
+	root := Root()
 	words := args[1:]
 	// The kernel passes all that follows the program on a #! line as one argument.
 	if len(words) > 1 && strings.HasPrefix(words[0], "run ") {
@@ -79,7 +79,8 @@ func aliasArguments(name string) []string {
 	return []string{}
 }
 
-func newRoot() *cobra.Command {
+// Root returns the tree of commands.
+func Root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "linktest [PROFILE]",
 		Short: "Measure every link of a cluster and name the bad one",
@@ -102,6 +103,7 @@ Exit status: 0 done or healthy, 1 could not do the job, 2 bad usage or input,
 	})
 	asRoot(root)
 	root.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = true })
+	root.DisableAutoGenTag = true
 	root.AddCommand(runCommand(), attachCommand(), initCommand(), transportsCommand(), mympingpongCommand())
 	root.AddCommand(fileCommands()...)
 	root.AddCommand(reportCommands()...)

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -17,6 +18,18 @@ const (
 	// hear of a worker's death just before its own signal arrives.
 	signalGrace = 500 * time.Millisecond
 )
+
+// Signal, by its name, is the cause of a context that a signal ended.
+type Signal string
+
+func (s Signal) Error() string { return "stopped by " + string(s) }
+
+// beingKilled reports whether the run is stopping for a signal that makes srun and mpirun kill their
+// ranks. SIGUSR1 kills nobody, and is also how MPICH tells the survivors that a rank has died.
+func (c *Coordinator) beingKilled() bool {
+	var signal Signal
+	return errors.As(context.Cause(c.ctx), &signal) && signal != "SIGUSR1"
+}
 
 // reaction says whether an order should go on after a reply.
 type reaction bool
@@ -52,7 +65,7 @@ func order[Reply any](c *Coordinator, o protocol.Order, parts []control.Part, li
 			}
 		}
 		if news.Stop != "" {
-			c.stop(errors.New("stopped by " + news.Stop))
+			c.stop(Signal(news.Stop))
 		}
 		c.bury(news.Lost)
 		if done {
@@ -81,7 +94,7 @@ func order[Reply any](c *Coordinator, o protocol.Order, parts []control.Part, li
 	}
 }
 
-// bury drops ranks from the run. Those that die as it is being stopped are no fault.
+// bury drops ranks from the run. Those that die as it is being killed are no fault.
 func (c *Coordinator) bury(losses []control.Loss) {
 	if len(losses) == 0 {
 		return
@@ -102,7 +115,7 @@ func (c *Coordinator) bury(losses []control.Loss) {
 		for _, l := range c.lanes {
 			l.leave(loss.Rank)
 		}
-		if c.going() {
+		if !c.beingKilled() {
 			c.setState(loss.Rank, results.Lost, loss.Reason)
 		}
 	}

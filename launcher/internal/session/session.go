@@ -135,7 +135,7 @@ func (s *Session) begin(direct bool) context.Context {
 	signal.Notify(signals, protocol.StopSignals()...)
 	signal.Notify(make(chan os.Signal, 1), unix.SIGPIPE) // a reader that has gone away must not cost the result
 	go func() {
-		stop(errors.New("stopped by " + unix.SignalName((<-signals).(unix.Signal))))
+		stop(coordinator.Signal(unix.SignalName((<-signals).(unix.Signal))))
 		// Saving takes moments. If it takes longer, let the user's next Ctrl-C through.
 		time.Sleep(10 * time.Second)
 		signal.Reset(unix.SIGINT)

@@ -83,9 +83,9 @@ func (l *Library) Fill(table unsafe.Pointer, names string) error {
 // KeepSignals makes a call, and then puts back every signal handler that it replaced.
 // A library's initialisation belongs inside one.
 func KeepSignals(call func()) {
-	var signals C.struct_lt_dl_signals
-	C.lt_dl_save(&signals)
-	defer C.lt_dl_restore(&signals)
+	signals := new(C.struct_lt_dl_signals)
+	C.lt_dl_save(signals)
+	defer C.lt_dl_restore(signals)
 	call()
 }
 

@@ -46,7 +46,7 @@ type constants struct{ world, byteType, errorsReturn, statusIgnore uintptr }
 // library is a loaded MPI.
 type library struct {
 	*dl.Library
-	api       C.struct_lt_mpi
+	api       *C.struct_lt_mpi
 	constants constants
 	family    family
 	version   string // such as "Open MPI v4.1.4"
@@ -79,12 +79,12 @@ func load(o contract.Options) (*library, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &library{Library: file}
-	if err := file.Fill(unsafe.Pointer(&l.api), C.LT_MPI_NAMES); err != nil {
+	l := &library{Library: file, api: new(C.struct_lt_mpi)}
+	if err := file.Fill(unsafe.Pointer(l.api), C.LT_MPI_NAMES); err != nil {
 		return nil, err
 	}
 	var text [C.LT_MPI_VERSION_BYTES]C.char
-	C.lt_mpi_version(&l.api, &text[0])
+	C.lt_mpi_version(l.api, &text[0])
 	if l.version, l.family = identify(C.GoString(&text[0])); l.family == "" {
 		return nil, fmt.Errorf("%s calls itself %q, which is of neither Open MPI's nor MPICH's family", file.Path, l.version)
 	}
@@ -126,6 +126,6 @@ func (l *library) check(call string, code C.int) error {
 		return nil
 	}
 	var text [C.LT_MPI_ERROR_BYTES]C.char
-	C.lt_mpi_explain(&l.api, code, &text[0])
+	C.lt_mpi_explain(l.api, code, &text[0])
 	return fmt.Errorf("%s: %s", call, C.GoString(&text[0]))
 }

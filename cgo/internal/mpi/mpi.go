@@ -77,7 +77,7 @@ func join(o contract.Options, iface string, rank, ranks int) (*library, error) {
 	if err != nil {
 		return nil, err
 	}
-	if C.lt_mpi_finalized(&l.api) != 0 {
+	if C.lt_mpi_finalized(l.api) != 0 {
 		return nil, errors.New("MPI cannot be started twice in one process")
 	}
 	// Open MPI would end the process with a page of text.
@@ -89,7 +89,7 @@ func join(o contract.Options, iface string, rank, ranks int) (*library, error) {
 	hca.RaiseMemlock()
 	dl.SetDefault("PSM2_MULTI_EP", "1") // mode psm2 may follow
 	var ownRank, size, code C.int
-	dl.KeepSignals(func() { code = C.lt_mpi_join(&l.api, &ownRank, &size) })
+	dl.KeepSignals(func() { code = C.lt_mpi_join(l.api, &ownRank, &size) })
 	if err := l.check("MPI_Init", code); err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func broadcast(o contract.Options, interfaces string, rank, ranks int, data []by
 	}
 	shared := C.CBytes(data) // the library may register the memory, and keep it so
 	defer C.free(shared)
-	code := C.lt_mpi_broadcast(&l.api, shared, C.int(len(data)))
+	code := C.lt_mpi_broadcast(l.api, shared, C.int(len(data)))
 	copy(data, unsafe.Slice((*byte)(shared), len(data)))
 	return l.check("MPI_Bcast", code)
 }
@@ -148,7 +148,7 @@ func open(config contract.Config) (*contract.Endpoint, error) {
 		l.leave(false)
 		return nil, fmt.Errorf("%s (%s) is not CUDA-aware, or has that switched off, so it cannot take --use-gpu-memory", l.version, l.Path)
 	}
-	endpoint := unsafe.Pointer(C.lt_mpi_new(&l.api, C.int(config.Rank)))
+	endpoint := unsafe.Pointer(C.lt_mpi_new(l.api, C.int(config.Rank)))
 	if endpoint == nil {
 		return nil, errors.New("out of memory")
 	}
@@ -174,7 +174,7 @@ func (l *library) knowsCUDA() bool {
 // a crash and kills the other ranks. It waits for all of them, so then it gets a thread of its own.
 func (l *library) leave(clean bool) {
 	if clean {
-		C.lt_mpi_finalize(&l.api)
+		C.lt_mpi_finalize(l.api)
 		return
 	}
 	// With a peer gone, MPICH's aborts the job; and srun's PMI-2 does not miss the call.
@@ -184,7 +184,7 @@ func (l *library) leave(clean bool) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		C.lt_mpi_finalize(&l.api)
+		C.lt_mpi_finalize(l.api)
 	}()
 	select {
 	case <-done:

@@ -57,7 +57,9 @@ func open(config contract.Config) (*contract.Endpoint, error) {
 	}
 	NeverBlock()
 	hca.RaiseMemlock()
-	dl.SetDefault("UCX_MM_ERROR_HANDLING", "y") // else asking for peer errors rules shared memory out
+	// Without these, asking for peer errors rules out shared memory and the single copy within a host.
+	dl.SetDefault("UCX_MM_ERROR_HANDLING", "y")
+	dl.SetDefault("UCX_CMA_MEMORY_INVALIDATE", "y")
 
 	host, err := os.Hostname()
 	if err != nil {

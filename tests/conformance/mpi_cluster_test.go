@@ -11,6 +11,7 @@ import (
 
 // TestLibrariesOnACluster runs mpi and ucp between the nodes of a Slurm cluster.
 func TestLibrariesOnACluster(t *testing.T) {
+	t.Parallel()
 	harness.Need(t, "mpirun.openmpi", "mpiexec.hydra")
 	needMode(t, Target{Mode: "ucp", Wrap: Namespace(t)})
 	cluster := harness.NewCluster(t, 4).User()

@@ -31,11 +31,13 @@ func TestOpenMPI(t *testing.T) {
 }
 
 func TestMPICH(t *testing.T) {
+	t.Parallel()
 	harness.Need(t, "mpiexec.hydra")
 	Target{Mode: "mpi", Flags: []string{"--mpi-library=libmpich.so.12"}, Wrap: Namespace(t), Fragile: true, Largest: 4 << 20}.Run(t)
 }
 
 func TestStandardMPIABI(t *testing.T) {
+	t.Parallel()
 	compiler, err := exec.LookPath("mpicc_abi")
 	if err != nil {
 		t.Skip("needs the mpicc_abi of MPICH 5 on PATH")
@@ -45,6 +47,7 @@ func TestStandardMPIABI(t *testing.T) {
 }
 
 func TestUnderMPIRun(t *testing.T) {
+	t.Parallel()
 	all := mpis()
 	for i, mpi := range all {
 		mpirun := func(t *testing.T, flags ...string) *exec.Cmd {

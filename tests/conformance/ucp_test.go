@@ -26,6 +26,7 @@ func TestUCPOverSharedMemory(t *testing.T) {
 }
 
 func TestUCPOverTCP(t *testing.T) {
+	t.Parallel()
 	x := Target{Mode: "ucp", Env: []string{"UCX_TLS=tcp"}, Wrap: Namespace(t), Largest: 4 << 20}
 	needMode(t, x)
 	x.Run(t)

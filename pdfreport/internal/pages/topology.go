@@ -146,14 +146,15 @@ func (d *fabricDrawing) choose(tier []*diagnose.Switch) []*diagnose.Switch {
 	}
 	var first, second, rest []*diagnose.Switch
 	for _, s := range tier {
-		if involved(s) {
+		switch {
+		case involved(s):
 			first = append(first, s)
 			for _, parent := range s.Parents {
 				d.above[parent] = true
 			}
-		} else if d.above[s.Name] {
+		case d.above[s.Name]:
 			second = append(second, s)
-		} else {
+		default:
 			rest = append(rest, s)
 		}
 	}

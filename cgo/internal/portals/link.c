@@ -7,9 +7,9 @@
  * ping-pong the grant travels right behind the message before.
  */
 #include "link.h"
+#include "library.h"
 
 #if __has_include(<portals4.h>)
-#include <portals4.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>

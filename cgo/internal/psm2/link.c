@@ -1,11 +1,11 @@
 /* Tagged messages on PSM2's matched queue. A connection outlives its link, as under
  * MPI: the library can end one only by blocking until the peer agrees. */
 #include "link.h"
+#include "library.h"
 
 #if __has_include(<psm2_mq.h>)
 #include "pieces.h"
 
-#include <psm2_mq.h>
 #include <stdlib.h>
 #include <string.h>
 

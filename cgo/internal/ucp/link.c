@@ -2,10 +2,7 @@
  * which is the only way to be rid of half-received messages; the next link gets a new one. */
 #define _GNU_SOURCE
 #include "link.h"
-
-#if __has_include(<ucp/api/ucp.h>)
-#include <ucp/api/ucp.h>
-#endif
+#include "library.h"
 
 #if UCP_API_MAJOR * 100 + UCP_API_MINOR >= 112
 #include <stdlib.h>

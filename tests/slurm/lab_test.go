@@ -137,6 +137,9 @@ func wrap(c *harness.Cluster, test func(*testing.T, *harness.Cluster)) func(*tes
 	return func(t *testing.T) {
 		c := c.For(t)
 		defer func() {
+			if t.Failed() {
+				t.Log(c.Output("squeue"))
+			}
 			c.Run("scancel", "--partition=main")
 			harness.Eventually(t, "the end of all jobs", func() bool { return c.Output("squeue", "-h") == "" })
 		}()

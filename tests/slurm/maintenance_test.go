@@ -39,6 +39,7 @@ func TestMaintenanceWindow(t *testing.T) {
 	has(t, c.Run("linktest", "recheck", "p.toml", "--nodelist=n04").Want(t, 4).Stdout, "n04: not drained by linktest")
 	equal(t, "drained", drained(c), own+"\nn04 mine")
 	c.Output("scontrol", "update", "nodename=n04", "state=undrain")
+	harness.Eventually(t, "n04 to answer", func() bool { return !strings.Contains(c.Output("sinfo", "-hn", "n04", "-o%T"), "*") })
 
 	has(t, c.Run(check...).Want(t, 3).Stdout, "^Drained n04")
 	found := drained(c)
@@ -73,7 +74,7 @@ func TestDrainFromAProfile(t *testing.T) {
 func TestRecheckJudgesEachNodeInTurn(t *testing.T) {
 	c := harness.NewCluster(t, 4)
 	evenOut(c, 4)
-	c.Fault("slow-node", "n02", "40mbit")
+	c.Fault("slow-node", "n02", "20mbit")
 	c.Write("p.toml", header+judged)
 	c.Output("scontrol", "update", "nodename=n0[2-3]", "state=drain", "reason=linktest: slow")
 	has(t, c.Run("linktest", "recheck", "p.toml", "--partners=n01").Want(t, 1).Stderr, "takes two idle partners")

@@ -108,7 +108,19 @@ func (r Recheck) round(ctx context.Context, p *plan, suspects, partners []string
 			fmt.Fprintf(r.Out, "Resumed %s: it is healthy in %s\n", name, file)
 		}
 	}
+	awaitAnswer(ctx, suspects)
 	return nil
+}
+
+// awaitAnswer gives resumed nodes a moment to become usable: newer releases mark them as not responding until the next ping.
+func awaitAnswer(ctx context.Context, names []string) {
+	for end := time.Now().Add(30 * time.Second); time.Now().Before(end); time.Sleep(500 * time.Millisecond) {
+		nodes, err := readNodes(ctx)
+		silent := func(name string) bool { return unclaimed(nodes[name]) && nodes[name].Is("not_responding") }
+		if err != nil || !slices.ContainsFunc(names, silent) {
+			return
+		}
+	}
 }
 
 // verdictOn judges a suspect. To be as good as its partners proves something only if two of them are healthy.

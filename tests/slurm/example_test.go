@@ -1,0 +1,90 @@
+package slurm
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"linktest/tests/harness"
+)
+
+// brisk shortens a shipped profile without changing what kind of test it is.
+var brisk = []string{"--size=256KiB", "--messages=3", "--warmup=1", "--retests=3", "--threshold=80%"}
+
+func TestShippedProfilesRunUnderSbatch(t *testing.T) {
+	c := harness.NewCluster(t, 4).User()
+	evenOut(c, 4)
+	profiles, _ := filepath.Glob(filepath.Join(harness.Root(), "etc", "*.toml"))
+	if len(profiles) < 5 {
+		t.Fatalf("the profiles are %q", profiles)
+	}
+	for _, path := range profiles {
+		name := filepath.Base(path)
+		t.Run(name, wrap(c, func(t *testing.T, c *harness.Cluster) {
+			c.Write(name, shipped(t, "etc/"+name))
+			id := c.Sbatch(append([]string{"-N4", name, "--min-runtime=0s", "-o", name + ".sion"}, brisk...)...)
+			lacks(t, c.Wait(id).Want(t, 0).Stdout, "Slurm ignores|--no-kill")
+			run := harness.Result(t, c.Path(name+".sion"))
+			equal(t, "complete", run.Complete, true)
+			has(t, matrix(t, run), "^[^x]*o[^x]*$")
+		}))
+	}
+}
+
+func TestNightlyRunNoticesARegression(t *testing.T) {
+	c := harness.NewCluster(t, 4, "MINICLUSTER_CONF=ScronParameters=enable")
+	evenOut(c, 4)
+	c.Write("acceptance.toml", shipped(t, "etc/acceptance.toml"))
+	c.Output(append([]string{"linktest", "submit", "acceptance.toml", "--nodes", "4", "--wait", "-o", "baseline.sion"}, brisk...)...)
+	for _, node := range strings.Fields(all) {
+		c.Fault("slow-node", node, "20mbit")
+	}
+	table := strings.NewReplacer("/usr/local/bin", c.Bin, "/usr/local/share/linktest", c.Dir, "/var/lib/linktest", c.Dir,
+		"--baseline", strings.Join(brisk, " ")+" --baseline").Replace(shipped(t, "contrib/scrontab/nightly"))
+	var id string
+	if _, err := exec.LookPath("scrontab"); err == nil {
+		c.Write("table", strings.Replace(table, "0 2 * * *", "* * * * *", 1))
+		c.Output("scrontab", "table")
+		id = c.Output("squeue", "-h", "-n", "linktest-nightly", "-o", "%i")
+		start, _ := strconv.ParseInt(c.Output("env", "SLURM_TIME_FORMAT=%s", "squeue", "-h", "-j", id, "-O", "EligibleTime"), 10, 64)
+		time.Sleep(time.Until(time.Unix(start, 0)))
+	} else {
+		// Debian 12 does not package scrontab, so this is the job that it would make.
+		c.Write("table", "#!/bin/sh\n"+strings.NewReplacer("#SCRON", "#SBATCH", "0 2 * * * ", "").Replace(table))
+		id = c.Sbatch("table")
+	}
+	harness.Eventually(t, "the night's verdict", func() bool { return strings.Contains(c.Read("nightly-"+id+".out"), "Verdict") })
+	has(t, c.Read("linktest.prom"), "^linktest_")
+	has(t, c.Read("nightly-"+id+".out"), "(?i)faulty", "baseline")
+	if files, _ := filepath.Glob(c.Path("nightly-20??-*")); len(files) != 2 {
+		t.Errorf("the night's files are %q", files)
+	}
+}
+
+func TestDemo(t *testing.T) {
+	harness.NeedCluster(t)
+	harness.Need(t, "pdftotext")
+	dir := t.TempDir()
+	harness.Run(t, dir, "env", "LINKTEST_BINARY="+harness.Binary(t), filepath.Join(harness.Root(), "tests", "lab", "demo")).Want(t, 0)
+	has(t, harness.Run(t, dir, "pdftotext", "-l", "1", "demo.pdf", "-").Want(t, 0).Stdout, "(?i)faulty", "n06")
+}
+
+func TestNHCCheck(t *testing.T) {
+	dir := t.TempDir()
+	check := func(seconds string, flags ...string) harness.Outcome {
+		// die stands for NHC's own function, by which a check reports failure.
+		const nhc = `die() { echo "unhealthy: $2"; }; . "$0"; check_linktest "$@"`
+		return harness.Run(t, dir, append([]string{"env", "SLURM_JOB_ID=1", "LINKTEST_PROGRAM=" + harness.Binary(t), "LINKTEST_NHC_SECONDS=" + seconds,
+			"bash", "-c", nhc, filepath.Join(harness.Root(), "contrib", "nhc", "linktest.nhc"), "--mode=shm", "--size=4KiB"}, flags...)...)
+	}
+	equal(t, "output", both(check("60").Want(t, 0)), "")
+	has(t, check("60", "--min-bandwidth=1000TiB/s").Want(t, 1).Stdout, `\Aunhealthy: check_linktest: .*TiB/s.*\n\z`)
+	has(t, check("1", "--min-runtime=1h").Want(t, 1).Stdout, "no result within 1 s")
+	if left, _ := os.ReadDir(dir); len(left) > 0 {
+		t.Errorf("the check left %v", left)
+	}
+}

@@ -80,7 +80,7 @@ func (l Loop) Offer(id uint64, peer int, leader bool, largest int64) ([]byte, er
 	if err := l.err(C.lt_offer(l.c, meeting)); err != nil {
 		return nil, err
 	}
-	return C.GoBytes(unsafe.Pointer(&l.c.blob[0]), C.int(l.c.blob_bytes)), nil
+	return C.GoBytes(unsafe.Pointer(&l.c.blob), C.int(l.c.blob_bytes)), nil
 }
 
 // Connect completes the link with the peer's offer.

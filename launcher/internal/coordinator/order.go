@@ -19,7 +19,7 @@ const (
 	signalGrace = 500 * time.Millisecond
 )
 
-// Signal, by its name, is the cause of a context that a signal ended.
+// Signal is the cause of a context that the signal of this name ended.
 type Signal string
 
 func (s Signal) Error() string { return "stopped by " + string(s) }

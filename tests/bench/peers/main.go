@@ -36,7 +36,9 @@ func main() {
 	printFloors(b.cores)
 	for _, c := range b.contests() {
 		if regexp.MustCompile(*only).MatchString(c.name) {
-			c.run(*rounds)
+			if err := c.run(*rounds); err != nil {
+				fmt.Println("  FAILED:", err)
+			}
 		}
 	}
 }
@@ -79,7 +81,7 @@ type contest struct {
 	around    func() (undo func(), err error)
 }
 
-func (c contest) run(rounds int) {
+func (c contest) run(rounds int) error {
 	fmt.Printf("\n%s\n", c.name)
 	c.peers = slices.DeleteFunc(c.peers, func(p peer) bool {
 		_, err := exec.LookPath(p.program)
@@ -89,12 +91,12 @@ func (c contest) run(rounds int) {
 		return err != nil
 	})
 	if len(c.peers) == 0 {
-		return
+		return nil
 	}
 	if c.around != nil {
 		undo, err := c.around()
 		if err != nil {
-			log.Fatal(err)
+			return err
 		}
 		defer undo()
 	}
@@ -102,12 +104,12 @@ func (c contest) run(rounds int) {
 	for range rounds {
 		own, err := c.ours()
 		if err != nil {
-			log.Fatalf("linktest: %v", err)
+			return err
 		}
 		for i, p := range c.peers {
 			seconds, err := p.run()
 			if err != nil {
-				log.Fatalf("%s: %v", p.name, err)
+				return err
 			}
 			mine := own.mean
 			if p.best {
@@ -131,6 +133,7 @@ func (c contest) run(rounds int) {
 		outcome = "MISSED"
 	}
 	fmt.Printf("  against the best of them %.3f, target %.2f: %s\n", worst, c.high, outcome)
+	return nil
 }
 
 func (c contest) show(times []float64) string {

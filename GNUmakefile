@@ -10,7 +10,7 @@ TOOLS ?= /opt/linktest-tools
 export PATH := $(PATH):/usr/sbin:/sbin:$(TOOLS)/bin:$(TOOLS)/mpich/bin
 export LINKTEST_TOOLS := $(TOOLS)
 
-.PHONY: all build run test test-install lint docs install dist deps spank demo bench chaos fuzz sanitize test-gpu clean
+.PHONY: all build run test test-install lint docs install dist deps spank demo bench bench-scale bench-report chaos fuzz sanitize test-gpu clean
 
 all: build bin/man
 
@@ -21,6 +21,7 @@ build:
 run: build
 	bin/linktest run --tasks 4 --size-messages 8,1MiB --output linktest.sion
 
+test: export CUDA_HOME ?= $(TOOLS)/cuda
 test: build
 	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test -timeout 30m ./...
 
@@ -73,6 +74,13 @@ demo: build
 
 bench: build
 	$(GO) run ./tests/bench/peers $(BENCH)
+
+bench-scale: build
+	$(GO) run ./tests/bench/ranks
+	$(GO) test ./launcher/internal/coordinator -run '^$$' -bench Simulated -benchtime 1x -timeout 1h
+
+bench-report: build
+	$(GO) run ./tests/bench/report
 
 chaos: build
 	$(GO) test ./tests/chaos -count=1 -timeout 2h -runs 200

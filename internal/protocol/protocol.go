@@ -70,13 +70,16 @@ type Mode struct {
 // a Placement, and its reply one Opened for each lane.
 type Setup struct {
 	Ranks    int
-	Lanes    []string // the mode of each; testing rail by rail gives a mode several
+	Lanes    []Lane
 	Options  cgo.Options
 	From, To int64 // bytes to send from and to receive into
 	Seed     *uint32
 	Timeout  time.Duration
 	Chosen   bool // the user named the interface
 }
+
+// Lane is a mode, or when testing rail by rail one adapter of it.
+type Lane struct{ Mode, Rail string }
 
 // Placement is where a rank works.
 type Placement struct {

@@ -49,7 +49,7 @@ func (c *Coordinator) setUp() error {
 			return err
 		}
 		c.lanes = append(c.lanes, newLane(l.Transport, l.Rail, len(c.run.Ranks)))
-		setup.Lanes = append(setup.Lanes, l.Name)
+		setup.Lanes = append(setup.Lanes, protocol.Lane{Mode: l.Name, Rail: l.Rail})
 		planned = append(planned, plan.Lane{Mode: l.Name, Rail: l.Rail, OneHost: l.OneHost, Native: l.World != nil})
 	}
 	placements := c.place(numbers, ranks, networks, lanes)

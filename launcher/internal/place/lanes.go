@@ -47,7 +47,7 @@ func Lanes(ranks []Rank, networks []Network, modes []string, rails bool) ([]Lane
 		transport, _ := cgo.Find(mode)
 		index := slices.Index(surveyed, mode)
 		names := []string{""}
-		if rails && transport.Devices != nil {
+		if rails && transport.Devices != nil && !transport.OneHost {
 			names = railNames(ranks, index)
 		}
 		for _, rail := range names {
@@ -58,7 +58,7 @@ func Lanes(ranks []Rank, networks []Network, modes []string, rails bool) ([]Lane
 			lanes = append(lanes, lane)
 		}
 	}
-	if rails && !slices.ContainsFunc(lanes, func(l Lane) bool { return l.Transport.Devices != nil }) {
+	if rails && !slices.ContainsFunc(lanes, func(l Lane) bool { return l.Transport.Devices != nil && !l.OneHost }) {
 		return nil, errors.New("--rails needs a mode with adapters to choose from, such as ibverbs; for tcp, run once for each --interface")
 	}
 	return lanes, nil

@@ -44,7 +44,7 @@ func (r *rank) setUp(order *protocol.Setup, place protocol.Placement) []protocol
 	}
 	sets := map[bool]set{}
 	open := func(lane int) (_ *cgo.Endpoint, err error) {
-		transport, _ := cgo.Find(order.Lanes[lane])
+		transport, _ := cgo.Find(order.Lanes[lane].Mode)
 		onGPU := transport.NeedsGPU || order.Options.GPUMemory
 		s, ok := sets[onGPU]
 		if !ok {
@@ -63,6 +63,9 @@ func (r *rank) setUp(order *protocol.Setup, place protocol.Placement) []protocol
 			sets[onGPU] = s
 		}
 		config.Device, config.Data, config.GPUMemory = *place.Devices[lane], s.memory, onGPU
+		if config.Devices = order.Options.Devices; order.Lanes[lane].Rail != "" {
+			config.Devices = []string{order.Lanes[lane].Rail}
+		}
 		if config.Token, err = cgo.HostMemory(int64(os.Getpagesize())); err != nil {
 			return nil, err
 		}

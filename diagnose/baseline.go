@@ -118,13 +118,11 @@ func (b *baseline) ratios(sweep, from int, use func(to int32, ratio float64)) er
 // that what changed is found in the same way as what is slow.
 func (b *baseline) change(sweep int, power float64) *results.Run {
 	now := &b.sides[0]
-	shared := func(r results.Rank) bool { return r.Shared }
 	own := now.Run.Sweeps[sweep]
 	run := &results.Run{Settings: results.Settings{Serial: true}, Sweeps: []results.Sweep{{Mode: own.Mode, Kernel: own.Kernel, Rail: own.Rail}}}
 	for _, h := range now.common {
 		run.Ranks = append(run.Ranks, results.Rank{Host: now.Hosts[h].Name, Node: now.Hosts[h].Node})
 	}
-	run.Ranks[0].Shared = slices.ContainsFunc(now.Run.Ranks, shared) || slices.ContainsFunc(b.sides[1].Run.Ranks, shared)
 	run.Cells = func(dst []results.Cell, _, from int) ([]results.Cell, error) {
 		err := b.ratios(sweep, from, func(to int32, ratio float64) {
 			dst = append(dst, results.Cell{To: to, Status: results.OK, Samples: results.Unknown, Mean: math.Pow(ratio, power)})
@@ -142,7 +140,7 @@ func (s *sweepChecker) compare(b *baseline) error {
 	found := len(s.result.Findings)
 	for _, power := range []float64{1, -1} {
 		a, err := locate.Analyze(locate.Input{Site: locate.NewSite(b.change(s.a.Sweep, power)), Map: s.topology, Router: s.router,
-			Threshold: s.limits.Threshold, Flat: true})
+			Threshold: math.Expm1(s.a.Least), Flat: true})
 		if err != nil {
 			return err
 		}
@@ -196,7 +194,7 @@ func (s *sweepChecker) reportChanges(b *baseline, a *locate.Analysis, worse bool
 	}
 	for _, x := range a.Suspects {
 		// Falling behind others that got faster is no regression, and chance is no change.
-		if math.Log(x.Through) < math.Log1p(s.limits.Threshold) || x.Status < locate.Clear && !s.wasConfirmed(b, x, worse) {
+		if math.Log(x.Through) < s.a.Least || x.Status < locate.Clear && !s.wasConfirmed(b, x, worse) {
 			continue
 		}
 		named, subject := names.culprit(x, Note)

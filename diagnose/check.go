@@ -39,6 +39,7 @@ type checker struct {
 	doubts   []string       // reasons for an inconclusive verdict
 	proven   []bool         // by host
 	doubted  []bool
+	loaded   bool // flows collided in some sweep
 	changed  bool // a sweep differs from the baseline
 	compared int  // the most hosts that a sweep compared
 	judged   bool // limits or a baseline gave a standard from outside
@@ -108,7 +109,7 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 // The first round starts with budget cells of the purpose Slowest, slowest first:
 // the slowest of the sweep, but with room made for each suspect. On a healthy
 // sweep that is all. Suspects get further retests, in a round at most sixteen
-// times the budget and a few good pairs. A budget of 0 means no retests at all.
+// times the budget, a few good pairs, and one slow pair for every second rank. A budget of 0 means no retests at all.
 func PlanRetests(run *results.Run, sweep, budget int, opt Options) ([]results.Retest, error) {
 	if sweep < 0 || sweep >= len(run.Sweeps) {
 		return nil, errors.New("the run has no such sweep")
@@ -187,7 +188,7 @@ func (c *checker) conclude() {
 		switch h := &r.Hosts[i]; {
 		case faulty[h.Name]:
 			h.Verdict = Faulty
-		case c.proven[i] && !c.doubted[i] && c.Run.Complete:
+		case c.proven[i] && !c.doubted[i] && c.Run.Complete && c.bar < math.Log(blindToHost):
 			h.Verdict = Healthy
 		default:
 			h.Verdict = Inconclusive
@@ -204,13 +205,19 @@ func (c *checker) conclude() {
 		r.Verdict, r.Reason = Healthy, "No fault among ranks on one host; this run says nothing about the network."
 	case c.compared < minHosts:
 		r.Verdict, r.Reason = Healthy, "The two hosts meet the standard that was given."
+	case c.loaded:
+		r.Verdict, r.Reason = Healthy, fmt.Sprintf("No fault among %d hosts, but collisions between the pairs may hide a mild one.", c.compared)
 	default:
 		r.Verdict, r.Reason = Healthy, fmt.Sprintf("No fault among %d hosts; a host %s than its like would have shown.", c.compared, slower(c.bar))
 	}
 }
 
-// minHosts give a pair something to be compared with.
-const minHosts = 3
+const (
+	// minHosts give a pair something to be compared with.
+	minHosts = 3
+	// Where scatter would hide a host this many times slower, no host is cleared; and then, not the run.
+	blindToHost, blindToRun = 20, 100
+)
 
 // doubt says why a run without a fault is still no proof of health, if it is not.
 func (c *checker) doubt() string {
@@ -223,6 +230,8 @@ func (c *checker) doubt() string {
 		return "Nothing was measured."
 	case len(c.doubts) > 0:
 		return c.doubts[0]
+	case c.compared >= minHosts && c.bar > math.Log(blindToRun):
+		return "The times scatter so widely that only a host " + slower(c.bar) + " than its like would have shown; use more or larger messages."
 	case !c.judged && (c.compared == minHosts-1 || len(c.Run.Ranks) < minHosts):
 		return "A single pair has nothing to be compared with; add a third, a limit such as --min-bandwidth, or a baseline."
 	}

@@ -40,7 +40,7 @@ func (s *sweepChecker) check() {
 }
 
 func (s *sweepChecker) noteStanding() {
-	s.compared = max(s.compared, s.a.Compared)
+	s.compared, s.loaded = max(s.compared, s.a.Compared), s.loaded || s.a.Loaded
 	var unreached []string
 	for end, standing := range s.a.Standing {
 		h := s.a.Ends[end].Host
@@ -52,7 +52,7 @@ func (s *sweepChecker) noteStanding() {
 			host.Slowdown = standing.Slowdown
 		}
 		if s.a.Compared >= minHosts {
-			s.proven[h], s.doubted[h] = true, s.doubted[h] || !standing.Proven
+			s.proven[h], s.doubted[h] = true, s.doubted[h] || !standing.Proven || standing.Slowdown > max(2, math.Exp(s.a.Least))
 		}
 	}
 	if s.a.Compared >= minHosts {
@@ -212,7 +212,7 @@ func (s *sweepChecker) reportCleared(x *locate.Suspect) {
 	f := Finding{Kind: KindCongestion, Severity: Warning, Sweep: s.a.Sweep, Pairs: x.Examples, Evidence: named.Evidence,
 		Summary: named.Summary + " under load, and is fine alone",
 		Remedy:  "Look at routing and oversubscription, not at hardware. Collisions can hide a weak cable; --serial-tests measures without them."}
-	if x.Shape == locate.AScatter && x.Background < 0.02 {
+	if x.Shape == locate.AScatter && (x.Background < 0.02 || s.a.Shared) {
 		f.Severity = Note
 	}
 	if s.Run.Settings.Serial {

@@ -1,6 +1,7 @@
 package fabric
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -32,6 +33,7 @@ type Layout struct {
 	Adapter []int     // by end: index into Map.Adapters, or -1
 	Exact   bool      // the adapter of every placed end is certain
 	Placed  int
+	widest  int       // the greatest distance within one connected map, which stands for that of an end it lacks
 	level   []int     // by switch; -1 for one that the run has no need of
 	hops    [][]uint8 // between leaves, if cables are known
 }
@@ -47,10 +49,10 @@ func (l *Layout) Distance(a, b int32) int {
 			return level
 		}
 	}
-	return Farthest
+	return cmp.Or(l.widest, Farthest)
 }
 
-// Farthest is the distance of ends that share no group.
+// Farthest is the distance of ends that the map does not connect.
 const Farthest = maxLevels
 
 // AddLevel adds a level above the others. Each set of ends becomes a group, unless
@@ -173,6 +175,7 @@ func (l *Layout) group() {
 			set.Switches = append(set.Switches, s)
 		}
 		if l.AddLevel(len(l.Adapter), sets); len(sets) == 1 {
+			l.widest = level
 			return
 		}
 		tops = nil
@@ -201,6 +204,7 @@ func (l *Layout) measureHops() {
 	l.hops = make([][]uint8, leaves)
 	distance := make([]int, len(l.Map.Switches))
 	var queue []int
+	l.widest = 0
 	for leaf := range l.hops {
 		clear(distance)
 		queue = append(queue[:0], l.Groups[leaf].Switches[0])
@@ -216,6 +220,7 @@ func (l *Layout) measureHops() {
 		for other := range leaves {
 			if d := distance[l.Groups[other].Switches[0]]; d > 0 {
 				l.hops[leaf][other] = uint8(min(d-1, Farthest))
+				l.widest = max(l.widest, min(d-1, Farthest))
 			}
 		}
 	}

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// maxTopologyBytes is four times what ibnetdiscover prints for a subnet that uses every LID.
-	maxTopologyBytes = 128 << 20
+	// maxTopologyBytes is three times what ibnetdiscover prints for a subnet that uses every LID.
+	maxTopologyBytes = 64 << 20
 	// maxYAMLBytes is lower because the YAML library takes about a hundred times the text in memory.
 	maxYAMLBytes = 4 << 20
 	// maxEntries bounds the names that all host lists of a file expand to.
@@ -80,10 +80,10 @@ func Read(r io.Reader) (*Map, error) {
 	}
 	text := typography.Replace(string(data))
 	parse := parseConf
-	switch {
-	case ibNodeLine.MatchString(text):
+	switch head := text[:min(len(text), 1<<16)]; {
+	case ibNodeLine.MatchString(head):
 		parse = parseNetdiscover
-	case yamlLine.MatchString(text):
+	case yamlLine.MatchString(head):
 		parse = parseYAML
 	}
 	m, err := parse(text)

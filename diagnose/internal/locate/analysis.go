@@ -24,11 +24,13 @@ type Analysis struct {
 	Input
 	Ends   []End
 	Layout *fabric.Layout
+	Loaded bool // flows collided on the ways between leaves
 	Shared bool // ranks waited for cores, so only large differences count
 
 	Measured  int64
 	NoControl int64
 	Compared  int     // hosts with a time to another host
+	Least     float64 // logarithm of the least slowdown that matters, which is more where ranks wait for cores
 	HostBar   float64 // logarithm of the least slowdown of a host that would be seen
 
 	Suspects []*Suspect // for slowness, widest first
@@ -46,7 +48,7 @@ type Analysis struct {
 	endOf   []int32
 	fabric  bool    // the transport crosses it
 	oneWay  bool    // a cell's data flow only from its rank to the other
-	least   float64 // the smallest difference that matters
+	least   float64 // logarithm of the threshold
 	cells   collection
 	slow    *field
 	notHost map[int32]bool // ends that retests show to be fine with their neighbours
@@ -57,9 +59,7 @@ func Analyze(in Input) (*Analysis, error) {
 	a := &Analysis{Input: in, sweep: &in.Run.Sweeps[in.Sweep], least: math.Log1p(in.Threshold), notHost: map[int32]bool{}}
 	a.Ends, a.endOf = in.ends(a.sweep)
 	a.fabric, a.oneWay = OnNetwork(a.sweep), a.sweep.Kernel == results.Unidirectional
-	if a.Shared = slices.ContainsFunc(in.Run.Ranks, func(r results.Rank) bool { return r.Shared }); a.Shared {
-		a.least = max(a.least, math.Log(sharedFactor))
-	}
+	a.Shared = slices.ContainsFunc(in.Run.Ranks, func(r results.Rank) bool { return r.Shared })
 	if err := a.arrange(); err != nil {
 		return nil, err
 	}
@@ -77,7 +77,9 @@ func Analyze(in Input) (*Analysis, error) {
 	a.findJitter()
 	a.takeStanding()
 	// A run may have many sweeps, and only Plan needs a few cells from here on.
-	a.slow.chooseControls()
+	if a.Slowest > 0 {
+		a.slow.chooseControls()
+	}
 	a.cells, a.slow.edges = collection{slowest: a.cells.slowest}, nil
 	return a, nil
 }
@@ -93,7 +95,7 @@ func (a *Analysis) arrange() error {
 	if a.Layout = (&fabric.Layout{}); a.Map != nil {
 		a.Layout = a.place(a.Map, a.Ends)
 		// Slurm often gets one switch for all nodes from sites that have many.
-		if len(a.Layout.Groups) > 1 || a.Map.Cabled && a.Layout.Placed > 0 {
+		if len(a.Layout.Groups) > 1 || a.Map.Cabled && a.Layout.Placed == len(a.Ends) {
 			return nil
 		}
 	}
@@ -131,6 +133,7 @@ func (a *Analysis) explain(norms *norms) error {
 			routed, loaded = false, false
 			a.RoutesDoubt = "the slow pairs do not follow the routes, as happens with adaptive routing, ECMP or stale tables"
 		default:
+			a.Loaded = loaded
 			f.mergeNeighbours()
 			return nil
 		}

@@ -30,6 +30,8 @@ const (
 	maxFailures = 64
 	// maxReaders bounds the rows in memory at once.
 	maxReaders = 8
+	// sizingRows tell how large a reader's sample will be.
+	sizingRows = 64
 )
 
 // edge is a cell, with its passes reduced to one.
@@ -116,11 +118,12 @@ func (a *Analysis) edge(from int32, c *results.Cell, class uint8) edge {
 type reader struct {
 	*Analysis
 	collection
-	row     []results.Cell
-	classOf []uint8
-	values  [classes][]float32
-	times   []float64
-	floor   float64 // no faster cell is among the slowest
+	row         []results.Cell
+	classOf     []uint8
+	values      [classes][]float32
+	times       []float64
+	rows, share int     // that it has read, and is to read
+	floor       float64 // no faster cell is among the slowest
 }
 
 // eachRow has several readers work through the rows, and returns them in the rows' order.
@@ -129,7 +132,7 @@ func (a *Analysis) eachRow(rows int, visit func(r *reader, i int) error) ([]*rea
 	errs := make([]error, len(readers))
 	var all sync.WaitGroup
 	for k := range readers {
-		readers[k] = &reader{Analysis: a}
+		readers[k] = &reader{Analysis: a, share: rows / len(readers)}
 		all.Go(func() {
 			for i := rows * k / len(readers); i < rows*(k+1)/len(readers) && errs[k] == nil; i++ {
 				errs[k] = visit(readers[k], i)
@@ -145,6 +148,10 @@ func (a *Analysis) collect() error {
 		err := r.read(from, true)
 		if err == nil {
 			r.sift(int32(from))
+		}
+		// Growing by doubling would leave as much garbage as a million ranks have cells.
+		if r.rows++; r.rows == sizingRows {
+			r.network = slices.Grow(r.network, len(r.network)*(r.share/sizingRows+1)*21/20)
 		}
 		return err
 	})
@@ -264,22 +271,25 @@ func (r *reader) sift(from int32) {
 		}
 	}
 	if thinned {
-		var normal [classes]float64
-		for class := range normal {
-			normal[class] = Median(r.values[class])
+		var normal, margin [classes]float64
+		for class, values := range r.values {
+			if normal[class], margin[class] = Median(values), r.least; len(values) >= minRowSample {
+				// The lower quartile lies 0.67 σ below the median, and no fault moves it.
+				margin[class] = max(r.least, 3*(normal[class]-float64(values[len(values)/4])))
+			}
 		}
-		if r.keepOutliers(from, &normal, nil) {
+		if r.keepOutliers(from, &normal, &margin, nil) {
 			r.crowded = append(r.crowded, int(from))
 		}
 	}
 }
 
-// keepOutliers keeps the row's cells that are steadily and furthest above their
+// keepOutliers keeps the row's cells that are furthest, and steadily by a margin, above their
 // class's normal logarithm, leaving out those to skip. It reports whether there were more.
-func (r *reader) keepOutliers(from int32, normal *[classes]float64, skip func(edge) bool) bool {
+func (r *reader) keepOutliers(from int32, normal, margin *[classes]float64, skip func(edge) bool) bool {
 	var limit [classes]float64
 	for class := range limit {
-		limit[class] = math.Exp(normal[class] + r.least)
+		limit[class] = math.Exp(normal[class] + margin[class])
 	}
 	start := len(r.outliers)
 	for i := range r.row {

@@ -42,7 +42,7 @@ func (r *reader) reduce(from int32, passes []results.Cell, noteDips bool) (resul
 	r.passes = max(r.passes, len(passes))
 	median, usual := Median(r.times), quantile(r.times, 0.25)
 	if noteDips && len(passes) >= minPasses && r.HostOf[from] != r.HostOf[first.To] {
-		limit := usual * math.Exp(r.least)
+		limit := usual * math.Exp(r.leastAt(math.Log(usual)))
 		for i := range passes {
 			if c := &passes[i]; c.Mean > limit && r.steady(c) > limit {
 				r.dips = append(r.dips, dip{from, c.To, c.Pass, c.Step, float32(math.Log(r.time(c) / usual)), float32(math.Log(usual))})
@@ -180,7 +180,9 @@ func (a *Analysis) dipSuspect(c cause, own, rest []dip, share float64) *Suspect 
 	}
 	// One disturbance may hit many pairs of a step, so steps count and not pairs.
 	steps := float64(len(s.Steps))
-	beyondChance := significant(surprise(steps, steps+rivals, share), tried) || rivals == 0 && s.Level > math.Log(10)
+	chance := surprise(steps, steps+rivals, share)
+	// Where nothing else ever dips, less proof will do.
+	beyondChance := significant(chance, tried) || rivals == 0 && (significant(chance+math.Log(10), tried) || s.Level > math.Log(10))
 	recurs := s.Episodes >= 2 || steps > float64(len(a.sweep.Steps))/10
 	// Other pairings load the uplinks differently, pass by pass.
 	congestible := c.shape == AnUplink && a.Run.Settings.Pairings > 1

@@ -36,11 +36,55 @@ func (a *Analysis) findFailures() {
 	for _, cells := range [][]failure{unreachable, corrupt, lost} {
 		a.Failures = append(a.Failures, a.narrowFailures(cells)...)
 	}
+	a.mergeIslands()
 	for _, s := range a.Failures {
 		s.Status = Clear
 		slices.Sort(s.Steps)
 		s.Steps = slices.Compact(s.Steps)
 	}
+}
+
+// mergeIslands replaces unreachable ends that reach each other in a probe by
+// the way up that they share.
+func (a *Analysis) mergeIslands() {
+	cutOff := map[int32]*Suspect{}
+	for _, s := range a.Failures {
+		if s.Shape == AnEnd && s.Causes[results.Corrupt]+s.Causes[results.RankLost] == 0 && !a.active(int32(a.Ends[s.Ends[0]].Ranks[0])) {
+			cutOff[s.Ends[0]] = s
+		}
+	}
+	islands := map[int32]*Suspect{} // by leaf
+	for i := range a.sweep.Retests {
+		t := &a.sweep.Retests[i]
+		if !IsCell(t, len(a.HostOf)) || !timed(&t.Cell) || a.HostOf[t.From] == a.HostOf[t.Cell.To] {
+			continue
+		}
+		ends := [2]int32{a.endOf[t.From], a.endOf[t.Cell.To]}
+		if cutOff[ends[0]] == nil || cutOff[ends[1]] == nil {
+			continue
+		}
+		leaf := int32(-1)
+		if levels := a.Layout.Levels; len(a.Layout.Groups) > 1 && levels[0][ends[0]] == levels[0][ends[1]] {
+			leaf = levels[0][ends[0]]
+		}
+		if islands[leaf] == nil {
+			islands[leaf] = &Suspect{Shape: AnUplink, Causes: map[results.Cause]int{}, Examples: cutOff[ends[0]].Examples}
+			if a.Failures = append(a.Failures, islands[leaf]); leaf >= 0 {
+				islands[leaf].Groups = []int{int(leaf)}
+			}
+		}
+		for _, end := range ends {
+			if k := slices.Index(a.Failures, cutOff[end]); k >= 0 {
+				island := islands[leaf]
+				island.Ends, island.Steps = append(island.Ends, end), append(island.Steps, cutOff[end].Steps...)
+				for cause, n := range cutOff[end].Causes {
+					island.Causes[cause] += n
+				}
+				a.Failures = slices.Delete(a.Failures, k, k+1)
+			}
+		}
+	}
+	a.Failures = slices.DeleteFunc(a.Failures, func(s *Suspect) bool { return len(s.Causes) == 0 })
 }
 
 // wideFailures finds the switches, uplinks, hosts and cables through which cells fail, and returns the cells left over.

@@ -28,6 +28,7 @@ type field struct {
 	byEnd, byRank, byGroup, byLane, bySwitch map[int32][]*Suspect
 
 	candidates []*Suspect // pairs, whether or not they end as suspects
+	reserve    [][2]int   // a cell of each pair beyond those
 	pairs      int        // how many there were before the choice of candidates
 	coincident float64    // how many of them lone spikes would make
 	offset     []float32  // by end: its own harmless excess

@@ -14,6 +14,10 @@ func (f *field) findGroups() {
 			f.adopt(switches...)
 			_, uplinks = f.slowGroups(level)
 		}
+		// A bad host below must not make up the rest of an uplink that is slow in part.
+		if len(uplinks) > 0 && f.routed && f.findEnds(true) {
+			_, uplinks = f.slowGroups(level)
+		}
 		f.adopt(f.mergeSiblings(uplinks)...)
 	}
 }
@@ -146,7 +150,7 @@ func (f *field) mostHit() int {
 		var crossing count
 		for e := range f.live {
 			g, h, slow := groupOf[f.endOf[e.from]], groupOf[f.endOf[e.to]], f.stark(e) && !e.spiky
-			if g == h && (g >= 0 || e.class < classes-1) {
+			if g == h && g >= 0 {
 				continue
 			}
 			crossing.add(slow)

@@ -1,20 +1,15 @@
 package locate
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // findHosts looks for ends that are slow with every partner, and then for such ranks.
 func (f *field) findHosts() {
-	// A second round finds those whose every partner was a candidate in the first.
-	for range 2 {
-		var found []*Suspect
-		for end, side := range f.slowUnits(f.endOf, len(f.Ends)) {
-			if !f.notHost[end] && f.byEnd[end] == nil {
-				found = append(found, &Suspect{Shape: AnEnd, Ends: []int32{end}, Side: side})
-			}
-		}
-		if f.adopt(found...); len(found) == 0 {
-			break
-		}
+	if f.findEnds(false) {
+		// This finds those whose every partner was a candidate before.
+		f.findEnds(false)
 	}
 	if len(f.Ends) == len(f.endOf) {
 		return
@@ -24,12 +19,25 @@ func (f *field) findHosts() {
 		ranks[i] = int32(i)
 	}
 	var found []*Suspect
-	for rank, side := range f.slowUnits(ranks, len(ranks)) {
+	for rank, side := range f.slowUnits(ranks, len(ranks), false) {
 		if end := f.endOf[rank]; f.endIsMostlyFine(end, rank) {
 			found = append(found, &Suspect{Shape: ARank, Rank: int(rank), Ends: []int32{end}, Side: side})
 		}
 	}
 	f.adopt(found...)
+}
+
+// findEnds adopts the ends that are slow with every partner, and reports whether there
+// were any. With onLeaf, it takes only those that have a partner on their leaf to show it.
+func (f *field) findEnds(onLeaf bool) bool {
+	var found []*Suspect
+	for end, side := range f.slowUnits(f.endOf, len(f.Ends), onLeaf) {
+		if !f.notHost[end] && f.byEnd[end] == nil {
+			found = append(found, &Suspect{Shape: AnEnd, Ends: []int32{end}, Side: side})
+		}
+	}
+	f.adopt(found...)
+	return len(found) > 0
 }
 
 // adoptRetestedHosts makes suspects of ends that are slow alone with three partners or more,
@@ -89,7 +97,7 @@ type unitTally struct {
 
 // slowUnits yields the units that are slow with all partners, those on their own
 // leaf included, and also with those partners that are not such units themselves.
-func (f *field) slowUnits(unitOf []int32, units int) func(yield func(int32, Side) bool) {
+func (f *field) slowUnits(unitOf []int32, units int, onLeaf bool) iter.Seq2[int32, Side] {
 	return func(yield func(int32, Side) bool) {
 		tallies, candidate := make([]unitTally, units), make([]bool, units)
 		f.tallyUnits(tallies, unitOf, candidate)
@@ -103,7 +111,8 @@ func (f *field) slowUnits(unitOf []int32, units int) func(yield func(int32, Side
 		clear(tallies)
 		f.tallyUnits(tallies, unitOf, candidate)
 		for u := range tallies {
-			if side, slow := f.slowUnit(&tallies[u]); candidate[u] && slow && !yield(int32(u), side) {
+			side, slow := f.slowUnit(&tallies[u])
+			if candidate[u] && slow && (!onLeaf || tallies[u].near.of(side).n >= 2) && !yield(int32(u), side) {
 				return
 			}
 		}

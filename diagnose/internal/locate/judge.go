@@ -119,7 +119,7 @@ func (f *field) status(s *Suspect) Status {
 	s.Alone = s.Shape == AnEnd && s.nearCells == 0 && len(f.Layout.Groups) > 1 && f.Layout.Map != nil && f.aloneOnLeaf(s.Ends[0])
 	holds := Median(excesses) > 0.85*s.bar()
 	switch {
-	case slow.n > 0 && 2*slow.slow < slow.n, slow.n > 1 && !holds:
+	case slow.n > 0 && 2*slow.slow < slow.n, slow.n > 1 && !holds, f.Shared && s.Shape == APair && slow.slow < slow.n:
 		return Cleared
 	case s.Shape == APair:
 		// Of thousands of pairs, one is slow by chance in the sweep and in a retest.

@@ -9,6 +9,9 @@ const (
 	// sharedFactor is the least slowdown that counts when ranks wait for cores.
 	// Two ranks that happen to sit on one core are lastingly up to about three times slower.
 	sharedFactor = 4
+	// coreWait and coreRate bound what waiting for a core adds to a message: a time
+	// slice, and copying at the pace of a crowded core. A slow link hardly feels that.
+	coreWait, coreRate = 4e-3, 100e6
 	// tierFactor is the most that a healthy tier is slower than the one below it: five hops against one.
 	tierFactor = 4
 	// fitCells are enough to know a norm to a hundredth of its scatter.
@@ -40,9 +43,9 @@ func (n *norms) isSlow(e *edge) bool    { return n.excess(e) > n[e.class].cut }
 
 func (a *Analysis) fitNorms() *norms {
 	n := &norms{}
-	n.fit(a.cells.inside, a.least, 0.3)
+	n.fit(a.cells.inside, a.leastAt, 0.3)
 	if a.Network() {
-		n.fit(a.cells.network, a.least, a.goodShare())
+		n.fit(a.cells.network, a.leastAt, a.goodShare())
 		n.relateTiers()
 	}
 	for class := range n {
@@ -51,12 +54,21 @@ func (a *Analysis) fitNorms() *norms {
 	return n
 }
 
+// leastAt returns the smallest excess that matters for cells of a time, given as its logarithm.
+func (a *Analysis) leastAt(x float64) float64 {
+	if !a.Shared {
+		return a.least
+	}
+	wait := coreWait + float64(a.sweep.MessageBytes)/coreRate
+	return max(a.least, min(math.Log(sharedFactor), math.Log1p(wait/math.Exp(x))))
+}
+
 // goodShare is how many of a good host's cells must be in a heap for that to be the
 // norm. It must be less than bad hosts and cables leave, and more than a fast tier
 // has that the layout does not show.
 func (a *Analysis) goodShare() float64 {
 	switch {
-	case a.Layout.Map != nil && a.Layout.Map.Cabled:
+	case a.Layout.Map != nil && a.Layout.Map.Cabled && a.Layout.Placed == len(a.Ends):
 		return 0.12
 	case len(a.Layout.Groups) < 2 && 2*a.Measured < int64(len(a.endOf))*int64(len(a.endOf)-1):
 		return 0.55
@@ -65,7 +77,7 @@ func (a *Analysis) goodShare() float64 {
 }
 
 // fit sets the norms of the classes that occur in edges.
-func (n *norms) fit(edges []edge, least, goodShare float64) {
+func (n *norms) fit(edges []edge, leastAt func(float64) float64, goodShare float64) {
 	var size, rows [classes]int
 	for i := range edges {
 		size[edges[i].class]++
@@ -92,9 +104,10 @@ func (n *norms) fit(edges []edge, least, goodShare float64) {
 	var good [classes]int
 	for class, v := range values {
 		if len(v) > 0 {
-			n[class] = norm{cells: size[class], typical: Median(v), least: least}
 			// The lower quartile of the rows is a good host's, also if half are bad.
-			n[class].base, n[class].sigma, good[class] = mode(v, quantile(lows[class], 0.25), noise, least)
+			seed := quantile(lows[class], 0.25)
+			n[class] = norm{cells: size[class], typical: Median(v), least: leastAt(seed)}
+			n[class].base, n[class].sigma, good[class] = mode(v, seed, noise, n[class].least)
 		}
 	}
 	for class, m := range good {
@@ -156,12 +169,12 @@ func (n *norms) relateTiers() {
 	}
 	for i := len(tiers) - 2; i >= 0; i-- {
 		if near, far := tiers[i], tiers[i+1]; far.cells >= near.cells && near.base > far.base+far.pairBar() {
-			near.base = far.base
+			near.base, near.least = far.base, far.least
 		}
 	}
 	for i := 1; i < len(tiers); i++ {
 		if near, far := tiers[i-1], tiers[i]; far.base > near.base+max(math.Log(tierFactor), 2*near.sigma) {
-			far.base, far.sigma, far.least = near.base, near.sigma, max(far.least, math.Log(tierFactor))
+			far.base, far.sigma, far.least = near.base, near.sigma, max(near.least, math.Log(tierFactor))
 		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 const (
 	// maxCandidates are looked at closely, and offered for retests.
 	maxCandidates = 48
+	// maxReserve further pairs are retested once.
+	maxReserve = 4096
 	// maxRowsPerEnd are read to measure a candidate.
 	maxRowsPerEnd = 4
 )
@@ -19,7 +21,9 @@ const (
 type hit struct {
 	ends   [2]int32
 	way    uint8 // 1 if it starts at the higher
+	class  uint8
 	excess float32
+	cell   [2]int32
 }
 
 // findPairs chooses, among the cells that are still unexplained, the pairs of ends that look lastingly slow.
@@ -30,8 +34,8 @@ func (f *field) findPairs() error {
 		return err
 	}
 	type scored struct {
-		ends  [2]int32
-		score float64
+		ends, cell [2]int32
+		score      float64
 	}
 	var pairs []scored
 	lone := 0
@@ -43,12 +47,17 @@ func (f *field) findPairs() error {
 			worst[way] = max(worst[way], float64(hits[n].excess))
 		}
 		low, high := min(worst[0], worst[1]), max(worst[0], worst[1])
+		weight := float64(n)
+		if f.loaded && hits[0].class == sameLeaf {
+			// Flows do not collide there, so these mean more than all the others.
+			weight *= 10
+		}
 		switch {
 		case f.oneWay:
-			pairs = append(pairs, scored{hits[0].ends, float64(n) + min(high, 1)})
+			pairs = append(pairs, scored{hits[0].ends, hits[0].cell, weight + min(high, 1)})
 		case low > 0:
 			// A fault slows both cells alike, which two spikes seldom do.
-			pairs = append(pairs, scored{hits[0].ends, float64(n) + low/high + min(low, 1)/20})
+			pairs = append(pairs, scored{hits[0].ends, hits[0].cell, weight + low/high + min(low, 1)/20})
 		default:
 			lone++
 		}
@@ -59,6 +68,13 @@ func (f *field) findPairs() error {
 	var chosen [][2]int32
 	for _, p := range pairs[:min(len(pairs), maxCandidates)] {
 		chosen = append(chosen, p.ends)
+	}
+	// A large run has more pairs that a passing disturbance slowed. A retest for every second
+	// rank adds a quarter to the sweep's time, and those that stay slow become candidates.
+	if room := min(len(f.endOf)/2, maxReserve); len(pairs) <= 2*room && !f.loaded {
+		for _, p := range pairs[len(chosen):max(len(chosen), min(len(pairs), room))] {
+			f.reserve = append(f.reserve, [2]int{int(p.cell[0]), int(p.cell[1])})
+		}
 	}
 	for _, ends := range f.retestedPairs() {
 		if !slices.Contains(chosen, ends) {
@@ -119,9 +135,9 @@ func (f *field) hits() ([]hit, error) {
 	outliers, err := f.unexplainedOutliers()
 	var hits []hit
 	note := func(e *edge) {
-		if r := f.pairExcess(e); r > 0.85*f.norms[e.class].pairBar() && (!e.spiky || r > 3*f.norms[e.class].pairBar()) {
+		if r := f.pairExcess(e); r > 0.85*f.norms[e.class].pairBar() && (!e.spiky || !f.oneWay && r > 3*f.norms[e.class].pairBar()) {
 			p, q := f.endOf[e.from], f.endOf[e.to]
-			hits = append(hits, hit{[2]int32{min(p, q), max(p, q)}, uint8(max(0, cmp.Compare(p, q))), float32(r)})
+			hits = append(hits, hit{[2]int32{min(p, q), max(p, q)}, uint8(max(0, cmp.Compare(p, q))), e.class, float32(r), [2]int32{e.from, e.to}})
 		}
 	}
 	for e := range f.live {
@@ -152,10 +168,10 @@ func (f *field) unexplainedOutliers() ([]edge, error) {
 	if len(rows) == 0 {
 		return outliers, nil
 	}
-	var normal [classes]float64
+	var normal, margin [classes]float64
 	for class := range normal {
 		if normal[class] = math.NaN(); class >= sameLeaf && f.norms[class].cells > 0 {
-			normal[class] = f.norms[class].base
+			normal[class], margin[class] = f.norms[class].base, f.norms[class].pairBar()
 		}
 	}
 	readers, err := f.eachRow(len(rows), func(r *reader, i int) error {
@@ -164,7 +180,7 @@ func (f *field) unexplainedOutliers() ([]edge, error) {
 		for k := range r.row {
 			r.classOf = append(r.classOf, f.class(from, r.row[k].To))
 		}
-		r.keepOutliers(from, &normal, f.explainer())
+		r.keepOutliers(from, &normal, &margin, f.explainer())
 		return err
 	})
 	outliers = append(outliers, gather(readers, func(r *reader) []edge { return r.outliers })...)
@@ -245,7 +261,7 @@ func (f *field) retests() []retest {
 	for i := range f.sweep.Retests {
 		t := &f.sweep.Retests[i]
 		from, c := int32(t.From), t.Cell
-		if t.Purpose == results.OneWay || !IsCell(t, len(f.HostOf)) || f.HostOf[from] == f.HostOf[c.To] {
+		if t.Purpose == results.OneWay || !IsCell(t, len(f.HostOf)) || f.HostOf[from] == f.HostOf[c.To] || !f.active(from) || !f.active(c.To) {
 			continue
 		}
 		if c.Status == results.Failed && (c.Cause == results.TooSlow || c.Cause == results.Timeout) {

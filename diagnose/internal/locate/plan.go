@@ -19,7 +19,7 @@ const (
 
 // chooseControls keeps a few normal cells of each class, spread over the sample.
 func (f *field) chooseControls() {
-	for i := range f.edges {
+	for i := range min(len(f.edges), sampleCells) {
 		e := f.edges[(uint64(i)*2654435761+1)%uint64(len(f.edges))]
 		if len(f.controls[e.class]) < retestsPerSuspect && !e.gone && !f.norms.isSlow(&e) && f.active(e.from) && f.active(e.to) {
 			f.controls[e.class] = append(f.controls[e.class], e)
@@ -43,7 +43,8 @@ func (a *Analysis) Plan() ([]results.Retest, error) {
 		return s.Status == Minor || s.Shape == APair || s.Shape == AScatter
 	})
 	slices.SortStableFunc(suspects, func(s, t *Suspect) int { return cmp.Compare(t.Level, s.Level) })
-	first := len(a.sweep.Retests) == 0
+	// The launcher's probes of ranks that it set aside may be there before the first round.
+	first := !slices.ContainsFunc(a.sweep.Retests, func(t results.Retest) bool { return t.Purpose == results.Slowest })
 	if first {
 		p.slowest(slices.Concat(suspects, p.candidates))
 	}
@@ -56,6 +57,10 @@ func (a *Analysis) Plan() ([]results.Retest, error) {
 	if !first {
 		p.examinePairs()
 		p.bothWays(slices.Concat(suspects, p.candidates))
+		p.limit += len(p.reserve)
+		for _, cell := range p.reserve {
+			p.add(cell, results.Reference, 1)
+		}
 	}
 	if len(p.plan) > slowest {
 		p.addControls()

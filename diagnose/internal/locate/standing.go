@@ -29,30 +29,35 @@ type Jitter struct {
 	Spread, Usual float64 // standard deviation over mean
 }
 
-// byEnd returns the values that pick gives for the cells of each end.
-func (a *Analysis) byEnd(pick func(e *edge, end, partner int32) (float32, bool)) func(end int) []float32 {
-	start := make([]int32, len(a.Ends)+2)
-	each := func(use func(end int32, value float32)) {
-		for i := range a.cells.network {
-			e := &a.cells.network[i]
-			p, q := a.endOf[e.from], a.endOf[e.to]
-			for _, ends := range [2][2]int32{{p, q}, {q, p}} {
-				if value, ok := pick(e, ends[0], ends[1]); ok {
-					use(ends[0], value)
-				}
+// medianExcesses returns each end's median excess with partners that are not suspects.
+func (f *field) medianExcesses(suspect []bool) []float64 {
+	each := func(use func(end int32, e *edge)) {
+		for i := range f.edges {
+			e := &f.edges[i]
+			p, q := f.endOf[e.from], f.endOf[e.to]
+			if !suspect[q] {
+				use(p, e)
+			}
+			if !suspect[p] {
+				use(q, e)
 			}
 		}
 	}
-	each(func(end int32, _ float32) { start[end+2]++ })
+	start := make([]int, len(f.Ends)+2)
+	each(func(end int32, _ *edge) { start[end+2]++ })
 	for i := 1; i < len(start); i++ {
 		start[i] += start[i-1]
 	}
 	values := make([]float32, start[len(start)-1])
-	each(func(end int32, value float32) {
-		values[start[end+1]] = value
+	each(func(end int32, e *edge) {
+		values[start[end+1]] = float32(f.norms.excess(e))
 		start[end+1]++
 	})
-	return func(end int) []float32 { return values[start[end]:start[end+1]] }
+	medians := make([]float64, len(f.Ends))
+	for end := range medians {
+		medians[end] = Median(values[start[end]:start[end+1]])
+	}
+	return medians
 }
 
 func (a *Analysis) takeStanding() {
@@ -83,14 +88,18 @@ func (a *Analysis) takeStanding() {
 		}
 	}
 	a.Compared = len(slices.DeleteFunc(compared, func(c bool) bool { return !c }))
-	a.HostBar = bar(a.least, sigma, float64(len(f.edges))/float64(max(a.Compared, 1)))
+	a.Least = a.least
+	for _, n := range f.norms {
+		if a.Shared && n.cells > 0 && (len(f.edges) == 0 || n.base >= bases-a.least) {
+			a.Least = max(a.Least, a.leastAt(n.base))
+		}
+	}
+	a.HostBar = bar(a.Least, sigma, float64(len(f.edges))/float64(max(a.Compared, 1)))
 	for _, end := range f.soleEnds() {
 		doubted[end] = true
 	}
-	excesses := a.byEnd(func(e *edge, _, partner int32) (float32, bool) { return float32(f.norms.excess(e)), !suspect[partner] })
 	a.Standing = make([]Standing, len(a.Ends))
-	for end := range a.Standing {
-		excess := Median(excesses(end))
+	for end, excess := range f.medianExcesses(suspect) {
 		a.Standing[end] = Standing{math.Exp(excess), math.Exp(bases + excess), normal[end].several && cells[end].share() < pure && !doubted[end]}
 	}
 	a.takeTiers()
@@ -143,15 +152,19 @@ func (a *Analysis) findJitter() {
 	}
 	usual := quantile(spreads, 0.25)
 	limit := max(5*usual, 20)
-	if quantile(spreads, 1) < limit && len(spreads) == len(a.cells.network) {
-		return
+	wide := make([]count, len(a.Ends))
+	sums := make([]float32, len(a.Ends))
+	for e := range a.slow.live {
+		for _, end := range [2]int32{a.endOf[e.from], a.endOf[e.to]} {
+			if e.spread != unknownSpread {
+				wide[end].add(float64(e.spread) > limit)
+				sums[end] += float32(e.spread)
+			}
+		}
 	}
-	own := a.byEnd(func(e *edge, _, _ int32) (float32, bool) {
-		return float32(e.spread), e.spread != unknownSpread && !e.gone
-	})
-	for end := range a.Ends {
-		if values := own(end); len(values) >= 6 && float64(slices.Max(values)) > limit && quantile(values, 1-pure) > limit {
-			a.Jittery = append(a.Jittery, Jitter{int32(end), Median(values) / 100, max(usual, 1) / 100})
+	for end, c := range wide {
+		if c.n >= 6 && c.share() >= pure {
+			a.Jittery = append(a.Jittery, Jitter{int32(end), float64(sums[end]) / float64(c.n) / 100, max(usual, 1) / 100})
 		}
 	}
 }

@@ -27,6 +27,7 @@ type scenario struct {
 	rounds   int
 	passes   int
 	collide  bool
+	masked   bool // collisions are larger than the mildest faults, so it is scored apart
 
 	// plant returns the faults that are right. Answers that are right alike are joined by " or ".
 	plant func(m *machine) []string
@@ -57,7 +58,7 @@ func scenarios() []scenario {
 		{name: "leaf switch", needs: slurmTree, switches: true, plant: one((*machine).slowLeaf)},
 		{name: "upper switch", needs: cablesAndRoutes, switches: true, plant: one((*machine).slowSpine)},
 		{name: "cable", needs: cablesAndRoutes, switches: true, plant: one((*machine).slowCable)},
-		{name: "cable, under congestion", needs: cablesAndRoutes, switches: true, collide: true, maxHosts: 256, plant: one((*machine).slowCable)},
+		{name: "cable, under congestion", needs: cablesAndRoutes, switches: true, collide: true, masked: true, maxHosts: 256, plant: one((*machine).slowCable)},
 		{name: "cable, wrong tables", needs: cablesAndRoutes, switches: true, plant: one((*machine).cableWithWrongTables)},
 		{name: "host, pair and cable", needs: cablesAndRoutes, switches: true, plant: (*machine).several},
 		{name: "unreachable pair", plant: one((*machine).cutPair)},

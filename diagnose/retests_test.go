@@ -1,0 +1,77 @@
+package diagnose_test
+
+import (
+	"cmp"
+	"slices"
+	"testing"
+
+	"linktest/results"
+)
+
+func TestHealthyRunRetestsItsSlowestCells(t *testing.T) {
+	for _, c := range []struct{ hosts, budget, want int }{{16, 10, 10}, {300, 25, 25}, {2, 10, 2}, {16, 0, 0}} {
+		l := newLab(t, c.hosts, 1)
+		var means []float64
+		for from := range l.Ranks {
+			row, _ := l.Row(nil, 0, from)
+			for _, cell := range row {
+				means = append(means, cell.Mean)
+			}
+		}
+		slices.SortFunc(means, func(a, b float64) int { return cmp.Compare(b, a) })
+		var firsts []float64
+		for _, r := range slices.Concat(l.retest(c.budget)...) {
+			if firsts = append(firsts, r.First); r.Purpose != results.Slowest {
+				t.Errorf("%+v: %+v", c, r)
+			}
+		}
+		if !slices.Equal(firsts, means[:c.want]) {
+			t.Errorf("%+v: got %v, want %v", c, firsts, means[:c.want])
+		}
+	}
+}
+
+func TestRetestsCoverEverySuspect(t *testing.T) {
+	l := newLab(t, 32, 1).slow(10, rank(3)).slow(1.5, rank(20)).slow(1.3, pair(7, 8))
+	rounds := l.retest(6)
+	slowest := rounds[0][:6]
+	for _, suspect := range []int{3, 20, 7} {
+		if !slices.ContainsFunc(slowest, func(r results.Retest) bool {
+			return r.Purpose == results.Slowest && (r.From == suspect || int(r.Cell.To) == suspect)
+		}) {
+			t.Errorf("rank %d is not among %+v", suspect, slowest)
+		}
+	}
+	controls, oneWay := 0, 0
+	for _, r := range slices.Concat(rounds...) {
+		if r.Purpose == results.Reference && r.First < 110e-6 {
+			controls++
+		} else if r.Purpose == results.OneWay {
+			oneWay++
+		}
+	}
+	if controls < 2 || oneWay != 6 || len(l.Sweeps[0].Retests) > 40 {
+		t.Errorf("%d good pairs and %d one way among %d", controls, oneWay, len(l.Sweeps[0].Retests))
+	}
+	if more := l.retest(6); more != nil {
+		t.Errorf("the plan does not end: %+v", more)
+	}
+}
+
+func TestRetestsAreBounded(t *testing.T) {
+	l := newLab(t, 400, 1).slow(2, func(p probe) bool { return p.from%3 == 0 || p.to%3 == 0 })
+	for _, round := range l.retest(5) {
+		if len(round) > 5+16*5+3 {
+			t.Errorf("a round of %d", len(round))
+		}
+	}
+}
+
+func TestRetestsLeaveOutRanksThatAreGone(t *testing.T) {
+	l := newLab(t, 8, 1).slow(5, rank(2)).slow(2, rank(5))
+	l.Ranks[2].State = results.Lost
+	plan := slices.Concat(l.retest(10)...)
+	if len(plan) < 10 || slices.ContainsFunc(plan, func(r results.Retest) bool { return r.From == 2 || r.Cell.To == 2 }) {
+		t.Errorf("%+v", plan)
+	}
+}

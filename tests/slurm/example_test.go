@@ -46,8 +46,9 @@ func TestNightlyRunNoticesARegression(t *testing.T) {
 	table := strings.NewReplacer("/usr/local/bin", c.Bin, "/usr/local/share/linktest", c.Dir, "/var/lib/linktest", c.Dir,
 		"--baseline", strings.Join(brisk, " ")+" --baseline").Replace(shipped(t, "contrib/scrontab/nightly"))
 	var id string
-	if _, err := exec.LookPath("scrontab"); err == nil {
-		c.Write("table", strings.Replace(table, "0 2 * * *", "* * * * *", 1))
+	if scrontab, err := exec.LookPath("scrontab"); err == nil {
+		// The job gets a login's PATH, on which this Slurm need not be.
+		c.Write("table", strings.Replace(table, "0 2 * * *", "* * * * * PATH="+filepath.Dir(scrontab)+":$PATH", 1))
 		c.Output("scrontab", "table")
 		id = c.Output("squeue", "-h", "-n", "linktest-nightly", "-o", "%i")
 		start, _ := strconv.ParseInt(c.Output("env", "SLURM_TIME_FORMAT=%s", "squeue", "-h", "-j", id, "-O", "EligibleTime"), 10, 64)

@@ -2,8 +2,7 @@
  * The part of MPI that is used, in a form that fits all three ABIs.
  *
  * A handle is a pointer in Open MPI and the standard ABI, and an int in MPICH. Either
- * travels in one register, so one prototype serves. A request is only ever passed by
- * address, and gets room for the larger.
+ * travels in one register, so one prototype serves. A request gets room for the larger.
  */
 #ifndef LINKTEST_MPI_API_H
 #define LINKTEST_MPI_API_H
@@ -33,6 +32,7 @@ enum { LT_MPI_VERSION_BYTES = 8192, LT_MPI_ERROR_BYTES = 512 };
     X(MPI_Irecv, void *buffer, int count, lt_handle type, int peer, int tag, lt_handle world, void *request) \
     X(MPI_Iprobe, int peer, int tag, lt_handle world, int *flag, lt_handle status)                           \
     X(MPI_Test, void *request, int *flag, lt_handle status)                                                  \
+    X(MPI_Request_get_status, lt_handle request, int *flag, lt_handle status)                                \
     X(MPI_Cancel, void *request)                                                                             \
     X(MPI_Request_free, void *request)
 
@@ -43,6 +43,7 @@ enum { LT_MPI_VERSION_BYTES = 8192, LT_MPI_ERROR_BYTES = 512 };
 struct lt_mpi {
     LT_MPI_FUNCTIONS(LT_MPI_FIELD)
     lt_handle world, byte, errors_return, status_ignore;
+    bool int_handles;
     bool (*set_yield)(
         bool); /* Open MPI's switch for yielding when idle, which returns the old state; or NULL */
 };

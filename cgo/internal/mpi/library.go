@@ -25,6 +25,7 @@ const (
 )
 
 const (
+	mpichWorld     = 0x44000000
 	standardSoname = "libmpi_abi.so.1"
 	remedy         = "load your MPI's module, install one (openmpi-bin or mpich), or name its library with --mpi-library"
 )
@@ -91,6 +92,7 @@ func load(o contract.Options) (*library, error) {
 	l.constants = l.abi()
 	l.api.world, l.api.byte = C.lt_handle(l.constants.world), C.lt_handle(l.constants.byteType)
 	l.api.errors_return, l.api.status_ignore = C.lt_handle(l.constants.errorsReturn), C.lt_handle(l.constants.statusIgnore)
+	l.api.int_handles = l.constants.world == mpichWorld
 	l.api.set_yield = (*[0]byte)(l.Symbol("opal_progress_set_yield_when_idle"))
 	return l, nil
 }
@@ -114,7 +116,7 @@ func (l *library) abi() constants {
 		return constants{world: 0x101, byteType: 0x247, errorsReturn: 0x143}
 	}
 	if l.family == mpich {
-		return constants{world: 0x44000000, byteType: 0x4c00010d, errorsReturn: 0x54000001, statusIgnore: 1}
+		return constants{world: mpichWorld, byteType: 0x4c00010d, errorsReturn: 0x54000001, statusIgnore: 1}
 	}
 	address := func(name string) uintptr { return uintptr(l.Symbol(name)) }
 	return constants{world: address("ompi_mpi_comm_world"), byteType: address("ompi_mpi_byte"), errorsReturn: address("ompi_mpi_errors_return")}

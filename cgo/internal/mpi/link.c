@@ -16,6 +16,7 @@ struct mpi_link {
     struct lt_link base;
     int peer, tag_in, tag_out;
     struct lt_pieces out, in;
+    unsigned freed; /* of the pieces in, which lags behind those that are done */
 };
 
 struct mpi_endpoint {
@@ -86,9 +87,22 @@ static int mpi_send(struct lt_link *base, const void *buffer, size_t bytes) {
     return LT_OK;
 }
 
+/* Frees the receives that are done, and learns whether they failed. This waits for the
+ * next receive, when the answer is on its way, instead of holding the answer up. */
+static inline int free_received(struct mpi_link *link) {
+    const struct lt_mpi *mpi = api(&link->base);
+    int done, code = 0;
+    while (!code && link->freed != link->in.done)
+        code = mpi->MPI_Test(&link->in.requests[link->freed++ % LT_MAX_PIECES], &done, mpi->status_ignore);
+    return code;
+}
+
 static int mpi_receive(struct lt_link *base, void *buffer, size_t bytes) {
     struct mpi_link *link = (struct mpi_link *)base;
     const struct lt_mpi *mpi = api(base);
+    int earlier = free_received(link);
+    if (earlier)
+        return fail(base->endpoint, "receive", earlier);
     do {
         int n = lt_piece_bytes(bytes);
         int code = mpi->MPI_Irecv(buffer, n, mpi->byte, link->peer, link->tag_in, mpi->world,
@@ -101,26 +115,33 @@ static int mpi_receive(struct lt_link *base, void *buffer, size_t bytes) {
     return LT_OK;
 }
 
-/* Completes requests from the oldest on. Testing one that is not done is what drives the library. */
-static inline int reap(struct lt_link *link, struct lt_pieces *pieces, uint64_t *complete) {
-    const struct lt_mpi *mpi = api(link);
-    for (void **request; (request = lt_oldest_piece(pieces));) {
-        int done, code = mpi->MPI_Test(request, &done, mpi->status_ignore);
-        if (code) {
-            lt_piece_done(pieces); /* the library may have freed it */
-            return fail(link->endpoint, "MPI_Test", code);
-        }
-        if (!done)
-            break;
-        *complete += lt_piece_done(pieces);
-        link->moved++;
-    }
-    return LT_OK;
+static inline lt_handle value(const struct lt_mpi *mpi, void **request) {
+    int small;
+    memcpy(&small, request, sizeof small);
+    return mpi->int_handles ? (lt_handle)small : (lt_handle)*request;
 }
 
+/* Completes requests from the oldest on. Asking after one that is not done is what drives the library. */
 static int mpi_poll(struct lt_link *base) {
     struct mpi_link *link = (struct mpi_link *)base;
-    return reap(base, &link->out, &base->sent) ? LT_ERROR : reap(base, &link->in, &base->received);
+    const struct lt_mpi *mpi = api(base);
+    int done = 1, code;
+    for (void **request; done && (request = lt_oldest_piece(&link->out));) {
+        if ((code = mpi->MPI_Test(request, &done, mpi->status_ignore))) {
+            lt_piece_done(&link->out); /* the library may have freed it */
+            return fail(base->endpoint, "send", code);
+        }
+        base->sent += done ? lt_piece_done(&link->out) : 0;
+        base->moved += done != 0;
+    }
+    for (void **request; (request = lt_oldest_piece(&link->in)); base->moved++) {
+        if ((code = mpi->MPI_Request_get_status(value(mpi, request), &done, mpi->status_ignore)))
+            return fail(base->endpoint, "receive", code);
+        if (!done)
+            break;
+        base->received += lt_piece_done(&link->in);
+    }
+    return LT_OK;
 }
 
 /* Returns whether the receive can no longer write to its buffer. */
@@ -139,10 +160,13 @@ static void mpi_disconnect(struct lt_link *base, int clean) {
     struct mpi_link *link = (struct mpi_link *)base;
     const struct lt_mpi *mpi = &endpoint->mpi;
     endpoint->failures += !clean;
+    while (free_received(link))
+        continue;
     for (unsigned i = link->in.done; i != link->in.started; i++)
         mpi->MPI_Cancel(&link->in.requests[i % LT_MAX_PIECES]);
     for (void **request; (request = lt_oldest_piece(&link->in)); lt_piece_done(&link->in))
         endpoint->base.tainted |= !withdraw(mpi, request);
+    link->freed = link->in.done;
     /* Few libraries can cancel a send. It stays with the library, under a tag that is not asked for again. */
     for (void **request; (request = lt_oldest_piece(&link->out)); lt_piece_done(&link->out))
         mpi->MPI_Request_free(request);

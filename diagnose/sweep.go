@@ -86,6 +86,11 @@ func (s *sweepChecker) reportSlow() {
 	}
 	s.reportEnds(ends)
 	s.reportRanks(ranks)
+	if s.a.Unplaced && s.a.Compared > 0 {
+		s.add(Finding{Kind: KindFabric, Severity: Note, Sweep: s.a.Sweep,
+			Summary: "The topology is left aside: hosts have adapters on several switches, and none has the name or LID that the run recorded",
+			Remedy:  "Test with --mode ibverbs, which records LIDs, and save the topology right after the run."})
+	}
 	if doubt := cmp.Or(s.routesDoubt, s.a.RoutesDoubt); doubt != "" && s.a.Compared > 0 {
 		s.add(Finding{Kind: KindFabric, Severity: Note, Sweep: s.a.Sweep, Summary: "No cable is accused, since " + doubt,
 			Remedy: "To name cables, save ibnetdiscover's and dump_fts's output right after a run with static routing."})

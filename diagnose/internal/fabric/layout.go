@@ -32,6 +32,7 @@ type Layout struct {
 	Levels  [][]int32 // by level and end: the group, or -1
 	Adapter []int     // by end: index into Map.Adapters, or -1
 	Exact   bool      // the adapter of every placed end is certain
+	Guessed bool      // even the switch of some end is uncertain
 	Placed  int
 	widest  int       // the greatest distance within one connected map, which stands for that of an end it lacks
 	level   []int     // by switch; -1 for one that the run has no need of
@@ -99,6 +100,8 @@ func (m *Map) Place(ends []End) *Layout {
 		if l.Adapter = append(l.Adapter, adapter); adapter >= 0 {
 			l.Placed++
 			l.Exact = l.Exact && exact
+			elsewhere := func(other int) bool { return m.Adapters[other].Switch != m.Adapters[adapter].Switch }
+			l.Guessed = l.Guessed || m.Cabled && !exact && slices.ContainsFunc(candidates, elsewhere)
 		}
 	}
 	l.group()

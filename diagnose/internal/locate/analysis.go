@@ -41,6 +41,8 @@ type Analysis struct {
 	Standing []Standing // by end
 	Tiers    []Tier
 
+	// Unplaced says that the map was left aside, for want of knowing which of their adapters the hosts used.
+	Unplaced bool
 	// RoutesDoubt says why no cable is accused although there are routes.
 	RoutesDoubt string
 
@@ -93,7 +95,9 @@ func (a *Analysis) Network() bool { return a.fabric }
 // arrange groups the ends by the map, or else by their times.
 func (a *Analysis) arrange() error {
 	if a.Layout = (&fabric.Layout{}); a.Map != nil {
-		a.Layout = a.place(a.Map, a.Ends)
+		if a.Layout = a.place(a.Map, a.Ends); a.Layout.Guessed {
+			a.Layout, a.Unplaced = &fabric.Layout{}, true
+		}
 		// Slurm often gets one switch for all nodes from sites that have many.
 		if len(a.Layout.Groups) > 1 || a.Map.Cabled && a.Layout.Placed == len(a.Ends) {
 			return nil

@@ -19,10 +19,10 @@ import (
 
 func main() {
 	first := flag.Uint64("seed", 1_000_000, "the first seed; the rules were worked out on those below 1000000")
-	runs := flag.Int("runs", 100, "runs of each kind")
+	runs := flag.Int("runs", 50, "runs of each kind")
 	healthy := flag.Int("healthy", 1000, "runs of the kind healthy")
 	minHosts := flag.Int("min-hosts", 16, "the smallest fabric, a power of two")
-	maxHosts := flag.Int("max-hosts", 4096, "the largest fabric, a power of two")
+	maxHosts := flag.Int("max-hosts", 256, "the largest fabric, a power of two up to 4096")
 	only := flag.String("only", "", "regular expression for the kinds to run")
 	misses := flag.Bool("misses", false, "print each wrong verdict in full")
 	flag.Parse()

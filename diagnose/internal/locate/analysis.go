@@ -53,6 +53,7 @@ type Analysis struct {
 	least   float64 // logarithm of the threshold
 	cells   collection
 	slow    *field
+	loose   []bool         // by end: its inferred group is not believed
 	notHost map[int32]bool // ends that retests show to be fine with their neighbours
 }
 
@@ -69,6 +70,9 @@ func Analyze(in Input) (*Analysis, error) {
 		return nil, err
 	}
 	norms := a.fitNorms()
+	if a.loosen(norms) {
+		norms = a.fitNorms()
+	}
 	if err := a.explain(norms); err != nil {
 		return nil, err
 	}

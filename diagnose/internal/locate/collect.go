@@ -17,7 +17,8 @@ const (
 	sameNUMA
 	sameHost
 	sameLeaf
-	classes = sameLeaf + fabric.Farthest + 1
+	farthest = sameLeaf + fabric.Farthest
+	classes  = farthest + 1
 )
 
 const (
@@ -74,6 +75,9 @@ type collection struct {
 
 func (a *Analysis) class(from, to int32) uint8 {
 	if a.HostOf[from] != a.HostOf[to] {
+		if a.loose != nil && (a.loose[a.endOf[from]] || a.loose[a.endOf[to]]) {
+			return farthest
+		}
 		return uint8(sameLeaf + a.Layout.Distance(a.endOf[from], a.endOf[to]))
 	}
 	switch p, q := &a.Run.Ranks[from], &a.Run.Ranks[to]; {

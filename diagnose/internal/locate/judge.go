@@ -57,18 +57,20 @@ func (f *field) passed(t *retest) []*Suspect {
 // quietShift returns, by class, how far good pairs measured alone lie from the norm, since a quiet fabric is faster.
 func (f *field) quietShift(retests []retest) (shift [classes]float64) {
 	var controls [classes][]float64
-	var pooled []float64
+	var pooled, times []float64
 	for i := range retests {
 		t := &retests[i]
 		if t.purpose == results.Reference && (f.Shared || !(t.first > f.norms[t.class].cut)) && len(f.passed(t)) == 0 {
 			controls[t.class], pooled = append(controls[t.class], f.norms.excess(&t.edge)), append(pooled, f.norms.excess(&t.edge))
+			times = append(times, float64(t.x))
 		}
 	}
 	for class, own := range controls {
 		if len(own) >= 2 {
 			shift[class] = Median(own)
 		} else if len(pooled) >= 2 {
-			shift[class] = Median(pooled)
+			// Another class may have had more load, so its gain counts only down to its own time.
+			shift[class] = max(Median(pooled), min(0, Median(times)-f.norms[class].base))
 		}
 	}
 	return shift

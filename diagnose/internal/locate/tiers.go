@@ -244,3 +244,44 @@ func (t *tierFinder) closest(item int, members [][]int) int {
 	}
 	return best
 }
+
+// loosen finds the ends that inference has put into a wrong group, as it may where tiers
+// lie close: slow with several of their supposed neighbours, and normal with far ends.
+// Their cells all count as far from then on. It reports whether there are any.
+func (a *Analysis) loosen(n *norms) bool {
+	if a.Layout.Map != nil || len(a.Layout.Groups) == 0 {
+		return false
+	}
+	far := make([]count, len(a.Ends))
+	for i := range a.cells.network {
+		if e := &a.cells.network[i]; e.class == farthest {
+			far[a.endOf[e.from]].add(n.isSlow(e))
+			far[a.endOf[e.to]].add(n.isSlow(e))
+		}
+	}
+	near := make([][maxTiers]count, len(a.Ends))
+	partners := make([]variety, len(a.Ends))
+	for i := range a.cells.network {
+		e := &a.cells.network[i]
+		p, q := a.endOf[e.from], a.endOf[e.to]
+		if e.class == farthest || far[p].share() > 0.9 || far[q].share() > 0.9 {
+			continue
+		}
+		slow := n.isSlow(e) && !e.spiky && float64(e.x) < n[farthest].base+n[farthest].cut
+		for _, ends := range [2][2]int32{{p, q}, {q, p}} {
+			if near[ends[0]][e.class-sameLeaf].add(slow); slow {
+				partners[ends[0]].see(ends[1])
+			}
+		}
+	}
+	a.loose = make([]bool, len(a.Ends))
+	for end := range a.loose {
+		a.loose[end] = partners[end].several && slices.ContainsFunc(near[end][:], func(c count) bool { return c.slow >= 3 && c.share() >= 0.2 })
+	}
+	for _, edges := range [][]edge{a.cells.network, a.cells.outliers, a.cells.failedSample} {
+		for i := range edges {
+			edges[i].class = a.class(edges[i].from, edges[i].to)
+		}
+	}
+	return slices.Contains(a.loose, true)
+}

@@ -18,7 +18,7 @@ import (
 )
 
 func main() {
-	first := flag.Uint64("seed", 1_000_000, "the first seed; the rules were worked out on those below 1000000")
+	first := flag.Uint64("seed", 2_000_000, "the first seed; the rules were worked out on lower ones")
 	runs := flag.Int("runs", 50, "runs of each kind")
 	healthy := flag.Int("healthy", 1000, "runs of the kind healthy")
 	minHosts := flag.Int("min-hosts", 16, "the smallest fabric, a power of two")

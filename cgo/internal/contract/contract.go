@@ -25,11 +25,12 @@ var _ = headers
 
 // Transport describes one way to move messages.
 type Transport struct {
-	Name     string
-	Aliases  []string
-	OneHost  bool // it reaches only ranks on the same host
-	NeedsGPU bool // its buffers are always on the GPU
-	TakesGPU bool // its buffers may be
+	Name      string
+	Aliases   []string
+	OneHost   bool // it reaches only ranks on the same host
+	AnyThread bool // it has no library that cares which thread calls it
+	NeedsGPU  bool // its buffers are always on the GPU
+	TakesGPU  bool // its buffers may be
 
 	// Library loads what the transport needs and returns its name and version,
 	// or says why it cannot work here and what to install. It contacts nobody.

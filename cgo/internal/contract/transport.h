@@ -5,7 +5,8 @@
  * partner it makes a link: both sides call offer, swap the blobs over the control
  * network, and call connect. An endpoint has at most one link at a time.
  *
- * Every call comes from the process's main thread. None may block on the peer:
+ * Every call comes from the main thread, unless the transport allows any.
+ * None may block on the peer:
  * the loop owns the clock, the deadlines and the yielding. A call that fails
  * describes why with lt_fail and returns LT_ERROR. After that, or after the loop
  * gives up, the link sees only disconnect, and the endpoint must stay usable.

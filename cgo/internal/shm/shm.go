@@ -17,10 +17,11 @@ import (
 // Transport describes mode shm.
 func Transport() contract.Transport {
 	return contract.Transport{
-		Name:    "shm",
-		OneHost: true,
-		Library: func(contract.Options) (string, error) { return "built in", nil },
-		Open:    open,
+		Name:      "shm",
+		OneHost:   true,
+		AnyThread: true,
+		Library:   func(contract.Options) (string, error) { return "built in", nil },
+		Open:      open,
 	}
 }
 

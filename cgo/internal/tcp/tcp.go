@@ -18,9 +18,10 @@ import (
 // Transport describes mode tcp.
 func Transport() contract.Transport {
 	return contract.Transport{
-		Name:    "tcp",
-		Library: func(contract.Options) (string, error) { return "built in", nil },
-		Open:    open,
+		Name:      "tcp",
+		AnyThread: true,
+		Library:   func(contract.Options) (string, error) { return "built in", nil },
+		Open:      open,
 	}
 }
 

@@ -2,6 +2,7 @@
 #include "loop.h"
 
 #include <sched.h>
+#include <sys/prctl.h>
 #include <time.h>
 
 enum {
@@ -47,10 +48,12 @@ static enum lt_outcome pause_or_give_up(struct lt_loop *loop, struct wait *wait,
         return LT_TIMED_OUT;
     if (now > loop->overdue && wait->idle == 0)
         return LT_OVERDUE;
-    if (wait->idle > SLEEP_AFTER)
+    if (wait->idle > SLEEP_AFTER) {
+        prctl(PR_SET_TIMERSLACK, 1000UL); /* the worker's threads start with milliseconds */
         nanosleep(&(struct timespec){.tv_nsec = wait->idle < 200000000 ? wait->idle / 200 : 1000000}, NULL);
-    else if (loop->shared || wait->idle > YIELD_AFTER)
+    } else if (loop->shared || wait->idle > YIELD_AFTER) {
         sched_yield();
+    }
     return LT_DONE;
 }
 

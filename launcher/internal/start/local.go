@@ -51,7 +51,7 @@ func Local(ctx context.Context, p *profile.Profile, n int) (*Ranks, error) {
 	if err != nil {
 		return nil, err
 	}
-	environment := append(os.Environ(), protocol.ContactVariable+"="+door.Contact.String())
+	environment := append(os.Environ(), workerEnvironment(door)...)
 	group := &processes{}
 	if t := world(p); t != nil {
 		var words, more []string
@@ -63,7 +63,7 @@ func Local(ctx context.Context, p *profile.Profile, n int) (*Ranks, error) {
 	} else {
 		for rank := 0; rank < n && err == nil && ctx.Err() == nil; rank++ {
 			err = group.start([]string{self, WorkerCommand},
-				append(slices.Clip(environment), protocol.RankVariable+"="+strconv.Itoa(rank), "GOMAXPROCS=1"),
+				append(slices.Clip(environment), protocol.RankVariable+"="+strconv.Itoa(rank)),
 				syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}, func() { door.Excuse(rank) })
 		}
 	}

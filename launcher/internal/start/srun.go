@@ -8,7 +8,6 @@ import (
 
 	"linktest/internal/exit"
 	"linktest/internal/hostlist"
-	"linktest/internal/protocol"
 	"linktest/launcher/internal/coordinator"
 	"linktest/launcher/internal/profile"
 	"linktest/launcher/internal/slurm"
@@ -37,7 +36,7 @@ func InJob(ctx context.Context, p *profile.Profile, job *slurm.Job, note func(st
 		if err != nil {
 			return nil, err
 		}
-		launch.Env = []string{protocol.ContactVariable + "=" + door.Contact.String()}
+		launch.Env = workerEnvironment(door)
 		// The step must outlive a request to stop, which the ranks answer with their results.
 		step, err := job.Start(context.WithoutCancel(ctx), launch)
 		if err != nil {

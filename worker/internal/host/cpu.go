@@ -17,8 +17,8 @@ import (
 // mask has a bit for each of the 8192 CPUs that Linux can have; unix.CPUSet stops at 1024.
 type mask [128]uint64
 
-func (m *mask) call(number uintptr) error {
-	if _, _, errno := unix.RawSyscall(number, 0, unsafe.Sizeof(*m), uintptr(unsafe.Pointer(m))); errno != 0 {
+func (m *mask) call(number uintptr, thread int) error {
+	if _, _, errno := unix.RawSyscall(number, uintptr(thread), unsafe.Sizeof(*m), uintptr(unsafe.Pointer(m))); errno != 0 {
 		return errno
 	}
 	return nil
@@ -37,7 +37,7 @@ func number(path ...string) int64 {
 // CPUs describes the CPUs that the calling thread may run on.
 func (h Host) CPUs() ([]protocol.CPU, error) {
 	var allowed mask
-	if err := allowed.call(unix.SYS_SCHED_GETAFFINITY); err != nil {
+	if err := allowed.call(unix.SYS_SCHED_GETAFFINITY, 0); err != nil {
 		return nil, fmt.Errorf("reading the CPU mask: %w", err)
 	}
 	var cpus []protocol.CPU
@@ -66,20 +66,28 @@ func (h Host) describe(id int) protocol.CPU {
 	return cpu
 }
 
-// Pin binds the calling thread to a CPU. The process's other threads keep the
-// inherited mask, and may no longer preempt anything when they wake: the Go
-// runtime's monitor would otherwise interrupt a timed loop every few dozen microseconds.
-func (h Host) Pin(cpu int) error {
+// Pin binds the calling thread to a CPU, or if all is set every thread of the process.
+// Threads that may not be measuring can no longer preempt anything when they wake.
+func (h Host) Pin(cpu int, all bool) error {
 	var only mask
 	only[cpu/64] = 1 << (cpu % 64)
-	if err := only.call(unix.SYS_SCHED_SETAFFINITY); err != nil {
+	if err := only.call(unix.SYS_SCHED_SETAFFINITY, 0); err != nil {
 		return fmt.Errorf("pinning to CPU %d: %w", cpu, err)
 	}
-	threads, _ := os.ReadDir(filepath.Join(h.Proc, "self/task"))
-	for _, thread := range threads {
-		if id, err := strconv.Atoi(thread.Name()); err == nil && id != unix.Gettid() {
+	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 50_000, 0, 0, 0) // the kernel's default; see slack.c
+	// A second look finds a thread that one of the others started during the first.
+	for range 2 {
+		threads, _ := os.ReadDir(filepath.Join(h.Proc, "self/task"))
+		for _, thread := range threads {
+			id, err := strconv.Atoi(thread.Name())
+			if err != nil || id == unix.Gettid() && !all {
+				continue
+			}
 			var priority int32
 			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_SETSCHEDULER, uintptr(id), unix.SCHED_BATCH, uintptr(unsafe.Pointer(&priority)))
+			if all {
+				_ = only.call(unix.SYS_SCHED_SETAFFINITY, id) // it may have ended
+			}
 		}
 	}
 	return nil

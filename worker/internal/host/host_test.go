@@ -70,7 +70,7 @@ func TestPin(t *testing.T) {
 		t.Fatal(err)
 	}
 	last := before[len(before)-1]
-	if err := This().Pin(int(last.ID)); err != nil {
+	if err := This().Pin(int(last.ID), false); err != nil {
 		t.Fatal(err)
 	}
 	if after, _ := This().CPUs(); len(after) != 1 || after[0] != last {

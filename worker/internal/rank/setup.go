@@ -3,6 +3,8 @@ package rank
 import (
 	"errors"
 	"os"
+	"runtime"
+	"slices"
 
 	"linktest/cgo"
 	"linktest/internal/protocol"
@@ -35,7 +37,16 @@ func (r *rank) setUp(order *protocol.Setup, place protocol.Placement) []protocol
 		LocalRank: place.LocalRank, LocalRanks: place.LocalRanks, Shared: place.Shared, Timeout: order.Timeout,
 		Job:       [16]byte(r.network.Secret.Derive("job")),
 		Interface: place.Interface, InterfaceChosen: order.Chosen, Address: place.Address}
-	pinErr := r.host.Pin(place.CPU)
+	// Every wait of a goroutine that is locked to its thread costs two switches of thread.
+	// Where no library insists on the main thread, the whole process is pinned instead.
+	unlocked := runtime.GOMAXPROCS(0) == 1 && !slices.ContainsFunc(order.Lanes, func(l protocol.Lane) bool {
+		transport, _ := cgo.Find(l.Mode)
+		return !transport.AnyThread
+	})
+	pinErr := r.host.Pin(place.CPU, unlocked)
+	if unlocked {
+		runtime.UnlockOSThread()
+	}
 
 	// Lanes share their buffers, of which there is one set on the host and one on the GPU.
 	type set struct {

@@ -1,0 +1,5 @@
+package host
+
+// slack.c runs before main.
+
+import "C"

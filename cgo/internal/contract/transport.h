@@ -5,10 +5,9 @@
  * partner it makes a link: both sides call offer, swap the blobs over the control
  * network, and call connect. An endpoint has at most one link at a time.
  *
- * Every call comes from the main thread, unless the transport allows any.
- * None may block on the peer:
- * the loop owns the clock, the deadlines and the yielding. A call that fails
- * describes why with lt_fail and returns LT_ERROR. After that, or after the loop
+ * Every call comes from the main thread, unless the transport allows any. None may
+ * block on the peer: the loop owns the clock, the deadlines and the yielding. A call that
+ * fails describes why with lt_fail and returns LT_ERROR. After that, or after the loop
  * gives up, the link sees only disconnect, and the endpoint must stay usable.
  */
 #ifndef LINKTEST_TRANSPORT_H
@@ -57,9 +56,9 @@ struct lt_ops {
     int (*connect)(struct lt_link *, const void *blob, size_t bytes);
 
     /* Start one message. Sends match receives in order and have the same size, which may be 0.
-     * A send may start before its receive. The buffer lies in one of the endpoint's two regions,
-     * has room for one byte at least, and several outstanding messages may share it. Either may complete at
-     * once. */
+     * A send may start before its receive, and either may complete at once. The buffer lies in one
+     * of the endpoint's two regions and has room for one byte at least. Several outstanding messages
+     * may share it. What the data region holds for sending never changes. */
     int (*send)(struct lt_link *, const void *buffer, size_t bytes);
     int (*receive)(struct lt_link *, void *buffer, size_t bytes);
 

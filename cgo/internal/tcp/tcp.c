@@ -6,6 +6,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <netinet/tcp.h>
@@ -15,11 +16,14 @@
 #include <sys/random.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 enum {
-    CANDIDATES = 4,     /* accepted connections that have not shown the cookie yet */
-    DRAIN_PERIOD = 256, /* idle polls between two looks at the send queue */
+    CANDIDATES = 4,         /* accepted connections that have not shown the cookie yet */
+    DRAIN_PERIOD = 256,     /* idle polls between two looks at the send queue */
+    LEND_BYTES = 64 << 10,  /* from which a message's pages are lent to the kernel, not copied */
+    PIPE_BYTES = 256 << 10, /* an ordinary user may have 256 pipes of this size */
 };
 
 union address {
@@ -42,6 +46,8 @@ struct tcp_endpoint {
 struct tcp_link {
     struct lt_link base;
     int socket, listener;
+    int pipe[2]; /* through which pages reach the socket; -1 without one */
+    size_t lent; /* bytes in it */
     int candidates[CANDIDATES];
     unsigned accepted, idle;
     int unacknowledged;
@@ -96,11 +102,17 @@ static void stop_listening(struct tcp_link *link) {
         drop(&link->candidates[i]);
 }
 
+static void drop_pipe(struct tcp_link *link) {
+    drop(&link->pipe[0]);
+    drop(&link->pipe[1]);
+}
+
 static void tcp_disconnect(struct lt_link *base, int clean) {
     (void)clean;
     struct tcp_link *link = (struct tcp_link *)base;
     stop_listening(link);
     drop(&link->socket);
+    drop_pipe(link);
     free(link);
 }
 
@@ -122,7 +134,10 @@ static int tcp_offer(struct lt_endpoint *base, const struct lt_meeting *meeting,
         return lt_fail(base, "out of memory");
     link->base = (struct lt_link){.endpoint = base, .window = LT_MAX_WINDOW};
     link->own.address = endpoint->address;
-    link->socket = link->listener = -1;
+    link->socket = link->listener = link->pipe[0] = link->pipe[1] = -1;
+    if (meeting->largest >= LEND_BYTES && pipe2(link->pipe, O_NONBLOCK | O_CLOEXEC) == 0 &&
+        fcntl(link->pipe[0], F_SETPIPE_SZ, PIPE_BYTES) < 0)
+        drop_pipe(link);
     memset(link->candidates, -1, sizeof link->candidates);
     if (meeting->leader && start_listening(endpoint, link)) {
         tcp_disconnect(&link->base, 0);
@@ -189,11 +204,28 @@ static int tcp_connect(struct lt_link *base, const void *blob, size_t bytes) {
     return link->listener >= 0 ? accept_peer(link, &peer) : dial_peer(link, &peer);
 }
 
-/* The system calls are made directly: the C library's wrappers are cancellation
+/* Hands the socket what it will take. A large message goes without a copy, which leaves the
+ * core free to keep a fast link busy; that is safe because send buffers never change.
+ *
+ * Plain system calls are made directly: the C library's wrappers are cancellation
  * points, which cost two atomic operations each in a process with threads. */
+static long transmit(struct tcp_link *link, struct lt_region rest) {
+    if (!link->lent && rest.bytes >= LEND_BYTES && link->pipe[1] >= 0) {
+        ssize_t n = vmsplice(link->pipe[1], &(struct iovec){rest.base, rest.bytes}, 1, SPLICE_F_NONBLOCK);
+        if (n < 0) /* some containers forbid the call */
+            drop_pipe(link);
+        link->lent = n < 0 ? 0 : (size_t)n;
+    }
+    if (!link->lent)
+        return syscall(SYS_sendto, link->socket, rest.base, rest.bytes, MSG_NOSIGNAL, NULL, 0);
+    unsigned more = link->lent < rest.bytes ? SPLICE_F_MORE : 0;
+    ssize_t n = splice(link->pipe[0], NULL, link->socket, NULL, link->lent, SPLICE_F_NONBLOCK | more);
+    link->lent -= n < 0 ? 0 : (size_t)n;
+    return n;
+}
+
 static int push(struct tcp_link *link) {
-    struct lt_region rest = lt_rest(&link->out, link->base.sent);
-    long n = syscall(SYS_sendto, link->socket, rest.base, rest.bytes, MSG_NOSIGNAL, NULL, 0);
+    long n = transmit(link, lt_rest(&link->out, link->base.sent));
     if (n < 0)
         return errno == EAGAIN ? LT_OK : lt_fail(link->base.endpoint, "send: %s", strerror(errno));
     link->base.moved++;

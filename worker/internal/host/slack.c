@@ -3,4 +3,6 @@
 /* After every system call, the Go runtime's monitor thread wakes each 20 us for a while, and takes
  * that time from a rank that is measuring. A thread inherits its timer slack, so this is the only
  * moment to make the monitor sleep longer: before the runtime starts. Pin restores the rank's own. */
-__attribute__((constructor)) static void slacken(void) { prctl(PR_SET_TIMERSLACK, 4000000UL); }
+__attribute__((constructor)) static void slacken(void) {
+    prctl(PR_SET_TIMERSLACK, 4000000UL);
+}

@@ -40,12 +40,12 @@ func (f *field) findEnds(onLeaf bool) bool {
 	return len(found) > 0
 }
 
-// adoptRetestedHosts makes suspects of ends that are slow alone with three partners or more, not all on their leaf,
+// adoptRetestedHosts makes suspects of ends that are slow alone with three partners or more, not all on an inferred leaf,
 // although collisions or an unseen tier hide that in many of their cells.
 func (f *field) adoptRetestedHosts() {
 	tallies := map[int32]map[int32]bool{}
 	var order []int32
-	offLeaf := map[int32]bool{}
+	telling := map[int32]bool{}
 	explained := f.explainer()
 	all := slices.DeleteFunc(f.retests(), func(t retest) bool { return explained(t.edge) })
 	shift := f.quietShift(all)
@@ -54,7 +54,7 @@ func (f *field) adoptRetestedHosts() {
 			if tallies[ends[0]] == nil {
 				tallies[ends[0]], order = map[int32]bool{}, append(order, ends[0])
 			}
-			offLeaf[ends[0]] = offLeaf[ends[0]] || t.class > sameLeaf
+			telling[ends[0]] = telling[ends[0]] || t.class > sameLeaf || f.Layout.Map != nil
 			slow, seen := tallies[ends[0]][ends[1]]
 			tallies[ends[0]][ends[1]] = (slow || !seen) && f.norms.excess(&t.edge)-shift[t.class] > f.quietBar()
 		}
@@ -66,7 +66,7 @@ func (f *field) adoptRetestedHosts() {
 		for _, slow := range tallies[end] {
 			partners.add(slow)
 		}
-		if slowPairs += int(partners.slow); partners.slow >= 3 && partners.slow == partners.n && offLeaf[end] && f.byEnd[end] == nil && !f.notHost[end] {
+		if slowPairs += int(partners.slow); partners.slow >= 3 && partners.slow == partners.n && telling[end] && f.byEnd[end] == nil && !f.notHost[end] {
 			found = append(found, &Suspect{Shape: AnEnd, Ends: []int32{end}, Partial: true})
 			slowPairs -= 2 * int(partners.slow)
 		}

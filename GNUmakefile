@@ -29,7 +29,7 @@ lint:
 	golangci-lint run ./...
 	git ls-files -z '*.[ch]' | xargs -0 clang-format --dry-run -Werror
 	git ls-files -z '*.c' | xargs -0 cppcheck --quiet --error-exitcode=1 --enable=warning,portability --inline-suppr \
-		-I cgo/internal/contract -I cgo/internal/dl '-D__has_include(x)=1'
+		-I cgo/internal/contract -I cgo/internal/dl '-D__has_include(x)=1' '-DSPANK_PLUGIN(name,version)='
 	git grep -lzE '^#!.*(/| )(ba)?sh$$' -- ':!*.go' ':!*.md' ':!*.txtar' | xargs -0 shellcheck
 	mypy --strict --cache-dir=/dev/null contrib/python/linktest
 	flake8 --max-line-length=130 contrib

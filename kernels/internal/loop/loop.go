@@ -9,6 +9,7 @@ package loop
 import "C"
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"sync/atomic"
@@ -80,7 +81,7 @@ func (l Loop) Offer(id uint64, peer int, leader bool, largest int64) ([]byte, er
 	if err := l.err(C.lt_offer(l.c, meeting)); err != nil {
 		return nil, err
 	}
-	return C.GoBytes(unsafe.Pointer(&l.c.blob), C.int(l.c.blob_bytes)), nil
+	return bytes.Clone(unsafe.Slice((*byte)(unsafe.Pointer(&l.c.blob)), l.c.blob_bytes)), nil
 }
 
 // Connect completes the link with the peer's offer.
@@ -104,7 +105,7 @@ func (l Loop) NeedsIdling() bool { return l.c.endpoint.ops.idle != nil }
 func (l Loop) Idle() { C.lt_idle(l.c) }
 
 // Begin sets up a cell, with both rotations at their first buffer.
-func (l Loop) Begin(kernel results.Kernel, bytes int64, batch int, from, to Rotation) {
+func (l Loop) Begin(kernel results.Kernel, size int64, batch int, from, to Rotation) {
 	switch kernel {
 	case results.Semidirectional:
 		l.c.kernel = C.LT_SEMIDIRECTIONAL
@@ -116,7 +117,7 @@ func (l Loop) Begin(kernel results.Kernel, bytes int64, batch int, from, to Rota
 	rotation := func(r Rotation) C.struct_lt_rotation {
 		return C.struct_lt_rotation{base: (*C.char)(r.Base), stride: C.size_t(r.Stride), count: C.uint32_t(r.Count)}
 	}
-	l.c.bytes, l.c.batch, l.c.from, l.c.to = C.size_t(bytes), C.uint32_t(batch), rotation(from), rotation(to)
+	l.c.bytes, l.c.batch, l.c.from, l.c.to = C.size_t(size), C.uint32_t(batch), rotation(from), rotation(to)
 	l.c.overdue = math.MaxInt64
 }
 

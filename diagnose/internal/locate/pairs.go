@@ -188,13 +188,13 @@ func (f *field) unexplainedOutliers() ([]edge, error) {
 	return slices.CompactFunc(outliers, func(p, q edge) bool { return byRanks(p, q) == 0 }), err
 }
 
-// retestedPairs returns the unexplained pairs that were slow in the sweep and in a retest.
+// retestedPairs returns the unexplained pairs that were slow in the sweep and steadily so in a retest.
 func (f *field) retestedPairs() [][2]int32 {
 	var pairs [][2]int32
 	explained := f.explainer()
 	for _, t := range f.retests() {
 		limit := f.norms[t.class].pairBar()
-		if p, q := f.endOf[t.from], f.endOf[t.to]; t.first > limit && f.pairExcess(&t.edge) > limit && !explained(t.edge) {
+		if p, q := f.endOf[t.from], f.endOf[t.to]; t.first > limit && !t.spiky && f.pairExcess(&t.edge) > limit && !explained(t.edge) {
 			pairs = append(pairs, [2]int32{min(p, q), max(p, q)})
 		}
 	}

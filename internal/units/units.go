@@ -106,7 +106,7 @@ func ParseRate(text string) (float64, error) {
 		return number * math.Pow(1024, power), nil
 	case unit == "bit" || rest == "bps" || rest == "b/s" && power > 0 && strings.ContainsAny(text, "KMGT"):
 		return number * math.Pow(1000, power) / 8, nil
-	case strings.HasPrefix(rest, "B") && unit == "b", rest == "" && power == 0:
+	case strings.HasPrefix(rest, "B") && unit == "b":
 		return number * math.Pow(1000, power), nil
 	}
 	return 0, fmt.Errorf(`%q is not a rate that tells bits from bytes; write it like "10 GiB/s" or "100 Gbit/s"`, text)

@@ -21,12 +21,12 @@ func TestSizes(t *testing.T) {
 
 func TestRates(t *testing.T) {
 	for text, want := range map[string]float64{"100 Gbit/s": 12.5e9, "100Gbps": 12.5e9, "100 Gb/s": 12.5e9, "12.5 GB/s": 12.5e9,
-		"1 GiB/s": 1 << 30, "200mbit": 25e6, "1000": 1000} {
+		"1 GiB/s": 1 << 30, "200mbit": 25e6, "1000 B/s": 1000} {
 		if got, err := ParseRate(text); got != want || err != nil {
 			t.Errorf("%q: %v, %v; want %v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"100G", "100 gb/s", "fast", "-1 GB/s"} {
+	for _, text := range []string{"100", "100G", "100 gb/s", "fast", "-1 GB/s"} {
 		if got, err := ParseRate(text); err == nil {
 			t.Errorf("%q was read as %v", text, got)
 		}

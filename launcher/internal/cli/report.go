@@ -47,7 +47,13 @@ can be read, whatever it shows.`,
 		Example: `  linktest report -i run.sion -o run.pdf
   linktest report -i run.sion -o run.html --order switch
   linktest report -i after.sion -o change.png --baseline before.sion --pages baseline`,
-		Args:    cobra.NoArgs,
+		Args: func(cmd *cobra.Command, args []string) error {
+			// The other commands take their file without a flag.
+			if len(args) == 1 && !cmd.Flags().Changed("input") {
+				return cmd.Flags().Set("input", args[0])
+			}
+			return cobra.NoArgs(cmd, args)
+		},
 		Version: version.Number,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("sweep") {

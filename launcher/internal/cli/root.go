@@ -12,6 +12,7 @@ import (
 	"linktest/internal/exit"
 	"linktest/internal/version"
 	"linktest/launcher/internal/profile"
+	"linktest/launcher/internal/slurm"
 	"linktest/launcher/internal/start"
 )
 
@@ -60,6 +61,9 @@ func suggestFlag(cmd *cobra.Command, err error) string {
 	if !unknown {
 		return ""
 	}
+	if slurm.OptionSet().Lookup(typed) != nil && cmd.Flags().Lookup("tasks") != nil {
+		return "; that is an option of 'linktest submit', sbatch and salloc"
+	}
 	var names []string
 	cmd.Flags().VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
 	return "; did you mean --" + profile.Nearest(typed, names) + "?"
@@ -91,7 +95,8 @@ Given a profile or flags, it does what 'linktest run' does; 'linktest run --help
 the flags. Started by srun or mpirun, each process is one rank.
 
 Exit status: 0 done or healthy, 1 could not do the job, 2 bad usage or input,
-3 the fabric has a fault, 4 stopped early or inconclusive.`,
+3 the fabric has a fault, 4 stopped early or inconclusive. A run exits 3 when a pair
+failed or a rank was lost; its verdict on slow pairs counts only with --check.`,
 		Example:       "  linktest run\n  linktest init linktest.toml && sbatch linktest.toml\n  srun -N 8 linktest --mode tcp -w 10 -n 100 -s 1MiB",
 		Version:       version.Number,
 		SilenceErrors: true,

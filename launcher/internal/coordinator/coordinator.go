@@ -9,6 +9,8 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/control"
+	"linktest/internal/hostlist"
+	"linktest/internal/shell"
 	"linktest/internal/version"
 	"linktest/launcher/internal/plan"
 	"linktest/launcher/internal/profile"
@@ -160,6 +162,7 @@ func (c *Coordinator) iterate(iteration int) {
 
 func (c *Coordinator) createFile() error {
 	c.run.Settings = c.plan.Settings
+	c.run.Settings.Command = c.allocation() + c.Profile.Command()
 	for sweep, s := range c.plan.Sweeps {
 		l := c.lanes[s.Lane]
 		c.run.Sweeps = append(c.run.Sweeps, results.Sweep{Mode: l.Name, Rail: l.Rail, Kernel: s.Kernel, MessageBytes: s.Bytes,
@@ -178,6 +181,18 @@ func (c *Coordinator) createFile() error {
 	c.store = store{writer: writer, path: path, parallel: c.Profile.ParallelFile, created: time.Now(),
 		fail: func() { c.stop(errors.New("the result file could not be written")) }}
 	return nil
+}
+
+// allocation returns the start of a command that asks Slurm for the run's nodes again.
+func (c *Coordinator) allocation() string {
+	var nodes []string
+	for _, r := range c.run.Ranks {
+		if r.Node == "" {
+			return ""
+		}
+		nodes = append(nodes, r.Node)
+	}
+	return shell.Join("salloc", "--nodelist="+hostlist.Fold(hostlist.Sorted(nodes)), fmt.Sprint("--ntasks=", len(nodes)), "--exclusive", "--no-kill") + " "
 }
 
 // name is how messages refer to a rank.

@@ -89,7 +89,7 @@ func culprits(r *diagnose.Result, file string, out io.Writer) map[string]string 
 		switch {
 		case f.Severity != diagnose.Fault:
 		case f.Kind != diagnose.KindHost:
-			fmt.Fprintf(out, "Not draining for this, which is not a host fault: %s\n", f.Summary)
+			fmt.Fprintf(out, "Not draining for this, as only findings of kind host are drained: %s\n", f.Summary)
 		case !f.Confirmed:
 			fmt.Fprintf(out, "Not draining for this, which no retest confirmed: %s\n", f.Summary)
 		case len(f.Nodes) == 0:

@@ -31,9 +31,9 @@ func TestOnlyConfirmedHostFaultsWithinTheLimitReachSlurm(t *testing.T) {
 		"no retest confirmed":                 func(f *diagnose.Finding) { f.Confirmed = false },
 		"no Slurm node name":                  func(f *diagnose.Finding) { f.Nodes = nil },
 		"Nothing to drain":                    func(f *diagnose.Finding) { f.Severity = diagnose.Warning },
-		"not a host fault: uplink":            func(f *diagnose.Finding) { f.Kind = diagnose.KindUplink },
-		"not a host fault: switch":            func(f *diagnose.Finding) { f.Kind = diagnose.KindSwitch },
-		"not a host fault: congestion":        func(f *diagnose.Finding) { f.Kind = diagnose.KindCongestion },
+		"kind host are drained: uplink":       func(f *diagnose.Finding) { f.Kind = diagnose.KindUplink },
+		"kind host are drained: switch":       func(f *diagnose.Finding) { f.Kind = diagnose.KindSwitch },
+		"kind host are drained: congestion":   func(f *diagnose.Finding) { f.Kind = diagnose.KindCongestion },
 	} {
 		f := diagnose.Finding{Kind: diagnose.KindHost, Severity: diagnose.Fault, Confirmed: true, Nodes: []string{"n1"}}
 		change(&f)

@@ -47,7 +47,7 @@ func New(p *profile.Profile, ranks []results.Rank, lanes []Lane) (*Plan, error) 
 		Title: p.Title, Serial: p.Serial, Bisection: p.Bisection, AllToAll: p.AllToAll, AcrossHosts: p.AcrossHosts,
 		ShuffleSteps: p.ShuffleSteps, Pairings: p.Pairings, Rounds: p.Rounds, Seed: p.Seed, Retests: p.Retests,
 		Buffers: p.Buffers, RandomBuffer: p.RandomBuffers, BufferSeed: p.BufferSeed, CheckBuffers: p.CheckBuffers,
-		GPUMemory: p.GPUMemory, Timeout: p.Timeout.Seconds(), Limits: p.Limits, Command: p.Command()}}
+		GPUMemory: p.GPUMemory, Timeout: p.Timeout.Seconds(), Limits: p.Limits}}
 	if p.Bisection {
 		plan.Settings.Split = split(ranks)
 	}

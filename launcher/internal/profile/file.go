@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -28,6 +29,9 @@ func (p *Profile) read(path string) error {
 	data, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxProfileBytes+1))
 	if err != nil {
 		return exit.Usagef("cannot read the profile: %w", err)
+	}
+	if bytes.HasPrefix(data, []byte("sion")) && bytes.Contains(data, []byte{0}) {
+		return exit.Usagef("%s is a result, not a profile; 'linktest inspect', 'check' and 'report' read it", path)
 	}
 	if len(data) > maxProfileBytes {
 		return exit.Usagef("%s is larger than 1 MiB, the limit for a profile", path)

@@ -206,9 +206,12 @@ func oneOf(s, what string, names []string) (string, error) {
 	return "", fmt.Errorf("%q is not a %s; did you mean %q? (choose from %s)", s, what, Nearest(name, names), strings.Join(names, ", "))
 }
 
-// Nearest returns the name that the fewest edits turn typed into.
+// Nearest returns the first name that starts with typed, else the one that the fewest edits turn typed into.
 func Nearest(typed string, names []string) string {
 	typed = typed[:min(len(typed), 100)]
+	if i := slices.IndexFunc(names, func(name string) bool { return strings.HasPrefix(name, typed) }); i >= 0 {
+		return names[i]
+	}
 	letters := func(s string) string { return string(slices.Sorted(slices.Values([]rune(s)))) }
 	// Comparing the sorted letters too makes a swap of two cheaper than other slips.
 	distance := func(name string) int {

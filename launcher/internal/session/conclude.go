@@ -37,6 +37,9 @@ func (s *Session) conclude(outcome coordinator.Outcome) error {
 	troubles := []error{summary.Write(os.Stdout, run), s.progress.lines.finish(run)}
 	fmt.Println()
 	troubles = append(troubles, s.write(run, result)...)
+	if result.Verdict == diagnose.Faulty && !p.Check && !outcome.Faults {
+		s.progress.Note("the verdict below is not the exit status; --check makes it so")
+	}
 	troubles = append(troubles, verdict.Write(os.Stdout, result))
 	if p.Drain || p.DrainDryRun {
 		troubles = append(troubles, drain.Drain(context.Background(), run, result, s.outputs.result,

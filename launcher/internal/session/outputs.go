@@ -37,6 +37,9 @@ func planOutputs(p *profile.Profile, job string, now time.Time, note func(string
 	} else if o.report == "" {
 		o.report = strings.TrimSuffix(o.result, ".sion") + ".pdf"
 	}
+	if o.result != "" && pdfreport.CheckFormat(o.result) == nil {
+		return o, exit.Usagef("--output names the result file, and %s looks like a report; name that with --report", o.result)
+	}
 	if p.NoReport {
 		o.report = ""
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"linktest/internal/exit"
@@ -74,6 +75,9 @@ func Wait(ctx context.Context, s Scheduler, id string, progress io.Writer) error
 }
 
 func describe(s slurm.Status) string {
+	if s.State == "PENDING" && slices.Contains([]string{"PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit"}, s.Reason) {
+		return fmt.Sprintf("PENDING (%s); it asks for more than the partition allows, and will not start by itself", s.Reason)
+	}
 	if s.State == "PENDING" && s.Reason != "" && s.Reason != "None" {
 		return fmt.Sprintf("PENDING (%s)", s.Reason)
 	}

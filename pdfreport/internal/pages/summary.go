@@ -135,7 +135,11 @@ func (b *book) matrixCaption(m *chart.Matrix) string {
 		caption += " The colour scale is logarithmic."
 	}
 	if lowest, _, highest := b.main.Summary.Times(); survey.Known(lowest) && survey.Known(highest) {
-		caption += " Spread: the slowest connection takes " + percent(highest/lowest-1) + " longer than the fastest."
+		spread := percent(highest/lowest-1) + " longer than"
+		if highest > 10*lowest {
+			spread += fmt.Sprintf(" (%.0f times as long as)", highest/lowest)
+		}
+		caption += " Spread: the slowest connection takes " + spread + " the fastest."
 	}
 	return caption
 }

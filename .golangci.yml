@@ -10,31 +10,31 @@ linters:
       # Who may import whom; docs/architecture.md has the same table.
       rules:
         results:
-          files: ["**/results/**", "!$test"]
+          files: ["${base-path}/results/**", "!$test"]
           allow: [$gostd, gonum.org]
         cgo:
-          files: ["**/cgo/**", "!$test"]
+          files: ["${base-path}/cgo/**", "!$test"]
           allow: [$gostd, golang.org/x/sys, github.com/prometheus/procfs, linktest/cgo]
         kernels:
-          files: ["**/kernels/**", "!$test"]
+          files: ["${base-path}/kernels/**", "!$test"]
           allow: [$gostd, golang.org/x/sys, gonum.org, linktest/kernels, linktest/cgo, linktest/results]
         sionfile:
-          files: ["**/sionfile/**", "!$test"]
+          files: ["${base-path}/sionfile/**", "!$test"]
           list-mode: lax
           allow: [linktest/sionfile, linktest/results, linktest/internal]
           deny: [{pkg: linktest/, desc: sionfile knows results alone}]
         diagnose:
-          files: ["**/diagnose/**", "!$test"]
+          files: ["${base-path}/diagnose/**", "!$test"]
           list-mode: lax
           allow: [linktest/diagnose, linktest/results, linktest/internal]
           deny: [{pkg: linktest/, desc: diagnose knows results alone}]
         pdfreport:
-          files: ["**/pdfreport/**", "!$test"]
+          files: ["${base-path}/pdfreport/**", "!$test"]
           list-mode: lax
           allow: [linktest/pdfreport, linktest/diagnose, linktest/results, linktest/internal]
           deny: [{pkg: linktest/, desc: pdfreport knows results and diagnose alone}]
         worker:
-          files: ["**/worker/**", "!$test"]
+          files: ["${base-path}/worker/**", "!$test"]
           list-mode: lax
           allow: [linktest/worker, linktest/kernels, linktest/cgo, linktest/sionfile, linktest/results, linktest/internal]
           deny: [{pkg: linktest/, desc: a worker knows nothing of launching or reports}]

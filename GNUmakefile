@@ -10,7 +10,7 @@ TOOLS ?= /opt/linktest-tools
 export PATH := $(PATH):/usr/sbin:/sbin:$(TOOLS)/bin:$(TOOLS)/mpich/bin
 export LINKTEST_TOOLS := $(TOOLS)
 
-.PHONY: all build run test test-install lint docs install dist deps spank demo bench bench-scale bench-report chaos fuzz sanitize test-gpu clean
+.PHONY: all build run test test-install lint docs install dist deps spank demo bench bench-scale bench-report score chaos fuzz sanitize test-gpu clean
 
 all: build bin/man
 
@@ -78,6 +78,9 @@ bench: build
 bench-scale: build
 	$(GO) run ./tests/bench/ranks
 	$(GO) test ./launcher/internal/coordinator -run '^$$' -bench Simulated -benchtime 1x -timeout 1h
+
+score:
+	$(GO) run ./tests/bench/verdicts
 
 bench-report: build
 	$(GO) run ./tests/bench/report

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,7 +18,7 @@ func (s *sweepChecker) reportFailures() {
 		cells := 0
 		for _, cause := range slices.Sorted(maps.Keys(x.Causes)) {
 			cells += x.Causes[cause]
-			causes = append(causes, fmt.Sprintf("%s in %d", cause, x.Causes[cause]))
+			causes = append(causes, fmt.Sprintf("%d with %q", x.Causes[cause], cmp.Or(cause.String(), "cause unknown")))
 		}
 		evidence := []string{fmt.Sprintf("At least %s failed: %s.", plural(cells, "cell"), list(causes))}
 		if x.Shape == locate.APair && x.Ends[0] == x.Ends[1] {

@@ -49,12 +49,16 @@ func TestSharedMemorySaysNothingOfTheNetwork(t *testing.T) {
 func TestWaitingForCoresWidensTheNorm(t *testing.T) {
 	shared := func(l *lab) *lab {
 		for i := range l.Ranks {
-			l.Ranks[i].Shared = true
+			l.Ranks[i].Shared, l.Ranks[i].Core = true, i%2
 		}
 		return l
 	}
 	shared(newLab(t, 8, 1).slow(3, rank(1))).test().is(healthy)
-	shared(newLab(t, 8, 1).slow(30, rank(1))).test().is(faulty, "fault host n02")
+	shared(newLab(t, 8, 1).slow(30, rank(1))).test().is(faulty, "fault host n02").says("not means")
+	// Ranks on one core take turns, which costs any factor, but only so much time.
+	shared(newLab(t, 4, 1).slow(80, pair(0, 2))).test().is(healthy)
+	shared(newLab(t, 4, 1).slow(80, pair(0, 1))).test().is(faulty, "fault pair n01 n02")
+	shared(newLab(t, 4, 1).slow(400, pair(0, 2))).test().is(faulty, "fault pair n01 n03")
 	// Messages of 80 ms hardly feel it.
 	shared(newLab(t, 8, 1).slow(800, across(1)).slow(1.5, rank(1))).test().is(faulty, "fault host n02")
 }

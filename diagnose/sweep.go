@@ -200,6 +200,9 @@ func (s *sweepChecker) evidence(x *locate.Suspect) []string {
 	if x.Sending > 0 && x.Receiving > 0 {
 		sentences = append(sentences, fmt.Sprintf("One way, %s sends in %s and receives in %s.", s.endName(x.Ends[0]), s.speed(x.Sending), s.speed(x.Receiving)))
 	}
+	if s.a.Shared {
+		sentences = append(sentences, "Ranks shared cores. To leave out the wait for one, these figures are not means: each is a cell's mean less one deviation.")
+	}
 	return sentences
 }
 

@@ -59,8 +59,17 @@ func (a *Analysis) leastAt(x float64) float64 {
 	if !a.Shared {
 		return a.least
 	}
-	wait := coreWait + float64(a.sweep.MessageBytes)/coreRate
-	return max(a.least, min(math.Log(sharedFactor), math.Log1p(wait/math.Exp(x))))
+	return max(a.least, min(math.Log(sharedFactor), math.Log1p(a.longestWait()/math.Exp(x))))
+}
+
+// longestWait is the most seconds that waiting for a core adds to a message.
+func (a *Analysis) longestWait() float64 { return coreWait + float64(a.sweep.MessageBytes)/coreRate }
+
+// takeTurns says whether two ranks may sit on one core, as those of two containers on a machine can.
+// Each message then needs a switch of process, which on a busy core is slower by any factor.
+func (a *Analysis) takeTurns(from, to int32) bool {
+	p, q := &a.Run.Ranks[from], &a.Run.Ranks[to]
+	return p.Shared && q.Shared && p.Core == q.Core
 }
 
 // goodShare is how many of a good host's cells must be in a heap for that to be the

@@ -245,7 +245,9 @@ func (f *field) measurePair(r *reader, ends [2]int32) (*Suspect, error) {
 	for i := range both {
 		f.measure(s, &both[i])
 	}
-	s.settle()
+	if s.settle(); f.takeTurns(both[0].from, both[0].to) && s.Through-s.Normal < f.longestWait() {
+		s.Status = Minor
+	}
 	return s, nil
 }
 

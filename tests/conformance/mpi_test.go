@@ -40,7 +40,7 @@ func TestStandardMPIABI(t *testing.T) {
 	t.Parallel()
 	compiler, err := exec.LookPath("mpicc_abi")
 	if err != nil {
-		t.Skip("needs the mpicc_abi of MPICH 5 on PATH")
+		harness.Lack(t, "the mpicc_abi of MPICH 5 on PATH")
 	}
 	library := filepath.Join(filepath.Dir(compiler), "../lib/libmpi_abi.so.1")
 	Target{Mode: "mpi", Flags: []string{"--mpi-library", library}, Wrap: Namespace(t), Fragile: true, Largest: 4 << 20}.Run(t)

@@ -12,6 +12,9 @@ import (
 	"linktest/internal/units"
 )
 
+// handOff shows whether the two cores share a cache, which in a virtual machine can change at any time.
+func handOff(cores []int) float64 { return float64(C.floor_hand_off(C.int(cores[0]), C.int(cores[1]))) }
+
 func printFloors(cores []int) {
 	show := func(name string, measure func() C.double) {
 		var times []float64
@@ -22,7 +25,6 @@ func printFloors(cores []int) {
 		fmt.Printf("  %-42s %s\n", name, units.Time(seconds))
 	}
 	fmt.Println("floors")
-	show("cache-line hand-off", func() C.double { return C.floor_hand_off(C.int(cores[0]), C.int(cores[1])) })
 	for _, bytes := range []int64{mebibyte, 16 * mebibyte} {
 		show("memcpy of "+units.Size(bytes), func() C.double { return C.floor_memcpy(C.size_t(bytes)) })
 	}

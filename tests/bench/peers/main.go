@@ -39,6 +39,7 @@ func main() {
 			if err := c.run(*rounds); err != nil {
 				fmt.Println("  FAILED:", err)
 			}
+			fmt.Println("  a cache line now passes between the cores in", units.Time(handOff(b.cores)))
 		}
 	}
 }

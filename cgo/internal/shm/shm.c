@@ -18,6 +18,9 @@
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 enum {
     LINE = 64,
@@ -90,6 +93,18 @@ static inline int fits(const struct position *end, const struct position *freed)
     return end->pieces - freed->pieces <= SLOTS && end->ring - freed->ring <= RING_BYTES;
 }
 
+/* Fills a piece of the ring for a message that will lap it. An ordinary store must first win each line
+ * back from the reader's cache, which halves the rate between cores that share none. */
+static void stream_into(char *to, const char *from, size_t bytes) {
+    size_t done = 0;
+#ifdef __SSE2__
+    for (; done + sizeof(__m128i) <= bytes; done += sizeof(__m128i))
+        _mm_stream_si128((void *)(to + done), _mm_loadu_si128((const void *)(from + done)));
+    _mm_sfence();
+#endif
+    memcpy(to + done, from + done, bytes - done);
+}
+
 static inline void push(struct shm_link *link) {
     struct inbox *peer = link->peer;
     struct lt_region rest = lt_rest(&link->out, link->base.sent);
@@ -102,7 +117,10 @@ static inline void push(struct shm_link *link) {
         if (!fits(&end, &link->freed))
             return;
     }
-    memcpy(to, rest.base, piece);
+    if (piece == PIECE_BYTES && link->out.offset + rest.bytes > RING_BYTES)
+        stream_into(to, rest.base, piece);
+    else
+        memcpy(to, rest.base, piece);
     atomic_store_explicit(&peer->slots[link->written.pieces % SLOTS].number, end.pieces,
                           memory_order_release);
     link->written = end;

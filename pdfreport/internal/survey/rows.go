@@ -27,7 +27,7 @@ func EachRow(run *results.Run, sweep int, ranks []int32, visit func(*Row)) error
 func eachRow(run *results.Run, sweep int, ranks []int32, inspect func(*Row, []results.Cell), visit func(*Row)) error {
 	const ahead = 4 // batches that a reader may have in hand
 	// Handing over costs more than reading the short row of a sampled run. A rank has about one cell for each step.
-	size := max(4096/cmp.Or(len(run.Sweeps[sweep].Steps), len(ranks)), 1)
+	size := max(16384/cmp.Or(len(run.Sweeps[sweep].Steps), len(ranks)), 1)
 	batches := slices.Collect(slices.Chunk(ranks, size))
 
 	type reader struct{ free, full chan []Row }

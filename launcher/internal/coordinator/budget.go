@@ -53,7 +53,9 @@ func (c *Coordinator) outOfTime(sweep int) bool {
 	return slice > 0 && steps > 0 && (c.spent[sweep]+c.spent[sweep]/steps > slice || c.overBudget())
 }
 
-// overBudget leaves a twentieth of the budget for the verdict and the report.
-func (c *Coordinator) overBudget() bool {
-	return c.Profile.Budget > 0 && c.elapsed() > c.Profile.Budget/20*19
+func (c *Coordinator) overBudget() bool { return c.overBudgetIn(0) }
+
+// overBudgetIn leaves a twentieth of the budget for the verdict and the report.
+func (c *Coordinator) overBudgetIn(wait time.Duration) bool {
+	return c.Profile.Budget > 0 && c.elapsed()+wait > c.Profile.Budget/20*19
 }

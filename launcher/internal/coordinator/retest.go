@@ -30,7 +30,7 @@ func (c *Coordinator) retest(sweep int) {
 		}
 		for _, r := range wanted {
 			pair := plan.Pair{A: int32(r.From), B: r.Cell.To}
-			if !c.going() || c.overBudget() || !l.fit(pair.A) || !l.fit(pair.B) {
+			if !c.going() || c.overBudgetIn(s.Cap) || !l.fit(pair.A) || !l.fit(pair.B) {
 				continue
 			}
 			test := s.Test

@@ -9,6 +9,9 @@ import (
 // fewestMessages is as far as a budget lowers the count before it gives up coverage.
 const fewestMessages = 5
 
+// slack is how much longer than usual a cell may take. One slow node holds up every step, so the budget allows for that in all.
+const slack = 1.5
+
 // Pace is what a step of a sweep costs.
 type Pace struct {
 	Message  float64 // seconds, as a cell states it
@@ -52,13 +55,11 @@ func (p *Plan) Fit(left time.Duration, paces []Pace) {
 		s.Slice = max(time.Duration(share*float64(time.Second)), 1)
 		// Some margin is left for steps that are slower than the trial was.
 		perCell := max(0.8*share/steps[i]-pace.Overhead, 0) / 2
-		if room, asked := 2*perCell/(s.trips()*pace.Message), float64(s.Messages+s.Warmup); room < asked {
-			warmup := int(room / asked * float64(s.Warmup))
-			s.Messages = max(int(room)-warmup, min(s.Messages, fewestMessages))
-			s.Warmup = max(warmup, min(s.Warmup, 1))
+		if room := int(2 * perCell / slack / (s.trips() * pace.Message)); room < s.Messages+s.Warmup {
+			s.Warmup = min(s.Warmup, max(room/10, 1))
+			s.Messages = min(s.Messages, max(room-s.Warmup, fewestMessages))
 		}
-		// One slow node holds up every step, so its cells get little more time than the others.
 		usual := s.trips() / 2 * float64(s.Messages+s.Warmup) * pace.Message
-		s.Cap = min(s.Cap, max(time.Duration(max(perCell, 1.5*usual)*float64(time.Second)), time.Millisecond))
+		s.Cap = min(s.Cap, max(time.Duration(max(perCell, slack*usual)*float64(time.Second)), time.Millisecond))
 	}
 }

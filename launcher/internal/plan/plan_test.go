@@ -108,7 +108,7 @@ func TestBudget(t *testing.T) {
 	if _, s := fit(time.Hour); s.Messages != 100 || s.Warmup != 10 {
 		t.Errorf("an ample budget gave %+v", s)
 	}
-	if _, s := fit(10 * time.Second); s.Messages >= 100 || s.Messages <= fewestMessages || 63*s.StepSeconds(pace) > s.Slice.Seconds() {
+	if _, s := fit(10 * time.Second); s.Messages >= 100 || s.Messages <= fewestMessages || 63*s.StepSeconds(Pace{Message: 1, Overhead: pace.Overhead}) > s.Slice.Seconds() {
 		t.Errorf("a tight budget gave %+v", s)
 	}
 	plan, s := fit(time.Second)

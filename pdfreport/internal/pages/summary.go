@@ -135,11 +135,11 @@ func (b *book) matrixCaption(m *chart.Matrix) string {
 		caption += " The colour scale is logarithmic."
 	}
 	if lowest, _, highest := b.main.Summary.Times(); survey.Known(lowest) && survey.Known(highest) {
-		spread := percent(highest/lowest-1) + " longer than"
+		caption += " Spread: the slowest connection takes " + percent(highest/lowest-1) + " longer than the fastest"
 		if highest > 10*lowest {
-			spread += fmt.Sprintf(" (%.0f times as long as)", highest/lowest)
+			caption += fmt.Sprintf(", a factor of %.0f", highest/lowest)
 		}
-		caption += " Spread: the slowest connection takes " + spread + " the fastest."
+		caption += "."
 	}
 	return caption
 }

@@ -15,7 +15,7 @@ import (
 // handOff shows whether the two cores share a cache, which in a virtual machine can change at any time.
 func handOff(cores []int) float64 { return float64(C.floor_hand_off(C.int(cores[0]), C.int(cores[1]))) }
 
-func printFloors(cores []int) {
+func printFloors() {
 	show := func(name string, measure func() C.double) {
 		var times []float64
 		for range 5 {

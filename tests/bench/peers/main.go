@@ -33,7 +33,7 @@ func main() {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(b.dir)
-	printFloors(b.cores)
+	printFloors()
 	for _, c := range b.contests() {
 		if regexp.MustCompile(*only).MatchString(c.name) {
 			if err := c.run(*rounds); err != nil {

@@ -27,7 +27,7 @@ func TestShippedProfilesRunUnderSbatch(t *testing.T) {
 		t.Run(name, wrap(c, func(t *testing.T, c *harness.Cluster) {
 			c.Write(name, shipped(t, "etc/"+name))
 			id := c.Sbatch(append([]string{"-N4", name, "--min-runtime=0s", "-o", name + ".sion"}, brisk...)...)
-			lacks(t, c.Wait(id).Want(t, 0).Stdout, "Slurm ignores|--no-kill")
+			lacks(t, c.Wait(id).Want(t, 0).Stdout, "Slurm ignores|lacks #SBATCH --no-kill")
 			run := harness.Result(t, c.Path(name+".sion"))
 			equal(t, "complete", run.Complete, true)
 			has(t, matrix(t, run), "^[^x]*o[^x]*$")

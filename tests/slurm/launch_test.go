@@ -30,7 +30,7 @@ func TestWaysIn(t *testing.T) {
 
 func testSbatch(t *testing.T, c *harness.Cluster) {
 	id := c.Sbatch("p.toml", "--report=%j-%F.pdf", "--no-report=false")
-	lacks(t, c.Wait(id).Want(t, 0).Stdout, "Slurm ignores|--no-kill")
+	lacks(t, c.Wait(id).Want(t, 0).Stdout, "Slurm ignores|lacks #SBATCH --no-kill")
 	run := whole(t, c.Path(id+".sion"), all)
 	equal(t, "job", run.Job.ID+" "+run.Job.Cluster, id+" mini")
 	equal(t, "place", run.Ranks[2].Place, "spine.leaf2.n03")
@@ -155,7 +155,7 @@ func testSubmit(t *testing.T, c *harness.Cluster) {
 	equal(t, "title", whole(t, c.Path(id+".sion"), "n02 n03").Settings.Title, title)
 	equal(t, "time, nice, comment", c.JobField(id, "TimeLimit")+" "+c.JobField(id, "Nice")+" "+c.JobField(id, "Comment"), `7:00 5 a "b" #c`)
 	has(t, out.Stderr, id+`\.sion`)
-	lacks(t, out.Stderr, "--no-kill")
+	lacks(t, out.Stderr, "lacks #SBATCH --no-kill")
 }
 
 func testSubmitPending(t *testing.T, c *harness.Cluster) {

@@ -133,7 +133,7 @@ func TestLocalRunsListenOnLoopbackAndIgnoreStrangers(t *testing.T) {
 
 // With 36 ranks the even ones are inner nodes of the control tree.
 func TestLosingInnerRanksLosesOnlyThem(t *testing.T) {
-	r := begin(t, "--tasks=36", "-n", "2", "-w", "0", "--min-iterations=3", "--timeout=8s", "--parallel-sion-file")
+	r := begin(t, "--tasks=36", "-n", "2", "-w", "0", "--min-iterations=3", "--min-runtime=5s", "--timeout=8s", "--parallel-sion-file")
 	dies, freezes := r.Rank(4), r.Rank(10)
 	r.Signal(dies, syscall.SIGKILL)
 	r.Signal(freezes, syscall.SIGSTOP)

@@ -189,7 +189,7 @@ func (s *sweepChecker) reportChanges(b *baseline, a *locate.Analysis, worse bool
 		if level := math.Log(t.Normal); level > t.Bar && (!worse || !s.loadDiffers(b)) {
 			s.add(Finding{Kind: KindRegression, Severity: severity, Sweep: s.a.Sweep, Remedy: remedy,
 				Summary:  "All pairs" + where(t, a.Tiers) + " are " + ratio(level) + direction,
-				Evidence: []string{fmt.Sprintf("That is the median of %s of %s.", plural(t.Cells, "cell"), units.Size(s.sweep.MessageBytes))}})
+				Evidence: []string{fmt.Sprintf("That is the median of %s of %s.", units.Count(t.Cells, "cell"), units.Size(s.sweep.MessageBytes))}})
 		}
 	}
 	for _, x := range a.Suspects {
@@ -201,7 +201,7 @@ func (s *sweepChecker) reportChanges(b *baseline, a *locate.Analysis, worse bool
 		f := Finding{Kind: KindRegression, Severity: severity, Sweep: s.a.Sweep, Remedy: remedy, Switches: named.Switches, Ports: named.Ports,
 			Alternatives: named.Alternatives, Summary: subject + " is " + ratio(math.Log(x.Through)) + direction,
 			Evidence: []string{fmt.Sprintf("%d of %s through it changed so; those that avoid it changed by %+.0f%%.",
-				x.Slow, plural(x.Cells, "examined cell"), 100*(x.Normal-1))}}
+				x.Slow, units.Count(x.Cells, "examined cell"), 100*(x.Normal-1))}}
 		var hosts []int32
 		for _, rank := range named.Ranks {
 			hosts = append(hosts, now.common[rank])

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"linktest/diagnose/internal/locate"
+	"linktest/internal/units"
 	"linktest/results"
 )
 
@@ -20,7 +21,7 @@ func (s *sweepChecker) reportFailures() {
 			cells += x.Causes[cause]
 			causes = append(causes, fmt.Sprintf("%d with %q", x.Causes[cause], cmp.Or(cause.String(), "cause unknown")))
 		}
-		evidence := []string{fmt.Sprintf("At least %s failed: %s.", plural(cells, "cell"), list(causes))}
+		evidence := []string{fmt.Sprintf("At least %s failed: %s.", units.Count(cells, "cell"), list(causes))}
 		if x.Shape == locate.APair && x.Ends[0] == x.Ends[1] {
 			subject = "The path between ranks of " + s.endName(x.Ends[0])
 		}
@@ -44,7 +45,7 @@ func (s *sweepChecker) reportFailures() {
 			f.Kind, f.Summary = KindUnreachable, subject+" carries no data"
 		}
 		if x.Shape == locate.AScatter {
-			f.Evidence[0] = fmt.Sprintf("At least %s failed, with nothing known in common: %s.", plural(x.Slow, "pair"), list(causes))
+			f.Evidence[0] = fmt.Sprintf("At least %s failed, with nothing known in common: %s.", units.Count(x.Slow, "pair"), list(causes))
 			f.Remedy = "Check that the test used the right interface, and the subnet manager, routes and filter rules."
 		}
 		s.add(f)
@@ -82,7 +83,7 @@ func (c *checker) checkRanks() {
 			continue
 		}
 		c.name(&f, hosts...)
-		f.Ranks, f.Summary = ranks, fmt.Sprintf("%s on %s %s", plural(len(ranks), "rank"), fold(f.Hosts), way.words)
+		f.Ranks, f.Summary = ranks, fmt.Sprintf("%s on %s %s", units.Count(len(ranks), "rank"), fold(f.Hosts), way.words)
 		c.add(f)
 	}
 	for _, node := range c.Run.Job.Omitted {

@@ -52,13 +52,6 @@ func list(items []string) string {
 	return strings.Join(items, "")
 }
 
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprint(n, " ", noun)
-}
-
 // speed prints the time of a message, with its bandwidth if it is a large one.
 func (s *sweepChecker) speed(seconds float64) string {
 	if s.sweep.MessageBytes < bulkBytes {

@@ -62,7 +62,7 @@ func (s *sweepChecker) noteStanding() {
 		return
 	}
 	s.add(Finding{Kind: KindFabric, Severity: Note, Sweep: s.a.Sweep,
-		Summary: plural(int(s.a.NoControl), "cell") + " went untested because the ranks could not meet on the management network",
+		Summary: units.Count(int(s.a.NoControl), "cell") + " went untested because the ranks could not meet on the management network",
 		Remedy:  "Check the management network and its firewall; this says nothing about the fabric."})
 	if len(unreached) > 0 && s.a.Network() && len(s.Hosts) > 1 && s.sweep.Hosts == 0 {
 		s.doubts = append(s.doubts, fold(unreached)+" could not be tested, for want of a control connection.")
@@ -189,13 +189,13 @@ func (s *sweepChecker) side(x *locate.Suspect) string {
 func (s *sweepChecker) evidence(x *locate.Suspect) []string {
 	size := units.Size(s.sweep.MessageBytes)
 	sentences := []string{fmt.Sprintf("%d of %s through it are slow: %s takes %s, against %s in like cells that avoid it, of which %.0f%% are slow.",
-		x.Slow, plural(x.Cells, "examined cell"), size, s.speed(x.Through), s.speed(x.Normal), 100*x.Background)}
+		x.Slow, units.Count(x.Cells, "examined cell"), size, s.speed(x.Through), s.speed(x.Normal), 100*x.Background)}
 	if x.Shape == locate.AScatter {
-		sentences[0] = fmt.Sprintf("At least %s: %s takes %s, against %s in like pairs.", plural(x.Slow, "pair"), size, s.speed(x.Through), s.speed(x.Normal))
+		sentences[0] = fmt.Sprintf("At least %s: %s takes %s, against %s in like pairs.", units.Count(x.Slow, "pair"), size, s.speed(x.Through), s.speed(x.Normal))
 	}
 	if x.Retests > 0 {
 		sentences = append(sentences, fmt.Sprintf("Alone, in %s, it takes %s, against %s for good pairs.",
-			plural(x.Retests, "retest"), s.speed(x.Retested), s.speed(x.Control)))
+			units.Count(x.Retests, "retest"), s.speed(x.Retested), s.speed(x.Control)))
 	}
 	if x.Sending > 0 && x.Receiving > 0 {
 		sentences = append(sentences, fmt.Sprintf("One way, %s sends in %s and receives in %s.", s.endName(x.Ends[0]), s.speed(x.Sending), s.speed(x.Receiving)))
@@ -258,15 +258,15 @@ func (s *sweepChecker) reportDips() {
 	for _, x := range s.a.Dips {
 		f, subject := s.culprit(x, map[locate.Status]Severity{locate.Minor: Note, locate.Unclear: Warning, locate.Clear: Fault}[x.Status])
 		evidence := []string{fmt.Sprintf("In %s of %d, a message took %s instead of the same pairs' usual %s.",
-			plural(len(x.Steps), "step"), len(s.sweep.Steps), s.speed(x.Through), s.speed(x.Normal))}
+			units.Count(len(x.Steps), "step"), len(s.sweep.Steps), s.speed(x.Through), s.speed(x.Normal))}
 		if when := s.when(x.Steps); when != "" {
 			evidence = append(evidence, when)
 		}
 		f.Evidence = append(evidence, f.Evidence...)
-		f.Summary = fmt.Sprintf("%s had %s, in which it was %s", subject, plural(x.Episodes, "dip"), slower(x.Level))
+		f.Summary = fmt.Sprintf("%s had %s, in which it was %s", subject, units.Count(x.Episodes, "dip"), slower(x.Level))
 		switch {
 		case x.Status == locate.Minor:
-			f.Kind, f.Summary = KindJitter, plural(x.Slow, "passing dip")+", with no common cause"
+			f.Kind, f.Summary = KindJitter, units.Count(x.Slow, "passing dip")+", with no common cause"
 			f.Remedy = "None is needed unless they gather on one link in a longer soak."
 		case s.blameLoad(&f, x):
 		case x.Status == locate.Unclear:

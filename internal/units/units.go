@@ -67,6 +67,14 @@ func Size(bytes int64) string {
 	return strconv.FormatFloat(float64(bytes)/s.Value, 'g', 4, 64) + " " + s.Name
 }
 
+// Count prints a number of things, as in "1 rank" or "3 ranks".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
 // split takes "1.5 GiB" apart into 1.5, the power 3 and "iB".
 func split(text string) (number, power float64, rest string, ok bool) {
 	m := quantity.FindStringSubmatch(strings.TrimSpace(text))

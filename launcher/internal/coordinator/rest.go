@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"linktest/internal/protocol"
 	"linktest/results"
 )
@@ -66,9 +64,7 @@ func (c *Coordinator) sample(replies map[int32]protocol.Rested) {
 	w.at = now
 
 	// What the run itself used is no load. The launcher may stand on any of the machines.
-	var t unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &t)
-	launcher := float64(t.Nano())*1e-9 - w.own
+	launcher := protocol.CPUSeconds() - w.own
 	w.own += launcher
 	ours := map[string]float64{}
 	for rank, r := range replies {

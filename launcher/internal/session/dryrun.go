@@ -38,7 +38,7 @@ func (s *Session) DryRun(w io.Writer, n, hosts int) error {
 		return exit.With(exit.Usage, err)
 	}
 	from, to := work.Footprint()
-	fmt.Fprintf(w, "%s on %s, each rank with %s of buffers\n\n", count(n, "rank"), count(hosts, "host"), units.Size(from+to))
+	fmt.Fprintf(w, "%s on %s, each rank with %s of buffers\n\n", units.Count(n, "rank"), units.Count(hosts, "host"), units.Size(from+to))
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "sweep\tmode\tkernel\tsize\tmessages\tsteps\tpairs\tbytes moved")
 	var slow, fast float64

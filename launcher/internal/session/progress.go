@@ -61,7 +61,7 @@ func (p *progress) Begin(run *results.Run) {
 			ways = append(ways, way)
 		}
 	}
-	p.Note("%s on %s, %s, %s", count(len(run.Ranks), "rank"), count(len(hosts), "host"), strings.Join(ways, " and "), count(len(run.Sweeps), "sweep"))
+	p.Note("%s on %s, %s, %s", units.Count(len(run.Ranks), "rank"), units.Count(len(hosts), "host"), strings.Join(ways, " and "), units.Count(len(run.Sweeps), "sweep"))
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.run, p.began, p.logged = run, time.Now(), time.Now(); p.terminal {
@@ -69,13 +69,6 @@ func (p *progress) Begin(run *results.Run) {
 			progressbar.OptionSetElapsedTime(false), progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionSetWidth(24),
 			progressbar.OptionShowDescriptionAtLineEnd(), progressbar.OptionClearOnFinish(), progressbar.OptionSetRenderBlankState(true))
 	}
-}
-
-func count(n int, thing string) string {
-	if n == 1 {
-		return "1 " + thing
-	}
-	return fmt.Sprintf("%d %ss", n, thing)
 }
 
 func (p *progress) Step(sweep int, step results.Step, done float64) {

@@ -98,10 +98,3 @@ func (h Host) BootID() string {
 	id, _ := os.ReadFile(filepath.Join(h.Proc, "sys/kernel/random/boot_id"))
 	return strings.TrimSpace(string(id))
 }
-
-// CPUSeconds returns the CPU time that this process has used.
-func CPUSeconds() float64 {
-	var t unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &t) // this clock always exists
-	return float64(t.Nano()) * 1e-9
-}

@@ -8,7 +8,6 @@ import (
 	"linktest/internal/protocol"
 	"linktest/results"
 	"linktest/sionfile"
-	"linktest/worker/internal/host"
 )
 
 func (r *rank) rest(order *protocol.Rest, part protocol.RestPart) (reply protocol.Rested) {
@@ -25,7 +24,7 @@ func (r *rank) rest(order *protocol.Rest, part protocol.RestPart) (reply protoco
 	if part.Watch {
 		reply.Host = r.host.Read(r.iface)
 	}
-	reply.CPU = host.CPUSeconds()
+	reply.CPU = protocol.CPUSeconds()
 	return reply
 }
 

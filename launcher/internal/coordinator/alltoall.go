@@ -47,7 +47,9 @@ func (c *Coordinator) allToAll(sweep int, after bool) {
 				return carryOn
 			}
 			record.Failure = cmp.Or(record.Failure, fmt.Sprintf("%s: %v: %s", c.name(rank), m.Cause, m.Detail))
-			if m.Stuck {
+			if m.Stuck && !o.Native {
+				c.giveUpOn(rank, m.Detail)
+			} else if m.Stuck {
 				c.faults = true
 				c.stop(errors.New(m.Detail + "; run without --all-to-all to find the pair"))
 			}

@@ -54,12 +54,14 @@ type Coordinator struct {
 	root *control.Root
 
 	run       results.Run
-	addresses []string // by rank; empty for one that is absent or lost
+	addresses []string // by rank; empty for one that is absent, lost or held by a library
 	plan      *plan.Plan
 	lanes     []*lane
 	faults    bool
 	explained int // failures that have been noted
 	lastLoss  time.Time
+
+	unfinished string // why pairs are missing although the run went on
 
 	steps            []int32         // by sweep
 	spent            []time.Duration // by sweep
@@ -115,7 +117,7 @@ func (c *Coordinator) Run() (Outcome, error) {
 		c.allToAll(sweep, true)
 		c.retest(sweep)
 	}
-	stopped := ""
+	stopped := c.unfinished
 	if err := context.Cause(c.ctx); err != nil {
 		stopped = err.Error()
 	}

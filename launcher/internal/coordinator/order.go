@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -111,13 +112,25 @@ func (c *Coordinator) bury(losses []control.Loss) {
 		if loss.Rank < 0 || int(loss.Rank) >= len(c.addresses) || c.addresses[loss.Rank] == "" {
 			continue
 		}
-		c.addresses[loss.Rank] = ""
-		for _, l := range c.lanes {
-			l.leave(loss.Rank)
-		}
-		if !c.beingKilled() {
+		if c.drop(loss.Rank); !c.beingKilled() {
 			c.setState(loss.Rank, results.Lost, loss.Reason)
 		}
+	}
+}
+
+// giveUpOn goes on without a rank that a library holds. The fault is as likely
+// its partner's, so it is not accused; the run is just not complete.
+func (c *Coordinator) giveUpOn(rank int32, why string) {
+	c.drop(rank)
+	c.unfinished = cmp.Or(c.unfinished, c.name(rank)+" was left out: "+why)
+	c.explain("%s is left out from here on: %s", c.name(rank), why)
+}
+
+// drop gives a rank no further orders.
+func (c *Coordinator) drop(rank int32) {
+	c.addresses[rank] = ""
+	for _, l := range c.lanes {
+		l.leave(rank)
 	}
 }
 

@@ -2,7 +2,6 @@ package coordinator
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"time"
 
@@ -35,16 +34,12 @@ func (c *Coordinator) meet(m protocol.Meet, pairs []plan.Pair, take func(reply))
 			failures = append(failures, c.attempt(m, again, take)...)
 		}
 	}
-	stuck := ""
 	for _, f := range failures {
 		switch {
 		case c.run.Ranks[f.from].State == results.Lost || c.run.Ranks[f.to].State == results.Lost:
 			f.Cause = results.RankLost
 		case !c.going() && (f.Cause == results.NoControl || !c.alive(f.from, f.to)):
 			continue // a consequence of stopping
-		}
-		if f.Stuck {
-			stuck = c.name(f.from) + ": " + f.Detail
 		}
 		if m.OneWay && !slices.Contains(pairs, plan.Pair{A: f.from, B: f.to}) {
 			continue
@@ -54,8 +49,10 @@ func (c *Coordinator) meet(m protocol.Meet, pairs []plan.Pair, take func(reply))
 		}
 		c.faults = true
 	}
-	if stuck != "" {
-		c.stop(errors.New(stuck))
+	for _, f := range failures {
+		if f.Stuck {
+			c.giveUpOn(f.from, f.Detail)
+		}
 	}
 }
 

@@ -127,6 +127,7 @@ func answer[Part any](r *rank, job control.Job, do func(Part) any) error {
 
 // guard aborts the link when ctx ends. If the main thread then does not come back
 // within the time-out, a library holds it, and guard answers the job in its stead.
+// It waits a little longer than a blocking call that was given that time-out.
 // Release must be called before the link is used again.
 func (r *rank) guard(ctx context.Context, job control.Job, link *kernels.Link, what string) (release func()) {
 	released, finished := make(chan struct{}), make(chan struct{})
@@ -135,7 +136,7 @@ func (r *rank) guard(ctx context.Context, job control.Job, link *kernels.Link, w
 		link.Abort(true)
 		select {
 		case <-released:
-		case <-time.After(max(r.timeout, 2*time.Second)):
+		case <-time.After(max(r.timeout, 2*time.Second) + 2*time.Second):
 			r.node.Reply(job, control.Encode(stuck(what)), true)
 		}
 	})

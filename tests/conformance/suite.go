@@ -14,6 +14,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/prometheus/procfs"
 
@@ -30,6 +31,7 @@ type Target struct {
 	Largest int64    // message size; 0 for past 2 GiB
 	Timeout string   // 4s if empty
 	Fragile bool     // the library or its launcher ends the run when a rank dies
+	Dragged bool     // the library may abort the partner of a rank that dies
 	OnGPU   bool     // the buffers are out of the test's reach
 }
 
@@ -55,6 +57,7 @@ func (x Target) Run(t *testing.T) {
 	t.Run("past 2 GiB", x.huge)
 	t.Run("damaged data", x.damage)
 	t.Run("peer dies", func(t *testing.T) { x.lose(t, syscall.SIGKILL) })
+	t.Run("sender dies in a stream", x.loseSender)
 	t.Run("peer freezes", func(t *testing.T) { x.lose(t, syscall.SIGSTOP) })
 	t.Run("signals", x.signals)
 }
@@ -161,15 +164,22 @@ func (x Target) lose(t *testing.T, signal syscall.Signal) {
 	pid := r.Rank(victim)
 	r.Signal(pid, signal)
 	o := r.Wait().Want(t, 3)
+	t.Log(o.Stderr)
 	run := harness.Result(t, r.File)
 	if !strings.Contains(o.Stderr, fmt.Sprintf("rank %d on ", victim)) || run.Ranks[victim].State != results.Lost {
-		t.Errorf("the victim is not named:\n%s", o.Stderr)
+		t.Error("the victim is not named")
 	}
 	harness.Eventually(t, "the victim's end", func() bool { return !harness.Alive(pid) })
 	if x.Fragile {
 		return
 	}
-	harness.WantSurvivors(t, run, victim)
+	victims := []int{victim}
+	for partner, row := range harness.Matrix(t, run, 0) {
+		if x.Dragged && run.Ranks[partner].State == results.Lost && row[victim].Status == results.Failed {
+			victims = []int{victim, partner}
+		}
+	}
+	harness.WantSurvivors(t, run, victims...)
 	failed := 0
 	for _, step := range run.Sweeps[0].Steps {
 		failed += step.Failed
@@ -177,6 +187,25 @@ func (x Target) lose(t *testing.T, signal syscall.Signal) {
 	if failed > 2 || !run.Complete {
 		t.Errorf("%d cells failed, complete: %v; only the pair under way should have", failed, run.Complete)
 	}
+}
+
+// loseSender leaves the receiver with messages that are announced and can no longer be
+// fetched. A library that copies them out of the sender's process must not take it down too.
+func (x Target) loseSender(t *testing.T) {
+	if x.Fragile || x.Dragged {
+		return
+	}
+	r := harness.Begin(t, x.Command(t, "--tasks=2", "--unidirectional", "-s", strconv.FormatInt(min(cmp.Or(x.Largest, 1<<20), 1<<20), 10),
+		"-n", "100000000", "--timeout=60s"))
+	sender, receiver := r.Rank(0), r.Rank(1)
+	harness.AwaitWork(t, receiver)
+	r.Signal(receiver, syscall.SIGSTOP)
+	time.Sleep(100 * time.Millisecond) // lets the sender fill its window
+	r.Signal(sender, syscall.SIGKILL)
+	harness.Eventually(t, "the sender's end", func() bool { return !harness.Alive(sender) })
+	r.Signal(receiver, syscall.SIGCONT)
+	t.Log(r.Wait().Want(t, 3).Stderr)
+	harness.WantSurvivors(t, harness.Result(t, r.File), 0)
 }
 
 // signals reach a worker, which has the library loaded, and the launcher.

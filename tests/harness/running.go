@@ -59,6 +59,21 @@ func Alive(pid int) bool {
 	return err == nil && stat.State != "Z"
 }
 
+// AwaitWork waits until a process has used another 50 ms of CPU time, which a rank does only in a timed loop.
+func AwaitWork(t testing.TB, pid int) {
+	t.Helper()
+	used := func() float64 {
+		process, _ := procfs.NewProc(pid)
+		stat, err := process.Stat()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return stat.CPUTime()
+	}
+	before := used()
+	Eventually(t, "work in a rank", func() bool { return used() >= before+0.05 })
+}
+
 // Descendants returns the processes below the command's.
 func (r *Running) Descendants() []procfs.Proc {
 	all, _ := procfs.AllProcs()

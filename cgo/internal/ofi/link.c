@@ -170,9 +170,20 @@ static int hoards_connections(const struct ofi_endpoint *endpoint) {
     return strcmp(provider, "tcp") == 0 || strcmp(provider, "net") == 0;
 }
 
+/* ofi_rxm frees a connection before it handles that connection's last completions, and crashes on
+ * one that needs an answer. Nothing tells how many it holds; each operation in flight makes a few. */
+static void drain(struct ofi_endpoint *endpoint) {
+    struct fi_cq_entry entries[BATCH];
+    for (int i = 0; i < 8 * LT_MAX_WINDOW; i++)
+        if (fi_cq_read(endpoint->cq, entries, BATCH) == -FI_EAVAIL)
+            fi_cq_readerr(endpoint->cq, &(struct fi_cq_err_entry){0}, 0);
+}
+
 static void ofi_disconnect(struct lt_link *base, int clean) {
     struct ofi_link *link = (struct ofi_link *)base;
     struct ofi_endpoint *endpoint = endpoint_of(link);
+    if (link->connected && (!clean || link->failed))
+        drain(endpoint);
     if (!clean || link->failed || hoards_connections(endpoint) ||
         (link->connected && fi_av_remove(endpoint->av, &link->peer, 1, 0)))
         lt_ofi_lower(endpoint);

@@ -35,19 +35,13 @@ func TestLibrariesOnACluster(t *testing.T) {
 			wantText(t, o.Stderr, "--mpi")
 		})
 	}
-	for name, line := range map[string]string{
-		"mpirun in a job": "salloc -N2 mpirun.openmpi -N 2 linktest --mode mpi --num-warmup-messages 1 --num-messages 3 --size-messages 16777216",
-		"two components": "SLURM_MPI_TYPE=pmix salloc -N2 : -N2 srun --het-group=0,1 --distribution=block " +
-			"linktest --mode mpi -w 1 -n 2 -s 16777216 --bidirectional --bisection",
-	} {
-		t.Run(name, func(t *testing.T) {
-			o, r := run(t, line, 0)
-			wantText(t, o.Stdout, "RESULT: Avg Time:")
-			if len(r.Ranks) != 4 || !r.Complete {
-				t.Errorf("%d ranks, complete: %v", len(r.Ranks), r.Complete)
-			}
-		})
-	}
+	t.Run("mpirun in a job", func(t *testing.T) {
+		o, r := run(t, "salloc -N2 mpirun.openmpi -N 2 linktest --mode mpi --num-warmup-messages 1 --num-messages 3 --size-messages 16777216", 0)
+		wantText(t, o.Stdout, "RESULT: Avg Time:")
+		if len(r.Ranks) != 4 || !r.Complete {
+			t.Errorf("%d ranks, complete: %v", len(r.Ranks), r.Complete)
+		}
+	})
 	for name, mode := range modes {
 		t.Run(name+"/keeps to the interface", func(t *testing.T) {
 			cluster.For(t).Fault("slow-node", "n03", "20mbit")

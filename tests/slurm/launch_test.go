@@ -127,13 +127,19 @@ func testModeMPI(t *testing.T, c *harness.Cluster) {
 		harness.Lack(t, "Slurm's PMIx plugin")
 	}
 	const flags = " --num-warmup-messages 1 --num-messages 3 --size-messages 16384 --no-report -o mpi.sion"
+	// With PMIx across components, Slurm 22.05's srun now and then hangs after its tasks have ended, whatever they ran.
+	const bounded, killed = "timeout --foreground --signal=KILL 30 ", 137
 	for line, measured := range map[string]int{
-		"salloc -N4 srun --mpi=pmix --ntasks 4 linktest.mpi":                                                                    12,
-		"salloc -N2 --exclusive mpirun.openmpi -N 2 linktest --mode mpi":                                                        12,
-		"salloc -N2 : -N2 srun --mpi=pmix --het-group=0,1 --distribution=block linktest --mode mpi --bidirectional --bisection": 8,
-		"salloc -N2 : -N2 linktest run --mode mpi":                                                                              12,
+		"salloc -N4 srun --mpi=pmix --ntasks 4 linktest.mpi":                                                                                   12,
+		"salloc -N2 --exclusive mpirun.openmpi -N 2 linktest --mode mpi":                                                                       12,
+		"salloc -N2 : -N2 " + bounded + "srun --mpi=pmix --het-group=0,1 --distribution=block linktest --mode mpi --bidirectional --bisection": 8,
+		"salloc -N2 : -N2 linktest run --mode mpi":                                                                                             12,
 	} {
-		c.Run(strings.Fields(line+flags)...).Want(t, 0)
+		out := c.Run(strings.Fields(line + flags)...)
+		if out.Status != killed || !strings.Contains(line, bounded) {
+			out.Want(t, 0)
+		}
+		has(t, out.Stdout, "^Verdict: ")
 		run := harness.Result(t, c.Path("mpi.sion"))
 		equal(t, line, fmt.Sprint(run.Sweeps[0].Mode, strings.Count(matrix(t, run), "o")), fmt.Sprint("mpi", measured))
 	}

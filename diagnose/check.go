@@ -104,12 +104,13 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 
 // PlanRetests returns the cells of a sweep to measure next, one at a time, with
 // From, Cell.To, Purpose and First filled in. Call it again when their results
-// are in the sweep, until it returns none or has been called three times.
+// are in the sweep, until it returns none or has been called four times.
 //
 // The first round starts with budget cells of the purpose Slowest, slowest first:
 // the slowest of the sweep, but with room made for each suspect. On a healthy
 // sweep that is all. Suspects get further retests, in a round at most sixteen
-// times the budget, a few good pairs, and one slow pair for every second rank. A budget of 0 means no retests at all.
+// times the budget, a few good pairs, and one slow pair for every second rank; or, where flows
+// collided, one pair for every second step. A budget of 0 means no retests at all.
 func PlanRetests(run *results.Run, sweep, budget int, opt Options) ([]results.Retest, error) {
 	if sweep < 0 || sweep >= len(run.Sweeps) {
 		return nil, errors.New("the run has no such sweep")

@@ -115,7 +115,7 @@ func (l *lab) soak(passes int) *lab {
 // retest runs the retests as the launcher does, and returns them by round.
 func (l *lab) retest(budget int) (rounds [][]results.Retest) {
 	for i := range l.Sweeps {
-		for range 3 {
+		for range 4 {
 			plan, err := diagnose.PlanRetests(l.Run, i, budget, l.opt)
 			if err != nil {
 				l.t.Fatal(err)

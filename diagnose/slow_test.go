@@ -86,6 +86,16 @@ func TestSlowPair(t *testing.T) {
 	newLab(t, 640, 1).leaves(64).slow(3, leaving(64, 0)).slow(1.4, pair(300, 600)).test().is(faulty, "fault uplink leaf1", "fault pair n301 n601")
 }
 
+// Waits for a core that happen to fall on a host's other retests must not make it the culprit.
+func TestSlowPairIsNotItsHost(t *testing.T) {
+	l := newLab(t, 9, 1).leaves(3).slow(200, pair(1, 6)).slow(8, func(p probe) bool { return p.alone() && p.from == 1 && p.to != 6 })
+	for i := range l.Ranks {
+		l.Ranks[i].Shared, l.Ranks[i].Core = true, i
+	}
+	l.retest(3)
+	l.check().is(faulty, "fault pair n02 n07")
+}
+
 func TestPassingSpikes(t *testing.T) {
 	newLab(t, 16, 1).slow(9, func(p probe) bool { return p.from == 3 && p.to == 7 && !p.alone() }).check().is(healthy)
 	newLab(t, 16, 1).slow(9, func(p probe) bool { return p.joins(3, 7) && !p.alone() }).test().is(healthy, "note congestion")

@@ -144,6 +144,10 @@ func (s *sweepChecker) reportSuspect(x *locate.Suspect) {
 	case x.Tier:
 		f.Alternatives = append(f.Alternatives, "a healthy tier that no topology shows")
 		s.doubts = append(s.doubts, f.Summary+", which is a fault or a further tier; a full topology tells which.")
+	case x.Status == locate.Unclear && x.Quiet:
+		f.Alternatives = append(f.Alternatives, "something else on those pairs' paths")
+		f.Remedy = "Run the test again with more retests (--num-slowest), or with --serial-tests."
+		s.doubts = append(s.doubts, f.Summary+", but too few measurements show it.")
 	case x.Status == locate.Unclear:
 		f.Alternatives = append(f.Alternatives, "congestion or a passing disturbance")
 		f.Remedy = "Run the test again with retests (--num-slowest), or with --serial-tests."
@@ -192,6 +196,10 @@ func (s *sweepChecker) evidence(x *locate.Suspect) []string {
 		x.Slow, units.Count(x.Cells, "examined cell"), size, s.speed(x.Through), s.speed(x.Normal), 100*x.Background)}
 	if x.Shape == locate.AScatter {
 		sentences[0] = fmt.Sprintf("At least %s: %s takes %s, against %s in like pairs.", units.Count(x.Slow, "pair"), size, s.speed(x.Through), s.speed(x.Normal))
+	}
+	if x.Quiet {
+		sentences[0] = fmt.Sprintf("Pairs collided in the sweep, so only retests count: %d of %s through it are slow with %s.",
+			x.Slow, units.Count(x.Cells, "retested pair"), size)
 	}
 	if x.Retests > 0 {
 		sentences = append(sentences, fmt.Sprintf("Alone, in %s, it takes %s, against %s for good pairs.",

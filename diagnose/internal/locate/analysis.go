@@ -84,9 +84,11 @@ func Analyze(in Input) (*Analysis, error) {
 	a.takeStanding()
 	// A run may have many sweeps, and only Plan needs a few cells from here on.
 	if a.Slowest > 0 {
-		a.slow.chooseControls()
+		if a.slow.chooseControls(); a.Loaded {
+			a.slow.screen = a.slow.quiet.wanted()
+		}
 	}
-	a.cells, a.slow.edges = collection{slowest: a.cells.slowest}, nil
+	a.cells, a.slow.edges, a.slow.quiet = collection{slowest: a.cells.slowest}, nil, nil
 	return a, nil
 }
 
@@ -120,29 +122,37 @@ func (a *Analysis) arrange() error {
 // explain searches for slow suspects, and again whenever the outcome discredits a premise.
 func (a *Analysis) explain(norms *norms) error {
 	routed := a.Router != nil && a.routesApply()
+	var busy []*Suspect // ways that were slow in the sweep only, and so show where flows collide
 	for loaded, refuted := false, false; ; {
 		f := a.newField(a.cells.network, norms)
 		f.routed, f.loaded = routed, loaded
-		f.findWide()
-		if !loaded && f.congested() {
-			loaded = true
-			continue
+		if loaded {
+			f.findQuietly()
+		} else {
+			if f.findWide(); f.canCollide() && (f.congested() || f.fasterThanNorm()) {
+				loaded = true
+				continue
+			}
+			f.findPartialUplinks()
+			f.adoptRetestedHosts()
 		}
-		f.findPartialUplinks()
-		f.adoptRetestedHosts()
 		if err := f.findPairs(); err != nil {
 			return err
 		}
 		f.judge()
 		switch a.slow = f; {
+		case !loaded && f.canCollide() && f.easedAlone():
+			loaded = true
+			busy = slices.DeleteFunc(f.suspects, func(s *Suspect) bool { return s.Status != Cleared || s.Shape == AnEnd || s.Shape == ARank })
 		case !refuted && f.refuteHosts():
 			refuted = true
 		case routed && f.fitsRoutesPoorly():
-			routed, loaded = false, false
+			routed = false
 			a.RoutesDoubt = "the slow pairs do not follow the routes, as happens with adaptive routing, ECMP or stale tables"
 		default:
 			a.Loaded = loaded
 			f.mergeNeighbours()
+			f.suspects = append(busy, f.suspects...)
 			return nil
 		}
 	}
@@ -152,9 +162,21 @@ func (a *Analysis) explain(norms *norms) error {
 func (f *field) findWide() {
 	f.findGroups()
 	f.findHosts()
-	if f.loaded {
-		f.findLoaded()
-	} else if f.routed {
+	if f.routed {
 		f.findCables()
+	}
+}
+
+// findQuietly is findWide where flows collide. Without retests, it finds what is slow even on its own leaf.
+func (f *field) findQuietly() {
+	f.quiet = f.newQuiet()
+	f.quiet.findCulprits()
+	f.quiet.findPartialUplink()
+	if len(f.Layout.Levels) > 0 {
+		switches, _ := f.slowGroups(0)
+		f.adopt(slices.DeleteFunc(switches, func(s *Suspect) bool { return f.quiet.switchIsCleared(s.Groups[0]) })...)
+	}
+	if f.findHosts(); !f.routed {
+		f.findPartialUplinks()
 	}
 }

@@ -92,10 +92,6 @@ func gain(c count) int32      { return c.slow - 4*(c.n-c.slow) }
 // in that order: the one in which equals are preferred.
 func (f *field) parts() int { return 3*len(f.Router.Lanes)/2 + len(f.Router.Map.Switches) }
 
-func (f *field) isLane(part int) bool {
-	return 2*part >= len(f.Router.Lanes) && 2*part < 3*len(f.Router.Lanes)
-}
-
 // eachPart visits each live cell once for each part on its route.
 func (f *field) eachPart(visit func(part int, e *edge)) {
 	lanes, cables := f.Router.Lanes, len(f.Router.Lanes)/2
@@ -173,9 +169,14 @@ func (f *field) fitsRoutesPoorly() bool {
 			return true
 		case s.Shape == ACable:
 			lane := f.Router.Lanes[s.Lane]
-			if touched[lane.From], touched[lane.To] = true, true; s.Side != Both {
+			if s.Side != Both {
 				oneWay++
 			}
+			// A few retests fit wrong tables more easily than a whole sweep does.
+			if f.loaded && (touched[lane.From] || touched[lane.To]) {
+				return true
+			}
+			touched[lane.From], touched[lane.To] = true, true
 		}
 	}
 	for _, s := range f.candidates {
@@ -184,9 +185,9 @@ func (f *field) fitsRoutesPoorly() bool {
 			return adapter >= 0 && touched[f.Map.Adapters[adapter].Switch]
 		}
 		// A lone cell is slow too often to count without retests.
-		if (s.Status > Unclear || s.Status == Unclear && !f.oneWay) && s.sample[0].class != sameLeaf && slices.ContainsFunc(s.Ends, atCable) {
+		if (s.Status > Unclear || s.Status == Unclear && !f.oneWay && !f.loaded) && s.sample[0].class != sameLeaf && slices.ContainsFunc(s.Ends, atCable) {
 			nearby++
 		}
 	}
-	return oneWay > maxOneWayCables || nearby >= 2 && 2*nearby > len(f.candidates)
+	return oneWay > maxOneWayCables || nearby >= 2 && 2*nearby > len(f.candidates) || f.loaded && nearby > 0
 }

@@ -8,5 +8,8 @@
 //     (hosts.go), cables (cables.go), pairs (pairs.go).
 //  4. Hold each suspect against chance and against the retests (judge.go).
 //
+// Where flows collided (loaded.go), step 3 starts from the retests instead (quiet.go, blame.go),
+// and plans those that the sweep leaves open (screen.go).
+//
 // Failed cells go through step 3 by themselves (failures.go).
 package locate

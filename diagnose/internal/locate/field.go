@@ -22,13 +22,15 @@ type field struct {
 	edges    []edge
 	norms    *norms
 	suspects []*Suspect
-	routed   bool // the routes are believed
-	loaded   bool // flows collide
+	routed   bool   // the routes are believed
+	loaded   bool   // flows collide
+	quiet    *quiet // if they do
 
 	byEnd, byRank, byGroup, byLane, bySwitch map[int32][]*Suspect
 
 	candidates []*Suspect // pairs, whether or not they end as suspects
 	reserve    [][2]int   // a cell of each pair beyond those
+	screen     [][2]int   // the retests that collisions call for, the most telling first
 	pairs      int        // how many there were before the choice of candidates
 	coincident float64    // how many of them lone spikes would make
 	offset     []float32  // by end: its own harmless excess

@@ -65,7 +65,7 @@ func (f *field) slowGroups(level int) (switches, uplinks []*Suspect) {
 		if f.routed && parts == nil {
 			parts = f.tallyParts()
 		}
-		if s := (&Suspect{Shape: AnUplink, Groups: []int{g}, Side: side}); !f.loaded && (!f.routed || !f.oneCableExplains(s, all.of(Both), parts)) {
+		if s := (&Suspect{Shape: AnUplink, Groups: []int{g}, Side: side}); !f.routed || !f.oneCableExplains(s, all.of(Both), parts) {
 			uplinks = append(uplinks, s)
 		}
 	}

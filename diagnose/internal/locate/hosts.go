@@ -32,7 +32,7 @@ func (f *field) findHosts() {
 func (f *field) findEnds(onLeaf bool) bool {
 	var found []*Suspect
 	for end, side := range f.slowUnits(f.endOf, len(f.Ends), onLeaf) {
-		if !f.notHost[end] && f.byEnd[end] == nil {
+		if !f.notHost[end] && f.byEnd[end] == nil && (!f.loaded || !f.quiet.endWasFast(end, side)) {
 			found = append(found, &Suspect{Shape: AnEnd, Ends: []int32{end}, Side: side})
 		}
 	}
@@ -41,7 +41,7 @@ func (f *field) findEnds(onLeaf bool) bool {
 }
 
 // adoptRetestedHosts makes suspects of ends that are slow alone with three partners or more, not all on an inferred leaf,
-// although collisions or an unseen tier hide that in many of their cells.
+// although an unseen tier hides that in some of their cells.
 func (f *field) adoptRetestedHosts() {
 	tallies := map[int32]map[int32]bool{}
 	var order []int32
@@ -59,6 +59,11 @@ func (f *field) adoptRetestedHosts() {
 			tallies[ends[0]][ends[1]] = (slow || !seen) && f.norms.excess(&t.edge)-shift[t.class] > f.quietBar()
 		}
 	}
+	cells := make([]count, len(f.Ends))
+	for e := range f.live {
+		cells[f.endOf[e.from]].add(f.norms.isSlow(e))
+		cells[f.endOf[e.to]].add(f.norms.isSlow(e))
+	}
 	var found []*Suspect
 	slowPairs := 0
 	for _, end := range order {
@@ -66,7 +71,9 @@ func (f *field) adoptRetestedHosts() {
 		for _, slow := range tallies[end] {
 			partners.add(slow)
 		}
-		if slowPairs += int(partners.slow); partners.slow >= 3 && partners.slow == partners.n && telling[end] && f.byEnd[end] == nil && !f.notHost[end] {
+		slowPairs += int(partners.slow)
+		// One that was mostly fine in the sweep has met a passing disturbance in its retests.
+		if partners.slow >= 3 && partners.slow == partners.n && cells[end].share() >= 0.5 && telling[end] && f.byEnd[end] == nil && !f.notHost[end] {
 			found = append(found, &Suspect{Shape: AnEnd, Ends: []int32{end}, Partial: true})
 			slowPairs -= 2 * int(partners.slow)
 		}

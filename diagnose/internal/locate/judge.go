@@ -34,7 +34,14 @@ func (f *field) judge() {
 			s.Background += rest[c.class].share() / float64(len(s.sample))
 		}
 		if s.Status != Minor {
-			s.Status = f.status(s)
+			if !s.Quiet {
+				s.Status = f.status(s)
+			}
+			if f.loaded && !s.Quiet && s.Status == Confirmed {
+				// Its time in the sweep holds collisions too.
+				s.Level = math.Log(s.Retested / s.Control)
+			}
+			s.Alone = s.Shape == AnEnd && s.nearCells == 0 && len(f.Layout.Groups) > 1 && f.Layout.Map != nil && f.aloneOnLeaf(s.Ends[0])
 			s.Tier = f.mayBeTier(s)
 			f.noteOneWay(s)
 		}
@@ -118,7 +125,6 @@ func (f *field) status(s *Suspect) Status {
 		}
 	}
 	s.Retests, s.Retested, s.Control = len(s.verdicts), math.Exp(Median(times)), math.Exp(Median(controls))
-	s.Alone = s.Shape == AnEnd && s.nearCells == 0 && len(f.Layout.Groups) > 1 && f.Layout.Map != nil && f.aloneOnLeaf(s.Ends[0])
 	holds := Median(excesses) > 0.85*s.bar()
 	switch {
 	case slow.n > 0 && 2*slow.slow < slow.n, slow.n > 1 && !holds, f.Shared && s.Shape == APair && slow.slow < slow.n:
@@ -160,7 +166,9 @@ func (f *field) clearInSweep(s *Suspect) Status {
 		}
 	case chance < math.Log(float64(len(f.Ends))) && s.Level < 3*s.bar() && !f.loaded:
 		return Minor
-	case pairs >= 3 && significant(chance, len(f.Ends)) && (!crowded || s.Shape == AnEnd) && !f.overbooked(s):
+	case f.canCollide() && f.sharedWay(s):
+		// Busy and broken look the same here.
+	case pairs >= 3 && significant(chance, len(f.Ends)) && (!crowded || s.Shape == AnEnd && f.trustsSweep(s)) && !f.overbooked(s):
 		return Clear
 	}
 	return Unclear

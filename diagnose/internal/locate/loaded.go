@@ -1,23 +1,30 @@
 package locate
 
-import "math"
-
 const (
 	// loadedShare of slow cells, left over after all suspects, shows flows that collide.
 	loadedShare = 0.15
 	// loadedSuspects on the ways between leaves are likelier to be busy than broken.
 	loadedSuspects = 5
-	// maxLoaded parts of a congested fabric are retested.
-	maxLoaded = 8
 )
+
+// canCollide says whether the sweep's pairs can have filled a link that they share.
+func (f *field) canCollide() bool {
+	return !f.Run.Settings.Serial && !f.Shared && f.sweep.MessageBytes >= bulkBytes/16
+}
+
+// sharedWay says whether a suspect is a whole way between leaves, which an oversubscribed fabric fills.
+func (f *field) sharedWay(s *Suspect) bool {
+	return s.Shape == AnUplink || s.Shape == ASwitch && (len(s.Groups) == 0 || f.Layout.Groups[s.Groups[0]].Level > 0)
+}
 
 // congested says whether collisions, and not a few faults, make most of the slow cells.
 func (f *field) congested() bool {
-	if f.Run.Settings.Serial || f.Shared || f.sweep.MessageBytes < bulkBytes/16 {
-		return false
-	}
 	ways := 0
 	for _, s := range f.suspects {
+		if s.Shape == AnUplink && s.Cells == 0 {
+			// Every cell through it passes another slow uplink.
+			return true
+		}
 		if s.Status != Minor && (s.Shape == ACable || s.Shape == AnUplink) {
 			ways++
 		}
@@ -31,72 +38,41 @@ func (f *field) congested() bool {
 	return ways >= loadedSuspects || left.share() > loadedShare
 }
 
-// load sums how far the cells through something lie above the mean of their classes.
-type load struct {
-	count
-	sum float64
+// trustsSweep says whether an end's slow cells may stand in for retests that it did not get:
+// some are on its own leaf, where flows do not collide, or nobody got any.
+func (f *field) trustsSweep(s *Suspect) bool {
+	return !f.loaded || s.nearCells > 0 && f.Layout.Map != nil || len(f.sweep.Retests) == 0
 }
 
-// findLoaded picks the cables, switches and uplinks whose cells are slowest on
-// average. Where flows collide, whole cables are slow without being at fault, so
-// only retests decide; this chooses those that are worth them.
-func (f *field) findLoaded() {
-	for range maxLoaded {
-		parts, groups := f.tallyLoads()
-		var best *Suspect
-		most := 0.0
-		consider := func(l load, s *Suspect) {
-			z := l.sum / math.Sqrt(float64(l.n))
-			if s.Shape != ACable {
-				// A bad cable raises the mean of its switches as well.
-				z *= 0.8
-			}
-			if suspicious(l.count) && l.sum > 0.3*f.least*float64(l.n) && z > most {
-				best, most = s, z
-			}
+// fasterThanNorm says whether the retests show collisions so even that the sweep took them for normal.
+func (f *field) fasterThanNorm() bool {
+	var faster count
+	for _, t := range f.retests() {
+		if excess := f.norms.excess(&t.edge); excess < f.least {
+			faster.add(excess < -f.least)
 		}
-		for g, l := range groups {
-			if f.byGroup[int32(g)] == nil && len(f.Layout.Groups[g].Ends) > 1 {
-				consider(l, &Suspect{Shape: AnUplink, Groups: []int{g}})
-			}
-		}
-		for i, l := range parts {
-			if l.slow > 0 && !f.taken(i) && !f.isLane(i) {
-				consider(l, f.part(i))
-			}
-		}
-		if best == nil {
-			return
-		}
-		f.adopt(best)
 	}
+	return faster.slow >= 2 && faster.share() >= 0.3
 }
 
-func (f *field) tallyLoads() (parts, groups []load) {
-	var mean [classes]float64
-	var size [classes]float64
-	for e := range f.live {
-		size[e.class]++
-		mean[e.class] += (f.norms.excess(e) - mean[e.class]) / size[e.class]
-	}
-	add := func(l *load, e *edge) {
-		l.add(f.norms.isSlow(e))
-		l.sum += f.norms.excess(e) - mean[e.class]
-	}
-	groups = make([]load, len(f.Layout.Groups))
-	for e := range f.live {
-		for level, groupOf := range f.Layout.Levels {
-			g, h := groupOf[f.endOf[e.from]], groupOf[f.endOf[e.to]]
-			for _, at := range [2]int32{g, h} {
-				if g != h && at >= 0 && f.Layout.Groups[at].Level == level {
-					add(&groups[at], e)
+// easedAlone says whether the retests show collisions that the sweep took for faults:
+// much of what passes the suspects across leaves is faster alone than it was under load.
+func (f *field) easedAlone() bool {
+	var eased count
+	var suspects variety
+	for i, s := range f.suspects {
+		for _, t := range s.verdicts {
+			faster := t.first-f.norms.excess(&t.edge) > f.least
+			if s.Shape == APair || s.Shape == ARank || t.class == sameLeaf && len(f.Layout.Groups) > 1 {
+				continue
+			}
+			if eased.add(faster); faster {
+				// One host that is fine alone was busy, more likely.
+				if suspects.see(int32(i)); s.Shape != AnEnd {
+					suspects.several = true
 				}
 			}
 		}
 	}
-	if f.routed {
-		parts = make([]load, f.parts())
-		f.eachPart(func(part int, e *edge) { add(&parts[part], e) })
-	}
-	return parts, groups
+	return suspects.several && eased.slow >= 2 && eased.share() >= 0.3
 }

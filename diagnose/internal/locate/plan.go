@@ -54,6 +54,11 @@ func (a *Analysis) Plan() ([]results.Retest, error) {
 	for _, s := range suspects {
 		p.examine(s)
 	}
+	// A retest for every second step adds a quarter to the sweep's time.
+	p.limit += min(len(p.screen), len(a.sweep.Steps)/2, maxReserve)
+	for _, cell := range p.screen {
+		p.add(cell, results.Reference, 2)
+	}
 	if !first {
 		p.examinePairs()
 		p.bothWays(slices.Concat(suspects, p.candidates))

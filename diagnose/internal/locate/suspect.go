@@ -51,6 +51,7 @@ type Suspect struct {
 	Partial bool       // only some of the pairs through it are slow
 	Tier    bool       // a healthy tier that no topology shows would look the same
 	Alone   bool       // an end that nothing tells apart from its leaf's uplinks
+	Quiet   bool       // found by retests alone, which Cells, Slow and Through then describe
 	Alike   []*Suspect // explain the same cells
 
 	Level           float64 // logarithm of how much slower it is

@@ -11,7 +11,7 @@ import (
 )
 
 // retestRounds lets the diagnosis follow up on what its first retests showed.
-const retestRounds = 3
+const retestRounds = 4
 
 // retest measures the cells that the diagnosis asks for, one at a time.
 func (c *Coordinator) retest(sweep int) {

@@ -27,7 +27,10 @@ type scenario struct {
 	rounds   int
 	passes   int
 	collide  bool
-	masked   bool // collisions are larger than the mildest faults, so it is scored apart
+	masked   bool // nothing points to the culprit if collisions are larger than the fault, so it is scored apart
+	ranks    int  // on each adapter
+	noise    float64
+	once     bool // no retests, as in other tools' files
 
 	// plant returns the faults that are right. Answers that are right alike are joined by " or ".
 	plant func(m *machine) []string
@@ -45,12 +48,18 @@ func scenarios() []scenario {
 		{name: "healthy, quick screen", rounds: 4, plant: none},
 		{name: "healthy, soak", passes: 12, maxHosts: 64, plant: none},
 		{name: "congestion", switches: true, collide: true, maxHosts: 256, plant: none},
+		{name: "congestion, quick screen", rounds: 4, switches: true, collide: true, maxHosts: 256, plant: none},
+		{name: "congestion, 4 ranks a host", ranks: 4, collide: true, maxHosts: 64, plant: none},
+		{name: "congestion, no retests", once: true, switches: true, collide: true, maxHosts: 256, plant: none},
+		{name: "congestion, 8% noise", noise: 0.08, switches: true, collide: true, maxHosts: 256, plant: none},
+		{name: "healthy, 8% noise", noise: 0.08, plant: none},
 		{name: "busy host", plant: (*machine).busyHost, remark: diagnose.KindBusy},
 		{name: "host", plant: one((*machine).slowHost)},
 		{name: "host, one way", plant: one((*machine).oneWayHost)},
 		{name: "host, quick screen", rounds: 4, plant: one((*machine).slowHost)},
 		{name: "host, flapping", passes: 12, maxHosts: 64, plant: one((*machine).flappingHost)},
 		{name: "host, under congestion", switches: true, collide: true, maxHosts: 256, plant: one((*machine).slowHost)},
+		{name: "host, under congestion, 4 ranks a host", ranks: 4, collide: true, maxHosts: 64, plant: one((*machine).slowHost)},
 		{name: "45% of the hosts", plant: (*machine).manyHosts},
 		{name: "adapter", rails: 2, maxHosts: 2048, plant: one((*machine).slowAdapter)},
 		{name: "pair", plant: one((*machine).slowPair)},
@@ -58,7 +67,13 @@ func scenarios() []scenario {
 		{name: "leaf switch", needs: slurmTree, switches: true, plant: one((*machine).slowLeaf)},
 		{name: "upper switch", needs: cablesAndRoutes, switches: true, plant: one((*machine).slowSpine)},
 		{name: "cable", needs: cablesAndRoutes, switches: true, plant: one((*machine).slowCable)},
-		{name: "cable, under congestion", needs: cablesAndRoutes, switches: true, collide: true, masked: true, maxHosts: 256, plant: one((*machine).slowCable)},
+		{name: "cable, under congestion", needs: cablesAndRoutes, switches: true, collide: true, maxHosts: 256, plant: one((*machine).slowCable)},
+		{name: "uplink, under congestion", needs: slurmTree, switches: true, collide: true, maxHosts: 256, plant: one((*machine).slowUplink)},
+		{name: "leaf switch, under congestion", needs: slurmTree, switches: true, collide: true, maxHosts: 256, plant: one((*machine).slowLeaf)},
+		{name: "upper switch, under congestion", needs: cablesAndRoutes, switches: true, collide: true, maxHosts: 256, plant: one((*machine).slowSpine)},
+		{name: "pair, under congestion", masked: true, switches: true, collide: true, maxHosts: 256, plant: one((*machine).slowPair)},
+		{name: "wrong tables, under congestion", needs: cablesAndRoutes, switches: true, collide: true, maxHosts: 256, plant: one((*machine).cableWithWrongTables)},
+		{name: "quick screen, under congestion", rounds: 4, switches: true, collide: true, maxHosts: 256, plant: one((*machine).slowHost)},
 		{name: "cable, wrong tables", needs: cablesAndRoutes, switches: true, plant: one((*machine).cableWithWrongTables)},
 		{name: "host, pair and cable", needs: cablesAndRoutes, switches: true, plant: (*machine).several},
 		{name: "unreachable pair", plant: one((*machine).cutPair)},

@@ -86,7 +86,10 @@ func (m *machine) settle() {
 		each := func(visit func(a, b int, w *wire)) {
 			for a, from := range m.onto {
 				b := m.partner(a, step)
-				m.walk(m.adapters[from].leaf, m.onto[b], func(w *wire) { visit(a, b, w) })
+				if m.onto[b] != from {
+					visit(a, b, m.adapters[from].up)
+					m.walk(m.adapters[from].leaf, m.onto[b], func(w *wire) { visit(a, b, w) })
+				}
 			}
 		}
 		each(func(_, _ int, w *wire) { w.load = 0 })
@@ -190,10 +193,10 @@ func (m *machine) record() {
 }
 
 // test runs the retests as the launcher does, and returns the verdict.
-func (m *machine) test() (*diagnose.Result, error) {
+func (m *machine) test(retest bool) (*diagnose.Result, error) {
 	m.settle()
 	sweep := &m.run.Sweeps[0]
-	for range 3 {
+	for round := 0; retest && round < 4; round++ {
 		plan, err := diagnose.PlanRetests(m.run, 0, 10, m.options)
 		if err != nil {
 			return nil, err

@@ -31,7 +31,7 @@ func main() {
 		log.Fatal(err)
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "planted\truns\tright\tinconclusive\tby the 93% rule")
+	fmt.Fprintln(table, "planted\truns\tright\tanother named\tinconclusive\tretests a run\tby the 93% rule")
 	var faults, named, falseAlarms int
 	for _, s := range scenarios() {
 		if !pattern.MatchString(s.name) {
@@ -41,13 +41,14 @@ func main() {
 		if s.name == "healthy" {
 			n = *healthy
 		}
-		var right, open, byRule int
+		var right, wrong, open, retests, byRule int
 		for seed := *first; seed < *first+uint64(n); seed++ {
 			t, err := try(s, seed, *minHosts, *maxHosts)
 			if err != nil {
 				log.Fatalf("%s, seed %d: %v", s.name, seed, err)
 			}
 			right, byRule = right+count(t.right()), byRule+count(t.matches(t.byRule))
+			wrong, retests = wrong+count(t.accuses()), retests+t.retests
 			open += count(t.result.Verdict == diagnose.Inconclusive)
 			if len(t.want) == 0 {
 				falseAlarms += count(len(t.got) > 0)
@@ -61,12 +62,12 @@ func main() {
 				}
 			}
 		}
-		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\n", s.name, n, right, open, byRule)
+		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%d\n", s.name, n, right, wrong, open, retests/max(n, 1), byRule)
 	}
 	if err := table.Flush(); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("\n%d of %d runs with a fault named exactly (without the cable under congestion); %d runs without one called faulty\n", named, faults, falseAlarms)
+	fmt.Printf("\n%d of %d runs with a fault named exactly (without the pair under congestion); %d runs without one called faulty\n", named, faults, falseAlarms)
 	if named*100 < faults*98 || falseAlarms > 0 {
 		os.Exit(1)
 	}

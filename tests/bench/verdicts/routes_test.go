@@ -10,9 +10,14 @@ import (
 // BenchmarkCheckWithRoutes reads the topology and the tables of 4,096 hosts and names a
 // cable. The time includes working out each cell, which costs more than reading it from a file.
 func BenchmarkCheckWithRoutes(b *testing.B) {
-	m, _ := build(scenario{needs: cablesAndRoutes, switches: true}, 1, 4096, 4096)
+	b.Run("quiet", func(b *testing.B) { checkWithRoutes(b, false) })
+	b.Run("colliding", func(b *testing.B) { checkWithRoutes(b, true) })
+}
+
+func checkWithRoutes(b *testing.B, collide bool) {
+	m, _ := build(scenario{needs: cablesAndRoutes, switches: true, collide: collide}, 1, 4096, 4096)
 	want := m.slowCable()
-	m.settle()
+	must(m.test(collide))
 	topology, tables := m.netdiscover(), m.dumpTables(m.tables)
 	b.ReportAllocs()
 	for b.Loop() {
@@ -22,4 +27,5 @@ func BenchmarkCheckWithRoutes(b *testing.B) {
 			b.Fatalf("got %s, want %s", got, want)
 		}
 	}
+	b.ReportMetric(float64(len(m.run.Sweeps[0].Retests)), "retests")
 }

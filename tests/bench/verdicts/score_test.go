@@ -12,7 +12,7 @@ func TestScore(t *testing.T) {
 				if err != nil {
 					t.Fatal(err)
 				}
-				if !trial.right() && (!s.masked || len(trial.got) > 1) {
+				if !trial.right() && (!s.masked || trial.accuses()) {
 					t.Errorf("seed %d (%s): got %q, want %q", seed, trial.setting, trial.got, trial.want)
 				}
 			}

@@ -19,6 +19,7 @@ type trial struct {
 	got, byRule  []string
 	result       *diagnose.Result
 	remarkMissed bool
+	retests      int
 }
 
 func must[T any](value T, err error) T {
@@ -43,7 +44,7 @@ func build(s scenario, seed uint64, minHosts, maxHosts int) (*machine, string) {
 	if hosts <= 64 && !s.switches {
 		shapes = append(shapes, "one switch")
 	}
-	m := &machine{rng: rng, seed: rng.Uint64(), noise: 0.03, passes: max(s.passes, 1), collide: s.collide,
+	m := &machine{rng: rng, seed: rng.Uint64(), noise: cmp.Or(s.noise, 0.03), passes: max(s.passes, 1), collide: s.collide,
 		size:   []float64{8, 64 << 10, 1 << 20}[rng.IntN(3)],
 		kernel: []results.Kernel{results.Semidirectional, results.Semidirectional, results.Unidirectional}[rng.IntN(3)]}
 	if s.collide {
@@ -51,7 +52,10 @@ func build(s scenario, seed uint64, minHosts, maxHosts int) (*machine, string) {
 	}
 	rate, hop := []float64{12.5e9, 25e9}[rng.IntN(2)], []float64{1e-7, 2e-7, 4e-7}[rng.IntN(3)]
 	m.network = newNetwork(rng, shapes[rng.IntN(len(shapes))], hosts, max(s.rails, 1), rate, hop)
-	m.onto = rng.Perm(len(m.adapters))
+	m.onto = rng.Perm(len(m.adapters) * max(s.ranks, 1))
+	for rank := range m.onto {
+		m.onto[rank] %= len(m.adapters)
+	}
 	if s.rounds > 0 {
 		m.rounds = rng.Perm(m.ranks() - 1)[:s.rounds]
 	}
@@ -72,10 +76,10 @@ func try(s scenario, seed uint64, minHosts, maxHosts int) (*trial, error) {
 	m, setting := build(s, seed, minHosts, maxHosts)
 	t := &trial{setting: setting, want: s.plant(m)}
 	var err error
-	if t.result, err = m.test(); err != nil {
+	if t.result, err = m.test(!s.once); err != nil {
 		return nil, err
 	}
-	t.remarkMissed = s.remark != ""
+	t.remarkMissed, t.retests = s.remark != "", len(m.run.Sweeps[0].Retests)
 	for _, f := range t.result.Findings {
 		t.remarkMissed = t.remarkMissed && f.Kind != s.remark
 		names := slices.Concat(slices.Sorted(slices.Values(f.Hosts)), f.Adapters, f.Switches)
@@ -99,6 +103,12 @@ func (t *trial) matches(answers []string) bool {
 	return len(given) == len(t.want) && !slices.ContainsFunc(t.want, func(right string) bool {
 		return !slices.ContainsFunc(strings.Split(right, " or "), func(answer string) bool { return given[answer] })
 	})
+}
+
+// accuses says whether a fault was reported that was not planted.
+func (t *trial) accuses() bool {
+	planted := strings.Split(strings.Join(t.want, " or "), " or ")
+	return slices.ContainsFunc(t.got, func(answer string) bool { return !slices.Contains(planted, answer) })
 }
 
 func (t *trial) right() bool { return t.matches(t.got) && !t.remarkMissed }

@@ -1,0 +1,37 @@
+package diagnose_test
+
+import (
+	"math/rand/v2"
+	"testing"
+)
+
+// collide makes most pairs across leaves of so many ranks share a link with up to three others, in the sweep only.
+func (l *lab) collide(size int) *lab {
+	for flows := 2; flows <= 4; flows++ {
+		l.slow(float64(flows), func(p probe) bool {
+			dice := rand.New(rand.NewPCG(uint64(p.from+p.to), uint64(p.from*p.to)*0x9e3779b97f4a7c15))
+			return !p.alone() && across(size)(p) && 1+(dice.IntN(16)+4)/5 == flows
+		})
+	}
+	return l
+}
+
+func TestCollisionsAloneAreNoFault(t *testing.T) {
+	l, _ := onInfiniBand(t)
+	l.collide(8).check().is(inconclusive, "warning switch spine1 spine2 spine3 spine4")
+	l.test().is(healthy, "warning congestion").says("collisions")
+	// So even that they pass for the norm, until the retests are faster.
+	even := newLab(t, 32, 1).leaves(8).slow(2, func(p probe) bool { return !p.alone() && across(8)(p) })
+	even.test().is(healthy).says("collisions")
+}
+
+func TestFaultsSmallerThanTheCollisions(t *testing.T) {
+	l, overCable := onInfiniBand(t)
+	l.collide(8).slow(1.3, overCable).test().is(faulty, "fault cable leaf3 spine3 leaf3:21 spine3:3", "warning congestion").
+		confirmed(true).says("only retests count")
+
+	tree := func() *lab { return newLab(t, 32, 1).leaves(8).collide(8) }
+	tree().slow(1.3, rank(11)).test().is(faulty, "fault host n12", "warning congestion").confirmed(true)
+	tree().slow(1.3, leaving(8, 1)).test().is(faulty, "fault uplink leaf2", "warning congestion")
+	tree().slow(1.3, func(p probe) bool { return p.from/8 == 1 || p.to/8 == 1 }).test().is(faulty, "fault switch leaf2", "warning congestion")
+}

@@ -200,8 +200,8 @@ func (s *sweepChecker) reportChanges(b *baseline, a *locate.Analysis, worse bool
 		named, subject := names.culprit(x, Note)
 		f := Finding{Kind: KindRegression, Severity: severity, Sweep: s.a.Sweep, Remedy: remedy, Switches: named.Switches, Ports: named.Ports,
 			Alternatives: named.Alternatives, Summary: subject + " is " + ratio(math.Log(x.Through)) + direction,
-			Evidence: []string{fmt.Sprintf("%d of %s through it changed so; those that avoid it changed by %+.0f%%.",
-				x.Slow, units.Count(x.Cells, "examined cell"), 100*(x.Normal-1))}}
+			Evidence: []string{fmt.Sprintf("%d of %s through it are%s; those that avoid it changed by %+.0f%%.",
+				x.Slow, units.Count(x.Cells, "examined cell"), direction, 100*(x.Normal-1))}}
 		var hosts []int32
 		for _, rank := range named.Ranks {
 			hosts = append(hosts, now.common[rank])

@@ -53,6 +53,8 @@ func scenarios() []scenario {
 		{name: "congestion, no retests", once: true, switches: true, collide: true, maxHosts: 256, plant: none},
 		{name: "congestion, 8% noise", noise: 0.08, switches: true, collide: true, maxHosts: 256, plant: none},
 		{name: "healthy, 8% noise", noise: 0.08, plant: none},
+		{name: "healthy, with a baseline", plant: (*machine).baseline},
+		{name: "congestion, with a baseline", switches: true, collide: true, maxHosts: 256, plant: (*machine).baseline},
 		{name: "busy host", plant: (*machine).busyHost, remark: diagnose.KindBusy},
 		{name: "host", plant: one((*machine).slowHost)},
 		{name: "host, one way", plant: one((*machine).oneWayHost)},
@@ -320,13 +322,19 @@ func (m *machine) slowFabric() string {
 	return "fabric"
 }
 
-// regression slows all hosts since a baseline, which had other noise and another order of ranks.
+// regression slows all hosts since a baseline.
 func (m *machine) regression() string {
+	m.baseline()
+	m.slowAll(m.factor())
+	return "regression"
+}
+
+// baseline gives the check an earlier run, which had other noise and another order of ranks.
+func (m *machine) baseline() []string {
 	before := *m
 	before.seed, before.onto = scramble(m.seed), m.rng.Perm(len(m.adapters))
 	before.record()
 	before.settle()
 	m.options.Baseline = before.run
-	m.slowAll(m.factor())
-	return "regression"
+	return nil
 }

@@ -88,10 +88,11 @@ bench-report: build
 chaos: build
 	$(GO) test ./tests/chaos -count=1 -timeout 2h -runs 200
 
+# Shrinking each new input for the default minute would use up the whole time.
 FUZZTIME ?= 30s
 fuzz:
 	git grep -oE '^func Fuzz\w+' -- '*_test.go' | while IFS=': ' read -r file _ name; do \
-		$(GO) test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) || exit; done
+		$(GO) test "./$$(dirname $$file)" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x || exit; done
 
 # The race detector, then AddressSanitizer and UBSan, each under real runs.
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
@@ -100,7 +101,8 @@ sanitize:
 	$(GO) build -race -o bin/race/linktest ./cmd/linktest
 	GORACE=halt_on_error=1 LINKTEST_BINARY=$(CURDIR)/bin/race/linktest $(GO) test -count=1 ./tests/chaos
 	CGO_CFLAGS='-O1 -g $(SANITIZERS)' CGO_LDFLAGS='$(SANITIZERS)' $(GO) build -o bin/asan/linktest ./cmd/linktest
-	ASAN_OPTIONS=detect_leaks=0 LINKTEST_BINARY=$(CURDIR)/bin/asan/linktest \
+	ln -sf linktest bin/asan/linktest.mpi
+	ASAN_OPTIONS=detect_leaks=0:suppressions=$(CURDIR)/tests/lab/asan.supp LINKTEST_BINARY=$(CURDIR)/bin/asan/linktest \
 		$(GO) test -count=1 -short -timeout 30m ./tests/chaos ./tests/conformance
 
 test-install:

@@ -42,7 +42,7 @@ func NewCluster(t testing.TB, nodes int, settings ...string) *Cluster {
 	top := PublicDir(t)
 	c := &Cluster{t: t, Dir: filepath.Join(top, "work"), Bin: filepath.Join(top, "bin"), state: filepath.Join(top, "mc")}
 	c.Local = filepath.Join(c.state, "local")
-	Run(t, top, "mkdir", "-m", "1777", c.Dir, c.Bin).Want(t, 0)
+	Run(t, top, "mkdir", "-m", "1777", c.Dir, c.Bin, c.state+"-mpi").Want(t, 0)
 	programs, _ := filepath.Glob(filepath.Join(filepath.Dir(Binary(t)), "linktest*"))
 	Run(t, top, append([]string{"cp", "-Pp", "-t", c.Bin}, programs...)...).Want(t, 0)
 	Run(t, top, "chmod", "-R", "a+rX", c.Bin).Want(t, 0)
@@ -75,6 +75,8 @@ func minicluster() string { return filepath.Join(Root(), "tests", "lab", "minicl
 func (c *Cluster) lab(args ...string) *exec.Cmd {
 	cmd := Command(c.t, c.Dir, append([]string{minicluster()}, args...)...)
 	cmd.Env = append(cmd.Env, "MINICLUSTER_DIR="+c.state, "PATH="+c.Bin+":"+os.Getenv("PATH"))
+	// Open MPI names its session folders by host, and all clusters have the same hosts and the same /tmp.
+	cmd.Env = append(cmd.Env, "OMPI_MCA_orte_tmpdir_base="+c.state+"-mpi")
 	return cmd
 }
 

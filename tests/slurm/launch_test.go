@@ -136,10 +136,11 @@ func testModeMPI(t *testing.T, c *harness.Cluster) {
 		"salloc -N2 : -N2 linktest run --mode mpi":                                                                                             12,
 	} {
 		out := c.Run(strings.Fields(line + flags)...)
-		if out.Status != killed || !strings.Contains(line, bounded) {
-			out.Want(t, 0)
+		for try := 1; try < 4 && out.Status == killed && strings.Contains(line, bounded); try++ {
+			t.Logf("srun was killed:\n%s", both(out))
+			out = c.Run(strings.Fields(line + flags)...)
 		}
-		has(t, out.Stdout, "^Verdict: ")
+		out.Want(t, 0)
 		run := harness.Result(t, c.Path("mpi.sion"))
 		equal(t, line, fmt.Sprint(run.Sweeps[0].Mode, strings.Count(matrix(t, run), "o")), fmt.Sprint("mpi", measured))
 	}

@@ -56,6 +56,11 @@ func (f *field) live(yield func(*edge) bool) {
 	}
 }
 
+// scattered returns the i-th cell in an order that jumps about the sample.
+func (f *field) scattered(i int) *edge {
+	return &f.edges[(uint64(i)*2654435761+1)%uint64(len(f.edges))]
+}
+
 func (f *field) register(s *Suspect) {
 	s.order, f.suspects = len(f.suspects), append(f.suspects, s)
 	note := func(index map[int32][]*Suspect, key int32) { index[key] = append(index[key], s) }

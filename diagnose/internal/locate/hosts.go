@@ -48,6 +48,9 @@ func (f *field) adoptRetestedHosts() {
 	telling := map[int32]bool{}
 	explained := f.explainer()
 	all := slices.DeleteFunc(f.retests(), func(t retest) bool { return explained(t.edge) })
+	if len(all) == 0 {
+		return
+	}
 	shift := f.quietShift(all)
 	for _, t := range all {
 		for _, ends := range [2][2]int32{{f.endOf[t.from], f.endOf[t.to]}, {f.endOf[t.to], f.endOf[t.from]}} {

@@ -20,7 +20,7 @@ const (
 // chooseControls keeps a few normal cells of each class, spread over the sample.
 func (f *field) chooseControls() {
 	for i := range min(len(f.edges), sampleCells) {
-		e := f.edges[(uint64(i)*2654435761+1)%uint64(len(f.edges))]
+		e := *f.scattered(i)
 		if len(f.controls[e.class]) < retestsPerSuspect && !e.gone && !f.norms.isSlow(&e) && f.active(e.from) && f.active(e.to) {
 			f.controls[e.class] = append(f.controls[e.class], e)
 		}

@@ -11,6 +11,7 @@ type quiet struct {
 	*paths
 	normal, bar [classes]float64 // logarithms of the time alone, and of the excess that counts; bar is 0 until retests tell
 	brisk       [classes]float64 // logarithm of the time that the sweep's good share of cells stays under
+	controlled  [classes]int     // trials that are controls
 	tallies     []partTally      // by part
 	trials      []trial
 	repeats     []*trial // slow once, through an uplink that may be slow in part
@@ -124,6 +125,7 @@ func (q *quiet) fitQuiet() {
 	}
 	nearer, noise := math.Inf(1), q.noise()
 	for class, times := range controls {
+		q.controlled[class] = len(times)
 		if q.normal[class] = fastest; len(times) >= retestsPerSuspect {
 			centre, sigma, _ := mode(times, quantile(times, q.goodShare()), noise, q.least)
 			q.normal[class], q.bar[class] = min(centre, nearer+math.Log(tierFactor)), max(q.least, 3*sigma)

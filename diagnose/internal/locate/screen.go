@@ -49,7 +49,7 @@ func (q *quiet) wanted() [][2]int {
 	}
 	for at := range part(len(q.tallies)) {
 		if s.unknown(at) {
-			s.take(s.best(at, func(other part) bool { return s.unknown(other) }, 1))
+			s.take(s.best(at, s.unknown, 1))
 		}
 	}
 	return s.cells
@@ -63,14 +63,9 @@ func (s *screen) unknown(at part) bool {
 
 // sample goes through the cells in a scattered order. It plans the controls, and keeps some cells of each part that needs them.
 func (s *screen) sample(inLead map[part]bool) {
-	var controls [classes]int
-	for i := range s.trials {
-		if t := &s.trials[i]; s.isControl(t.first+s.norms[t.class].base, t.class) {
-			controls[t.class]++
-		}
-	}
+	controls := s.controlled
 	for i := range s.edges {
-		e := &s.edges[(uint64(i)*2654435761+1)%uint64(len(s.edges))]
+		e := s.scattered(i)
 		if s.taken[s.pairOf(e)] || !s.active(e.from) || !s.active(e.to) {
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -261,7 +262,8 @@ func TestAnyRunGetsAVerdict(t *testing.T) {
 		o := l.check()
 		text, err := json.Marshal(o.Result)
 		isFault := func(f diagnose.Finding) bool { return f.Severity == diagnose.Fault }
-		if err != nil || strings.Contains(string(text), "null") || strings.Contains(string(text), "NaN") || slices.ContainsFunc(o.Findings, isFault) != (o.Verdict == faulty) {
+		nullList := regexp.MustCompile(`"[a-z]+s":null`).Match(text)
+		if err != nil || nullList || strings.Contains(string(text), "NaN") || slices.ContainsFunc(o.Findings, isFault) != (o.Verdict == faulty) {
 			t.Fatalf("seed %d: %v\n%s", seed, err, text)
 		}
 	}

@@ -25,13 +25,14 @@ const (
 // Kind says what a finding is about.
 type Kind string
 
-// The kinds. The last three are never faults.
+// The kinds. Those from KindCongestion on are never faults.
 const (
 	KindHost        Kind = "host"   // a host, or one of its adapters
 	KindPair        Kind = "pair"   // two hosts that are fine with all others
 	KindUplink      Kind = "uplink" // a switch's way up
 	KindSwitch      Kind = "switch"
 	KindCable       Kind = "cable"
+	KindRail        Kind = "rail" // the same adapter on every host
 	KindUnreachable Kind = "unreachable"
 	KindLost        Kind = "lost"
 	KindCorruption  Kind = "corruption"
@@ -40,6 +41,24 @@ const (
 	KindCongestion  Kind = "congestion"
 	KindBusy        Kind = "busy"
 	KindJitter      Kind = "jitter"
+	KindConfig      Kind = "config"  // a host is set up unlike the others
+	KindControl     Kind = "control" // the management network
+)
+
+// Cause says what is wrong with a culprit. It is empty if the run does not show that.
+type Cause string
+
+// The causes.
+const (
+	CauseRate     Cause = "rate"     // it carries less than its neighbours
+	CauseLoss     Cause = "loss"     // it loses packets
+	CauseMTU      Cause = "mtu"      // it drops large packets
+	CauseFlapping Cause = "flapping" // it comes and goes
+	CauseErrors   Cause = "errors"   // its error counters rose
+	CausePCIe     Cause = "pcie"     // its PCIe link is narrow or slow
+	CauseDown     Cause = "down"     // it carries nothing
+	CauseAddress  Cause = "address"  // a wrong netmask, a duplicate address or no route
+	CauseFilter   Cause = "filter"   // a firewall
 )
 
 // Result is the verdict on a run. As JSON it is what `linktest check --json` prints.
@@ -72,6 +91,15 @@ type Finding struct {
 	Evidence     []string `json:"evidence"`     // sentences
 	Alternatives []string `json:"alternatives"` // what the data cannot tell apart from the culprit
 	Sweep        int      `json:"sweep"`        // the one that shows it best, or results.Unknown
+
+	ID    string `json:"id"` // the same for the same part in every run, such as "host:n06"
+	Cause Cause  `json:"cause"`
+
+	// These are nil where the finding has no such figure.
+	Confidence *float64 `json:"confidence"` // the chance, from 0 to 1, that the culprit is the right one
+	Slowdown   *float64 `json:"slowdown"`   // Measured over Expected
+	Measured   *float64 `json:"measured_s"` // seconds for a message through the culprit
+	Expected   *float64 `json:"expected_s"` // the same, if it were sound
 
 	Ranks []int    `json:"-"` // whose rows and columns show it: those on the host, or below the switch
 	Pairs [][2]int `json:"-"` // some of the cells that show it, as from and to

@@ -47,6 +47,11 @@ type Cell struct {
 	StdDev  float64 // of the samples, with n-1 degrees of freedom; 0 for a single sample
 	Min     float64
 	Max     float64
+
+	// Label fixes the flow's path through a fabric that routes by hash. It is 0 where the transport has none.
+	Label uint32
+	// Resent is the share of the packets, in both directions, that were sent again. It is 0 where none were counted.
+	Resent float32
 }
 
 // merge adds another pass of the same cell. A failure in any pass fails the

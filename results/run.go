@@ -17,6 +17,7 @@ type Run struct {
 	Job      Job
 	Settings Settings
 	Topology string // as `scontrol show topology` printed it
+	Declared Declared
 	Ranks    []Rank
 	Sweeps   []Sweep
 	Samples  []HostSample // in order of time

@@ -23,6 +23,7 @@ type Sweep struct {
 	Devices      []Device // one per rank; empty when not recorded
 	Steps        []Step
 	Retests      []Retest
+	Paths        []Path     // of the flows that were traced, in the sweep or in a retest
 	AllToAll     []AllToAll // before the sweep, then after it
 }
 
@@ -65,6 +66,8 @@ type Retest struct {
 	Purpose Purpose
 	First   float64 // the cell's mean in the sweep; NaN if it has none
 	Cell    Cell
+
+	Out, Back Packets // sent by From, and by Cell.To
 }
 
 // AllToAll is one exchange in which every rank sent a message to every other.

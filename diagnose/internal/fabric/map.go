@@ -29,6 +29,7 @@ type Map struct {
 	Switches []Switch
 	Adapters []Adapter
 	Cabled   bool // ports, GUIDs and LIDs are known
+	Direct   bool // the switches are peers that Links join, as in a ring or a torus, and form no tree
 }
 
 // Switch is one switch chip, or one of Slurm's switches or blocks.
@@ -44,7 +45,8 @@ type Link struct {
 	Port     int
 	Peer     int // index into Map.Switches
 	PeerPort int
-	Speed    string // such as "4xNDR"
+	Speed    string  // such as "4xNDR"
+	Rate     float64 // data bytes per second one way; 0 if unknown
 }
 
 // Adapter is a host's port. Slurm's topology gives only Host and Switch.
@@ -56,6 +58,8 @@ type Adapter struct {
 	LID        int
 	Switch     int // index into Map.Switches
 	SwitchPort int
+	Speed      string  // of its cable, such as "4xNDR"
+	Rate       float64 // data bytes per second one way; 0 if unknown
 }
 
 var (

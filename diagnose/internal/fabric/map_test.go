@@ -92,7 +92,9 @@ func TestNetdiscover(t *testing.T) {
 	text := testdata(t, "ibnetdiscover.txt")
 	want := read(t, text)
 	last := want.Adapters[31]
-	if len(want.Switches) != 8 || last != (Adapter{Host: "n01", Device: "mlx5_0", Port: 1, GUID: 0x100001, LID: 1, Switch: last.Switch, SwitchPort: 1}) ||
+	n01 := Adapter{Host: "n01", Device: "mlx5_0", Port: 1, GUID: 0x100001, LID: 1, Switch: last.Switch, SwitchPort: 1,
+		Speed: "4xSDR", Rate: 1e9}
+	if len(want.Switches) != 8 || last != n01 || want.Switches[0].Links[0].Rate != 1e9 ||
 		want.Switches[last.Switch].Name != "leaf1" || want.Switches[0].Links[0].Speed != "4xSDR" {
 		t.Fatalf("%+v", want)
 	}

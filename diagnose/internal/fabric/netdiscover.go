@@ -21,6 +21,18 @@ var (
 	linkSpeed   = regexp.MustCompile(`\b\d+x[A-Z]+\d*\b`)
 )
 
+// laneGigabits is what a lane carries at each speed, as Linux states a port's rate. SDR, DDR and QDR
+// are named for a signal in which ten bits carry eight, so they count with eight tenths of that.
+var laneGigabits = map[string]float64{
+	"SDR": 2, "DDR": 4, "QDR": 8, "FDR10": 10, "FDR": 14, "EDR": 25, "HDR": 50, "NDR": 100, "XDR": 200,
+}
+
+// dataRate returns the bytes per second of a speed such as "4xNDR", or 0 for one that it does not know.
+func dataRate(speed string) float64 {
+	lanes, name, _ := strings.Cut(speed, "x")
+	return float64(number(lanes)) * laneGigabits[name] * 1e9 / 8
+}
+
 // ibPort is a port line, with the node that it stands under.
 type ibPort struct {
 	line, port, peerPort, lid int
@@ -83,11 +95,12 @@ func (m *Map) connect(ports []ibPort, switches map[string]int) error {
 			plugged++
 		case p.owner >= 0:
 			s := &m.Switches[p.owner]
-			s.Links = append(s.Links, Link{Port: p.port, Peer: peer, PeerPort: p.peerPort, Speed: p.speed})
+			s.Links = append(s.Links, Link{Port: p.port, Peer: peer, PeerPort: p.peerPort, Speed: p.speed, Rate: dataRate(p.speed)})
 		default:
 			host, device, _ := strings.Cut(p.description, " ")
 			m.Adapters = append(m.Adapters, Adapter{Host: host, Device: strings.TrimSpace(device),
-				Port: p.port, GUID: p.guid, LID: p.lid, Switch: peer, SwitchPort: p.peerPort})
+				Port: p.port, GUID: p.guid, LID: p.lid, Switch: peer, SwitchPort: p.peerPort,
+				Speed: p.speed, Rate: dataRate(p.speed)})
 		}
 	}
 	if plugged > 0 && len(m.Adapters) == 0 {

@@ -10,7 +10,7 @@ TOOLS ?= /opt/linktest-tools
 export PATH := $(PATH):/usr/sbin:/sbin:$(TOOLS)/bin:$(TOOLS)/mpich/bin
 export LINKTEST_TOOLS := $(TOOLS)
 
-.PHONY: all build run test test-install lint docs install dist deps spank demo bench bench-scale bench-report score chaos fuzz sanitize test-gpu clean
+.PHONY: all build run test test-install lint api docs install dist deps spank demo bench bench-scale bench-report score chaos fuzz sanitize test-gpu clean
 
 all: build bin/man
 
@@ -33,6 +33,10 @@ lint:
 	git grep -lzE '^#!.*(/| )(ba)?sh$$' -- ':!*.go' ':!*.md' ':!*.txtar' | xargs -0 shellcheck
 	mypy --strict --cache-dir=/dev/null contrib/python/linktest
 	flake8 --max-line-length=130 contrib
+
+# The commit of release 1.0.0.
+api:
+	.ci/api b041368
 
 docs:
 	$(GO) run ./launcher/internal/manual docs docs

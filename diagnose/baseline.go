@@ -183,7 +183,7 @@ func (s *sweepChecker) reportChanges(b *baseline, a *locate.Analysis, worse bool
 	direction += " than in the baseline"
 	// The words for the suspects come from a checker whose hosts are those of the ratios.
 	names := &sweepChecker{a: a, sweep: s.sweep, checker: &checker{Site: a.Site, topology: s.topology, router: s.router,
-		health: make([]hostHealth, len(a.Hosts)), doubted: make([]bool, len(a.Hosts))}}
+		doubted: make([]bool, len(a.Hosts))}}
 	now := &b.sides[0]
 	for _, t := range a.Tiers {
 		if level := math.Log(t.Normal); level > t.Bar && (!worse || !s.loadDiffers(b)) {

@@ -32,7 +32,7 @@ type checker struct {
 	topology    *fabric.Map
 	router      *fabric.Router
 	routesDoubt string
-	health      []hostHealth // by host
+	watched     watched
 
 	result   *Result
 	index    map[string]int // of the findings, by culprit
@@ -74,7 +74,6 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.health = sumSamples(c.Site)
 	c.proven, c.doubted = make([]bool, len(c.Hosts)), make([]bool, len(c.Hosts))
 	c.result.Hosts = make([]Host, len(c.Hosts))
 	for i, h := range c.Hosts {
@@ -98,6 +97,7 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 		}
 	}
 	c.checkRanks()
+	c.checkCounters()
 	c.conclude()
 	return c.result, nil
 }

@@ -1,100 +1,307 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
-	"linktest/diagnose/internal/locate"
+	"linktest/internal/counter"
+	"linktest/internal/units"
 	"linktest/results"
 )
 
-// How far above most other hosts a host must be, as a share of its time, to count as busy.
+// A sound link may damage a bit in 10^12, which on InfiniBand is the customary 120 errors an hour.
+// They come in small bursts, so a short run is allowed a few as well.
 const (
-	busyLoad   = 0.2
-	busySteal  = 0.05
-	busyMemory = 0.05
+	soundErrorsPerSecond = 120.0 / 3600
+	soundErrorBurst      = 9
 )
 
-// hostHealth is what the workers saw on a host over the run.
-type hostHealth struct {
-	busy     []string // what else kept it occupied
-	counters map[string]uint64
+// watched is what the workers saw on the hosts. Each part is summed when it is first needed.
+type watched struct {
+	loads    *loads
+	counters []hostCounters
 }
 
-func sumSamples(site *locate.Site) []hostHealth {
-	health := make([]hostHealth, len(site.Hosts))
-	samples := site.Run.Samples
-	if len(samples) == 0 {
-		return health
+// hostCounters are the counters of one host over the run, under their recorded names.
+type hostCounters struct {
+	rises     rises
+	saturated []string
+	seconds   float64   // for which they were watched
+	downAt    []float64 // times of the samples in which a link had gone down
+}
+
+// rises holds by how much each counter rose.
+type rises map[string]uint64
+
+// only returns the counters whose names pass a test.
+func (r rises) only(keep func(name string) bool) rises {
+	kept := maps.Clone(r)
+	maps.DeleteFunc(kept, func(name string, _ uint64) bool { return !keep(name) })
+	return kept
+}
+
+// String lists the counters, the gravest first.
+func (r rises) String() string {
+	names := slices.SortedFunc(maps.Keys(r), func(a, b string) int {
+		return cmp.Or(cmp.Compare(counter.Find(a).Meaning, counter.Find(b).Meaning), cmp.Compare(a, b))
+	})
+	for i, name := range names {
+		names[i] = fmt.Sprintf("%s by %d", name, r[name])
 	}
-	samples = slices.DeleteFunc(slices.Clone(samples), func(s results.HostSample) bool { return s.Rank < 0 || s.Rank >= len(site.HostOf) })
-	for _, s := range samples {
-		h := &health[site.HostOf[s.Rank]]
+	return list(names)
+}
+
+// events returns how often something of one meaning happened. Counters overlap, so that is the most that any shows.
+func (r rises) events(meaning counter.Meaning) uint64 {
+	var most uint64
+	for name, rise := range r {
+		c := counter.Find(name)
+		if c.Meaning != meaning {
+			continue
+		}
+		switch c.Name {
+		case counter.CarrierChanges:
+			rise = (rise + 1) / 2
+		case counter.ReceiveErrors:
+			for _, overrun := range counter.ReceiveOverruns {
+				rise -= min(rise, r[strings.TrimSuffix(name, c.Name)+overrun])
+			}
+		}
+		most = max(most, rise)
+	}
+	return most
+}
+
+// linkState is what counters say of a link.
+type linkState struct {
+	severity Severity // empty if they say nothing
+	cause    Cause
+	words    string // such as "went down 3 times"
+}
+
+// judge says what rises over so many seconds mean for their link.
+func (r rises) judge(seconds float64) linkState {
+	sound := soundErrorBurst + uint64(soundErrorsPerSecond*seconds)
+	downs, bursts, damage := r.events(counter.Down), r.events(counter.Burst), r.events(counter.Damage)
+	count := func(n uint64, noun string) string { return units.Count(int(min(n, math.MaxInt)), noun) }
+	switch {
+	case downs == 1:
+		return linkState{Fault, CauseFlapping, "went down once"}
+	case downs > 1:
+		return linkState{Fault, CauseFlapping, "went down " + count(downs, "time")}
+	case damage > sound:
+		return linkState{Fault, CauseErrors, "had " + count(damage, "error")}
+	case bursts > 0:
+		return linkState{Fault, CauseErrors, "had " + count(bursts, "burst") + " of errors"}
+	case r.events(counter.Elsewhere) > sound:
+		return linkState{Warning, "", "received " + count(r.events(counter.Elsewhere), "packet") + " that were damaged on the way"}
+	case damage > 0:
+		return linkState{Note, "", "had " + count(damage, "error") + ", no more than a sound link may"}
+	}
+	return linkState{}
+}
+
+func (c *checker) counters() []hostCounters {
+	if c.watched.counters != nil {
+		return c.watched.counters
+	}
+	hosts := make([]hostCounters, len(c.Hosts))
+	c.hostSamples(func(host int32, s *results.HostSample, seconds float64) {
+		h := &hosts[host]
+		h.seconds += seconds
+		h.saturated = append(h.saturated, s.Saturated...)
+		if h.rises == nil && len(s.Counters) > 0 {
+			h.rises = rises{}
+		}
 		for name, rise := range s.Counters {
-			if h.counters == nil {
-				h.counters = map[string]uint64{}
-			}
-			h.counters[name] += rise
+			h.rises[name] += rise
 		}
-	}
-	for _, gauge := range []struct {
-		words  string
-		margin float64
-		value  func(*results.HostSample) float64
-	}{
-		{"other processes used %.0f%% of its CPU time", busyLoad, func(s *results.HostSample) float64 { return s.Load }},
-		{"a hypervisor took %.0f%% of its CPU time", busySteal, func(s *results.HostSample) float64 { return s.Steal }},
-		{"it stalled on memory for %.0f%% of the time", busyMemory, func(s *results.HostSample) float64 { return s.MemoryPressure }},
-	} {
-		sum, seconds, last := make([]float64, len(health)), make([]float64, len(health)), make([]float64, len(health))
-		for i := range samples {
-			h, value := site.HostOf[samples[i].Rank], gauge.value(&samples[i])
-			if span := samples[i].At - last[h]; value >= 0 && span > 0 {
-				sum[h], seconds[h] = sum[h]+value*span, seconds[h]+span
-			}
-			last[h] = samples[i].At
+		if rises(s.Counters).events(counter.Down) > 0 {
+			h.downAt = append(h.downAt, s.At)
 		}
-		var means []float64
-		for h := range sum {
-			if sum[h] /= seconds[h]; seconds[h] > 0 {
-				means = append(means, sum[h])
-			}
-		}
-		usual := locate.Median(means)
-		for h, mean := range sum {
-			if mean > usual+gauge.margin {
-				health[h].busy = append(health[h].busy, fmt.Sprintf(gauge.words+" (most hosts: %.0f%%)", 100*mean, 100*usual))
-			}
-		}
-	}
-	return health
+	})
+	c.watched.counters = hosts
+	return hosts
 }
 
-// linkErrors says whether a counter rose that a busy host does not explain, as it does drops, waits and retransmits.
-func (h *hostHealth) linkErrors() bool {
-	for name, rise := range h.counters {
-		for _, sign := range []string{"error", "link_downed", "crc", "carrier"} {
-			if rise > 0 && strings.Contains(name, sign) {
-				return true
+// portOf returns the device in the recorded name of a counter.
+func portOf(name string) string {
+	port, _, _ := strings.Cut(name, "/")
+	return port
+}
+
+// usedPorts are the devices through which a host's ranks reached the network.
+type usedPorts struct {
+	names   []string
+	unnamed bool // a library chose some, and did not say which
+}
+
+func (c *checker) usedPorts(host int32) usedPorts {
+	var used usedPorts
+	for i := range c.Run.Sweeps {
+		sweep := &c.Run.Sweeps[i]
+		if sweep.Mode == "shm" || sweep.Mode == "cuda" {
+			continue
+		}
+		for _, rank := range c.Hosts[host].Ranks {
+			name := sweep.Rail
+			if rank < len(sweep.Devices) {
+				name = cmp.Or(sweep.Devices[rank].Name, name)
+			}
+			used.unnamed = used.unnamed || name == ""
+			for device := range strings.SplitSeq(name, ",") {
+				if !slices.Contains(used.names, device) {
+					used.names = append(used.names, device)
+				}
 			}
 		}
 	}
-	return false
+	return used
 }
 
-// cite returns what was seen on a host, as sentences.
-func (h *hostHealth) cite(host string) []string {
-	var sentences, rises []string
-	for _, name := range slices.Sorted(maps.Keys(h.counters)) {
-		rises = append(rises, fmt.Sprintf("%s by %d", name, h.counters[name]))
+// has also knows a port such as "mlx5_0:1" by its adapter.
+func (u usedPorts) has(port string) bool {
+	adapter, _, _ := strings.Cut(port, ":")
+	return slices.Contains(u.names, port) || slices.Contains(u.names, adapter)
+}
+
+func (u usedPorts) mayHave(port string) bool { return u.unnamed || u.has(port) }
+
+// risesUnderTest returns the counters of the ports that a host may have used, and those of its TCP.
+func (c *checker) risesUnderTest(host int32) rises {
+	all := c.counters()[host].rises
+	if len(all) == 0 {
+		return nil
 	}
-	if len(rises) > 0 {
-		sentences = append(sentences, "Counters rose on "+host+": "+list(rises)+".")
+	used := c.usedPorts(host)
+	return all.only(func(name string) bool { return portOf(name) == "tcp" || used.mayHave(portOf(name)) })
+}
+
+// linkErrors says whether the counters of a host show a fault of its link, which load does not explain.
+func (c *checker) linkErrors(host int32) bool {
+	return c.risesUnderTest(host).judge(c.counters()[host].seconds).severity == Fault
+}
+
+// citeHost returns what the workers saw on a host, as sentences.
+func (c *checker) citeHost(host int32) []string {
+	return append(c.citeCounters(host), c.citeLoad(host)...)
+}
+
+func (c *checker) citeCounters(host int32) []string {
+	risen := c.risesUnderTest(host)
+	if len(risen) == 0 {
+		return nil
 	}
-	if len(h.busy) > 0 {
-		sentences = append(sentences, host+" was busy: "+list(h.busy)+".")
+	return []string{"Counters rose on " + c.Hosts[host].Name + ": " + risen.String() + "."}
+}
+
+// checkCounters reports the ports under test whose link went down or had errors, and those that cannot tell.
+func (c *checker) checkCounters() {
+	downTogether := map[float64]int{} // hosts, by the time of the sample
+	for _, h := range c.counters() {
+		for _, at := range h.downAt {
+			downTogether[at]++
+		}
 	}
-	return sentences
+	for i, h := range c.counters() {
+		if len(h.rises)+len(h.saturated) == 0 {
+			continue
+		}
+		host := int32(i)
+		used := c.usedPorts(host)
+		var ports []string
+		for name := range h.rises {
+			ports = append(ports, portOf(name))
+		}
+		slices.Sort(ports)
+		withOthers := slices.ContainsFunc(h.downAt, func(at float64) bool { return downTogether[at] > 1 })
+		for _, port := range slices.Compact(ports) {
+			if used.mayHave(port) {
+				c.checkPort(host, port, used, withOthers)
+			}
+		}
+		c.checkSaturated(host, used)
+	}
+}
+
+func (c *checker) checkPort(host int32, port string, used usedPorts, downWithOthers bool) {
+	h, name := &c.counters()[host], c.Hosts[host].Name
+	state := h.rises.only(func(counter string) bool { return portOf(counter) == port }).judge(h.seconds)
+	if state.severity == "" {
+		return
+	}
+	f := Finding{ID: "host:" + name, Kind: KindHost, Severity: state.severity, Cause: state.cause, Sweep: results.Unknown,
+		Summary:  fmt.Sprintf("%s: the link of %s %s", name, port, state.words),
+		Evidence: c.citeCounters(host)}
+	switch state.severity {
+	case Fault:
+		f.Remedy = "Reseat or replace its cable and transceivers; if that does not help, try another switch port."
+	case Warning:
+		f.Remedy = "Look for errors on the switch ports that lead to it."
+	case Note:
+		f.Remedy = "None is needed, unless the count grows from run to run."
+	}
+	if state.cause == CauseFlapping && downWithOthers {
+		f.Alternatives = []string{"a switch, since links of other hosts went down at the same time"}
+	}
+	if len(used.names) > 1 {
+		f.Adapters = []string{port}
+	}
+	if state.severity == Fault && !used.has(port) {
+		f.Severity = Warning
+		f.Evidence = append(f.Evidence, "The library did not say which ports it used.")
+		c.doubts = append(c.doubts, f.Summary+", and the run may have used it.")
+	}
+	c.name(&f, host)
+	c.corroborate(f)
+}
+
+func (c *checker) checkSaturated(host int32, used usedPorts) {
+	stuck := slices.DeleteFunc(slices.Clone(c.counters()[host].saturated), func(name string) bool {
+		return !used.mayHave(portOf(name))
+	})
+	if len(stuck) == 0 {
+		return
+	}
+	slices.Sort(stuck)
+	name := c.Hosts[host].Name
+	f := Finding{ID: "host:" + name, Kind: KindHost, Severity: Warning, Cause: CauseErrors, Sweep: results.Unknown,
+		Summary: name + ": error counters are at their maximum and can show no new errors: " + list(slices.Compact(stuck)),
+		Remedy:  "Reset them with perfquery -R, and run the test again."}
+	c.name(&f, host)
+	c.corroborate(f)
+}
+
+// corroborate adds what counters show. If there is a finding on that part already and it is as grave,
+// the counters become its evidence and its cause.
+func (c *checker) corroborate(f Finding) {
+	i := slices.IndexFunc(c.result.Findings, func(old Finding) bool { return old.ID == f.ID })
+	if i < 0 || gravity(&c.result.Findings[i]) < gravity(&f) {
+		c.add(f)
+		return
+	}
+	c.result.Findings[i].takeEvidence(&f)
+}
+
+// takeEvidence makes a finding of counters part of another on the same link.
+func (f *Finding) takeEvidence(counted *Finding) {
+	for _, sentence := range append([]string{counted.Summary + "."}, counted.Evidence...) {
+		if !slices.Contains(f.Evidence, sentence) {
+			f.Evidence = append(f.Evidence, sentence)
+		}
+	}
+	if counted.Severity != Fault {
+		return
+	}
+	// Errors explain these causes; any other was found by a closer look.
+	if slices.Contains([]Cause{"", CauseRate, CauseLoss}, f.Cause) {
+		f.Cause, f.Remedy = counted.Cause, counted.Remedy
+	}
+	if len(f.Adapters) > 0 {
+		f.Adapters = slices.Compact(slices.Sorted(slices.Values(append(f.Adapters, counted.Adapters...))))
+	}
 }

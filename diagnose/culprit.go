@@ -79,7 +79,7 @@ func (s *sweepChecker) endName(end int32) string {
 // citeEnd returns what the workers saw on an end's host and port.
 func (s *sweepChecker) citeEnd(end int32) []string {
 	e := &s.a.Ends[end]
-	sentences := s.health[e.Host].cite(s.Hosts[e.Host].Name)
+	sentences := s.citeHost(e.Host)
 	if s.underRate(end) {
 		port := strings.TrimSpace(e.Device.Link + " " + units.Rate(e.Device.Rate))
 		sentences = append(sentences, fmt.Sprintf("The port of %s runs at %s; most run at %s.", s.endName(end), port, units.Rate(s.rate)))

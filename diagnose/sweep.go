@@ -164,7 +164,7 @@ func (s *sweepChecker) blameLoad(f *Finding, x *locate.Suspect) bool {
 		return false
 	}
 	h := s.a.Ends[x.Ends[0]].Host
-	if health := &s.health[h]; len(health.busy) == 0 || health.linkErrors() || s.underRate(x.Ends[0]) {
+	if !slices.ContainsFunc(s.a.Ends[x.Ends[0]].Ranks, s.busyCore) || s.linkErrors(h) || s.underRate(x.Ends[0]) {
 		return false
 	}
 	f.Kind, f.Severity, f.Confirmed, s.excused[h] = KindBusy, Warning, false, true

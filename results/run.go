@@ -116,6 +116,14 @@ type HostSample struct {
 	// Counters holds the error counters that rose, with their increase, under
 	// names such as "data0/rx_errors", "tcp/retransmits" or "mlx5_0:1/symbol_error".
 	Counters map[string]uint64
+
+	// Saturated names the error counters that were first seen at their maximum, where they stop.
+	Saturated []string
+
+	// CoreLoad holds, by [Rank.Core], the share of that core's time that other processes than the run's
+	// or a hypervisor took. Idle cores are left out. It counts only if PerCore is set.
+	CoreLoad map[int]float64
+	PerCore  bool
 }
 
 // name returns the word for an enumerated value, which a newer release may have added.

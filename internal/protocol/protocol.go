@@ -148,8 +148,8 @@ type Rest struct {
 
 // RestPart is a rank's share of a Rest.
 type RestPart struct {
-	_      struct{} `cbor:",toarray"`
-	Watch  bool
+	_      struct{}    `cbor:",toarray"`
+	Watch  *Watch      // for the one rank of each host that reads it
 	Failed []SweepCell // for a rank that writes its own cells; only the launcher knows why one failed
 }
 
@@ -164,11 +164,4 @@ type Rested struct {
 	Problem string   `cbor:"1,keyasint,omitempty"` // with saving
 	CPU     float64  `cbor:"2,keyasint,omitempty"` // seconds that the process has used
 	Host    *Reading `cbor:"3,keyasint,omitempty"`
-}
-
-// Reading holds a host's counters since it started. Times are seconds, summed over CPUs.
-type Reading struct {
-	Total, Busy, Steal float64
-	MemoryStall        float64 // of wall time
-	Counters           map[string]uint64
 }

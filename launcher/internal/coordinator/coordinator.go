@@ -124,7 +124,7 @@ func (c *Coordinator) Run() (Outcome, error) {
 	for _, l := range c.lanes {
 		stopped = cmp.Or(stopped, l.abandoned)
 	}
-	c.rest(false)
+	c.rest(true)
 	return Outcome{Complete: stopped == "", Faults: c.faults}, c.store.close(stopped)
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"linktest/internal/counter"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/survey"
 	"linktest/results"
@@ -116,7 +117,8 @@ func (b *book) counters() {
 		}
 	})
 	keys := slices.SortedFunc(maps.Keys(rises), func(a, b key) int {
-		return cmp.Or(cmp.Compare(rises[b].by, rises[a].by), cmp.Compare(a.host, b.host), cmp.Compare(a.name, b.name))
+		graver := cmp.Compare(counter.Find(a.name).Meaning, counter.Find(b.name).Meaning)
+		return cmp.Or(graver, cmp.Compare(rises[b].by, rises[a].by), cmp.Compare(a.host, b.host), cmp.Compare(a.name, b.name))
 	})
 	t := chart.NewTable(chart.Words("Host"), chart.Words("Counter"), chart.Figures("Rose by"), chart.Figures("From"), chart.Figures("Until"))
 	for _, k := range keys[:min(len(keys), listed)] {

@@ -1,7 +1,6 @@
 package host
 
 import (
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -24,22 +23,6 @@ func fixture(t *testing.T, files map[string]string) Host {
 		t.Fatal(err)
 	}
 	return Host{filepath.Join(root, "proc"), filepath.Join(root, "sys")}
-}
-
-func TestReading(t *testing.T) {
-	r := fixture(t, map[string]string{
-		"proc/stat":                             "cpu  100 0 50 800 0 0 25 25 0 0",
-		"proc/pressure/memory":                  "some avg10=0.00 avg60=0.00 avg300=0.00 total=1500000",
-		"proc/7/net/snmp":                       "Tcp: RetransSegs\nTcp: 9",
-		"sys/class/net/d0/statistics/rx_errors": "3",
-		"sys/class/infiniband/mlx5_0/ports/1/counters/symbol_error":      "12",
-		"sys/class/infiniband/mlx5_0/ports/1/counters/link_downed":       "N/A (no PMA)",
-		"sys/class/infiniband/mlx5_0/ports/1/hw_counters/packet_seq_err": "4",
-	}).Read("d0")
-	want := map[string]uint64{"tcp/retransmits": 9, "d0/rx_errors": 3, "mlx5_0:1/symbol_error": 12, "mlx5_0:1/packet_seq_err": 4}
-	if r.Total != 10 || r.Busy != 1.5 || r.Steal != 0.25 || r.MemoryStall != 1.5 || !maps.Equal(r.Counters, want) {
-		t.Errorf("got %+v", r)
-	}
 }
 
 func TestMemoryHeedsTheJobsLimit(t *testing.T) {

@@ -1,36 +1,38 @@
 package host
 
 import (
+	"maps"
+	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 
+	"linktest/internal/counter"
 	"linktest/internal/protocol"
 )
 
-// Read takes the host's load and the error counters of an interface and of every
-// InfiniBand, RoCE or Omni-Path port. What the kernel does not offer is left out.
-func (h Host) Read(iface string) *protocol.Reading {
-	r := &protocol.Reading{Counters: map[string]uint64{}}
-	count := func(name string, path ...string) {
-		if n := number(path...); n >= 0 {
-			r.Counters[name] = uint64(n)
-		}
-	}
-	for _, name := range []string{"rx_errors", "tx_errors", "rx_dropped", "tx_dropped", "rx_crc_errors"} {
-		count(iface+"/"+name, h.Sys, "class/net", iface, "statistics", name)
-	}
-	count(iface+"/carrier_changes", h.Sys, "class/net", iface, "carrier_changes")
+// maxStacking is deeper than a bridge on a VLAN on a bond.
+const maxStacking = 4
 
+// Read takes the load of the host and of some CPUs, and the counters of an interface and of every
+// InfiniBand, RoCE or Omni-Path port. What the kernel does not offer is left out.
+func (h Host) Read(iface string, watch protocol.Watch) *protocol.Reading {
+	r := &protocol.Reading{Counters: map[string]uint64{}}
+	counters := counterReader{sys: h.Sys, congestion: watch.Congestion, values: r.Counters}
+	if iface != "" {
+		counters.readStack(iface)
+	}
 	ports, _ := filepath.Glob(filepath.Join(h.Sys, "class/infiniband/*/ports/*"))
-	for _, port := range ports {
-		device := filepath.Base(filepath.Dir(filepath.Dir(port))) + ":" + filepath.Base(port) + "/"
-		for _, name := range []string{"symbol_error", "link_error_recovery", "link_downed", "port_rcv_errors",
-			"port_rcv_remote_physical_errors", "port_xmit_discards", "local_link_integrity_errors", "excessive_buffer_overrun_errors"} {
-			count(device+name, port, "counters", name)
-		}
-		for _, name := range []string{"packet_seq_err", "out_of_sequence", "local_ack_timeout_err", "retry_exceeded_err"} {
-			count(device+name, port, "hw_counters", name)
+	for _, folder := range ports {
+		name := filepath.Base(filepath.Dir(filepath.Dir(folder))) + ":" + filepath.Base(folder)
+		counters.readPort(name, folder)
+		// A RoCE port counts its link's errors on its interface.
+		if netdev, err := os.ReadFile(filepath.Join(folder, "gid_attrs/ndevs/0")); err == nil {
+			below := strings.TrimSpace(string(netdev))
+			counters.readInterfaces(name+"/"+below, below, maxStacking)
 		}
 	}
 
@@ -39,10 +41,11 @@ func (h Host) Read(iface string) *protocol.Reading {
 		return r
 	}
 	if stat, err := fs.Stat(); err == nil {
-		// Interrupts are left out of the busy time: they are mostly the test's own packets.
-		c := stat.CPUTotal
-		r.Busy, r.Steal = c.User+c.Nice+c.System, c.Steal
-		r.Total = r.Busy + r.Steal + c.Idle + c.Iowait + c.IRQ + c.SoftIRQ
+		r.CPUTimes = cpuTimes(stat.CPUTotal)
+		r.Cores = make(map[int]protocol.CPUTimes, len(watch.Cores))
+		for _, core := range watch.Cores {
+			r.Cores[core] = cpuTimes(stat.CPU[int64(core)])
+		}
 	}
 	if pressure, err := fs.PSIStatsForResource("memory"); err == nil && pressure.Some != nil {
 		r.MemoryStall = float64(pressure.Some.Total) * 1e-6
@@ -53,4 +56,66 @@ func (h Host) Read(iface string) *protocol.Reading {
 		}
 	}
 	return r
+}
+
+// cpuTimes leaves interrupts out of the busy time: they are mostly the test's own packets.
+func cpuTimes(c procfs.CPUStat) protocol.CPUTimes {
+	busy := c.User + c.Nice + c.System
+	return protocol.CPUTimes{Busy: busy, Steal: c.Steal, Total: busy + c.Steal + c.Idle + c.Iowait + c.IRQ + c.SoftIRQ}
+}
+
+// counterReader gathers counters under names such as "bond0/eth1/rx_errors": the device that a
+// rank uses, those that it stands on, and the counter.
+type counterReader struct {
+	sys        string
+	congestion bool // read those of congestion too
+	values     map[string]uint64
+}
+
+// read takes each counter from the first folder that has it.
+func (r counterReader) read(prefix string, counters []counter.Counter, folders ...string) {
+	for _, c := range counters {
+		if c.Meaning == counter.Congestion && !r.congestion {
+			continue
+		}
+		for _, folder := range folders {
+			if value := number(folder, c.Name); value >= 0 {
+				r.values[prefix+"/"+c.Name] = uint64(value)
+				break
+			}
+		}
+	}
+}
+
+func (r counterReader) readPort(prefix, folder string) {
+	r.read(prefix, counter.OfRDMAPorts, filepath.Join(folder, "counters"), filepath.Join(folder, "hw_counters"))
+}
+
+// readInterfaces reads an interface and those below it, such as the members of a bond. It returns
+// the folders of all, by their prefixes.
+func (r counterReader) readInterfaces(prefix, iface string, depth int) map[string]string {
+	folder := filepath.Join(r.sys, "class/net", iface)
+	r.read(prefix, counter.OfInterfaces, filepath.Join(folder, "statistics"), folder)
+	folders := map[string]string{prefix: folder}
+	entries, _ := os.ReadDir(folder)
+	for _, entry := range entries {
+		if lower, found := strings.CutPrefix(entry.Name(), "lower_"); found && depth > 0 {
+			maps.Copy(folders, r.readInterfaces(prefix+"/"+lower, lower, depth-1))
+		}
+	}
+	return folders
+}
+
+// readStack reads an interface, those below it, and the ports that carry IP over InfiniBand for them.
+func (r counterReader) readStack(iface string) {
+	for prefix, folder := range r.readInterfaces(iface, iface, maxStacking) {
+		if number(folder, "type") != unix.ARPHRD_INFINIBAND {
+			continue
+		}
+		port := strconv.FormatInt(number(folder, "dev_port")+1, 10)
+		found, _ := filepath.Glob(filepath.Join(folder, "device/infiniband/*/ports", port))
+		for _, portFolder := range found {
+			r.readPort(prefix, portFolder)
+		}
+	}
 }

@@ -21,8 +21,8 @@ func (r *rank) rest(order *protocol.Rest, part protocol.RestPart) (reply protoco
 			reply.Problem = err.Error()
 		}
 	}
-	if part.Watch {
-		reply.Host = r.host.Read(r.iface)
+	if part.Watch != nil {
+		reply.Host = r.host.Read(r.iface, *part.Watch)
 	}
 	reply.CPU = protocol.CPUSeconds()
 	return reply

@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"linktest/internal/exit"
+	"linktest/internal/keep"
 	"linktest/internal/version"
 	"linktest/pdfreport/internal/browser"
 	"linktest/pdfreport/internal/pages"
@@ -57,7 +57,7 @@ func CheckFormat(path string) error {
 }
 
 // Write draws the report of a run into one file, in the format that the path's
-// extension names. It replaces the file whole or not at all.
+// extension names. It replaces the file whole or not at all, but never a result file.
 func Write(path string, run *results.Run, opt Options) error {
 	f, err := formatOf(path)
 	if err := cmp.Or(err, opt.Check()); err != nil {
@@ -100,15 +100,8 @@ func Write(path string, run *results.Run, opt Options) error {
 }
 
 func replace(path string, write func(io.Writer) error) error {
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
-		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
-	if err != nil {
-		return err
-	}
-	defer file.Cleanup() //nolint:errcheck // it only removes what a failure left, and that failure is reported
-	buffer := bufio.NewWriter(file)
-	if err := cmp.Or(write(buffer), buffer.Flush()); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	return keep.Replace(path, func(file *os.File) error {
+		buffer := bufio.NewWriter(file)
+		return cmp.Or(write(buffer), buffer.Flush())
+	})
 }

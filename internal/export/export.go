@@ -8,8 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
 	"linktest/internal/exit"
 	"linktest/internal/keep"
 	"linktest/internal/pingpongfile"
@@ -92,21 +90,11 @@ func File(path string, run *results.Run, sweep int) (kept string, err error) {
 		return "", exit.Usagef("a %s file holds every pair, so it is limited to %d ranks; export these %d to .csv or .json",
 			filepath.Ext(path), maxMatrixRanks, len(run.Ranks))
 	}
-	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)),
-		renameio.WithPermissions(0o666), renameio.WithExistingPermissions())
-	if err != nil {
-		return "", err
-	}
-	defer file.Cleanup() //nolint:errcheck // leaves at worst a hidden file
-	if err := f.write(file.File, s); err != nil {
-		return "", err
-	}
+	write := func(file *os.File) error { return f.write(file, s) }
 	if f.result {
-		if kept, err = keep.Aside(path); err != nil {
-			return "", err
-		}
+		return keep.ReplaceResult(path, write)
 	}
-	return kept, file.CloseAtomicallyReplace()
+	return "", keep.Replace(path, write)
 }
 
 // CSV writes one sweep or AllSweeps as File does for a name that ends in .csv.

@@ -2,13 +2,12 @@ package verdict
 
 import (
 	"fmt"
-	"path/filepath"
+	"os"
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"linktest/diagnose"
+	"linktest/internal/keep"
 	"linktest/results"
 )
 
@@ -79,7 +78,11 @@ func backticks(text string, least int) string {
 
 // save replaces a file at once, so that a reader never sees half of it.
 func save(path string, data []byte) error {
-	if err := renameio.WriteFile(path, data, 0o666, renameio.WithTempDir(filepath.Dir(path))); err != nil {
+	err := keep.Replace(path, func(file *os.File) error {
+		_, err := file.Write(data)
+		return err
+	})
+	if err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
 	return nil

@@ -101,10 +101,11 @@ func pingpongMode() string {
 	return "tcp"
 }
 
-func (o *pingpong) write(run *results.Run, makeWay func(string) error) error {
+func (o *pingpong) write(run *results.Run, claim func(string) (string, error)) error {
 	name := filepath.Join(o.folder, fmt.Sprintf("PP%s-%03d-msg%07dB-nr%05d-it%05d-%s.h5",
 		run.Ranks[0].Host, len(run.Ranks), o.bytes, o.rounds, o.iterations, run.Started.Local().Format("20060102-150405")))
-	if err := makeWay(name); err != nil {
+	name, err := claim(name)
+	if err != nil {
 		return err
 	}
 	if err := pingpongfile.Write(name, run, 0, pingpongfile.Attributes{PairMode: o.group, Rounds: o.rounds}); err != nil {

@@ -48,12 +48,11 @@ func (s *Session) conclude(outcome coordinator.Outcome) error {
 
 	status := exit.OK
 	switch {
-	case outcome.Faults:
-		status = exit.Fault
 	case p.Check:
 		status = verdict.Status(result)
-	}
-	if status == exit.OK && !outcome.Complete {
+	case outcome.Faults:
+		status = exit.Fault
+	case !outcome.Complete:
 		status = exit.NoAnswer
 	}
 	switch err := errors.Join(troubles...); {
@@ -102,7 +101,7 @@ func (s *Session) write(run *results.Run, result *diagnose.Result) (troubles []e
 		}
 	}
 	if s.Also != nil {
-		troubles = append(troubles, s.Also(run, o.makeWay))
+		troubles = append(troubles, s.Also(run, o.claim))
 	}
 	return troubles
 }

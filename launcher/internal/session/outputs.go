@@ -19,8 +19,10 @@ import (
 type outputs struct {
 	result, report, markdown, prometheus, junit string
 
-	scratch string // a temporary folder for the result when none is to be kept
-	note    func(string, ...any)
+	reportFollows bool   // the report is named after the result
+	scratch       string // a temporary folder for the result when none is to be kept
+	claims        []*keep.Claim
+	note          func(string, ...any)
 }
 
 // folder returns where the result file goes.
@@ -35,7 +37,7 @@ func planOutputs(p *profile.Profile, job string, now time.Time, note func(string
 	if p.NoFile {
 		o.result = ""
 	} else if o.report == "" {
-		o.report = strings.TrimSuffix(o.result, ".sion") + ".pdf"
+		o.report, o.reportFollows = reportName(o.result), !p.NoReport
 	}
 	if o.result != "" && pdfreport.CheckFormat(o.result) == nil {
 		return o, exit.Usagef("--output names the result file, and %s looks like a report; name that with --report", o.result)
@@ -71,9 +73,17 @@ func planOutputs(p *profile.Profile, job string, now time.Time, note func(string
 		if err := CheckWritable(*name); err != nil {
 			return o, err
 		}
+		if name == &o.result {
+			continue
+		}
+		if err := keep.CheckNoResult(*name); err != nil {
+			return o, err
+		}
 	}
 	return o, nil
 }
+
+func reportName(result string) string { return strings.TrimSuffix(result, ".sion") + ".pdf" }
 
 // CheckWritable makes sure that a file of this name could be made, without touching one that exists.
 func CheckWritable(name string) error {
@@ -112,10 +122,28 @@ func (o *outputs) resultFile() (string, error) {
 		}
 		return o.stored(), nil
 	}
-	if err := o.makeWay(o.result); err != nil {
+	name, err := o.claim(o.result)
+	if err != nil {
 		return "", err
 	}
-	return filepath.Abs(o.result)
+	o.result = name
+	if o.reportFollows {
+		o.report = reportName(name)
+	}
+	return filepath.Abs(name)
+}
+
+// claim returns a name for a result, which no file has and which is the run's own until release.
+func (o *outputs) claim(wanted string) (string, error) {
+	c, err := keep.ClaimFree(wanted)
+	if err != nil {
+		return "", fmt.Errorf("cannot write %s: %w", wanted, cause(err))
+	}
+	o.claims = append(o.claims, c)
+	if c.Name != wanted {
+		o.note("another run is writing %s, so this one writes %s", wanted, c.Name)
+	}
+	return c.Name, o.setAside(c.Name)
 }
 
 // stored returns where the result is.
@@ -126,14 +154,25 @@ func (o *outputs) stored() string {
 	return o.result
 }
 
-func (o *outputs) discardScratch() {
+func (o *outputs) release() {
+	for _, c := range o.claims {
+		c.Release()
+	}
+	o.claims = nil
 	if o.scratch != "" {
 		_ = os.RemoveAll(o.scratch) // nothing depends on it
 	}
 }
 
-// makeWay keeps an existing file under another name.
+// makeWay keeps an earlier report or summary.
 func (o *outputs) makeWay(name string) error {
+	if err := keep.CheckNoResult(name); err != nil {
+		return err
+	}
+	return o.setAside(name)
+}
+
+func (o *outputs) setAside(name string) error {
 	kept, err := keep.Aside(name)
 	if kept != "" {
 		o.note("kept the existing %s as %s", name, kept)

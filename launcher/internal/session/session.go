@@ -31,8 +31,9 @@ type Session struct {
 
 	Limit time.Duration // after which to stop; 0 for none
 
-	// Also, unless it is nil, writes a further output from the finished run. MakeWay keeps an existing file under another name.
-	Also func(run *results.Run, makeWay func(name string) error) error
+	// Also, unless it is nil, writes a further output from the finished run.
+	// Claim turns the name that is wanted for it into one that is free.
+	Also func(run *results.Run, claim func(wanted string) (string, error)) error
 
 	started  time.Time
 	outputs  outputs
@@ -158,7 +159,7 @@ func (s *Session) prepare() (err error) {
 // coordinate calls first, unless it is nil, once there is a way to send the ranks home if it fails.
 func (s *Session) coordinate(ctx context.Context, ranks *start.Ranks, first func() error) error {
 	defer ranks.End()
-	defer s.outputs.discardScratch()
+	defer s.outputs.release()
 	config := coordinator.Config{Profile: s.Profile, Started: s.started, Expected: ranks.Expected,
 		Judge: s.Judge, Observer: s.progress, File: s.outputs.resultFile}
 	if job := s.Job; job != nil {

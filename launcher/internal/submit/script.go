@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"linktest/internal/exit"
+	"linktest/internal/keep"
 	"linktest/internal/shell"
 	"linktest/launcher/internal/slurm"
 )
@@ -86,6 +87,9 @@ func (r *Request) On(nodes string, count int) {
 // Batch returns the job. Its script holds the profile, so that it needs no file of the
 // submitter's, and runs this very program if the first node has it, else the one on PATH.
 func (r *Request) Batch() (slurm.Batch, error) {
+	if err := r.checkLogs(); err != nil {
+		return slurm.Batch{}, err
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return slurm.Batch{}, err
@@ -114,6 +118,23 @@ func (r *Request) Batch() (slurm.Batch, error) {
 	fmt.Fprintf(&s, "exec \"$program\" %s <<'%s'\n%s\n%[2]s\n",
 		shell.Join(append([]string{"run", "/dev/stdin"}, r.Flags...)...), end, settings(r.profile))
 	return slurm.Batch{Script: s.String(), Options: r.Options}, nil
+}
+
+// checkLogs refuses a result as the job's output, which Slurm would empty.
+func (r *Request) checkLogs() error {
+	for _, option := range []string{"output", "error"} {
+		name := r.Option(option)
+		if name == "" {
+			continue
+		}
+		if !filepath.IsAbs(name) {
+			name = filepath.Join(r.Option("chdir"), name)
+		}
+		if err := keep.CheckNoResult(name); err != nil {
+			return fmt.Errorf("sbatch's --%s: %w", option, err)
+		}
+	}
+	return nil
 }
 
 // settings returns a profile without the comments at its top, which hold the lines for Slurm.

@@ -37,7 +37,7 @@ const (
 
 	// A file may unfold to so many bytes of journal, and a stream to so many cells of one sweep.
 	// Measured times hardly compress, so real files stay far below.
-	journalAllowance = 128 << 20
+	journalAllowance = 16 << 20
 	journalExpansion = 256
 	rowAllowance     = container.MaxTasks
 )

@@ -155,7 +155,7 @@ func (r *Reader) cells(dst []results.Cell, sweep, from int) ([]results.Cell, err
 			break
 		}
 		n := c.label.cells
-		if n < 1 || n > maxFrameCells || int64(len(dst)-start+n) > rowAllowance+end {
+		if n < 1 || n > maxFrameCells || int64(len(dst)-start+n) > r.rowLimit(from) {
 			return dst[:start], c.errorf("rank %d claims more cells than its data can hold", from)
 		}
 		dst = slices.Grow(dst, n)[:len(dst)+n]
@@ -176,6 +176,15 @@ func (r *Reader) cells(dst []results.Cell, sweep, from int) ([]results.Cell, err
 	}
 	return dst, nil
 }
+
+// rowLimit returns how many cells a rank may have in one sweep. Cells that are all alike take next to no
+// room, but each is a step of the run, and the journal holds the times of every step.
+func (r *Reader) rowLimit(from int) int64 {
+	return min(stepAllowance+r.file.Size, rowAllowance) + r.survey.Lengths[from]
+}
+
+// stepAllowance is the number of steps that a file of any size may have.
+const stepAllowance = 1 << 16
 
 // unpack fills cells from the loaded frame, and reports whether they are in order.
 func (r *Reader) unpack(c *cursor, cells []results.Cell) (sorted bool, err error) {

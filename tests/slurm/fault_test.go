@@ -100,12 +100,13 @@ func TestNodeDiesMidRun(t *testing.T) {
 	c := harness.NewCluster(t, 4).User()
 	evenOut(c, 4)
 	c.Write("p.toml", header+judged)
-	id := c.Sbatch("p.toml", "--min-iterations=8", "--timeout=3s")
+	wait := harness.Start(t, c.Command("linktest", "submit", "p.toml", "--wait", "--min-runtime=6s", "--timeout=3s"))
+	const id = "1"
 	underWay(t, c.Path(id+".sion"))
 	c.Fault("kill-node", "n03")
 	// The job itself stays COMPLETING until Slurm gives the node up.
-	c.AwaitState(id, "COMPLETING")
-	has(t, c.Ended(id).Want(t, 3).Stdout, "n03.*lost|lost.*n03")
+	has(t, wait().Want(t, 3).Stderr, "n03.*lost|lost.*n03")
+	equal(t, "state", c.JobField(id, "State"), "COMPLETING")
 	survivors(t, harness.Result(t, c.Path(id+".sion")))
 }
 

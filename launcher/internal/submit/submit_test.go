@@ -54,9 +54,27 @@ func TestOutcomeIsTheRunsOwn(t *testing.T) {
 		{State: "COMPLETED"}: exit.OK, {State: "FAILED", Exit: 2}: exit.Usage, {State: "FAILED", Exit: 3}: exit.Fault,
 		{State: "FAILED", Exit: 127}: exit.Failure, {State: "CANCELLED"}: exit.NoAnswer, {State: "TIMEOUT", Exit: 3}: exit.Fault,
 		{State: "FAILED"}: exit.NoAnswer, {State: "NODE_FAIL", Exit: 1}: exit.Fault,
+		{State: "COMPLETING", Exit: 3}: exit.Fault, {State: "COMPLETING", Exit: 127}: exit.Failure,
 	} {
 		if got := exit.Of(outcome("1", status)); got != want {
 			t.Errorf("%+v gives %v, want %v", status, got, want)
+		}
+	}
+}
+
+func TestACompletingJobHasEndedOnlyIfItsRunHas(t *testing.T) {
+	for _, c := range []struct {
+		exit   int
+		output string
+		ended  bool
+	}{
+		{3, "", true},
+		{0, "Result: r.sion\nVerdict: healthy. No fault among 4 hosts.\n", true},
+		{0, "linktest: 40% tcp 1 MiB, step 7, 9s left\n", false},
+		{0, "Verdict: inconclusive. The run stopped early.\n", false},
+	} {
+		if runEnded(slurm.Status{State: "COMPLETING", Exit: c.exit}, &follower{tail: []byte(c.output)}) != c.ended {
+			t.Errorf("wrong for %+v", c)
 		}
 	}
 }

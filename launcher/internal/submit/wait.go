@@ -1,6 +1,7 @@
 package submit
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -51,13 +52,14 @@ func Wait(ctx context.Context, s Scheduler, id string, progress io.Writer) error
 				if output.path == "" && status.State != "PENDING" {
 					output.path = s.Output(ctx, id)
 				}
-				if status.Ended() {
-					if !output.copyTo(progress) && output.path != "" {
+				readable := output.copyTo(progress)
+				if status.Ended() || runEnded(status, &output) {
+					if !readable && output.path != "" {
 						fmt.Fprintf(progress, "the output of job %s is in %s, which cannot be read from here\n", id, output.path)
 					}
 					return outcome(id, status)
 				}
-				if line := describe(status); line != describe(last) && status.State != "COMPLETING" {
+				if line := describe(status); line != describe(last) {
 					fmt.Fprintf(progress, "job %s: %s\n", id, line)
 				}
 				last = status
@@ -74,6 +76,13 @@ func Wait(ctx context.Context, s Scheduler, id string, progress io.Writer) error
 	}
 }
 
+// runEnded reports whether the run of a job that is COMPLETING has its status. A job stays so until
+// Slurm gives a dead node up, which takes minutes. An exit code of 0 alone says nothing: a job that
+// was cancelled shows the same while its script still runs.
+func runEnded(s slurm.Status, output *follower) bool {
+	return s.State == "COMPLETING" && (s.Exit != 0 || bytes.HasPrefix(output.lastLine(), []byte("Verdict: healthy.")))
+}
+
 func describe(s slurm.Status) string {
 	if s.State == "PENDING" && slices.Contains([]string{"PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit"}, s.Reason) {
 		return fmt.Sprintf("PENDING (%s); it asks for more than the partition allows, and will not start by itself", s.Reason)
@@ -86,10 +95,14 @@ func describe(s slurm.Status) string {
 
 func outcome(id string, s slurm.Status) error {
 	switch status := exit.Status(s.Exit); {
-	case s.State == "COMPLETED":
+	case s.State == "COMPLETED", s.State == "COMPLETING" && s.Exit == 0:
 		return nil
 	case s.State == "NODE_FAIL":
 		return exit.With(exit.Fault, fmt.Errorf("job %s ended because a node failed", id))
+	case s.State == "COMPLETING" && status > exit.NoAnswer:
+		return fmt.Errorf("job %s: FAILED, with exit status %d", id, s.Exit)
+	case s.State == "COMPLETING":
+		return exit.With(status, fmt.Errorf("job %s: the run ended with exit status %d", id, s.Exit))
 	case status > exit.OK && status <= exit.NoAnswer:
 		return exit.With(status, fmt.Errorf("job %s: %s, with exit status %d", id, s.State, s.Exit))
 	case s.State == "FAILED" && s.Exit != 0:
@@ -102,6 +115,20 @@ func outcome(id string, s slurm.Status) error {
 type follower struct {
 	path   string
 	offset int64
+	tail   []byte // the last of what was read
+}
+
+// Write keeps the tail.
+func (f *follower) Write(p []byte) (int, error) {
+	const longestLine = 4096
+	f.tail = append(f.tail, p...)
+	f.tail = f.tail[max(0, len(f.tail)-longestLine):]
+	return len(p), nil
+}
+
+func (f *follower) lastLine() []byte {
+	text := bytes.TrimRight(f.tail, "\n")
+	return text[bytes.LastIndexByte(text, '\n')+1:]
 }
 
 // copyTo passes on what is new, and says whether the file could be read. It opens
@@ -115,7 +142,7 @@ func (f *follower) copyTo(w io.Writer) bool {
 		return false
 	}
 	defer file.Close()
-	n, err := io.Copy(w, io.NewSectionReader(file, f.offset, 1<<62))
+	n, err := io.Copy(io.MultiWriter(w, f), io.NewSectionReader(file, f.offset, 1<<62))
 	f.offset += n
 	return err == nil
 }

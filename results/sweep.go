@@ -8,7 +8,11 @@ const (
 	Semidirectional Kernel = "semidirectional" // A sends and B sends it back; elapsed / 2n
 	Bidirectional   Kernel = "bidirectional"   // both send at once; elapsed / 2n
 	Unidirectional  Kernel = "unidirectional"  // A streams and B acknowledges; elapsed / n
+	Read            Kernel = "read"            // B fetches a stream from A by RDMA read, and acknowledges; elapsed / n
 )
+
+// Streams reports whether a cell's data flow one way only, from the rank that starts it to Cell.To.
+func (k Kernel) Streams() bool { return k == Unidirectional || k == Read }
 
 // Sweep is one matrix: one transport, kernel and message size.
 type Sweep struct {
@@ -20,6 +24,8 @@ type Sweep struct {
 	Batch        int      // messages per sample, or Unknown
 	Rail         string   // the one adapter that every rank used, when testing rail by rail
 	Hosts        int      // in a scaling study, how many hosts took part; else 0
+	Adaptive     bool     // adaptive routing may have spread the packets, so neither routes nor traced paths apply
+	Verbs        *Verbs   // nil in other modes, and where it was not recorded
 	Devices      []Device // one per rank; empty when not recorded
 	Steps        []Step
 	Retests      []Retest

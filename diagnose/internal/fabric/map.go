@@ -1,30 +1,9 @@
 package fabric
 
-import (
-	"errors"
-	"fmt"
-	"io"
-	"regexp"
-	"strings"
+// maxLevels is twice the depth of the deepest fat trees.
+const maxLevels = 8
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"linktest/internal/hostlist"
-)
-
-const (
-	// maxTopologyBytes is three times what ibnetdiscover prints for a subnet that uses every LID.
-	maxTopologyBytes = 64 << 20
-	// maxYAMLBytes is lower because the YAML library takes about a hundred times the text in memory.
-	maxYAMLBytes = 4 << 20
-	// maxEntries bounds the names that all host lists of a file expand to.
-	maxEntries = 8 * hostlist.MaxHosts
-	// maxLevels is twice the depth of the deepest fat trees.
-	maxLevels = 8
-)
-
-// Map is a network: its switches, and where the hosts are plugged in.
+// Map is a network: its switches, and where the hosts are plugged in. That of a flat topology is empty.
 type Map struct {
 	Switches []Switch
 	Adapters []Adapter
@@ -32,7 +11,7 @@ type Map struct {
 	Direct   bool // the switches are peers that Links join, as in a ring or a torus, and form no tree
 }
 
-// Switch is one switch chip, or one of Slurm's switches or blocks.
+// Switch is one switch chip, or one of Slurm's switches, blocks or positions in a ring or torus.
 type Switch struct {
 	Name   string
 	GUID   uint64
@@ -62,37 +41,22 @@ type Adapter struct {
 	Rate       float64 // data bytes per second one way; 0 if unknown
 }
 
-var (
-	typography = strings.NewReplacer("\r\n", "\n", "\r", "\n", "“", `"`, "”", `"`, "‘", "'", "’", "'", "\u00a0", " ")
-	ibNodeLine = regexp.MustCompile(`(?mi)^[ \t]*(Switch|Ca)[ \t]+\d+[ \t]+"`)
-	yamlLine   = regexp.MustCompile(`(?mi)^[ \t-]*\{?"?topology"?[ \t]*:`)
-)
-
-// decode drops a byte order mark, and reads UTF-16 where one announces it.
-func decode(r io.Reader) io.Reader {
-	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+// AdaptersOf returns the adapters of the hosts with these names, as indexes into Adapters.
+func (m *Map) AdaptersOf(hosts []string) []int {
+	wanted := make(map[string]bool, len(hosts))
+	for _, host := range hosts {
+		wanted[ShortName(host)] = true
+	}
+	var found []int
+	for i, a := range m.Adapters {
+		if wanted[ShortName(a.Host)] {
+			found = append(found, i)
+		}
+	}
+	return found
 }
 
-// Read reads a topology in any of the known forms.
-func Read(r io.Reader) (*Map, error) {
-	data, err := io.ReadAll(io.LimitReader(decode(r), maxTopologyBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxTopologyBytes {
-		return nil, fmt.Errorf("a topology may have %d MiB at most", maxTopologyBytes>>20)
-	}
-	text := typography.Replace(string(data))
-	parse := parseConf
-	switch head := text[:min(len(text), 1<<16)]; {
-	case ibNodeLine.MatchString(head):
-		parse = parseNetdiscover
-	case yamlLine.MatchString(head):
-		parse = parseYAML
-	}
-	m, err := parse(text)
-	if err == nil && len(m.Adapters) == 0 {
-		return nil, errors.New("it places no host on a switch")
-	}
-	return m, err
+func (m *Map) link(a, b int) {
+	m.Switches[a].Links = append(m.Switches[a].Links, Link{Peer: b})
+	m.Switches[b].Links = append(m.Switches[b].Links, Link{Peer: a})
 }

@@ -64,7 +64,7 @@ func parseNetdiscover(text string) (*Map, error) {
 			}
 		} else if n := nodeLine.FindStringSubmatch(line); n != nil {
 			node.owner, node.description = -1, cmp.Or(strings.TrimSpace(n[3]), n[2])
-			skip = strings.EqualFold(n[1], "Rt") || strings.Contains(n[3], "Aggregation Node")
+			skip = strings.EqualFold(n[1], "Rt") || strings.Contains(n[3], aggregationNode)
 			if !strings.EqualFold(n[1], "Switch") {
 				continue
 			}
@@ -73,7 +73,7 @@ func parseNetdiscover(text string) (*Map, error) {
 			}
 			node.owner = len(m.Switches)
 			switches[n[2]] = node.owner
-			name := managedName.ReplaceAllString(node.description, "$1$2")
+			name := switchName(node.description)
 			m.Switches = append(m.Switches, Switch{Name: name, GUID: guid(strings.TrimPrefix(n[2], "S-"))})
 		}
 		if len(m.Switches) > maxLID || len(ports) > maxEntries {
@@ -97,8 +97,8 @@ func (m *Map) connect(ports []ibPort, switches map[string]int) error {
 			s := &m.Switches[p.owner]
 			s.Links = append(s.Links, Link{Port: p.port, Peer: peer, PeerPort: p.peerPort, Speed: p.speed, Rate: dataRate(p.speed)})
 		default:
-			host, device, _ := strings.Cut(p.description, " ")
-			m.Adapters = append(m.Adapters, Adapter{Host: host, Device: strings.TrimSpace(device),
+			host, device := splitDescription(p.description)
+			m.Adapters = append(m.Adapters, Adapter{Host: host, Device: device,
 				Port: p.port, GUID: p.guid, LID: p.lid, Switch: peer, SwitchPort: p.peerPort,
 				Speed: p.speed, Rate: dataRate(p.speed)})
 		}
@@ -107,6 +107,18 @@ func (m *Map) connect(ports []ibPort, switches map[string]int) error {
 		return fmt.Errorf("the switches have %d adapters, but none is listed; is the file cut short?", plugged)
 	}
 	return nil
+}
+
+// aggregationNode describes the adapter inside a switch that does collectives, which is no host.
+const aggregationNode = "Aggregation Node"
+
+// switchName shortens the description of a managed switch to the name that its admin gave it.
+func switchName(description string) string { return managedName.ReplaceAllString(description, "$1$2") }
+
+// splitDescription takes "n01 mlx5_0" apart.
+func splitDescription(description string) (host, device string) {
+	host, device, _ = strings.Cut(description, " ")
+	return host, strings.TrimSpace(device)
 }
 
 // distinguishNames adds the GUID to names that several switches have, as unmanaged ones do.

@@ -1,25 +1,24 @@
 package fabric
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"iter"
 	"regexp"
-	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"linktest/internal/hostlist"
 )
 
-// declaration is a switch or block as Slurm's files state it.
+// maxContinued bounds a line that is continued with backslashes.
+const maxContinued = 1 << 16
+
+// declaration is a switch, block, ring or torus as Slurm's files state it.
 type declaration struct {
-	Switch   string
-	Block    string
-	Nodes    string
-	Children string
+	Switch, Block, Ring string
+	Nodes               string
+	Children            string
+
+	torus, dims string // only scontrol prints a torus like this
 }
 
 // setting matches the next KEY=VALUE of a line.
@@ -27,27 +26,46 @@ var setting = regexp.MustCompile(`^\s*(\w+)\s*=[ \t]*("[^"]*"|'[^']*'|(?:,\s+|\S
 
 // parseConf reads topology.conf, and the output of `scontrol show topology`.
 func parseConf(text string) (*Map, error) {
-	var all []declaration
+	var switches, rings []declaration
+	var toruses []torus
 	number, pending := 0, ""
 	for line := range strings.Lines(text + "\n\n") {
 		number++
 		line, _, _ = strings.Cut(line, "#")
 		line = strings.TrimSpace(line)
-		if start, continued := strings.CutSuffix(line, `\`); continued && len(pending) < 1<<16 {
+		if start, continued := strings.CutSuffix(line, `\`); continued && len(pending) < maxContinued {
 			pending += start
 			continue
 		}
 		d, err := parseDeclaration(pending + line)
-		if pending = ""; err != nil {
+		pending = ""
+		switch {
+		case err != nil:
+		case d.Switch != "":
+			switches = append(switches, d)
+		case d.Ring != "":
+			rings = append(rings, d)
+		case d.torus != "" && d.dims+d.Nodes != "": // its other lines list the shapes of jobs
+			t := torus{Name: d.torus, Nodes: d.Nodes, sorted: true}
+			t.Dims, err = parseDims(d.dims)
+			toruses = append(toruses, t)
+		}
+		if err != nil {
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
-		if d.Switch != "" {
-			if all = append(all, d); len(all) > hostlist.MaxHosts {
-				return nil, fmt.Errorf("a topology may have %d switches at most", hostlist.MaxHosts)
-			}
+		if len(switches)+len(rings)+len(toruses) > hostlist.MaxHosts {
+			return nil, errManySwitches
 		}
 	}
-	return buildTree(all)
+	switch len(switches) + len(rings) + len(toruses) {
+	case len(switches):
+		return buildTree(switches, new(budget))
+	case len(rings):
+		return buildRings(rings, new(budget))
+	case len(toruses):
+		return buildToruses(toruses, new(budget))
+	}
+	return nil, errors.New("it mixes switches, rings and toruses; a topology is of one kind")
 }
 
 func parseDeclaration(line string) (d declaration, err error) {
@@ -63,140 +81,25 @@ func parseDeclaration(line string) (d declaration, err error) {
 		switch strings.ToLower(m[1]) {
 		case "switchname", "blockname":
 			d.Switch = value
+		case "ringname":
+			d.Ring = value
+		case "torusname":
+			d.torus = value
+		case "dims":
+			d.dims = value
 		case "nodes":
 			d.Nodes = value
 		case "switches":
 			d.Children = value
 		case "aggregatedblock":
 			aggregate = true
-		case "level", "linkspeed", "blockindex", "blocksize", "blocksizes":
+		case "level", "linkspeed", "blockindex", "blocksize", "blocksizes", "ringsize", "placementdims", "anchors":
 		default:
-			return d, fmt.Errorf("unknown key %.40q; expected SwitchName, BlockName, Nodes or Switches", m[1])
+			return d, fmt.Errorf("unknown key %.40q; expected SwitchName, BlockName, RingName, Nodes or Switches", m[1])
 		}
 	}
-	if d.Switch == "" && d.Nodes+d.Children != "" && !aggregate {
-		return d, errors.New("SwitchName or BlockName is missing")
+	if d.Switch+d.Ring+d.torus == "" && d.Nodes+d.Children != "" && !aggregate {
+		return d, errors.New("SwitchName, BlockName or RingName is missing")
 	}
 	return d, nil
-}
-
-// parseYAML reads topology.yaml. Of several topologies it takes a tree before
-// blocks, since a tree says more about the network, and then the cluster's default.
-func parseYAML(text string) (*Map, error) {
-	if len(text) > maxYAMLBytes {
-		return nil, fmt.Errorf("a topology.yaml may have %d MiB at most", maxYAMLBytes>>20)
-	}
-	var topologies []struct {
-		Default bool `yaml:"cluster_default"`
-		Tree    struct{ Switches []declaration }
-		Block   struct{ Blocks []declaration }
-	}
-	if err := yaml.Unmarshal([]byte(text), &topologies); err != nil {
-		return nil, err
-	}
-	var tree, blocks []declaration
-	for _, t := range topologies {
-		if len(t.Tree.Switches) > 0 && (tree == nil || t.Default) {
-			tree = t.Tree.Switches
-		}
-		if len(t.Block.Blocks) > 0 && (blocks == nil || t.Default) {
-			blocks = t.Block.Blocks
-		}
-	}
-	if tree == nil {
-		tree = blocks
-	}
-	return buildTree(tree)
-}
-
-func buildTree(all []declaration) (*Map, error) {
-	m := &Map{}
-	index := map[string]int{}
-	for i, d := range all {
-		name := cmp.Or(d.Switch, d.Block)
-		if name == "" {
-			return nil, fmt.Errorf("entry %d has no switch or block name", i+1)
-		}
-		if _, twice := index[name]; twice {
-			return nil, fmt.Errorf("switch %.40q is declared twice", name)
-		}
-		index[name] = i
-		m.Switches = append(m.Switches, Switch{Name: name, height: 1})
-	}
-	children := make([][]int, len(all))
-	entries := 0
-	for i, d := range all {
-		// For an upper switch scontrol also prints all nodes below it.
-		names, err := hostlist.Expand(cmp.Or(d.Children, d.Nodes))
-		if err != nil {
-			return nil, fmt.Errorf("switch %.40q: %w", m.Switches[i].Name, err)
-		}
-		if entries += len(names); entries > maxEntries {
-			return nil, fmt.Errorf("a topology may name %d nodes and switches at most", maxEntries)
-		}
-		for _, name := range names {
-			if d.Children == "" {
-				m.Adapters = append(m.Adapters, Adapter{Host: name, Switch: i})
-				continue
-			}
-			child, known := index[name]
-			if !known {
-				return nil, fmt.Errorf("switch %.40q lists %.40q, which is not declared", m.Switches[i].Name, name)
-			}
-			children[i] = append(children[i], child)
-			m.link(i, child)
-		}
-	}
-	return m, m.setHeights(children)
-}
-
-func (m *Map) setHeights(children [][]int) error {
-	for changed := true; changed; {
-		changed = false
-		for i := range m.Switches {
-			s := &m.Switches[i]
-			if !slices.ContainsFunc(children[i], func(c int) bool { return m.Switches[c].height >= s.height }) {
-				continue
-			}
-			if s.height++; s.height > maxLevels {
-				return fmt.Errorf("switch %.40q lies below itself, or more than %d levels up", s.Name, maxLevels)
-			}
-			changed = true
-		}
-	}
-	return nil
-}
-
-// FromAddresses builds a tree from values of SLURM_TOPOLOGY_ADDR, such as
-// "spine.leaf2.n03", given with the name under which each node is to be placed.
-func FromAddresses(addresses iter.Seq2[string, string]) (*Map, error) {
-	m := &Map{}
-	index := map[string]int{}
-	var children [][]int
-	for node, address := range addresses {
-		path := strings.Split(strings.TrimSuffix(address, "."+node), ".")
-		if address == "" || address == node || len(path) > maxLevels {
-			continue
-		}
-		parent := -1
-		for _, name := range path {
-			s, known := index[name]
-			if !known {
-				s, index[name] = len(m.Switches), len(m.Switches)
-				m.Switches, children = append(m.Switches, Switch{Name: name, height: 1}), append(children, nil)
-				if parent >= 0 {
-					children[parent] = append(children[parent], s)
-					m.link(parent, s)
-				}
-			}
-			parent = s
-		}
-		m.Adapters = append(m.Adapters, Adapter{Host: node, Switch: parent})
-	}
-	return m, m.setHeights(children)
-}
-
-func (m *Map) link(a, b int) {
-	m.Switches[a].Links = append(m.Switches[a].Links, Link{Peer: b})
-	m.Switches[b].Links = append(m.Switches[b].Links, Link{Peer: a})
 }

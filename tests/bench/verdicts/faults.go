@@ -1,340 +1,391 @@
 package main
 
 import (
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"linktest/diagnose"
 	"linktest/results"
 )
 
-// What the check is told about the fabric.
-const (
-	nothing = iota
-	slurmTree
-	cablesAndRoutes
-)
+// ethernetMTU is the largest message that a port with the wrong MTU passes.
+const ethernetMTU = 1400
 
-// scenario is a kind of fault.
-type scenario struct {
-	name     string
-	needs    int  // the least knowledge with which the culprit has a name
-	switches bool // more than one
-	rails    int
-	maxHosts int
-	rounds   int
-	passes   int
-	collide  bool
-	masked   bool // nothing points to the culprit if collisions are larger than the fault, so it is scored apart
-	ranks    int  // on each adapter
-	noise    float64
-	once     bool // no retests, as in other tools' files
+// culprit is the part that has a fault, in the names that the check was given.
+type culprit struct {
+	part     diagnose.Kind  // what it is
+	kind     diagnose.Kind  // of the finding: the part's own, or one such as unreachable
+	cause    diagnose.Cause // that the finding must give, if any
+	reported bool           // the run records it outright, whatever the times
 
-	// plant returns the faults that are right. Answers that are right alike are joined by " or ".
-	plant func(m *machine) []string
-	// remark is a finding that must be there although it is no fault.
-	remark diagnose.Kind
+	hosts    []string
+	adapter  int      // of a host: the one at fault, or its first
+	devices  []string // if only some adapters are at fault
+	switches []string // empty if the check has no name for them
+	farSide  []string // of a bundle: the switches of the other group
+	leaves   []int    // behind an uplink or switch
+	cable    *wire
+	wires    []*wire
 }
 
-func scenarios() []scenario {
-	none := func(*machine) []string { return nil }
-	one := func(plant func(*machine) string) func(*machine) []string {
-		return func(m *machine) []string { return []string{plant(m)} }
+// plant puts a fault on some wires.
+func (m *machine) plant(c culprit, h harm, wires ...*wire) *fault {
+	if c.kind == "" {
+		c.kind = c.part
 	}
-	return []scenario{
-		{name: "healthy", plant: none},
-		{name: "healthy, quick screen", rounds: 4, plant: none},
-		{name: "healthy, soak", passes: 12, maxHosts: 64, plant: none},
-		{name: "congestion", switches: true, collide: true, maxHosts: 256, plant: none},
-		{name: "congestion, quick screen", rounds: 4, switches: true, collide: true, maxHosts: 256, plant: none},
-		{name: "congestion, 4 ranks a host", ranks: 4, collide: true, maxHosts: 64, plant: none},
-		{name: "congestion, no retests", once: true, switches: true, collide: true, maxHosts: 256, plant: none},
-		{name: "congestion, 8% noise", noise: 0.08, switches: true, collide: true, maxHosts: 256, plant: none},
-		{name: "healthy, 8% noise", noise: 0.08, plant: none},
-		{name: "healthy, with a baseline", plant: (*machine).baseline},
-		{name: "congestion, with a baseline", switches: true, collide: true, maxHosts: 256, plant: (*machine).baseline},
-		{name: "busy host", plant: (*machine).busyHost, remark: diagnose.KindBusy},
-		{name: "host", plant: one((*machine).slowHost)},
-		{name: "host, one way", plant: one((*machine).oneWayHost)},
-		{name: "host, quick screen", rounds: 4, plant: one((*machine).slowHost)},
-		{name: "host, flapping", passes: 12, maxHosts: 64, plant: one((*machine).flappingHost)},
-		{name: "host, under congestion", switches: true, collide: true, maxHosts: 256, plant: one((*machine).slowHost)},
-		{name: "host, under congestion, 4 ranks a host", ranks: 4, collide: true, maxHosts: 64, plant: one((*machine).slowHost)},
-		{name: "45% of the hosts", plant: (*machine).manyHosts},
-		{name: "adapter", rails: 2, maxHosts: 2048, plant: one((*machine).slowAdapter)},
-		{name: "pair", plant: one((*machine).slowPair)},
-		{name: "uplink", needs: slurmTree, switches: true, plant: one((*machine).slowUplink)},
-		{name: "leaf switch", needs: slurmTree, switches: true, plant: one((*machine).slowLeaf)},
-		{name: "upper switch", needs: cablesAndRoutes, switches: true, plant: one((*machine).slowSpine)},
-		{name: "cable", needs: cablesAndRoutes, switches: true, plant: one((*machine).slowCable)},
-		{name: "cable, under congestion", needs: cablesAndRoutes, switches: true, collide: true, maxHosts: 256, plant: one((*machine).slowCable)},
-		{name: "uplink, under congestion", needs: slurmTree, switches: true, collide: true, maxHosts: 256, plant: one((*machine).slowUplink)},
-		{name: "leaf switch, under congestion", needs: slurmTree, switches: true, collide: true, maxHosts: 256, plant: one((*machine).slowLeaf)},
-		{name: "upper switch, under congestion", needs: cablesAndRoutes, switches: true, collide: true, maxHosts: 256, plant: one((*machine).slowSpine)},
-		{name: "pair, under congestion", masked: true, switches: true, collide: true, maxHosts: 256, plant: one((*machine).slowPair)},
-		{name: "wrong tables, under congestion", needs: cablesAndRoutes, switches: true, collide: true, maxHosts: 256, plant: one((*machine).cableWithWrongTables)},
-		{name: "quick screen, under congestion", rounds: 4, switches: true, collide: true, maxHosts: 256, plant: one((*machine).slowHost)},
-		{name: "cable, wrong tables", needs: cablesAndRoutes, switches: true, plant: one((*machine).cableWithWrongTables)},
-		{name: "host, pair and cable", needs: cablesAndRoutes, switches: true, plant: (*machine).several},
-		{name: "unreachable pair", plant: one((*machine).cutPair)},
-		{name: "unreachable host", plant: one((*machine).cutHost)},
-		{name: "lost rank", plant: one((*machine).lostRank)},
-		{name: "corruption", plant: one((*machine).corruptHost)},
-		{name: "slow everywhere", plant: one((*machine).slowFabric)},
-		{name: "regression", plant: one((*machine).regression)},
+	if h.failure != results.NoCause {
+		h.planted = math.Inf(1)
+		c.kind = diagnose.KindUnreachable
 	}
-}
-
-// factor is 1.3 half the time, and else up to 10.
-func (m *machine) factor() float64 {
-	return 1.3 * math.Pow(10/1.3, max(0, 2*m.rng.Float64()-1))
-}
-
-// longest is the time of a message on the longest healthy path.
-func (m *machine) longest() float64 {
-	seconds := m.adapters[0].up.delay + m.size/m.adapters[0].up.rate
-	m.walk(0, len(m.adapters)-1, func(w *wire) { seconds += w.delay })
-	return seconds
-}
-
-// degrade makes the longest path through the wires slower by a factor: by their
-// rate for large messages, by a delay for small ones.
-func (m *machine) degrade(longest, factor float64, wires ...*wire) {
+	c.wires = wires
+	f := &fault{h, c, evidence{slowdowns: map[[2]int]float64{}, onHits: map[*wire]int{}}}
 	for _, w := range wires {
-		if m.size >= 1<<16 {
-			w.rate = m.size / (m.size/w.rate + (factor-1)*longest)
-		} else {
-			w.delay += (factor - 1) * longest
+		w.faults = append(w.faults, f)
+	}
+	m.faults = append(m.faults, f)
+	return f
+}
+
+// drawSize returns a slowdown: a fifth lie between the threshold and 30%, three tenths just above, the rest up to 10.
+func (m *machine) drawSize() float64 {
+	const justAsked = askedSize + 0.01
+	switch draw := m.rng.Float64(); {
+	case draw < 0.2:
+		return 1 + m.threshold + m.rng.Float64()*(askedSize-1-m.threshold)
+	case draw < 0.5:
+		return justAsked
+	}
+	return justAsked * math.Pow(10/justAsked, m.rng.Float64())
+}
+
+// slower returns the harm that makes the longest path take so many times as long, for hosts of some rate.
+// It is a lower rate, or a delay if the run has only small messages.
+func (m *machine) slower(size, rate float64) harm {
+	var latency float64
+	for _, b := range m.boxes[:m.leaves] {
+		var sum float64
+		m.path = m.route(m.path, 0, b.adapters[len(b.adapters)-1], 0, 0)
+		for _, w := range m.path {
+			sum += w.delay
+		}
+		latency = max(latency, sum)
+	}
+	if m.kernel == results.Unidirectional {
+		latency *= 2.0 / streamLength
+	}
+	bytes := m.largest()
+	extra := (size - 1) * (latency + bytes/rate)
+	if bytes == tiny {
+		return harm{planted: size, delay: extra}
+	}
+	return harm{planted: size, rate: bytes / (bytes/rate + extra)}
+}
+
+func (m *machine) hostRate() float64 { return hostEfficiency * m.rate }
+
+// slowerOneWay is for a part that only one direction of a ping-pong may cross, which shows half the harm.
+func (m *machine) slowerOneWay(size, rate float64) harm {
+	if m.kernel != results.Semidirectional {
+		return m.slower(size, rate)
+	}
+	h := m.slower(2*size-1, rate)
+	h.planted = size
+	return h
+}
+
+func (m *machine) anyHost() int {
+	for {
+		if host := m.rng.IntN(len(m.names)); host != m.sharedHost {
+			return host
 		}
 	}
 }
 
-func (m *machine) hostOf(a int) string { return m.hosts[m.adapters[a].host] }
-
-func (m *machine) slowDown(a int, longest float64) string {
-	m.degrade(longest, m.factor(), m.adapters[a].up, m.adapters[a].down)
-	return "host " + m.hostOf(a)
+func (m *machine) hostCulprit(host int) culprit {
+	return culprit{part: diagnose.KindHost, hosts: []string{m.names[host]}, adapter: host * m.rails}
 }
 
-func (m *machine) slowHost() string { return m.slowDown(m.rng.IntN(len(m.adapters)), m.longest()) }
-
-func (m *machine) oneWayHost() string {
-	a, factor := m.rng.IntN(len(m.adapters)), m.factor()
-	if m.kernel != results.Unidirectional {
-		factor = 2*factor - 1
-	}
-	m.degrade(m.longest(), factor, []*wire{m.adapters[a].up, m.adapters[a].down}[m.rng.IntN(2)])
-	return "host " + m.hostOf(a)
-}
-
-func (m *machine) busyHost() []string {
-	busy := strings.TrimPrefix(m.slowHost(), "host ")
-	for rank, r := range m.run.Ranks {
-		sample := results.HostSample{Rank: rank, At: 60, Load: 0.03 * m.rng.Float64()}
-		if r.Host == busy {
-			sample.Load = 0.4 + 0.6*m.rng.Float64()
-		}
-		m.run.Samples = append(m.run.Samples, sample)
-	}
-	return nil
-}
-
-func (m *machine) flappingHost() string {
-	a, more := m.rng.IntN(len(m.adapters)), (m.factor()-1)*m.longest()
-	period, phase := m.ranks()*(2+m.rng.IntN(3)), m.rng.IntN(m.ranks())
-	m.trouble = append(m.trouble, func(from, to, step int) (float64, results.Cause) {
-		if (from == a || to == a) && step >= 0 && (step+phase)%period < period/10 {
-			return more, results.NoCause
-		}
-		return 0, results.NoCause
-	})
-	return "host " + m.hostOf(a)
-}
-
-// manyHosts leaves each leaf two good hosts, or else they could not be told from their switch.
-func (m *machine) manyHosts() []string {
-	var answers []string
-	longest, bad := m.longest(), make([]int, m.leaves)
-	for _, a := range m.rng.Perm(len(m.adapters)) {
-		if leaf := m.adapters[a].leaf; len(answers) < len(m.adapters)*45/100 && bad[leaf] < len(m.boxes[leaf].ports)-2 {
-			answers, bad[leaf] = append(answers, m.slowDown(a, longest)), bad[leaf]+1
-		}
-	}
-	return answers
-}
-
-func (m *machine) slowAdapter() string {
-	a := m.rng.IntN(len(m.adapters))
-	return m.slowDown(a, m.longest()) + " " + m.adapters[a].device + ":1"
-}
-
-// between applies trouble to a pair of adapters, and returns their hosts.
-func (m *machine) between(a, b int, more float64, cause results.Cause) string {
-	m.trouble = append(m.trouble, func(from, to, _ int) (float64, results.Cause) {
-		if from == a && to == b || from == b && to == a {
-			return more, cause
-		}
-		return 0, results.NoCause
-	})
-	return m.hostOf(min(a, b)) + " " + m.hostOf(max(a, b))
-}
-
-func (m *machine) slowPair() string {
-	p := m.rng.Perm(len(m.adapters))
-	return "pair " + m.between(p[0], p[1], (m.factor()-1)*m.longest(), results.NoCause)
-}
-
-func (m *machine) cutPair() string {
-	p := m.rng.Perm(len(m.adapters))
-	return "unreachable " + m.between(p[0], p[1], 0, results.Timeout)
-}
-
-// fail makes a share of a host's pairs fail.
-func (m *machine) fail(share float64, cause results.Cause) (adapter int) {
-	a := m.rng.IntN(len(m.adapters))
-	victims := m.rng.Perm(len(m.adapters))
-	m.trouble = append(m.trouble, func(from, to, _ int) (float64, results.Cause) {
-		if (from == a || to == a) && float64(victims[from+to-a]) < share*float64(len(victims)) {
-			return 0, cause
-		}
-		return 0, results.NoCause
-	})
-	return a
-}
-
-func (m *machine) cutHost() string     { return "unreachable " + m.hostOf(m.fail(1, results.Unreachable)) }
-func (m *machine) corruptHost() string { return "corruption " + m.hostOf(m.fail(0.3, results.Corrupt)) }
-
-func (m *machine) lostRank() string {
-	a := m.fail(0.5, results.RankLost)
-	m.run.Ranks[slices.Index(m.onto, a)].State = results.Lost
-	return "lost " + m.hostOf(a)
-}
-
-// cablesOf returns both directions of a switch's cables to other switches.
-func (m *machine) cablesOf(at int) (wires []*wire) {
-	for _, w := range m.boxes[at].wires[1:] {
-		if w.to >= 0 {
-			wires = append(wires, w, w.back)
-		}
+func (m *machine) hostWires(host int) []*wire {
+	var wires []*wire
+	for _, a := range m.adapters[host*m.rails:][:m.rails] {
+		wires = append(wires, a.up, a.down)
 	}
 	return wires
 }
 
-func (m *machine) slowUplink() string {
-	leaf := m.rng.IntN(m.leaves)
-	m.degrade(m.longest(), m.factor(), m.cablesOf(leaf)...)
-	return "uplink " + m.boxes[leaf].name
+func (m *machine) harmHost(host int, h harm) *fault {
+	return m.plant(m.hostCulprit(host), h, m.hostWires(host)...)
 }
 
-// slowLeaf degrades all ways out of a leaf.
-func (m *machine) slowLeaf() string {
-	leaf := m.boxes[m.rng.IntN(m.leaves)]
-	m.degrade(m.longest(), m.factor(), leaf.wires[1:]...)
-	return "switch " + leaf.name
+func (m *machine) slowHostBy(host int, size float64) *fault {
+	return m.harmHost(host, m.slower(size, m.hostWires(host)[0].rate))
 }
 
-// usedWire returns a wire between switches that a pair's route takes upwards, and the switch that it leaves.
-func (m *machine) usedWire() (from int, used *wire) {
-	for used == nil {
-		at := m.rng.IntN(m.leaves)
-		m.walk(at, m.rng.IntN(len(m.adapters)), func(w *wire) {
-			if w.to >= 0 && m.boxes[w.to].tier > m.boxes[at].tier && (used == nil || m.rng.IntN(2) == 0) {
-				from, used = at, w
+func (m *machine) slowHost() { m.slowHostBy(m.anyHost(), m.drawSize()) }
+
+func (m *machine) slowLoneHost() { m.slowHostBy(0, m.drawSize()) }
+
+func (m *machine) oneWayHost() {
+	host := m.anyHost()
+	w := pick(m.rng, m.hostWires(host)...)
+	m.plant(m.hostCulprit(host), m.slowerOneWay(m.drawSize(), w.rate), w)
+}
+
+// flappingHost is slow for a tenth of a soak, in spells, and sound in the retests.
+func (m *machine) flappingHost() {
+	ranks := len(m.run.Ranks)
+	period, phase := ranks*(2+m.rng.IntN(3)), m.rng.IntN(ranks)
+	f := m.slowHostBy(m.anyHost(), m.drawSize())
+	f.strikes = func(_, _, step int) bool { return step != results.Unknown && (step+phase)%period < period/10 }
+}
+
+// bouncingPort went down three times between two measurements. Only its counter tells.
+func (m *machine) bouncingPort() {
+	host := m.anyHost()
+	f := m.plant(m.hostCulprit(host), harm{planted: math.Inf(1)})
+	f.reported = true
+	m.sampleHosts(host, func(s *results.HostSample) { s.Counters = map[string]uint64{"mlx5_0:1/link_downed": 3} })
+}
+
+// manyHosts slows up to nine tenths of the hosts, alike or each in its own way, and leaves enough to show it.
+func (m *machine) manyHosts(share float64) {
+	count := min(int(share*float64(len(m.names))), len(m.names)-witnesses)
+	size, alike := m.drawSize(), m.rng.IntN(2) == 0
+	for _, host := range m.rng.Perm(len(m.names))[:count] {
+		if !alike {
+			size = m.drawSize()
+		}
+		m.slowHostBy(host, size)
+	}
+}
+
+// slowPort came up at the lowest speed, and says so.
+func (m *machine) slowPort(host int) {
+	const sdr = 1.25e9
+	wires := m.hostWires(host)
+	m.harmHost(host, harm{planted: wires[0].nominal / sdr, rate: hostEfficiency * sdr})
+	for _, w := range wires {
+		w.nominal = sdr
+	}
+}
+
+func (m *machine) mostPortsSlow() {
+	for _, host := range m.rng.Perm(len(m.names))[:len(m.names)*3/4] {
+		m.slowPort(host)
+	}
+}
+
+func (m *machine) slowAdapter() {
+	i := m.rng.IntN(len(m.adapters))
+	a := m.adapters[i]
+	c := m.hostCulprit(a.host)
+	c.adapter, c.devices = i, []string{a.device() + ":1"}
+	m.plant(c, m.slower(m.drawSize(), a.up.rate), a.up, a.down)
+}
+
+func (m *machine) slowRail() {
+	rail := m.rng.IntN(m.rails)
+	var wires []*wire
+	for i := rail; i < len(m.adapters); i += m.rails {
+		wires = append(wires, m.adapters[i].up, m.adapters[i].down)
+	}
+	c := culprit{part: diagnose.KindRail, devices: []string{m.adapters[rail].device() + ":1"}}
+	m.plant(c, m.slower(m.drawSize(), m.hostRate()), wires...)
+}
+
+func (m *machine) harmPair(h harm) {
+	order := m.rng.Perm(len(m.adapters))
+	a, b := min(order[0], order[1]), max(order[0], order[1])
+	h.strikes = func(from, to, _ int) bool { return min(from, to) == a && max(from, to) == b }
+	c := culprit{part: diagnose.KindPair, hosts: []string{m.hostOf(a), m.hostOf(b)}}
+	m.plant(c, h, m.adapters[a].up, m.adapters[b].up)
+}
+
+func (m *machine) slowPair() { m.harmPair(m.slower(m.drawSize(), m.hostRate()*(1-2*m.spread))) }
+func (m *machine) cutPair()  { m.harmPair(harm{failure: results.Timeout}) }
+func (m *machine) cutHost()  { m.harmHost(m.anyHost(), harm{failure: results.Unreachable}) }
+
+// failSome makes a host fail with a share of its partners.
+func (m *machine) failSome(share float64, cause results.Cause) *fault {
+	host := m.anyHost()
+	order := m.rng.Perm(len(m.adapters))
+	strikes := func(from, to, _ int) bool { return float64(order[from+to-host]) < share*float64(len(order)) }
+	return m.harmHost(host, harm{failure: cause, strikes: strikes})
+}
+
+func (m *machine) corruptHost() { m.failSome(0.3, results.Corrupt).kind = diagnose.KindCorruption }
+
+func (m *machine) lostRank() {
+	f := m.failSome(0.5, results.RankLost)
+	f.kind, f.reported = diagnose.KindLost, true
+	m.run.Ranks[slices.Index(m.sweeps[0].onto, f.adapter)].State = results.Lost
+}
+
+func (m *machine) drawLoss() harm {
+	return harm{planted: askedSize, loss: askedLoss * pick(m.rng, 1.01, 2, 3)}
+}
+
+func (m *machine) lossyHost() {
+	host := m.anyHost()
+	m.plant(m.hostCulprit(host), m.drawLoss(), m.adapters[host].down).cause = diagnose.CauseLoss
+}
+
+// takeLeaf returns a leaf on whose cables there is no fault yet.
+func (m *machine) takeLeaf() int {
+	leaf := m.freeLeaves[0]
+	m.freeLeaves = m.freeLeaves[1:]
+	return leaf
+}
+
+// switchCulprit is a part that goes by the names of some switches, if the check knows them.
+func (m *machine) switchCulprit(part diagnose.Kind, leaves []int, switches ...int) culprit {
+	c := culprit{part: part, leaves: leaves}
+	if m.knowledge == withRoutes || m.knowledge == slurmTree && m.inSlurmTree(switches[0]) {
+		c.switches = m.boxNames(switches...)
+	}
+	return c
+}
+
+func (m *machine) harmUplink(leaf int, h harm) {
+	m.plant(m.switchCulprit(diagnose.KindUplink, []int{leaf}, leaf), h, m.cablesOf(leaf)...)
+}
+
+func (m *machine) slowUplinkOf(leaf int) { m.harmUplink(leaf, m.slower(m.drawSize(), m.hostRate())) }
+func (m *machine) slowUplink()           { m.slowUplinkOf(m.takeLeaf()) }
+func (m *machine) slowMissingUplink()    { m.slowUplinkOf(m.missingLeaf()) }
+func (m *machine) slowLoneUplink()       { m.slowUplinkOf(0) }
+func (m *machine) cutUplink()            { m.harmUplink(m.takeLeaf(), harm{failure: results.Unreachable}) }
+
+func (m *machine) slowPodUplink() {
+	pod := m.rng.IntN(m.groups)
+	tops := m.inGroup(pod, 1)
+	var wires []*wire
+	for _, top := range tops {
+		for _, w := range m.boxes[top].wires {
+			if m.boxes[w.to].tier == 2 {
+				wires = append(wires, w, w.back)
 			}
-			at = max(w.to, 0)
-		})
-	}
-	return from, used
-}
-
-// slowSpine doubles the harm where a ping-pong may cross the switch one way only.
-func (m *machine) slowSpine() string {
-	_, w := m.usedWire()
-	m.degrade(m.longest(), m.oneOfTwoWays(), m.boxes[w.to].wires[1:]...)
-	return "switch " + m.boxes[w.to].name
-}
-
-// oneOfTwoWays is a factor for a part that only one of a ping-pong's two routes may cross.
-func (m *machine) oneOfTwoWays() float64 {
-	if m.kernel == results.Unidirectional {
-		return m.factor()
-	}
-	return 2*m.factor() - 1
-}
-
-func (m *machine) plantCable() (lower int, answer string) {
-	lower, w := m.usedWire()
-	m.degrade(m.longest(), m.oneOfTwoWays(), w, w.back)
-	return lower, fmt.Sprintf("cable %s:%d %s:%d", m.boxes[lower].name, w.port, m.boxes[w.to].name, w.peerPort)
-}
-
-func (m *machine) slowCable() string {
-	_, answer := m.plantCable()
-	return answer
-}
-
-// cableWithWrongTables is answered by the cable, or by the uplink that it is part of.
-func (m *machine) cableWithWrongTables() string {
-	lower, answer := m.plantCable()
-	m.options.Routes = must(diagnose.ReadRoutes(strings.NewReader(m.dumpTables(m.routes(m.rng, []float64{0.2, 1}[m.rng.IntN(2)], m.tables)))))
-	var level []string
-	for at, b := range m.boxes {
-		if at == lower || b.tier == 1 && m.boxes[lower].tier == 1 && b.pod == m.boxes[lower].pod {
-			level = append(level, b.name)
 		}
 	}
-	return answer + " or uplink " + strings.Join(level, " ")
+	c := m.switchCulprit(diagnose.KindUplink, m.inGroup(pod, 0), tops...)
+	m.plant(c, m.slower(m.drawSize(), m.hostRate()), wires...)
 }
 
-// several plants faults that do not hide each other: the pair avoids the host and the cable.
-func (m *machine) several() []string {
-	longest, host := m.longest(), m.rng.IntN(len(m.adapters))
-	lower, cable := m.plantCable()
+func (m *machine) slowBundle() {
+	groups := m.rng.Perm(m.groups)[:2]
+	var wires []*wire
+	for _, w := range m.wires {
+		if w.global && slices.Contains(groups, m.boxes[w.from].group) && slices.Contains(groups, m.boxes[w.to].group) {
+			wires = append(wires, w)
+		}
+	}
+	names := func(group int) []string { return append(m.boxNames(m.inGroup(group, 0)...), groupName(group)) }
+	c := culprit{part: diagnose.KindUplink, switches: names(groups[0]), farSide: names(groups[1])}
+	m.plant(c, m.slower(m.drawSize(), m.hostRate()), wires...)
+}
+
+// slowLeaf slows all that enters or leaves a leaf.
+func (m *machine) slowLeaf() {
+	leaf := m.takeLeaf()
+	c := m.switchCulprit(diagnose.KindSwitch, []int{leaf}, leaf)
+	m.plant(c, m.slower(m.drawSize(), m.hostRate()), m.boxes[leaf].wires...)
+}
+
+// usedWire returns a wire between switches on a route from a leaf: in a tree, one that leads upwards.
+func (m *machine) usedWire(leaf int, firstHop bool) *wire {
 	for {
-		a, b := m.rng.IntN(len(m.adapters)), m.rng.IntN(len(m.adapters))
-		hidden := a == b || a == host || b == host || m.adapters[a].leaf == lower || m.adapters[b].leaf == lower
-		for _, way := range [][2]int{{a, b}, {b, a}} {
-			m.walk(m.adapters[way[0]].leaf, way[1], func(w *wire) { hidden = hidden || w.to == lower })
+		var choices []*wire
+		for _, w := range m.route(nil, m.boxes[leaf].adapters[0], m.rng.IntN(len(m.adapters)), m.rng.Uint32(), 0) {
+			if w.betweenSwitches() && m.boxes[w.to].tier >= m.boxes[w.from].tier && (!firstHop || w.from == leaf) {
+				choices = append(choices, w)
+			}
 		}
-		if !hidden {
-			return []string{cable, m.slowDown(host, longest), "pair " + m.between(a, b, (m.factor()-1)*longest, results.NoCause)}
+		if len(choices) > 0 {
+			return pick(m.rng, choices...)
 		}
 	}
 }
 
-func (m *machine) slowAll(factor float64) {
-	longest := m.longest()
+func (m *machine) slowUpperSwitch() {
+	at := m.usedWire(m.takeLeaf(), false).to
+	c := m.switchCulprit(diagnose.KindSwitch, nil, at)
+	m.plant(c, m.slowerOneWay(m.drawSize(), m.hostRate()), m.boxes[at].wires...)
+}
+
+// harmCable takes a leaf's own cable where there are other faults, so that no two fall on the same one.
+func (m *machine) harmCable(h harm, cause diagnose.Cause) *fault {
+	w := m.usedWire(m.takeLeaf(), len(m.faults) > 0)
+	c := culprit{part: diagnose.KindCable, cable: w}
+	if m.traced() {
+		c.cause = cause
+	}
+	return m.plant(c, h, w, w.back)
+}
+
+func (m *machine) slowCableBy(size float64) {
+	m.harmCable(m.slowerOneWay(size, m.hostRate()), diagnose.CauseRate)
+}
+
+func (m *machine) slowCable()  { m.slowCableBy(m.drawSize()) }
+func (m *machine) lossyCable() { m.harmCable(m.drawLoss(), diagnose.CauseLoss) }
+func (m *machine) deadCable()  { m.harmCable(harm{failure: results.Timeout}, diagnose.CauseDown) }
+
+func (m *machine) narrowCable() {
+	m.harmCable(harm{failure: results.Timeout, passes: ethernetMTU}, diagnose.CauseMTU)
+}
+
+// downgradedCable came up at the speed of the generation before, and ibnetdiscover says so.
+func (m *machine) downgradedCable() {
+	f := m.harmCable(harm{planted: 2, rate: cableEfficiency * m.rate / 2}, diagnose.CauseRate)
+	f.reported = true
+	f.cable.nominal, f.cable.back.nominal = m.rate/2, m.rate/2
+}
+
+func (m *machine) cableWithWrongTables() {
+	m.slowCable()
+	m.statedTables = m.drawTables(pick(m.rng, 0.2, 1), m.tables)
+}
+
+func (m *machine) twoCables() {
+	m.slowCable()
+	m.slowCable()
+}
+
+func (m *machine) tenFaults() {
+	m.slowUplink()
+	m.twoCables()
+	m.slowPair()
+	for _, host := range m.rng.Perm(len(m.names))[:6] {
+		m.slowHostBy(host, m.drawSize())
+	}
+}
+
+func (m *machine) hostBehindUplink() {
+	leaf := m.takeLeaf()
+	m.slowUplinkOf(leaf)
+	m.slowHostBy(pick(m.rng, m.boxes[leaf].adapters...), m.drawSize())
+}
+
+func (m *machine) cableBehindUplink() {
+	m.slowUplinkOf(m.freeLeaves[0])
+	m.slowCable()
+}
+
+func (m *machine) slowEverywhere(kind diagnose.Kind) {
+	var wires []*wire
 	for _, a := range m.adapters {
-		m.degrade(longest, factor, a.down)
+		wires = append(wires, a.down)
 	}
+	m.plant(culprit{part: kind}, m.slower(m.drawSize(), m.hostRate()), wires...)
 }
 
-func (m *machine) slowFabric() string {
-	if limit := 1.1 * m.longest(); m.size >= 1<<16 {
-		m.run.Settings.Limits.MinBandwidth = m.size / limit
-	} else {
-		m.run.Settings.Limits.MaxLatency = limit
-	}
-	m.slowAll(m.factor())
-	return "fabric"
+// missedLimit demands 90% of the bandwidth that sound hosts reach, and slows them all.
+func (m *machine) missedLimit() {
+	m.run.Settings.Limits.MinBandwidth = 0.9 * m.hostRate() * (1 - 2*m.spread)
+	m.slowEverywhere(diagnose.KindFabric)
 }
 
-// regression slows all hosts since a baseline.
-func (m *machine) regression() string {
-	m.baseline()
-	m.slowAll(m.factor())
-	return "regression"
-}
-
-// baseline gives the check an earlier run, which had other noise and another order of ranks.
-func (m *machine) baseline() []string {
-	before := *m
-	before.seed, before.onto = scramble(m.seed), m.rng.Perm(len(m.adapters))
-	before.record()
-	before.settle()
-	m.options.Baseline = before.run
-	return nil
+func (m *machine) regression() {
+	m.recordBaseline()
+	m.slowEverywhere(diagnose.KindRegression)
 }

@@ -1,217 +1,151 @@
 package main
 
 import (
-	"math"
-	"math/rand/v2"
+	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	"linktest/diagnose"
 	"linktest/results"
 )
 
-const (
-	samples = 20
-	// stallRate is the share of cells in which one sample takes far longer.
-	stallRate = 0.005
-	// upsetRate is the share of pairs in a step, and of retests, that something slows throughout.
-	upsetRate = 0.0002
-)
-
-// path is what limits a message one way.
-type path struct{ rate, delay float32 }
-
-// machine runs a test on a network. Times follow from rates and delays alone.
+// machine is a network on which a test runs.
 type machine struct {
 	*network
-	rng    *rand.Rand
-	seed   uint64
-	size   float64
-	noise  float64
-	kernel results.Kernel
-	onto   []int // by rank: its adapter
-	rounds []int // the steps of a sampled run
-	passes int
-
-	// trouble returns further seconds for a message between two adapters, or why it fails.
-	trouble []func(from, to, step int) (float64, results.Cause)
-
-	collide bool
-	paths   [][]path    // by leaf and adapter
-	shares  [][]float32 // by rank and rank: the rate that others in the step leave, if flows collide
+	seed    uint64 // of the noise
+	faults  []*fault
+	sweeps  []*sweep
 	run     *results.Run
 	options diagnose.Options
+	ticks   uint64
+
+	// Hosts, or none.
+	sharedHost    int
+	busyHost      int
+	stretchedHost int
+	stretchFactor float64
+
+	statedTables [][]uint8 // what the check is given in place of the true tables
+	freeLeaves   []int     // on whose cables no fault was planted
+	worstCrowd   float64   // the most that other flows and noisy cores slowed a sound cell of the sweep
+
+	// What the last exchange came across, kept to spare allocations.
+	path, crossed []*wire
+	met           []*fault
 }
 
-func (m *machine) ranks() int { return len(m.onto) }
-
-// stepOf is the round of a round-robin tournament in which two ranks meet.
-func (m *machine) stepOf(a, b int) int {
-	last := m.ranks() - 1
-	if max(a, b) == last {
-		return 2 * min(a, b) % last
+func newMachine(s *setting) *machine {
+	m := &machine{network: newNetwork(s), seed: s.rng.Uint64(), sharedHost: none, busyHost: none, stretchedHost: none}
+	m.freeLeaves = s.rng.Perm(m.leaves)
+	if s.sharedCore {
+		m.sharedHost = s.rng.IntN(len(m.names))
 	}
-	return (a + b) % last
+	m.placeRanks()
+	return m
 }
 
-func (m *machine) partner(a, step int) int {
-	last := m.ranks() - 1
-	if a == last {
-		return step * (last + 1) / 2 % last
-	}
-	if b := (step - a + last) % last; b != a {
-		return b
-	}
-	return last
-}
-
-// settle works out the paths, once the faults are in.
-func (m *machine) settle() {
-	m.paths = make([][]path, m.leaves)
-	for leaf := range m.paths {
-		m.paths[leaf] = make([]path, len(m.adapters))
-		for to := range m.adapters {
-			p := &m.paths[leaf][to]
-			p.rate = math.MaxFloat32
-			m.walk(leaf, to, func(w *wire) { p.rate, p.delay = min(p.rate, float32(w.rate)), p.delay+float32(w.delay) })
+// placeRanks starts a run, with its ranks in the hosts' order or shuffled.
+func (m *machine) placeRanks() {
+	var onto []int
+	for i, a := range m.adapters {
+		ranks := m.ranks
+		if a.host == m.sharedHost {
+			ranks *= 2
+		}
+		if a.rail == 0 || !m.byRail {
+			onto = append(onto, slices.Repeat([]int{i}, ranks)...)
 		}
 	}
-	if !m.collide {
-		return
+	if m.rng.IntN(2) == 0 {
+		m.rng.Shuffle(len(onto), func(i, j int) { onto[i], onto[j] = onto[j], onto[i] })
 	}
-	m.shares = make([][]float32, m.ranks())
-	for a := range m.shares {
-		m.shares[a] = slices.Repeat([]float32{math.MaxFloat32}, m.ranks())
+	started := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	m.run = &results.Run{Tool: "linktest", Complete: true, Started: started, Written: started.Add(time.Hour)}
+	m.run.Settings = results.Settings{Rounds: m.rounds, Retests: retestBudget, Timeout: 10}
+	m.run.Settings.Limits.Threshold = m.threshold
+	if m.noRetests {
+		m.run.Settings.Retests = 0
 	}
-	for step := range m.ranks() - 1 {
-		each := func(visit func(a, b int, w *wire)) {
-			for a, from := range m.onto {
-				b := m.partner(a, step)
-				if m.onto[b] != from {
-					visit(a, b, m.adapters[from].up)
-					m.walk(m.adapters[from].leaf, m.onto[b], func(w *wire) { visit(a, b, w) })
-				}
+	cores := make([]int, len(m.names))
+	for _, a := range onto {
+		host := m.adapters[a].host
+		rank := results.Rank{Host: m.names[host], Node: m.names[host], Core: cores[host], Shared: host == m.sharedHost}
+		m.run.Ranks = append(m.run.Ranks, rank)
+		if !rank.Shared {
+			cores[host]++
+		}
+	}
+	m.sweeps = nil
+	for _, size := range m.sizes {
+		m.sweeps = append(m.sweeps, &sweep{size: size, onto: onto})
+		for rail := 1; m.byRail && rail < m.rails; rail++ {
+			onRail := slices.Clone(onto)
+			for rank := range onRail {
+				onRail[rank] += rail
 			}
+			m.sweeps = append(m.sweeps, &sweep{size: size, onto: onRail})
 		}
-		each(func(_, _ int, w *wire) { w.load = 0 })
-		each(func(_, _ int, w *wire) { w.load++ })
-		each(func(a, b int, w *wire) { m.shares[a][b] = min(m.shares[a][b], float32(w.rate/float64(w.load))) })
 	}
 }
 
-func (m *machine) oneWay(a, b, step int) (float64, results.Cause) {
-	from, to := &m.adapters[m.onto[a]], m.onto[b]
-	if from.host == m.adapters[to].host {
-		return 2e-7 + m.size/8e9, results.NoCause
-	}
-	p := m.paths[from.leaf][to]
-	rate := min(float64(p.rate), from.up.rate)
-	if m.shares != nil && step >= 0 {
-		rate = min(rate, float64(m.shares[a][b]))
-	}
-	seconds := from.up.delay + float64(p.delay) + m.size/rate
-	for _, trouble := range m.trouble {
-		more, cause := trouble(m.onto[a], to, step)
-		if cause != results.NoCause {
-			return 0, cause
+// describe starts the record of a sweep.
+func (m *machine) describe(s *sweep) results.Sweep {
+	record := results.Sweep{Mode: "ibverbs", Kernel: m.kernel, MessageBytes: int64(s.size), Messages: m.samples, Batch: 1}
+	for _, i := range s.onto {
+		a := &m.adapters[i]
+		device := results.Device{Name: a.device() + ":1", Address: fmt.Sprint(i + 1)}
+		if m.portRates {
+			device.Rate, device.Link = a.up.nominal, "4X "+linkNames[a.up.nominal]
 		}
-		seconds += more
+		if m.routing == hashed {
+			record.Mode = "tcp"
+			device.Name, device.Link = "fab0", ""
+			device.Address = fmt.Sprintf("10.1.%d.%d", a.leaf, a.down.port)
+		}
+		if m.byRail {
+			record.Rail = device.Name
+		}
+		record.Devices = append(record.Devices, device)
 	}
-	return seconds, results.NoCause
+	return record
 }
 
-// measure returns a cell. A retest has step -1 and an occasion of its own.
-func (m *machine) measure(a, b, step int, occasion uint64, kernel results.Kernel) results.Cell {
-	c := results.Cell{To: int32(b), Step: int32(step), Status: results.Failed}
-	seconds, cause := m.oneWay(a, b, step)
-	if kernel != results.Unidirectional && cause == results.NoCause {
-		var back float64
-		back, cause = m.oneWay(b, a, step)
-		seconds = (seconds + back) / 2
+// tell gives the check its knowledge of the fabric.
+func (m *machine) tell() error {
+	m.options.Adaptive = m.routing == adaptive
+	if m.knowledge == slurmTree {
+		m.run.Topology = m.slurmTopology()
 	}
-	if c.Cause = cause; cause != results.NoCause {
-		return c
+	if m.knowledge != withRoutes {
+		return nil
 	}
-	var dice rand.PCG
-	dice.Seed(scramble(m.seed+occasion), scramble(uint64(min(a, b))<<32|uint64(max(a, b))))
-	uniform := func() float64 { return float64(dice.Uint64()>>11) / (1 << 53) }
-	if uniform() < upsetRate {
-		seconds *= 1.3 + 2*uniform()
-	}
-	dice.Seed(dice.Uint64(), scramble(uint64(a)))
-	// The sum of four uniform numbers is close to normal, and much cheaper.
-	seconds *= 1 + m.noise*math.Sqrt(3)*(uniform()+uniform()+uniform()+uniform()-2)*(1+0.5*math.Pow(uniform(), 16))
-	c.Status, c.Samples, c.Mean, c.StdDev, c.Min, c.Max = results.OK, samples, seconds, 0.02*seconds, 0.97*seconds, 1.05*seconds
-	if uniform() < stallRate {
-		stall := seconds * (5 + 100*uniform())
-		c.Mean, c.StdDev, c.Max = seconds+stall/samples, stall/math.Sqrt(samples), seconds+stall
-	}
-	return c
+	return m.readFabric(m.netdiscover(), m.dumpTables(m.givenTables()))
 }
 
-func scramble(x uint64) uint64 {
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
+func (m *machine) givenTables() [][]uint8 {
+	if m.statedTables != nil {
+		return m.statedTables
+	}
+	return m.tables
 }
 
-// record sets up the run, whose cells are worked out as they are read.
-func (m *machine) record() {
-	sweep := results.Sweep{Mode: "ibverbs", Kernel: m.kernel, MessageBytes: int64(m.size), Messages: samples}
-	m.run = &results.Run{Tool: "linktest", Complete: true, Settings: results.Settings{Rounds: len(m.rounds)}}
-	for _, a := range m.onto {
-		host := m.hosts[m.adapters[a].host]
-		m.run.Ranks = append(m.run.Ranks, results.Rank{Host: host, Node: host})
-		sweep.Devices = append(sweep.Devices, results.Device{Name: m.adapters[a].device + ":1"})
+func (m *machine) readFabric(cables, tables string) (err error) {
+	m.options.Topology, err = diagnose.ReadTopology(strings.NewReader(cables))
+	if err != nil {
+		return err
 	}
-	for i := range m.passes * (m.ranks() - 1) {
-		sweep.Steps = append(sweep.Steps, results.Step{Pass: i / (m.ranks() - 1), Start: float64(i), Duration: 1})
-	}
-	m.run.Sweeps = []results.Sweep{sweep}
-	m.run.Cells = func(dst []results.Cell, _, a int) ([]results.Cell, error) {
-		add := func(b int) {
-			for pass := range m.passes {
-				c := m.measure(a, b, pass*(m.ranks()-1)+m.stepOf(a, b), uint64(pass), m.kernel)
-				c.Pass = int32(pass)
-				dst = append(dst, c)
-			}
-		}
-		var partners []int
-		for _, step := range m.rounds {
-			partners = append(partners, m.partner(a, step))
-		}
-		slices.Sort(partners)
-		for _, b := range partners {
-			add(b)
-		}
-		for b := 0; b < m.ranks() && m.rounds == nil; b++ {
-			if b != a {
-				add(b)
-			}
-		}
-		return dst, nil
-	}
+	m.options.Routes, err = diagnose.ReadRoutes(strings.NewReader(tables))
+	return err
 }
 
-// test runs the retests as the launcher does, and returns the verdict.
-func (m *machine) test(retest bool) (*diagnose.Result, error) {
-	m.settle()
-	sweep := &m.run.Sweeps[0]
-	for round := 0; retest && round < 4; round++ {
-		plan, err := diagnose.PlanRetests(m.run, 0, 10, m.options)
-		if err != nil {
-			return nil, err
-		}
-		if len(plan) == 0 {
-			break
-		}
-		for _, t := range plan {
-			kernel := m.kernel
-			if t.Purpose == results.OneWay {
-				kernel = results.Unidirectional
-			}
-			t.Cell = m.measure(t.From, int(t.Cell.To), -1, uint64(1000+len(sweep.Retests)), kernel)
-			sweep.Retests = append(sweep.Retests, t)
+// ranksBehind returns the ranks on some leaves, in order.
+func (m *machine) ranksBehind(leaves ...int) []int {
+	var ranks []int
+	for rank, a := range m.sweeps[0].onto {
+		if slices.Contains(leaves, m.adapters[a].leaf) {
+			ranks = append(ranks, rank)
 		}
 	}
-	return diagnose.Check(m.run, m.options)
+	return ranks
 }

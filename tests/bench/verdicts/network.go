@@ -2,210 +2,280 @@ package main
 
 import (
 	"fmt"
-	"math/rand/v2"
-	"strconv"
-	"strings"
+	"math"
+)
+
+const (
+	// A cable carries nearly its nominal rate. A host reaches less, so that hosts limit a healthy path.
+	cableEfficiency = 0.98
+	hostEfficiency  = 0.9
+
+	adapterDelay = 400e-9
+	fibreDelay   = 100 * 5e-9 // of 100 m
+
+	// none is the switch at an adapter's end of a wire, and the group of a switch that is in no pod.
+	none = -1
 )
 
 // wire is one direction of a cable.
 type wire struct {
-	to, port, peerPort int     // the switch it leads to, or -1 for an adapter
-	rate, delay        float64 // bytes per second, and seconds
-	back               *wire
-	load               int // flows on it in the step being simulated
+	from, to int // switches
+	port     int // on from
+	back     *wire
+	id       uint64
+	nominal  float64 // bytes per second, as the port states it
+	rate     float64 // bytes per second that it carries when sound
+	delay    float64 // seconds
+	global   bool    // between two groups of a dragonfly
+	faults   []*fault
+
+	load    float64 // flows on it in the step being simulated
+	cleared bool    // a pair of the sweep crossed it and met no fault
 }
 
+func (w *wire) betweenSwitches() bool { return w.from != none && w.to != none }
+
+// box is a switch.
 type box struct {
-	name  string
-	wires []*wire // by port, from 1
-	below []int   // the switches under it in Slurm's tree
-	ports []int   // the adapters plugged into it
-	tier  int
-	pod   int
+	name     string
+	tier     int
+	group    int     // its pod, or its group in a dragonfly
+	wires    []*wire // that leave it, by port less 1
+	adapters []int
 }
 
 type adapter struct {
-	host, leaf int
-	device     string
-	up, down   *wire
+	host, rail, leaf int
+	up, down         *wire
 }
 
-// network is switches, cables and forwarding tables.
+func (a *adapter) device() string { return fmt.Sprintf("mlx5_%d", a.rail) }
+
+// network is hosts, switches and cables.
 type network struct {
-	shape    string
+	*setting
 	boxes    []*box
-	leaves   int // the first boxes
-	adapters []adapter
-	hosts    []string
-	tables   [][]uint8 // by switch and adapter: the port
+	leaves   int // the first boxes, which have the hosts
+	groups   int
+	adapters []adapter // by host, then rail
+	names    []string  // of the hosts
+	wires    []*wire
+
+	ways   [][][]*wire // by destination leaf and switch: the wires that start a shortest path
+	tables [][]uint8   // by switch and adapter: the port of the static route, or 0
 }
 
-func (n *network) add(name string, tier, pod int) int {
-	n.boxes = append(n.boxes, &box{name: name, tier: tier, pod: pod, wires: []*wire{nil}})
-	return len(n.boxes) - 1
-}
-
-func (n *network) plug(at int, w *wire) {
-	w.port, n.boxes[at].wires = len(n.boxes[at].wires), append(n.boxes[at].wires, w)
-}
-
-// newNetwork builds a fabric of a shape with at least three leaves, or with a single switch.
-func newNetwork(rng *rand.Rand, shape string, hosts, rails int, rate, hop float64) *network {
-	n := &network{shape: shape}
-	ports := hosts * rails
-	perLeaf := []int{4, 8, 16, 32}[rng.IntN(4)]
-	for ports/perLeaf < 4 || shape == "three levels" && ports/perLeaf < 8 {
-		perLeaf /= 2
+func newNetwork(s *setting) *network {
+	n := &network{setting: s}
+	switch s.shape {
+	case oneSwitch:
+		n.addLeaves(1, 1, min(s.hosts, 64))
+	case twoLevels:
+		n.buildTwoLevels()
+	case threeLevels:
+		n.buildThreeLevels()
+	case dragonfly:
+		n.buildDragonfly()
+	case torus:
+		n.buildTorus()
 	}
-	for ports/perLeaf > 128 {
-		perLeaf *= 2
-	}
-	if shape == "one switch" {
-		perLeaf = ports
-	}
-	n.leaves = ports / perLeaf
-	perPod := max(2, n.leaves/[]int{4, 8}[rng.IntN(2)])
-	for leaf := range n.leaves {
-		n.add(fmt.Sprintf("leaf%d", leaf+1), 0, leaf/perPod)
-	}
-	for i := range ports {
-		if i%rails == 0 {
-			n.hosts = append(n.hosts, fmt.Sprintf("n%04d", i/rails+1))
-		}
-		// No two adapters are quite alike.
-		own := rate * (1 + 0.01*rng.NormFloat64())
-		a := adapter{host: i / rails, leaf: i / perLeaf, device: fmt.Sprintf("mlx5_%d", i%rails),
-			up: &wire{to: i / perLeaf, rate: own, delay: 4e-7 * rate / own}, down: &wire{to: -1, rate: own, delay: 4e-7*rate/own + hop}}
-		n.plug(a.leaf, a.down)
-		n.adapters, n.boxes[a.leaf].ports = append(n.adapters, a), append(n.boxes[a.leaf].ports, i)
-	}
-	cable := func(lower, upper int) {
-		up, down := &wire{to: upper, rate: rate, delay: hop}, &wire{to: lower, rate: rate, delay: hop}
-		n.plug(lower, up)
-		n.plug(upper, down)
-		up.back, up.peerPort, down.back, down.peerPort = down, down.port, up, up.port
-		n.boxes[upper].below = append(n.boxes[upper].below, lower)
-	}
-	width := max(2, min(16, perLeaf>>rng.IntN(3)))
-	switch shape {
-	case "two levels":
-		for s := range width {
-			spine := n.add(fmt.Sprintf("spine%d", s+1), 1, -1)
-			for leaf := range n.leaves {
-				cable(leaf, spine)
-			}
-		}
-	case "three levels":
-		for s := range min(width, 4) {
-			cores := []int{n.add(fmt.Sprintf("core%d", 2*s+1), 2, -1), n.add(fmt.Sprintf("core%d", 2*s+2), 2, -1)}
-			for pod := range n.leaves / perPod {
-				spine := n.add(fmt.Sprintf("pod%d-spine%d", pod+1, s+1), 1, pod)
-				for leaf := range perPod {
-					cable(pod*perPod+leaf, spine)
-				}
-				cable(spine, cores[0])
-				cable(spine, cores[1])
+	if s.fibre {
+		for range 1 + n.leaves/4 {
+			for _, w := range n.cablesOf(s.rng.IntN(n.leaves)) {
+				w.delay = s.hop + fibreDelay
 			}
 		}
 	}
-	n.tables = n.routes(rng, []float64{0, 0, 1}[rng.IntN(3)], nil)
+	n.findWays()
+	n.tables = n.drawTables(pick(s.rng, 0.0, 0, 1), nil)
 	return n
 }
 
-// routes returns tables of shortest paths. Among equal ports they take the one of
-// the old tables, or else go by the destination's number; for a share of the entries, any.
-func (n *network) routes(rng *rand.Rand, random float64, old [][]uint8) [][]uint8 {
-	tables := make([][]uint8, len(n.boxes))
-	for i := range tables {
-		tables[i] = make([]uint8, len(n.adapters))
-	}
-	for leaf := range n.leaves {
-		distance := make([]int, len(n.boxes))
-		distance[leaf] = 1
-		for queue := []int{leaf}; len(queue) > 0; queue = queue[1:] {
-			for _, w := range n.boxes[queue[0]].wires[1:] {
-				if w.to >= 0 && distance[w.to] == 0 {
-					distance[w.to], queue = distance[queue[0]]+1, append(queue, w.to)
-				}
-			}
-		}
-		for at, b := range n.boxes {
-			var ports []int
-			for _, w := range b.wires[1:] {
-				if w.to >= 0 && distance[w.to] < distance[at] {
-					ports = append(ports, w.port)
-				}
-			}
-			for _, a := range n.boxes[leaf].ports {
-				switch {
-				case at == leaf:
-					tables[at][a] = uint8(n.adapters[a].down.port)
-				case rng.Float64() < random:
-					tables[at][a] = uint8(ports[rng.IntN(len(ports))])
-				case old != nil:
-					tables[at][a] = old[at][a]
-				default:
-					tables[at][a] = uint8(ports[a>>(2*b.tier)%len(ports)])
-				}
-			}
-		}
-	}
-	return tables
+func (n *network) addBox(name string, tier, group int) int {
+	n.boxes = append(n.boxes, &box{name: name, tier: tier, group: group})
+	return len(n.boxes) - 1
 }
 
-// walk visits the wires from a leaf to an adapter.
-func (n *network) walk(at, to int, visit func(*wire)) {
-	for at != n.adapters[to].leaf {
-		w := n.boxes[at].wires[n.tables[at][to]]
-		visit(w)
-		at = w.to
+// connect lays a cable, and returns its direction from a to b.
+func (n *network) connect(a, b int) *wire {
+	out, back := &wire{from: a, to: b}, &wire{from: b, to: a}
+	out.back, back.back = back, out
+	for _, w := range []*wire{out, back} {
+		w.id = uint64(len(n.wires))
+		w.nominal, w.rate, w.delay = n.rate, cableEfficiency*n.rate, n.hop
+		n.wires = append(n.wires, w)
+		if w.from != none {
+			at := n.boxes[w.from]
+			at.wires = append(at.wires, w)
+			w.port = len(at.wires)
+		}
 	}
-	visit(n.adapters[to].down)
+	return out
 }
 
-// slurmTopology returns the fabric as topology.conf states it.
-func (n *network) slurmTopology() string {
-	var b strings.Builder
-	for _, box := range n.boxes {
-		key, names := "Switches", []string{}
-		for _, below := range box.below {
-			names = append(names, n.boxes[below].name)
-		}
-		for _, a := range box.ports {
-			key, names = "Nodes", append(names, n.hosts[n.adapters[a].host])
-		}
-		fmt.Fprintf(&b, "SwitchName=%s %s=%s\n", box.name, key, strings.Join(names, ","))
+// addLeaves adds groups of leaves with their hosts. Where each rail has its own leaves, there is one of each for a rail.
+func (n *network) addLeaves(groups, perGroup, perLeaf int) {
+	planes := n.rails
+	if n.railsLeaf {
+		planes = 1
 	}
-	return b.String()
+	n.groups = groups
+	for i := range groups * perGroup {
+		first := len(n.boxes)
+		for range planes {
+			n.addBox(fmt.Sprintf("leaf%d", len(n.boxes)+1), 0, i/perGroup)
+		}
+		hosts := perLeaf
+		if n.uneven {
+			hosts -= n.rng.IntN(1 + perLeaf/4)
+		}
+		if n.loneHost && i == 0 {
+			hosts = 1
+		}
+		for range hosts {
+			n.addHost(first, planes)
+		}
+	}
+	n.leaves = len(n.boxes)
 }
 
-// netdiscover returns the fabric as ibnetdiscover prints it. An adapter's LID is its number plus 1.
-func (n *network) netdiscover() string {
-	var b strings.Builder
-	for i, box := range n.boxes {
-		fmt.Fprintf(&b, "\nSwitch\t%d \"S-%016x\"\t\t# %q base port 0 lid %d lmc 0\n", len(box.wires), i+1, box.name, len(n.adapters)+i+1)
-		for _, w := range box.wires[1:] {
-			if w.to >= 0 {
-				fmt.Fprintf(&b, "[%d]\t\"S-%016x\"[%d]\t\t# %q lid %d 4xHDR\n", w.port, w.to+1, w.peerPort, n.boxes[w.to].name, len(n.adapters)+w.to+1)
+func (n *network) addHost(firstLeaf, planes int) {
+	const mostDeviations = 2
+	speed := 1 + n.spread*max(-mostDeviations, min(mostDeviations, n.rng.NormFloat64()))
+	for rail := range n.rails {
+		leaf := firstLeaf + rail%planes
+		up := n.connect(none, leaf)
+		up.rate, up.back.rate = hostEfficiency*n.rate*speed, hostEfficiency*n.rate*speed
+		up.delay, up.back.delay = adapterDelay/speed, adapterDelay/speed+n.hop
+		n.boxes[leaf].adapters = append(n.boxes[leaf].adapters, len(n.adapters))
+		n.adapters = append(n.adapters, adapter{host: len(n.names), rail: rail, leaf: leaf, up: up, down: up.back})
+	}
+	n.names = append(n.names, fmt.Sprintf("n%04d", len(n.names)+1))
+}
+
+// drawLeafSize returns a number of hosts for a leaf that gives at least so many leaves, where two hosts a leaf do.
+func (n *network) drawLeafSize(leaves int) int {
+	const mostLeaves = 128
+	perLeaf := pick(n.rng, 4, 8, 16, 32)
+	for perLeaf > 2 && n.hosts/perLeaf < leaves {
+		perLeaf /= 2
+	}
+	return max(perLeaf, n.hosts/mostLeaves)
+}
+
+// drawWidth returns a leaf's number of uplinks, for an oversubscription of up to 4.
+func (n *network) drawWidth(perLeaf int) int { return max(2, min(16, perLeaf>>n.rng.IntN(3))) }
+
+func (n *network) buildTwoLevels() {
+	perLeaf := n.drawLeafSize(4)
+	n.addLeaves(1, n.hosts/perLeaf, perLeaf)
+	planes := 1
+	if n.railsCut {
+		planes = n.rails
+	}
+	for i := range planes * n.drawWidth(perLeaf) {
+		spine := n.addBox(fmt.Sprintf("spine%d", i+1), 1, none)
+		for leaf := i % planes; leaf < n.leaves; leaf += planes {
+			n.connect(leaf, spine)
+		}
+	}
+}
+
+func (n *network) buildThreeLevels() {
+	perLeaf := n.drawLeafSize(8)
+	pods := pick(n.rng, 3, 4)
+	if n.hosts > 256 {
+		pods = 8
+	}
+	perPod := max(2, n.hosts/perLeaf/pods)
+	n.addLeaves(pods, perPod, perLeaf)
+	for i := range min(4, n.drawWidth(perLeaf)) {
+		left := n.addBox(fmt.Sprintf("core%d", 2*i+1), 2, none)
+		right := n.addBox(fmt.Sprintf("core%d", 2*i+2), 2, none)
+		for pod := range pods {
+			spine := n.addBox(fmt.Sprintf("pod%d-spine%d", pod+1, i+1), 1, pod)
+			for leaf := range perPod {
+				n.connect(pod*perPod+leaf, spine)
+			}
+			n.connect(spine, left)
+			n.connect(spine, right)
+		}
+	}
+}
+
+// buildDragonfly links all switches of a group, and each two groups by a bundle of two long cables.
+func (n *network) buildDragonfly() {
+	groups, perGroup := pick(n.rng, 4, 5), pick(n.rng, 3, 4)
+	n.addLeaves(groups, perGroup, max(2, n.hosts/groups/perGroup))
+	for a := range n.leaves {
+		for b := a + 1; b < (a/perGroup+1)*perGroup; b++ {
+			n.connect(a, b)
+		}
+	}
+	used := make([]int, groups)
+	nextSwitch := func(group int) int {
+		used[group]++
+		return group*perGroup + used[group]%perGroup
+	}
+	for a := range groups {
+		for b := range a {
+			for range 2 {
+				w := n.connect(nextSwitch(a), nextSwitch(b))
+				w.global, w.back.global = true, true
+				w.delay, w.back.delay = n.hop+fibreDelay/4, n.hop+fibreDelay/4
 			}
 		}
 	}
-	for i, a := range n.adapters {
-		fmt.Fprintf(&b, "\nCa\t1 \"H-%016x\"\t\t# \"%s %s\"\n[1](%x) \t\"S-%016x\"[%d]\t\t# lid %d lmc 0 %q lid %d 4xHDR\n",
-			1<<20+i, n.hosts[a.host], a.device, 1<<20+i, a.leaf+1, a.down.port, i+1, n.boxes[a.leaf].name, len(n.adapters)+a.leaf+1)
-	}
-	return b.String()
 }
 
-// dumpTables returns tables as `dump_fts -n` prints them.
-func (n *network) dumpTables(tables [][]uint8) string {
-	var b []byte
-	for i, table := range tables {
-		b = fmt.Appendf(b, "Unicast lids [0x0-0x%x] of switch Lid %d guid 0x%016x (%s):\n", len(table), len(table)+i+1, i+1, n.boxes[i].name)
-		for a, port := range table {
-			b = strconv.AppendInt(append(b, "0x"...), int64(a+1), 16)
-			b = append(strconv.AppendInt(append(b, ' '), int64(port), 10), '\n')
+func (n *network) buildTorus() {
+	columns := pick(n.rng, 3, 4)
+	rows := max(3, int(math.Sqrt(float64(n.hosts)/4)))
+	n.addLeaves(1, rows*columns, max(2, n.hosts/rows/columns))
+	for at := range n.leaves {
+		n.connect(at, at/columns*columns+(at+1)%columns)
+		n.connect(at, (at+columns)%n.leaves)
+	}
+}
+
+// cablesOf returns both directions of a switch's cables to other switches.
+func (n *network) cablesOf(at int) []*wire {
+	var wires []*wire
+	for _, w := range n.boxes[at].wires {
+		if w.to != none {
+			wires = append(wires, w, w.back)
 		}
 	}
-	return string(b)
+	return wires
+}
+
+// inGroup returns the switches of one tier of a pod or group.
+func (n *network) inGroup(group, tier int) []int {
+	var found []int
+	for at, b := range n.boxes {
+		if b.group == group && b.tier == tier {
+			found = append(found, at)
+		}
+	}
+	return found
+}
+
+func (n *network) boxNames(boxes ...int) []string {
+	var names []string
+	for _, at := range boxes {
+		names = append(names, n.boxes[at].name)
+	}
+	return names
+}
+
+func (n *network) hostOf(adapter int) string { return n.names[n.adapters[adapter].host] }
+
+func (n *network) portName(w *wire) string { return fmt.Sprintf("%s:%d", n.boxes[w.from].name, w.port) }
+
+// address is that of the router's port at which a wire ends. All hosts of a leaf have the same gateway.
+func (n *network) address(w *wire) string {
+	if w.from == none {
+		return fmt.Sprintf("10.1.%d.254", w.to)
+	}
+	return fmt.Sprintf("10.200.%d.%d", w.id/256, w.id%256)
 }

@@ -1,160 +1,172 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
-	"math"
+	"hash/fnv"
 	"math/rand/v2"
 	"slices"
 	"strings"
 
 	"linktest/diagnose"
-	"linktest/results"
+	"linktest/internal/verdict"
 )
 
-// trial is one run with its answers.
+// build draws a scenario's machine for a seed, and plants its faults.
+func (s scenario) build(seed uint64) *machine {
+	name := fnv.New64()
+	name.Write([]byte(s.name))
+	setting := drawSetting(rand.New(rand.NewPCG(uint64(roll(seed)), name.Sum64())))
+	for _, change := range s.changes {
+		change(setting)
+	}
+	m := newMachine(setting)
+	if s.plant != nil {
+		s.plant(m)
+	}
+	return m
+}
+
+// trial is one run with its verdict.
 type trial struct {
-	setting      string
-	want         []string
-	got, byRule  []string
-	result       *diagnose.Result
-	remarkMissed bool
-	retests      int
+	*machine
+	scenario scenario
+	result   *diagnose.Result
+	claims   []claim
+
+	tally    tally
+	mistakes []string
 }
 
-func must[T any](value T, err error) T {
+func try(s scenario, seed uint64) (*trial, error) {
+	m := s.build(seed)
+	result, err := m.test()
 	if err != nil {
-		panic(err)
+		return nil, fmt.Errorf("%s, seed %d: %w", s.name, seed, err)
 	}
-	return value
+	return judge(s, m, result), nil
 }
 
-// build draws a machine for a scenario. Each doubling of the hosts is half as likely, from 64 on.
-func build(s scenario, seed uint64, minHosts, maxHosts int) (*machine, string) {
-	rng := rand.New(rand.NewPCG(scramble(seed), uint64(len(s.name))))
-	hosts := 16 << rng.IntN(3)
-	for hosts >= 64 && rng.IntN(2) == 0 {
-		hosts *= 2
+func judge(s scenario, m *machine, result *diagnose.Result) *trial {
+	t := &trial{machine: m, scenario: s, result: result, claims: claimsOf(result)}
+	for _, sweep := range m.run.Sweeps {
+		t.tally.retests += len(sweep.Retests)
 	}
-	hosts = min(max(hosts, minHosts), maxHosts, cmp.Or(s.maxHosts, maxHosts))
-	shapes := []string{"two levels", "two levels"}
-	if hosts >= 64 {
-		shapes = append(shapes, "three levels")
+	t.tally.inconclusive.add(result.Verdict == diagnose.Inconclusive)
+	if s.healthy {
+		t.judgeHealthy()
 	}
-	if hosts <= 64 && !s.switches {
-		shapes = append(shapes, "one switch")
+	for _, f := range m.faults {
+		t.judgeFault(f)
 	}
-	m := &machine{rng: rng, seed: rng.Uint64(), noise: cmp.Or(s.noise, 0.03), passes: max(s.passes, 1), collide: s.collide,
-		size:   []float64{8, 64 << 10, 1 << 20}[rng.IntN(3)],
-		kernel: []results.Kernel{results.Semidirectional, results.Semidirectional, results.Unidirectional}[rng.IntN(3)]}
-	if s.collide {
-		m.size = 1 << 20
-	}
-	rate, hop := []float64{12.5e9, 25e9}[rng.IntN(2)], []float64{1e-7, 2e-7, 4e-7}[rng.IntN(3)]
-	m.network = newNetwork(rng, shapes[rng.IntN(len(shapes))], hosts, max(s.rails, 1), rate, hop)
-	m.onto = rng.Perm(len(m.adapters) * max(s.ranks, 1))
-	for rank := range m.onto {
-		m.onto[rank] %= len(m.adapters)
-	}
-	if s.rounds > 0 {
-		m.rounds = rng.Perm(m.ranks() - 1)[:s.rounds]
-	}
-	m.record()
-	knowledge := s.needs + rng.IntN(cablesAndRoutes+1-s.needs)
-	switch knowledge {
-	case slurmTree:
-		m.run.Topology = m.slurmTopology()
-	case cablesAndRoutes:
-		m.options.Topology = must(diagnose.ReadTopology(strings.NewReader(m.netdiscover())))
-		m.options.Routes = must(diagnose.ReadRoutes(strings.NewReader(m.dumpTables(m.tables))))
-	}
-	return m, fmt.Sprintf("%d hosts, %s, %d leaves, %d switches, %v B, %s, %.0f ns a hop, %s", hosts, m.shape, m.leaves, len(m.boxes),
-		m.size, m.kernel, hop*1e9, []string{"no topology", "Slurm's tree", "cables and routes"}[knowledge])
+	t.judgeClaims()
+	t.tally.right.add(len(t.mistakes) == 0)
+	return t
 }
 
-func try(s scenario, seed uint64, minHosts, maxHosts int) (*trial, error) {
-	m, setting := build(s, seed, minHosts, maxHosts)
-	t := &trial{setting: setting, want: s.plant(m)}
-	var err error
-	if t.result, err = m.test(!s.once); err != nil {
-		return nil, err
+// expect counts an outcome that should be good, and notes the mistake if it is not.
+func (t *trial) expect(r *ratio, good bool, mistake string) {
+	r.add(good)
+	if !good {
+		t.mistakes = append(t.mistakes, mistake)
 	}
-	t.remarkMissed, t.retests = s.remark != "", len(m.run.Sweeps[0].Retests)
-	for _, f := range t.result.Findings {
-		t.remarkMissed = t.remarkMissed && f.Kind != s.remark
-		names := slices.Concat(slices.Sorted(slices.Values(f.Hosts)), f.Adapters, f.Switches)
-		if f.Kind == diagnose.KindCable {
-			names = f.Ports
-		}
-		if f.Severity == diagnose.Fault {
-			t.got = append(t.got, strings.Join(append([]string{string(f.Kind)}, names...), " "))
-		}
-	}
-	t.byRule = m.applyRule()
-	return t, nil
 }
 
-// matches says whether the answers are exactly the faults that were planted.
-func (t *trial) matches(answers []string) bool {
-	given := map[string]bool{}
-	for _, answer := range answers {
-		given[answer] = true
+func (t *trial) judgeHealthy() {
+	confirmed := slices.ContainsFunc(t.result.Findings, func(f diagnose.Finding) bool {
+		return f.Severity == diagnose.Fault && f.Confirmed
+	})
+	t.expect(&t.tally.unconfirmed, !confirmed, "a fault is confirmed")
+	if t.knowledge != noTopology && !t.noRetests && !t.scenario.doubtful {
+		t.expect(&t.tally.calledHealthy, t.result.Verdict == diagnose.Healthy, "not called healthy")
+	} else if t.result.Verdict == diagnose.Faulty {
+		t.mistakes = append(t.mistakes, "called faulty")
 	}
-	return len(given) == len(t.want) && !slices.ContainsFunc(t.want, func(right string) bool {
-		return !slices.ContainsFunc(strings.Split(right, " or "), func(answer string) bool { return given[answer] })
+	if t.scenario.remark == "" {
+		return
+	}
+	word := strings.Replace(t.scenario.remark, "HOST", t.hostOf(t.misfiled()), 1)
+	remarked := slices.ContainsFunc(t.result.Findings, func(f diagnose.Finding) bool {
+		return strings.Contains(fmt.Sprint(f.Kind, f.Hosts, f.Summary, f.Remedy), word)
+	})
+	if !remarked {
+		t.mistakes = append(t.mistakes, "no finding mentions "+word)
+	}
+}
+
+// named says that the verdict names a fault exactly. A warning will do where nothing could confirm a loss of bandwidth.
+func (t *trial) named(f *fault) bool {
+	warningWillDo := t.noRetests || f.delay > 0
+	return slices.ContainsFunc(t.claims, func(c claim) bool {
+		return t.exact(f, c) && (c.Severity == diagnose.Fault || warningWillDo)
 	})
 }
 
-// accuses says whether a fault was reported that was not planted.
-func (t *trial) accuses() bool {
-	planted := strings.Split(strings.Join(t.want, " or "), " or ")
-	return slices.ContainsFunc(t.got, func(answer string) bool { return !slices.Contains(planted, answer) })
+// held says that some finding names a fault, stands for it or has it as an alternative.
+func (t *trial) held(f *fault) bool {
+	return slices.ContainsFunc(t.claims, func(c claim) bool {
+		return t.identifies(f, c) || t.offers(f, c) || !t.pathsKnown() && t.standsFor(f, c)
+	})
 }
 
-func (t *trial) right() bool { return t.matches(t.got) && !t.remarkMissed }
+func (t *trial) judgeFault(f *fault) {
+	if min(f.alone, f.planted) >= 1+2*t.threshold {
+		t.expect(&t.tally.noticed, t.result.Verdict != diagnose.Healthy, "called healthy despite "+t.describeFault(f))
+	}
+	switch {
+	case !t.asked(f):
+		t.tally.unasked.add(t.held(f))
+	case t.distinct(f):
+		t.expect(&t.tally.exact, t.named(f), "not named: "+t.describeFault(f))
+	default:
+		t.expect(&t.tally.held, t.held(f), "not among the alternatives: "+t.describeFault(f))
+	}
+}
 
-// applyRule flags the cells below 93% of the best pair's bandwidth that stay so in a retest. It
-// names the hosts most of whose cells are flagged, and then pairs; a few are enough to be wrong.
-func (m *machine) applyRule() []string {
-	cells := func(visit func(a, b int, c *results.Cell)) {
-		var row []results.Cell
-		for a := range m.onto {
-			row = must(m.run.Row(row, 0, a))
-			for i := range row {
-				if b := int(row[i].To); m.hostOf(m.onto[a]) != m.hostOf(m.onto[b]) {
-					visit(a, b, &row[i])
-				}
-			}
+func (t *trial) judgeClaims() {
+	var sound []string
+	for _, c := range t.claims {
+		touched := slices.ContainsFunc(t.faults, func(f *fault) bool { return t.touches(f, c) })
+		if c.Severity == diagnose.Fault && !touched && !c.namesNothing() {
+			sound = append(sound, fmt.Sprint(c.Kind, c.hosts, c.Switches, c.Ports))
+		}
+		if c.Confidence != nil && !c.namesNothing() {
+			right := slices.ContainsFunc(t.faults, func(f *fault) bool {
+				return t.identifies(f, c) || !t.pathsKnown() && t.standsFor(f, c)
+			})
+			t.tally.addConfidence(*c.Confidence, right)
 		}
 	}
-	best := math.Inf(1)
-	cells(func(_, _ int, c *results.Cell) {
-		if c.Status == results.OK {
-			best = min(best, c.Mean)
-		}
-	})
-	low := func(c results.Cell) bool { return c.Status != results.OK || best/c.Mean < 0.93 }
-	var flagged [][2]int
-	balance := make([]int, len(m.hosts))
-	cells(func(a, b int, c *results.Cell) {
-		p, q, vote := m.adapters[m.onto[a]].host, m.adapters[m.onto[b]].host, -1
-		if low(*c) && low(m.measure(a, b, -1, 999, m.kernel)) {
-			if vote = 1; len(flagged) < 1<<16 {
-				flagged = append(flagged, [2]int{min(p, q), max(p, q)})
-			}
-		}
-		balance[p], balance[q] = balance[p]+vote, balance[q]+vote
-	})
-	var answers []string
-	for h, votes := range balance {
-		if votes > 0 {
-			answers = append(answers, "host "+m.hosts[h])
+	t.expect(&t.tally.fair, len(sound) == 0, "sound parts named: "+strings.Join(sound, ", "))
+}
+
+func (m *machine) describeFault(f *fault) string {
+	words := slices.Concat([]string{string(f.kind)}, f.hosts, f.devices, f.switches, f.farSide)
+	if len(f.switches) == 0 && f.leaves != nil {
+		words = append(words, fmt.Sprint("of ranks ", m.ranksBehind(f.leaves...)))
+	}
+	if w := f.cable; w != nil {
+		words = append(words, m.portName(w), m.portName(w.back))
+		if m.routing == hashed {
+			words = append(words, m.address(w.back), m.address(w))
 		}
 	}
-	for _, pair := range flagged {
-		if balance[pair[0]] <= 0 && balance[pair[1]] <= 0 {
-			answers = append(answers, "pair "+m.hosts[pair[0]]+" "+m.hosts[pair[1]])
-		}
+	if f.cause != "" {
+		words = append(words, "cause", string(f.cause))
 	}
-	return answers
+	return fmt.Sprintf("%s (planted %.2f, shows %.2f)", strings.Join(words, " "), f.planted, f.size())
+}
+
+// explain returns the setting, the truth and the verdict in full.
+func (t *trial) explain(seed uint64) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "=== %s, seed %d: %d hosts on %d leaves, %s; %d retests\n",
+		t.scenario.name, seed, len(t.names), t.leaves, t.setting, t.tally.retests)
+	for _, f := range t.faults {
+		fmt.Fprintf(&text, "truth: %s, asked %t, distinct %t\n", t.describeFault(f), t.asked(f), t.distinct(f))
+	}
+	for _, mistake := range t.mistakes {
+		fmt.Fprintln(&text, "WRONG:", mistake)
+	}
+	_ = verdict.Write(&text, t.result) // a Builder does not fail
+	return text.String()
 }

@@ -1,0 +1,235 @@
+package main
+
+import (
+	"math"
+	"slices"
+
+	"linktest/diagnose"
+	"linktest/results"
+)
+
+// What the launcher does.
+const (
+	retestBudget  = 10
+	retestSamples = 8  // at least
+	tracedSteps   = 16 // of a sweep, whose flows are traced
+	silentProbes  = 0.02
+	segmentBytes  = 1448
+)
+
+// retestRounds is how often the check is asked for retests at most.
+var retestRounds = 12
+
+// sweep is one matrix.
+type sweep struct {
+	size  float64
+	onto  []int        // by rank: its adapter
+	cells []storedCell // by rank, partner and pass
+}
+
+// storedCell is small enough to keep the 16 million of 4,096 hosts.
+type storedCell struct {
+	mean, stdDev, least, most, resent float32
+
+	step   uint16
+	status results.Status
+	cause  results.Cause
+}
+
+// test runs the sweeps and the retests that the check plans, and returns the verdict.
+func (m *machine) test() (*diagnose.Result, error) {
+	if err := m.tell(); err != nil {
+		return nil, err
+	}
+	m.run.Cells = m.row
+	for i, s := range m.sweeps {
+		m.runSweep(s)
+		if err := m.retest(i); err != nil {
+			return nil, err
+		}
+	}
+	return diagnose.Check(m.run, m.options)
+}
+
+// partner returns whom a rank meets in a round of a round-robin tournament of an even number of ranks.
+func partner(rank, round, ranks int) int {
+	last := ranks - 1
+	if rank == last {
+		return round * ranks / 2 % last
+	}
+	other := (round - rank + last) % last
+	if other == rank {
+		return last
+	}
+	return other
+}
+
+// label is that of a pair's connection on some occasion.
+func (m *machine) label(a, b int, occasion uint64) uint32 {
+	if m.routing != hashed {
+		return 0
+	}
+	return 1 + uint32(roll(m.seed, uint64(min(a, b)), uint64(max(a, b)), occasion)%math.MaxUint16)
+}
+
+func (m *machine) runSweep(s *sweep) {
+	record := m.describe(s)
+	ranks := len(s.onto)
+	even := ranks + ranks%2
+	rounds := make([]int, even-1)
+	for i := range rounds {
+		rounds[i] = i
+	}
+	if m.rounds > 0 {
+		rounds = m.rng.Perm(even - 1)[:m.rounds]
+	}
+	s.cells = make([]storedCell, ranks*ranks*m.passes)
+	var flows []flow
+	for step := range m.passes * len(rounds) {
+		pass := step / len(rounds)
+		m.ticks++
+		flows = flows[:0]
+		for a := range ranks {
+			if b := partner(a, rounds[step%len(rounds)], even); b < ranks {
+				flows = append(flows, flow{s, a, b, m.kernel, m.samples, m.label(a, b, uint64(pass)), step, m.ticks})
+			}
+		}
+		summary := m.runStep(flows, pass)
+		summary.Start, summary.Duration = float64(m.ticks), 1
+		record.Steps = append(record.Steps, summary)
+		for _, f := range flows {
+			if step < tracedSteps && f.from < f.to {
+				m.trace(&record, &f)
+			}
+		}
+	}
+	m.run.Sweeps = append(m.run.Sweeps, record)
+}
+
+func (m *machine) runStep(flows []flow, pass int) results.Step {
+	if m.collide {
+		m.loadWires(flows)
+	}
+	var summary results.Summary
+	for i := range flows {
+		f := &flows[i]
+		c, _ := m.measure(f)
+		summary.Add(c)
+		f.sweep.cells[(f.from*len(f.sweep.onto)+f.to)*m.passes+pass] = storedCell{
+			float32(c.Mean), float32(c.StdDev), float32(c.Min), float32(c.Max), c.Resent, uint16(f.step), c.Status, c.Cause}
+	}
+	step := results.Step{Pass: pass, Measured: int(summary.Measured), Failed: int(summary.Failed)}
+	step.Min, step.Avg, step.Max = summary.Times()
+	return step
+}
+
+func (m *machine) measure(f *flow) (results.Cell, exchange) {
+	e := m.exchange(f, nil)
+	c := m.sample(f, &e)
+	m.witness(f, &e, &c)
+	return c, e
+}
+
+// row is the run's Cells.
+func (m *machine) row(dst []results.Cell, sweep, from int) ([]results.Cell, error) {
+	s := m.sweeps[sweep]
+	width := len(s.onto) * m.passes
+	for i, stored := range s.cells[from*width:][:width] {
+		if stored.status == results.Untested {
+			continue
+		}
+		to, pass := i/m.passes, i%m.passes
+		c := results.Cell{To: int32(to), Pass: int32(pass), Step: int32(stored.step), Status: stored.status,
+			Cause: stored.cause, Label: m.label(from, to, uint64(pass)), Resent: stored.resent,
+			Mean: float64(stored.mean), StdDev: float64(stored.stdDev), Min: float64(stored.least), Max: float64(stored.most)}
+		if c.Status == results.OK {
+			c.Samples = int32(m.samples)
+		}
+		dst = append(dst, c)
+	}
+	return dst, nil
+}
+
+func (m *machine) retest(sweep int) error {
+	for round := 0; round < retestRounds && !m.noRetests; round++ {
+		plan, err := diagnose.PlanRetests(m.run, sweep, retestBudget, m.options)
+		if err != nil || len(plan) == 0 {
+			return err
+		}
+		for _, t := range plan {
+			m.runRetest(sweep, t)
+		}
+		m.ticks += burstTicks // planning takes time
+	}
+	return nil
+}
+
+func (m *machine) runRetest(sweep int, t results.Retest) {
+	m.ticks++
+	f := flow{m.sweeps[sweep], t.From, int(t.Cell.To), m.kernel, max(m.samples, retestSamples),
+		t.Cell.Label, results.Unknown, m.ticks}
+	if t.Purpose == results.OneWay {
+		f.kernel = results.Unidirectional
+	}
+	if f.label == 0 || m.routing != hashed {
+		f.label = m.label(f.from, f.to, m.ticks<<8)
+	}
+	var e exchange
+	t.Cell, e = m.measure(&f)
+	if m.routing == hashed && t.Cell.Status == results.OK {
+		d := roll(m.seed, m.ticks)
+		segments := math.Ceil(f.sweep.size/segmentBytes) * float64(f.samples)
+		t.Out, t.Back = countPackets(&d, segments, e.lossOut), countPackets(&d, segments, e.lossBack)
+		if f.kernel == results.Unidirectional {
+			t.Back = results.Packets{Sent: 1}
+		}
+		t.Cell.Resent = float32(t.Out.Resent+t.Back.Resent) / float32(t.Out.Sent+t.Back.Sent)
+	}
+	record := &m.run.Sweeps[sweep]
+	record.Retests = append(record.Retests, t)
+	known := slices.ContainsFunc(record.Paths, func(p results.Path) bool {
+		return p.Label == f.label && min(p.From, p.To) == min(f.from, f.to) && max(p.From, p.To) == max(f.from, f.to)
+	})
+	if !known {
+		m.trace(record, &f)
+	}
+}
+
+func countPackets(d *dice, segments, loss float64) results.Packets {
+	expected := segments * loss
+	resent := max(0, math.Round(expected+math.Sqrt(expected)*d.bell()))
+	return results.Packets{Sent: int64(segments + resent), Resent: int64(resent)}
+}
+
+// trace records both paths of a flow, where routers answer.
+func (m *machine) trace(record *results.Sweep, f *flow) {
+	a, b := f.sweep.onto[f.from], f.sweep.onto[f.to]
+	if !m.traced() || m.adapters[a].host == m.adapters[b].host {
+		return
+	}
+	p := results.Path{From: f.from, To: f.to, Label: f.label}
+	p.Out, p.OutArrived = m.probe(f, a, b)
+	p.Back, p.BackArrived = m.probe(f, b, a)
+	record.Paths = append(record.Paths, p)
+}
+
+// probe returns the routers between two adapters. A leaf does not route between its own hosts.
+func (m *machine) probe(f *flow, from, to int) (hops []string, arrived bool) {
+	d := roll(m.seed, f.tick, uint64(from), uint64(to))
+	routed := m.adapters[from].leaf != m.adapters[to].leaf
+	for _, w := range m.route(nil, from, to, f.label, 0) {
+		for _, bad := range w.faults {
+			if bad.failure != results.NoCause && bad.passes == 0 && (bad.strikes == nil || bad.strikes(from, to, f.step)) {
+				return hops, false
+			}
+		}
+		switch {
+		case w.to == none || !routed:
+		case d.chance(silentProbes):
+			hops = append(hops, "")
+		default:
+			hops = append(hops, m.address(w))
+		}
+	}
+	return hops, true
+}

@@ -23,6 +23,11 @@ type Options struct {
 	Adaptive bool      // routing is adaptive or by ECMP, so Routes do not tell a pair's path
 	Baseline *results.Run
 	Limits   results.Limits // each that is not zero replaces the run's
+
+	Declared *results.Declared // its classes, if it has any, and its oversubscription replace the run's
+
+	// ErrorsBefore and ErrorsAfter frame the run. They need a topology from ibnetdiscover.
+	ErrorsBefore, ErrorsAfter *PortErrors
 }
 
 // checker gathers the findings of a run.
@@ -32,6 +37,8 @@ type checker struct {
 	topology    *fabric.Map
 	router      *fabric.Router
 	routesDoubt string
+	adaptive    bool
+	declared    results.Declared
 	watched     watched
 
 	result   *Result
@@ -59,7 +66,7 @@ func newChecker(run *results.Run, opt Options) (*checker, error) {
 	if !(c.limits.Threshold > 0) {
 		return nil, fmt.Errorf("the threshold is %v; it must be above 0", c.limits.Threshold)
 	}
-	return c, c.useTopology(opt)
+	return c, c.useInputs(opt)
 }
 
 func (c *checker) analyze(sweep, slowest int) (*locate.Analysis, error) {
@@ -98,6 +105,7 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 	}
 	c.checkRanks()
 	c.checkCounters()
+	c.checkPortErrors(opt.ErrorsBefore, opt.ErrorsAfter)
 	c.conclude()
 	return c.result, nil
 }

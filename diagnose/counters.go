@@ -83,6 +83,17 @@ type linkState struct {
 	words    string // such as "went down 3 times"
 }
 
+func (s linkState) remedy() string {
+	switch s.severity {
+	case Fault:
+		return "Reseat or replace the cable and its transceivers; if that does not help, try another switch port."
+	case Warning:
+		return "Look for errors on the switch ports that lead there."
+	default:
+		return "None is needed, unless the count grows from run to run."
+	}
+}
+
 // judge says what rises over so many seconds mean for their link.
 func (r rises) judge(seconds float64) linkState {
 	sound := soundErrorBurst + uint64(soundErrorsPerSecond*seconds)
@@ -236,28 +247,33 @@ func (c *checker) checkPort(host int32, port string, used usedPorts, downWithOth
 	}
 	f := Finding{ID: "host:" + name, Kind: KindHost, Severity: state.severity, Cause: state.cause, Sweep: results.Unknown,
 		Summary:  fmt.Sprintf("%s: the link of %s %s", name, port, state.words),
-		Evidence: c.citeCounters(host)}
-	switch state.severity {
-	case Fault:
-		f.Remedy = "Reseat or replace its cable and transceivers; if that does not help, try another switch port."
-	case Warning:
-		f.Remedy = "Look for errors on the switch ports that lead to it."
-	case Note:
-		f.Remedy = "None is needed, unless the count grows from run to run."
-	}
+		Evidence: c.citeCounters(host), Remedy: state.remedy()}
 	if state.cause == CauseFlapping && downWithOthers {
 		f.Alternatives = []string{"a switch, since links of other hosts went down at the same time"}
 	}
 	if len(used.names) > 1 {
 		f.Adapters = []string{port}
 	}
-	if state.severity == Fault && !used.has(port) {
-		f.Severity = Warning
-		f.Evidence = append(f.Evidence, "The library did not say which ports it used.")
-		c.doubts = append(c.doubts, f.Summary+", and the run may have used it.")
+	if !used.has(port) {
+		c.doubtUse(&f)
 	}
 	c.name(&f, host)
 	c.corroborate(f)
+}
+
+// doubtUse turns the fault of a port that the run may not have used into a warning, and the verdict inconclusive.
+func (c *checker) doubtUse(f *Finding) {
+	if f.Severity == Fault {
+		f.Severity = Warning
+		f.Evidence = append(f.Evidence, "The run does not show whether it used this port.")
+		c.doubts = append(c.doubts, f.Summary+", and the run may have used it.")
+	}
+}
+
+const resetRemedy = "Reset them with perfquery -R, and run the test again."
+
+func saturatedWords(counters []string) string {
+	return "counters at their maximum, which can show no new errors: " + list(counters)
 }
 
 func (c *checker) checkSaturated(host int32, used usedPorts) {
@@ -270,8 +286,7 @@ func (c *checker) checkSaturated(host int32, used usedPorts) {
 	slices.Sort(stuck)
 	name := c.Hosts[host].Name
 	f := Finding{ID: "host:" + name, Kind: KindHost, Severity: Warning, Cause: CauseErrors, Sweep: results.Unknown,
-		Summary: name + ": error counters are at their maximum and can show no new errors: " + list(slices.Compact(stuck)),
-		Remedy:  "Reset them with perfquery -R, and run the test again."}
+		Summary: name + " has " + saturatedWords(slices.Compact(stuck)), Remedy: resetRemedy}
 	c.name(&f, host)
 	c.corroborate(f)
 }
@@ -279,7 +294,10 @@ func (c *checker) checkSaturated(host int32, used usedPorts) {
 // corroborate adds what counters show. If there is a finding on that part already and it is as grave,
 // the counters become its evidence and its cause.
 func (c *checker) corroborate(f Finding) {
-	i := slices.IndexFunc(c.result.Findings, func(old Finding) bool { return old.ID == f.ID })
+	i := slices.IndexFunc(c.result.Findings, func(old Finding) bool {
+		sameCable := old.Kind == KindCable && f.Kind == KindCable && len(old.Ports) == 2 && slices.Contains(old.Ports, f.Ports[0])
+		return old.ID == f.ID || sameCable
+	})
 	if i < 0 || gravity(&c.result.Findings[i]) < gravity(&f) {
 		c.add(f)
 		return

@@ -12,16 +12,16 @@ import (
 )
 
 // Topology says which hosts hang on which switches, and how those are linked.
-type Topology struct{ m *fabric.Map }
+type Topology struct{ file *fabric.File }
 
-// ReadTopology reads Slurm's topology.conf or topology.yaml, or the output of
-// `scontrol show topology` or of ibnetdiscover.
+// ReadTopology reads Slurm's topology.conf or topology.yaml, or the output of `scontrol show topology`
+// or of ibnetdiscover, with or without -p. Of several topologies, a check takes the one with the run's hosts.
 func ReadTopology(r io.Reader) (*Topology, error) {
-	m, err := fabric.Read(r)
+	file, err := fabric.ReadFile(r)
 	if err != nil {
 		return nil, err
 	}
-	return &Topology{m}, nil
+	return &Topology{file}, nil
 }
 
 // Routes are the forwarding tables of an InfiniBand subnet.
@@ -36,59 +36,163 @@ func ReadRoutes(r io.Reader) (*Routes, error) {
 	return &Routes{t}, nil
 }
 
-// useTopology settles the topology and the routes.
-func (c *checker) useTopology(opt Options) error {
-	if opt.Routes != nil && (opt.Topology == nil || !opt.Topology.m.Cabled) {
-		return errors.New("routes need the output of ibnetdiscover as the topology")
+// useInputs settles the topology, the routes and the declarations. Each is taken from the options, or else from the run.
+func (c *checker) useInputs(opt Options) error {
+	c.adaptive = opt.Adaptive || c.Run.Inputs.Adaptive
+	c.useDeclared(opt.Declared)
+	if stored := c.Run.Inputs.Baseline; opt.Baseline == nil && stored.Path != "" {
+		c.missInput("baseline", stored)
 	}
-	if opt.Topology == nil {
+	if err := c.useTopology(opt.Topology); err != nil {
+		return err
+	}
+	if err := c.useRoutes(opt.Routes); err != nil {
+		return err
+	}
+	switch {
+	case (opt.ErrorsBefore == nil) != (opt.ErrorsAfter == nil):
+		return errors.New("the output of ibqueryerrors is needed from both before and after the run")
+	case opt.ErrorsAfter != nil && !c.cabled():
+		return errors.New("the output of ibqueryerrors needs that of ibnetdiscover as the topology")
+	}
+	return nil
+}
+
+func (c *checker) cabled() bool { return c.topology != nil && c.topology.Cabled }
+
+// missInput says that a file which the run was judged with is not at hand. Without it the run cannot be called healthy.
+func (c *checker) missInput(what string, input results.Input) {
+	summary := fmt.Sprintf("The run was judged with the %s %s, which is not at hand", what, input.Path)
+	c.doubts = append(c.doubts, summary+".")
+	c.add(Finding{ID: "input:" + what, Kind: KindConfig, Severity: Warning, Sweep: results.Unknown, Summary: summary,
+		Remedy: "Give it with --" + what + "."})
+}
+
+func (c *checker) useTopology(given *Topology) error {
+	stored := c.Run.Inputs.Topology
+	var file *fabric.File
+	switch {
+	case given != nil:
+		file = given.file
+	case stored.Packed != nil:
+		var err error
+		if file, err = fabric.UnpackFile(stored.Packed); err != nil {
+			return fmt.Errorf("the topology that the run stored: %w", err)
+		}
+	default:
+		if stored.Path != "" {
+			c.missInput("topology", stored)
+		}
 		c.topology = c.recordedTopology()
 		return nil
 	}
-	c.topology = opt.Topology.m
-	layout := c.Place(c.topology)
-	if layout.Placed == 0 && len(c.Hosts) > 0 {
+	m, held := fabric.Choose(file.Maps, hostNames(c.Run))
+	if len(m.Adapters) == 0 { // it is flat
+		return nil
+	}
+	if held == 0 && len(c.Hosts) > 0 {
 		return fmt.Errorf("the topology has none of the run's hosts: it has names such as %q, and the run such as %q",
-			c.topology.Adapters[0].Host, c.Hosts[0].Name)
+			m.Adapters[0].Host, c.Hosts[0].Name)
+	}
+	c.topology = m.AtAddresses(c.addresses)
+	c.noteMissingHosts()
+	return nil
+}
+
+func (c *checker) noteMissingHosts() {
+	placed := nameSet{}
+	for _, a := range c.topology.Adapters {
+		placed.add(a.Host)
 	}
 	var missing []string
-	for h, adapter := range layout.Adapter {
-		if adapter < 0 {
-			missing = append(missing, c.Hosts[h].Name)
+	for _, h := range c.Hosts {
+		if !placed.has(h.Name) && !placed.has(h.Node) {
+			missing = append(missing, h.Name)
 		}
 	}
 	if len(missing) > 0 {
-		c.add(Finding{Kind: KindFabric, Severity: Note, Sweep: results.Unknown,
+		c.add(Finding{ID: "input:hosts", Kind: KindFabric, Severity: Note, Sweep: results.Unknown,
 			Summary: "The topology lacks " + fold(missing) + ", whose pairs count as far apart",
 			Remedy:  "Save the topology again, or correct the hosts' names in it."})
 	}
-	if opt.Routes == nil {
+}
+
+func (c *checker) useRoutes(given *Routes) error {
+	stored := c.Run.Inputs.Routes
+	var tables *fabric.Tables
+	var err error
+	switch {
+	case given != nil && !c.cabled():
+		return errors.New("routes need the output of ibnetdiscover as the topology")
+	case given != nil:
+		tables = given.t
+	case stored.Path == "" && stored.Packed == nil, !c.cabled():
+		return nil
+	case stored.Packed == nil:
+		c.missInput("routes", stored)
+		return nil
+	default:
+		if tables, err = fabric.UnpackTables(stored.Packed, c.topology); err != nil {
+			return fmt.Errorf("the routes that the run stored: %w", err)
+		}
+	}
+	if c.adaptive {
+		c.routesDoubt = "routing is adaptive, so the forwarding tables do not tell a pair's path"
 		return nil
 	}
-	var err error
-	if opt.Adaptive {
-		c.routesDoubt = "routing is adaptive, so the forwarding tables do not tell a pair's path"
-	} else if c.router, err = fabric.NewRouter(c.topology, opt.Routes.t); err != nil {
+	if c.router, err = fabric.NewRouter(c.topology, tables); err != nil {
 		c.routesDoubt = err.Error()
 	}
 	return nil
 }
 
+// addresses yields each node with its SLURM_TOPOLOGY_ADDR.
+func (c *checker) addresses(yield func(node, address string) bool) {
+	for _, h := range c.Hosts {
+		if !yield(cmp.Or(h.Node, h.Name), c.Run.Ranks[h.Ranks[0]].Place) {
+			return
+		}
+	}
+}
+
 // recordedTopology returns what Slurm told the run, or nil. A site without a
 // topology plugin answers with a sentence, which is no reason to withhold a verdict.
 func (c *checker) recordedTopology() *fabric.Map {
-	if m, err := fabric.Read(strings.NewReader(c.Run.Topology)); err == nil {
-		return m
+	var maps []*fabric.Map
+	if file, err := fabric.ReadFile(strings.NewReader(c.Run.Topology)); err == nil {
+		maps = file.Maps
 	}
-	m, err := fabric.FromAddresses(func(yield func(node, address string) bool) {
-		for _, h := range c.Hosts {
-			if !yield(cmp.Or(h.Node, h.Name), c.Run.Ranks[h.Ranks[0]].Place) {
-				return
-			}
-		}
-	})
-	if err != nil || len(m.Adapters) == 0 {
+	if m, err := fabric.FromAddresses(c.addresses); err == nil {
+		maps = append(maps, m)
+	}
+	if len(maps) == 0 {
 		return nil
 	}
-	return m
+	m, held := fabric.Choose(maps, hostNames(c.Run))
+	if held == 0 {
+		return nil
+	}
+	return m.AtAddresses(c.addresses)
 }
+
+// hostNames returns the names under which a topology or a declaration may know the hosts of a run.
+func hostNames(run *results.Run) []string {
+	var names []string
+	for i, r := range run.Ranks {
+		if i == 0 || r.Host != run.Ranks[i-1].Host || r.Node != run.Ranks[i-1].Node {
+			names = append(names, r.Host, r.Node)
+		}
+	}
+	return names
+}
+
+// nameSet holds names of hosts, whatever their case and domain.
+type nameSet map[string]bool
+
+func (s nameSet) add(names ...string) {
+	for _, name := range names {
+		s[fabric.ShortName(name)] = true
+	}
+}
+
+func (s nameSet) has(name string) bool { return name != "" && s[fabric.ShortName(name)] }

@@ -18,6 +18,7 @@ type Run struct {
 	Settings Settings
 	Topology string // as `scontrol show topology` printed it
 	Declared Declared
+	Inputs   Inputs
 	Ranks    []Rank
 	Sweeps   []Sweep
 	Samples  []HostSample // in order of time

@@ -81,11 +81,12 @@ var OfRDMAPorts = []Counter{
 
 var all = slices.Concat(OfInterfaces, OfRDMAPorts)
 
-// Find returns the counter of a recorded name such as "mlx5_0:1/symbol_error". One that it does not know counts as Loss.
+// Find returns the counter of a recorded name such as "mlx5_0:1/symbol_error", or of an attribute.
+// One that it does not know counts as Loss.
 func Find(recorded string) Counter {
 	name := recorded[strings.LastIndex(recorded, "/")+1:]
 	for _, c := range all {
-		if c.Name == name {
+		if c.Name == name || c.Attribute == name && name != "" {
 			return c
 		}
 	}

@@ -37,7 +37,7 @@ FILE is a result of linktest, of LinkTest 1.2 or of mympingpong. The exit status
 	judge.bind(cmd.Flags())
 	drain := bindDrain(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := out.spare(args[0], judge.topology, judge.routes, judge.baseline); err != nil {
+		if err := out.spare(append(judge.files(), args[0])...); err != nil {
 			return err
 		}
 		run, closeFile, err := openResult(args[0])
@@ -45,7 +45,7 @@ FILE is a result of linktest, of LinkTest 1.2 or of mympingpong. The exit status
 			return err
 		}
 		defer func() { _ = closeFile() }()
-		opt, done, err := judge.load()
+		opt, done, err := judge.loadFor(run, args[0])
 		if err != nil {
 			return err
 		}

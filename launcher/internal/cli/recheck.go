@@ -46,8 +46,7 @@ The exit status is 0 if all were resumed, 3 if one is still faulty, and 4 if one
 		if err != nil {
 			return err
 		}
-		judge := judgeFlags{topology: p.Topology, routes: p.Routes, baseline: p.Baseline, adaptive: p.Adaptive}
-		options, done, err := judge.load()
+		options, done, err := judgeOf(p).load()
 		if err != nil {
 			return err
 		}

@@ -160,7 +160,7 @@ func (job *reportJob) run() error {
 		return err
 	}
 	defer closeFile() //nolint:errcheck // only read
-	known, done, err := job.judge.load()
+	known, done, err := job.judge.loadFor(run, job.input)
 	defer done()
 	if err != nil {
 		return err
@@ -177,7 +177,7 @@ func (job *reportJob) run() error {
 // checkOutput refuses to replace a file that the report is drawn from.
 func (job *reportJob) checkOutput() error {
 	output, err := os.Stat(job.output)
-	for _, path := range []string{job.input, job.judge.baseline, job.judge.topology, job.judge.routes} {
+	for _, path := range append(job.judge.files(), job.input) {
 		if input, inputErr := os.Stat(path); err == nil && inputErr == nil && os.SameFile(input, output) {
 			return exit.Usagef("%s is an input; the report would replace it", job.output)
 		}

@@ -77,9 +77,8 @@ func (r *runner) run(cmd *cobra.Command, path string, adjust func(*session.Sessi
 		own = task.FromEnv()
 	}
 	if own == nil || own.Rank == 0 {
-		judge := judgeFlags{topology: p.Topology, routes: p.Routes, baseline: p.Baseline, adaptive: p.Adaptive}
 		var done func()
-		if s.Judge, done, err = judge.load(); err != nil {
+		if s.Judge, done, err = judgeOf(p).load(); err != nil {
 			return err
 		}
 		defer done()

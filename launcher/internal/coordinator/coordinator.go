@@ -172,6 +172,7 @@ func (c *Coordinator) createFile() error {
 		steps, _ := c.plan.Steps(sweep)
 		c.planned += steps * int64(c.Profile.Iterations)
 	}
+	c.recordInputs()
 	path, err := c.File()
 	if err != nil {
 		return err

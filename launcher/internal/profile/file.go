@@ -2,6 +2,7 @@ package profile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -46,6 +47,9 @@ type decoder func(any) error
 func (d *decoder) UnmarshalTOML(v any) error { return (*d)(v) }
 
 func (p *Profile) decode() error {
+	if err := checkShape(p.Text); err != nil {
+		return fmt.Errorf("%s, %w", p.Path, err)
+	}
 	var tables map[string]toml.Primitive
 	meta, err := toml.Decode(p.Text, &tables)
 	if err != nil {
@@ -152,7 +156,7 @@ func (s setting) spell(v any) (string, error) {
 				return "", err
 			}
 		}
-		return strings.Join(items, ","), nil
+		return strings.Join(items, cmp.Or(s.separator, ",")), nil
 	}
 	return "", fmt.Errorf("has the wrong kind of value; write it like %s", s.sample())
 }

@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strconv"
@@ -23,7 +24,7 @@ func Bind(set *pflag.FlagSet) *Flags {
 	for _, s := range Default().settings() {
 		define(set, s, func(text string) error {
 			if earlier, ok := f.typed[s.flag]; ok && s.list && s.flag != "mode" {
-				text = earlier + "," + text
+				text = earlier + cmp.Or(s.separator, ",") + text
 			}
 			f.typed[s.flag] = text
 			return s.set(text)

@@ -84,6 +84,9 @@ type Profile struct {
 	DrainLimit  string
 	DrainDryRun bool
 
+	Classes          []Class
+	Oversubscription float64
+
 	given map[string]string // flag name to the text that the profile or a flag set it to
 }
 

@@ -22,6 +22,8 @@ type value struct {
 	kind string // what help calls the argument
 	list bool   // the text is items with commas between them
 	set  func(string) error
+
+	separator string // of a list, if it is not the comma
 }
 
 const (

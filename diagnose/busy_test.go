@@ -7,15 +7,6 @@ import (
 	"linktest/results"
 )
 
-func loadChecker(t *testing.T, run *results.Run) *checker {
-	t.Helper()
-	c, err := newChecker(run, Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return c
-}
-
 func TestBusyIsTheRanksOwnCore(t *testing.T) {
 	type sample = results.HostSample
 	for _, c := range []struct {
@@ -33,7 +24,8 @@ func TestBusyIsTheRanksOwnCore(t *testing.T) {
 		{"whole host, stolen", []sample{{At: 9, Steal: 0.2}}, "hypervisor took 20%"},
 		{"whole host, nearly idle", []sample{{At: 9, Load: 0.1}}, ""},
 	} {
-		check := loadChecker(t, quietRun("eth0", append(c.samples, sample{Rank: 1, At: 9}, sample{Rank: 2, At: 9})...))
+		run := quietRun("eth0", append(c.samples, sample{Rank: 1, At: 9}, sample{Rank: 2, At: 9})...)
+		check := checkerWith(t, run, Options{})
 		busy, cited := check.busyCore(0), strings.Join(check.citeHost(0), " ")
 		if busy != (c.cited != "") || busy != (cited != "") || !strings.Contains(cited, c.cited) || check.busyCore(1) {
 			t.Errorf("%s: busy is %v, and it says %q", c.name, busy, cited)
@@ -42,7 +34,7 @@ func TestBusyIsTheRanksOwnCore(t *testing.T) {
 }
 
 func TestRecordedHogOnAllHosts(t *testing.T) {
-	c := loadChecker(t, savedRun(t, "cpu-hog-after.sion"))
+	c := checkerWith(t, savedRun(t, "cpu-hog-after.sion"), Options{})
 	for rank := range c.Run.Ranks {
 		if !c.busyCore(rank) {
 			t.Errorf("rank %d is not busy at a load of %v", rank, c.coreLoad(rank))

@@ -179,7 +179,8 @@ func TestBadTopologies(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, seed := range []string{conf, confYAML, testdata(f, "ibnetdiscover.txt")} {
+	for _, seed := range []string{conf, confYAML, testdata(f, "ibnetdiscover.txt"), sample(f, "ibnetdiscover-p.txt"),
+		"RingName=r Nodes=n[1-4]", "- {topology: t, torus3d: {toruses: [{name: p, dims: {x: 2, y: 2, z: 1}, nodes: a}]}}"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

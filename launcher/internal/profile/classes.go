@@ -56,7 +56,7 @@ func parseClass(text string) (class Class, hosts int, err error) {
 	if malformed {
 		return class, 0, errors.New(`write a class like "n[01-16] = 90 Gbit/s" or "feature:ndr = 380 Gbit/s"`)
 	}
-	if class.Bandwidth, err = units.ParseRate(rate); err != nil {
+	if class.Bandwidth, err = units.ParseRate(strings.TrimSpace(rate)); err != nil {
 		return class, 0, err
 	}
 	if class.Bandwidth <= 0 {

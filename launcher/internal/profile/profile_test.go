@@ -94,6 +94,41 @@ func TestMistakesAreNamed(t *testing.T) {
 	}
 }
 
+func TestDeclarations(t *testing.T) {
+	want := []Class{{"n[01-04,07],m1", false, 90e9 / 8}, {"ndr", true, 48e9}}
+	for _, c := range [][]string{
+		{`check = {classes = ["n[01-04,07],m1 = 90 Gbit/s", "Feature: ndr = 48 GB/s"], oversubscription = "3:2"}`},
+		{`check.classes = "x = 1 GB/s"`, "--class", "n[01-04,07],m1=90Gbit/s", "--class=feature:ndr=48GB/s", "--oversubscription=1.5"},
+	} {
+		if p, err := load(t, c[0], c[1:]...); err != nil || !reflect.DeepEqual(p.Classes, want) || p.Oversubscription != 1.5 {
+			t.Errorf("%q: %+v, %v", c, p, err)
+		}
+	}
+	for line, want := range map[string]string{
+		`classes = ["n[1-4]"]`:                "write a class like",
+		`classes = "a = 1 GB/s, b = 2 GB/s"`:  "write a class like",
+		`classes = ["features:ndr = 1 GB/s"]`: "write a class like",
+		`classes = ["feature:a&b = 1 GB/s"]`:  "one feature",
+		`classes = ["n[1- = 1 GB/s"]`:         `"n[1- = 1 GB/s": `,
+		`classes = ["n1 = fast"]`:             `"fast"`,
+		`oversubscription = "1:2"`:            "down to that up",
+		`oversubscription = nan`:              "not a ratio",
+	} {
+		if _, err := load(t, "[check]\n"+line); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", line, err, want)
+		}
+	}
+}
+
+func TestTextIsNoShape(t *testing.T) {
+	busy := strings.Repeat("a.[{=", maxKeys)
+	for _, title := range []string{`"\"` + busy + `"`, `'` + busy + `'`, `"""` + "\n\"" + busy + `""""`, `'''` + "\n" + busy + `'''`} {
+		if _, err := load(t, "# it's "+busy+"\n[output]\ntitle = "+title); err != nil {
+			t.Errorf("%.20s: %.200v", title, err)
+		}
+	}
+}
+
 func TestFlagsBeatTheProfile(t *testing.T) {
 	p, err := load(t, clean+"[output]\ntitle = 'kept'", "-s", "1k", "--size", "2k", "--alltoall=false", "--bidir", "--quick", "-n", "7")
 	if err != nil || !reflect.DeepEqual(p.Sizes, []int64{1024, 2048}) || p.AllToAll || p.Kernel != "bidirectional" || p.Title != "kept" ||

@@ -98,7 +98,8 @@ func TestNetdiscover(t *testing.T) {
 		want.Switches[last.Switch].Name != "leaf1" || want.Switches[0].Links[0].Speed != "4xSDR" {
 		t.Fatalf("%+v", want)
 	}
-	for _, saved := range append(asSaved(text), "$ ibnetdiscover\n"+strings.ReplaceAll(text, "\t", "    ")) {
+	progress := strings.Repeat("DR path slid 0; dlid 0; 0,1 -> new Switch {0000000000200003} portnum 0\n", 2000)
+	for _, saved := range append(asSaved(text), progress+text, "$ ibnetdiscover\n"+strings.ReplaceAll(text, "\t", "    ")) {
 		if !reflect.DeepEqual(read(t, saved), want) {
 			t.Errorf("%.200q differs", saved)
 		}

@@ -48,7 +48,7 @@ func parsePortList(text string) (*Map, error) {
 		p := linkedPort.FindStringSubmatch(line)
 		if p == nil {
 			if ibListLine.MatchString(line) && !emptyPort.MatchString(line) {
-				return nil, fmt.Errorf("line %d: %.60q is not a port as `ibnetdiscover -p` prints it", number, line)
+				return nil, fmt.Errorf("line %d: %.160q is not a port as `ibnetdiscover -p` prints it", number, line)
 			}
 			continue
 		}

@@ -53,7 +53,11 @@ func ReadFile(r io.Reader) (*File, error) {
 		return nil, fmt.Errorf("a topology may have %d MiB at most", maxTopologyBytes>>20)
 	}
 	f := &File{Text: typography.Replace(string(data))}
-	head := f.Text[:min(len(f.Text), headBytes)]
+	head := f.Text
+	if progress := strings.LastIndex(head, "\nDR path "); progress >= 0 { // which `ibnetdiscover -s` prints first
+		head = head[progress:]
+	}
+	head = head[:min(len(head), headBytes)]
 	parse := parseConf
 	switch {
 	case noTopology.MatchString(head):

@@ -14,7 +14,7 @@ linters:
           allow: [$gostd, gonum.org]
         cgo:
           files: ["${base-path}/cgo/**", "!$test"]
-          allow: [$gostd, golang.org/x/sys, github.com/prometheus/procfs, linktest/cgo]
+          allow: [$gostd, golang.org/x/sys, linktest/cgo, linktest/internal/machine]
         kernels:
           files: ["${base-path}/kernels/**", "!$test"]
           allow: [$gostd, golang.org/x/sys, gonum.org, linktest/kernels, linktest/cgo, linktest/results]

@@ -23,8 +23,8 @@ func HostMemory(bytes int64) (Memory, error) {
 	return hostMemory(mapped), nil
 }
 
-// GPUMemory allocates a region on the GPU that belongs to a host's rank of this number.
-func GPUMemory(localRank int, bytes int64) (Memory, error) { return cuda.Allocate(localRank, bytes) }
+// GPUMemory allocates a region on the visible GPU of this number. Past the last, it counts from the first again.
+func GPUMemory(gpu int, bytes int64) (Memory, error) { return cuda.Allocate(gpu, bytes) }
 
 func (m hostMemory) Region() (unsafe.Pointer, int64) { return unsafe.Pointer(&m[0]), int64(len(m)) }
 

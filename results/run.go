@@ -20,6 +20,7 @@ type Run struct {
 	Declared Declared
 	Inputs   Inputs
 	Ranks    []Rank
+	Hosts    []Host // the inventory, in order of first rank; without hosts that never answered
 	Sweeps   []Sweep
 	Samples  []HostSample // in order of time
 	Warnings []string     // damage that the reader stepped over

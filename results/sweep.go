@@ -39,6 +39,7 @@ type Device struct {
 	Address string  // an IP address, a LID or a GID
 	Rate    float64 // nominal, in bytes per second one way; 0 when not known
 	Link    string  // width and speed as the port states them, such as "4X HDR"
+	GPU     string  // the PCI address of the one that held the buffers
 }
 
 // Step is a set of pairs that were measured at the same time.

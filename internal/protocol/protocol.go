@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"linktest/cgo"
+	"linktest/internal/machine"
 	"linktest/kernels"
 	"linktest/results"
 )
@@ -29,6 +30,7 @@ type Order struct {
 	Meet     *Meet     `cbor:"3,keyasint,omitempty"`
 	AllToAll *AllToAll `cbor:"4,keyasint,omitempty"`
 	Rest     *Rest     `cbor:"5,keyasint,omitempty"`
+	Describe bool      `cbor:"40,keyasint,omitempty"` // the reply is a Description
 }
 
 // Survey asks what a rank could work with. The reply is an Inventory.
@@ -39,17 +41,14 @@ type Survey struct {
 
 // Inventory describes a rank's surroundings.
 type Inventory struct {
-	CPUs       []CPU // in its inherited mask
-	Interfaces []Interface
-	Memory     int64 // bytes that may still be used
-	Modes      []Mode
+	CPUs   []CPU // in its inherited mask
+	Memory int64 // bytes that may still be used
+	Modes  []Mode
+	GPUs   []string // the PCI addresses of those that the rank sees, if it is to use one
 }
 
 // CPU is a logical processor.
-type CPU struct {
-	_                     struct{} `cbor:",toarray"`
-	ID, Core, NUMA, Group int32    // Core and Group are the lowest CPU that shares the core, and the last cache
-}
+type CPU = machine.CPU
 
 // Interface is one address of a network interface that is up.
 type Interface struct {
@@ -83,12 +82,19 @@ type Lane struct{ Mode, Rail string }
 
 // Placement is where a rank works.
 type Placement struct {
-	CPU                   int
 	Shared                bool
 	LocalRank, LocalRanks int
 	Interface             string
 	Address               netip.Addr
-	Devices               []*cgo.Device // for each lane; nil to stay out of it
+	Lanes                 []Seat
+}
+
+// Seat is what a rank uses in one lane.
+type Seat struct {
+	_      struct{}    `cbor:",toarray"`
+	Device *cgo.Device // nil to stay out of the lane
+	CPU    CPU
+	GPU    int // among those that the rank sees
 }
 
 // Opened is the outcome of opening one lane.

@@ -49,6 +49,10 @@ int lt_gpu_allocate(struct lt_gpu *gpu, int ordinal, size_t bytes) {
     return CALL(cuPointerSetAttribute, &(unsigned){1}, LT_CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, base);
 }
 
+int lt_gpu_make_current(struct lt_gpu *gpu) {
+    return CALL(cuCtxSetCurrent, gpu->context);
+}
+
 int lt_gpu_write(struct lt_gpu *gpu, size_t offset, const void *from, size_t bytes) {
     if (CALL(cuCtxSetCurrent, gpu->context) ||
         CALL(cuMemcpyHtoD_v2, (uintptr_t)gpu->region.base + offset, from, bytes))

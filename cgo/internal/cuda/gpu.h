@@ -27,6 +27,7 @@ int lt_gpu_describe(struct lt_gpu *, int ordinal, char *name, char *pci, int byt
 
 /* Leaves the GPU's primary context current on the thread, where CUDA-aware libraries look for it. */
 int lt_gpu_allocate(struct lt_gpu *, int ordinal, size_t bytes);
+int lt_gpu_make_current(struct lt_gpu *);
 int lt_gpu_write(struct lt_gpu *, size_t offset, const void *from, size_t bytes);
 int lt_gpu_read(struct lt_gpu *, size_t offset, void *to, size_t bytes);
 

@@ -9,13 +9,12 @@ import "C"
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"unsafe"
 
 	"linktest/cgo/internal/contract"
 	"linktest/cgo/internal/dl"
-	"linktest/cgo/internal/hca"
+	"linktest/internal/machine"
 )
 
 // driver is the loaded library, which sees one GPU at least.
@@ -63,7 +62,7 @@ func (d driver) describe(ordinal int) (contract.Device, error) {
 	return contract.Device{
 		Name:    fmt.Sprintf("gpu%d", ordinal),
 		Address: pci + " " + C.GoString(&name[0]),
-		NUMA:    hca.NUMA(os.DirFS("/sys"), "bus/pci/devices/"+pci),
+		NUMA:    machine.NUMA(machine.Sys(), pci),
 		Ordinal: ordinal,
 	}, nil
 }
@@ -79,14 +78,14 @@ type memory struct {
 	ordinal int
 }
 
-// Allocate returns memory on the GPU that belongs to a host's rank of this number, and leaves that
-// GPU's primary context current on the thread. Ranks share GPUs only if they outnumber them.
-func Allocate(localRank int, bytes int64) (contract.Memory, error) {
+// Allocate returns memory on the visible GPU of this number, counting round, and leaves that
+// GPU's primary context current on the thread.
+func Allocate(gpu int, bytes int64) (contract.Memory, error) {
 	d, err := load()
 	if err != nil {
 		return nil, err
 	}
-	m := &memory{d, localRank % d.count}
+	m := &memory{d, gpu % d.count}
 	if err := m.check(C.lt_gpu_allocate(m.c, C.int(m.ordinal), C.size_t(bytes))); err != nil {
 		m.Free()
 		return nil, fmt.Errorf("allocating %d bytes on GPU %d: %w", bytes, m.ordinal, err)
@@ -111,6 +110,9 @@ func (m *memory) Read(offset int64, data []byte) error {
 	}
 	return m.check(C.lt_gpu_read(m.c, C.size_t(offset), unsafe.Pointer(&data[0]), C.size_t(len(data))))
 }
+
+// MakeCurrent makes the GPU's context the thread's again, where CUDA-aware libraries look for it.
+func (m *memory) MakeCurrent() error { return m.check(C.lt_gpu_make_current(m.c)) }
 
 // Ordinal returns the GPU's number, for a library that registers memory.
 func (m *memory) Ordinal() int { return m.ordinal }

@@ -2,12 +2,11 @@ package hca
 
 import (
 	"fmt"
-	"io/fs"
 	"net/netip"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
+
+	"linktest/internal/machine"
 )
 
 // Address is what a port sends from.
@@ -27,6 +26,9 @@ const fullMember = 0x8000 // of a partition; two limited members cannot talk
 
 // Address chooses among the port's addresses.
 func (p Port) Address(want Preference) (Address, error) {
+	if layer := p.described.LinkLayer; layer == machine.EFA || layer == machine.IWARP {
+		return Address{}, fmt.Errorf("%s is an %s port, which this mode cannot connect; use --mode ofi", p.Name(), layer)
+	}
 	choose := p.infiniBandAddress
 	if p.Ethernet() {
 		choose = p.roceAddress
@@ -41,39 +43,21 @@ func (p Port) Address(want Preference) (Address, error) {
 	return address, fmt.Errorf("%s has no GID; give its network interface an IP address", p.Name())
 }
 
-// entries returns the indices of one of the port's tables, in rising order.
-func (p Port) entries(table string) []int {
-	files, _ := fs.ReadDir(p.sys, path.Join("class/infiniband", p.Adapter, "ports", strconv.Itoa(p.Number), table))
-	indices := make([]int, len(files))
-	for i, file := range files {
-		indices[i], _ = strconv.Atoi(file.Name())
-	}
-	slices.Sort(indices)
-	return indices
-}
-
-func number(text string) uint64 {
-	n, _ := strconv.ParseUint(text, 0, 32)
-	return n
-}
-
 func (p Port) infiniBandAddress(want Preference) (Address, bool) {
-	address := Address{Text: fmt.Sprintf("LID %d", number(p.read("lid")))}
-	fits := func(key uint64) bool { return key > fullMember }
+	address := Address{Text: fmt.Sprintf("LID %d", p.described.LID)}
+	fits := func(key int) bool { return key > fullMember }
 	if want.Binding {
-		// The hardware address of an IPoIB interface ends in its port's GUID.
-		const guidDigits = 16
-		gid := strings.ReplaceAll(p.read("gids/0"), ":", "")
-		hardware := strings.ReplaceAll(read(p.sys, "class/net", want.Interface, "address"), ":", "")
-		if len(gid) < guidDigits || !strings.HasSuffix(hardware, gid[len(gid)-guidDigits:]) {
+		guid, partition := machine.IPoIB(p.sys, want.Interface)
+		if guid == "" || guid != p.described.GUID {
 			return address, false
 		}
-		partition := number(read(p.sys, "class/net", want.Interface, "pkey"))
-		fits = func(key uint64) bool { return key|fullMember == partition|fullMember }
+		if partition != 0 {
+			fits = func(key int) bool { return key|fullMember == partition|fullMember }
+		}
 	}
-	for _, index := range p.entries("pkeys") {
-		if fits(number(p.read("pkeys", strconv.Itoa(index)))) {
-			address.PKeyIndex = index
+	for _, partition := range machine.Partitions(p.sys, p.Name()) {
+		if fits(partition.Key) {
+			address.PKeyIndex = partition.Index
 			break
 		}
 	}
@@ -83,14 +67,9 @@ func (p Port) infiniBandAddress(want Preference) (Address, bool) {
 // roceAddress goes by type and address, never by index, which differs between hosts.
 func (p Port) roceAddress(want Preference) (best Address, found bool) {
 	var bestMerits []int
-	for _, index := range p.entries("gids") {
-		entry := strconv.Itoa(index)
-		ip, err := netip.ParseAddr(p.read("gids", entry))
-		if err != nil || ip.IsUnspecified() {
-			continue
-		}
-		ip = ip.Unmap()
-		kind, preferred := p.read("gid_attrs/types", entry), ip == want.IP.Unmap().WithZone("")
+	for _, gid := range machine.GIDs(p.sys, p.Name()) {
+		index, ip := gid.Index, gid.Address
+		kind, preferred := gid.Type, ip == want.IP.Unmap().WithZone("")
 		if kind == "" || want.Binding && !preferred {
 			continue
 		}

@@ -62,7 +62,7 @@ net/ib0.8007/pkey 0x8007`
 func TestUsable(t *testing.T) {
 	const every = "rxe0 mlx5_2 mlx5_1 mlx5_0"
 	for _, c := range []struct{ adapters, wanted, want string }{
-		{every, "", "mlx5_0:1 mlx5_1:1"},
+		{every, "", "mlx5_0:1 mlx5_1:1 mlx5_2:1 rxe0:1"},
 		{"rxe0 mlx5_2", "", "mlx5_2:1 rxe0:1"},
 		{every, "mlx5_2 mlx5_1:1", "mlx5_1:1 mlx5_2:1"},
 		{"mlx5_1", "mlx5_1:2 mlx5", "mlx5_1:2 or mlx5 is not an active port: mlx5_1:1 is active, mlx5_1:2 is down"},

@@ -50,13 +50,13 @@ func (w way) describe(sys fs.FS) contract.Device {
 	return device
 }
 
-// usable keeps the working ways of one provider: libfabric's favourite among those that reach other
-// hosts, unless the user named one. They are sorted by adapter, each with its best address first.
+// usable keeps the working ways of one provider: the fastest, or else libfabric's favourite among those that reach
+// other hosts, unless the user named one. They are sorted by adapter, each with its best address first.
 func usable(sys fs.FS, all []way, options contract.Options) ([]way, error) {
 	asked := cmp.Or(options.Provider, os.Getenv("FI_PROVIDER"))
 	var ways []way
 	var seen []string
-	for _, w := range all {
+	for _, w := range fastestProvider(sys, all, options.Devices) {
 		if w.oneHost() && asked == "" || len(ways) > 0 && w.provider != ways[0].provider {
 			continue
 		}

@@ -31,6 +31,7 @@ func offered() (fs.FS, []way) {
 		"bus/pci/devices/0000:81:00.0/numa_node":   {Data: []byte("1\n")},
 		"class/net/hsn1/device":                    {Data: []byte("../../../0000:81:00.0"), Mode: fs.ModeSymlink},
 		"class/infiniband/mlx5_0/device/numa_node": {Data: []byte("0\n")},
+		"class/infiniband/mlx5_0/ports/1/state":    {Data: []byte("4: ACTIVE\n")},
 		"class/infiniband/mlx5_0/ports/1/rate":     {Data: []byte("100 Gb/sec (4X EDR)\n")},
 	}, ways
 }

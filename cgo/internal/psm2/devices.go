@@ -3,27 +3,25 @@ package psm2
 import (
 	"io/fs"
 	"os"
-	"path"
+	"slices"
 	"strconv"
 	"strings"
 
 	"linktest/cgo/internal/contract"
 	"linktest/cgo/internal/hca"
+	"linktest/internal/machine"
 )
 
 func devices(o contract.Options) ([]contract.Device, error) {
 	if paths := os.Getenv("PSM2_DEVICES"); paths != "" && !strings.Contains(paths, "hfi") {
 		return []contract.Device{{Name: "shm", NUMA: -1, Ordinal: -1}}, nil
 	}
-	return activeUnits(os.DirFS("/sys"), o.Devices)
+	return activeUnits(machine.Sys(), o.Devices)
 }
 
 // activeUnits lists the Omni-Path adapters whose port is up: all, or those that are wanted.
 func activeUnits(sys fs.FS, wanted []string) ([]contract.Device, error) {
-	units, _ := fs.Glob(sys, "class/infiniband/hfi1_*")
-	for i, unit := range units {
-		units[i] = path.Base(unit)
-	}
+	units := slices.DeleteFunc(machine.RDMAAdapters(sys), func(name string) bool { return !strings.HasPrefix(name, "hfi1_") })
 	ports, err := hca.Usable(sys, units, wanted)
 	var list []contract.Device
 	for _, port := range ports {

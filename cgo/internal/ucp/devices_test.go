@@ -6,47 +6,43 @@ import (
 	"testing/fstest"
 
 	"linktest/cgo/internal/contract"
+	"linktest/tests/described"
 )
 
 func TestChoiceOfDevice(t *testing.T) {
-	ethernet := fstest.MapFS{"class/net/eth0/dev_port": {Data: []byte("0\n")}}
-	infiniband := fstest.MapFS{
-		"class/net/eth0/dev_port":                {Data: []byte("0\n")},
-		"class/net/ib1/dev_port":                 {Data: []byte("1\n")},
-		"class/net/ib1/device/infiniband/mlx5_1": {},
-		"class/infiniband/mlx5_0/ports/1/state":  {Data: []byte("4: ACTIVE\n")},
-		"class/infiniband/mlx5_1/ports/1/state":  {Data: []byte("1: DOWN\n")},
-		"class/infiniband/mlx5_1/ports/2/state":  {Data: []byte("4: ACTIVE\n")},
-	}
+	ethernet, infiniband, bonded := described.TwoSockets(1), described.TwoSockets(1), described.BondedRoCE(1)
+	ethernet.Sys = fstest.MapFS{}
 	for name, c := range map[string]struct {
-		sys                           fstest.MapFS
+		host                          *described.Machine
 		device, iface, variable, want string
 	}{
-		"no adapter":                  {sys: ethernet, want: "eth0"},
-		"the rank's adapter":          {sys: infiniband, want: "mlx5_0:1"},
-		"a named adapter":             {sys: infiniband, device: "mlx5_1", variable: "eth0", want: "mlx5_1:2"},
-		"an interface as the device":  {sys: infiniband, device: "eth0", want: "eth0"},
-		"the port behind ib1":         {sys: infiniband, iface: "ib1", want: "mlx5_1:2,ib1"},
-		"the user's variable is kept": {sys: infiniband, iface: "ib1", variable: "mlx5_0:1", want: ""},
+		"no adapter":                  {host: ethernet, want: "eno1"},
+		"the rank's adapter":          {host: infiniband, want: "mlx5_0:1"},
+		"a named adapter":             {host: infiniband, device: "mlx5_1", variable: "eno1", want: "mlx5_1:1"},
+		"an interface as the device":  {host: infiniband, device: "eno1", want: "eno1"},
+		"the port behind ib0":         {host: infiniband, iface: "ib0", want: "mlx5_0:1,ib0"},
+		"the port behind a bond":      {host: bonded, iface: "bond0", want: "mlx5_bond_0:1,bond0"},
+		"the port behind a VLAN":      {host: bonded, iface: "bond0.100", want: "mlx5_bond_0:1,bond0.100"},
+		"the user's variable is kept": {host: infiniband, iface: "ib0", variable: "mlx5_0:1", want: ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Setenv("UCX_NET_DEVICES", c.variable)
 			t.Setenv("UCX_TLS", "")
-			config := contract.Config{Options: contract.Options{Devices: strings.Fields(c.device)}, Interface: "eth0"}
+			config := contract.Config{Options: contract.Options{Devices: strings.Fields(c.device)}, Interface: "eno1"}
 			if c.iface != "" {
 				config.Interface, config.InterfaceChosen = c.iface, true
 			}
-			list, err := devices(c.sys, config.Devices)
+			list, err := devices(c.host.Root(), config.Devices)
 			if err != nil {
 				t.Fatal(err)
 			}
 			config.Device = list[0]
-			if got := choose(c.sys, config); got != c.want {
+			if got := choose(c.host.Root(), config); got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 		})
 	}
-	if list, err := devices(infiniband, []string{"mlx5_1:1"}); err == nil {
+	if list, err := devices(infiniband.Unplug("mlx5_1").Root(), []string{"mlx5_1:1"}); err == nil {
 		t.Errorf("a port that is down gives %v", list)
 	}
 }

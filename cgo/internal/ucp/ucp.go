@@ -17,13 +17,14 @@ import (
 	"linktest/cgo/internal/contract"
 	"linktest/cgo/internal/dl"
 	"linktest/cgo/internal/hca"
+	"linktest/internal/machine"
 )
 
 // Transport describes mode ucp.
 func Transport() contract.Transport {
 	return contract.Transport{
 		Name: "ucp", Aliases: []string{"ucx"}, TakesGPU: true, Library: describe, Open: open,
-		Devices: func(o contract.Options) ([]contract.Device, error) { return devices(os.DirFS("/sys"), o.Devices) },
+		Devices: func(o contract.Options) ([]contract.Device, error) { return devices(machine.This(), o.Devices) },
 	}
 }
 
@@ -66,7 +67,7 @@ func open(config contract.Config) (*contract.Endpoint, error) {
 		return nil, err
 	}
 	var options C.struct_lt_ucp_options
-	chosen := choose(os.DirFS("/sys"), config)
+	chosen := choose(machine.This(), config)
 	fill(options.devices[:], chosen)
 	fill(options.host[:], host)
 	if config.GPUMemory {

@@ -9,7 +9,7 @@ import (
 
 	"linktest/cgo"
 	"linktest/internal/exit"
-	"linktest/internal/hostlist"
+	"linktest/internal/inventory"
 	"linktest/internal/protocol"
 	"linktest/launcher/internal/place"
 	"linktest/launcher/internal/plan"
@@ -38,9 +38,12 @@ func (c *Coordinator) setUp() error {
 		return c.setUpError(errors.New("every rank was lost before the first step"))
 	}
 	networks := place.Interfaces(ranks, p.Interfaces)
-	lanes, err := place.Lanes(ranks, networks, p.Modes, p.Rails)
+	lanes, notes, err := place.Lanes(ranks, networks, p)
 	if err != nil {
 		return exit.With(exit.Usage, err)
+	}
+	for _, note := range append(notes, inventory.Untested(c.run.Hosts)...) {
+		c.Observer.Note("%s", note)
 	}
 	setup := protocol.Setup{Ranks: len(c.run.Ranks), Options: Options(p), Timeout: p.Timeout, Chosen: len(p.Interfaces) > 0}
 	var planned []plan.Lane
@@ -58,7 +61,7 @@ func (c *Coordinator) setUp() error {
 	}
 	c.steps, c.spent = make([]int32, len(c.plan.Sweeps)), make([]time.Duration, len(c.plan.Sweeps))
 	if setup.From, setup.To = c.plan.Footprint(); !p.GPUMemory {
-		if err := place.CheckMemory(ranks, setup.From+setup.To); err != nil {
+		if err := place.CheckMemory(ranks, lanes, setup.From+setup.To); err != nil {
 			return exit.With(exit.Usage, err)
 		}
 	}
@@ -70,7 +73,9 @@ func (c *Coordinator) setUp() error {
 			c.lanes[index].problems[numbers[i]] = problem
 		}
 	}
-	return c.open(setup, placements)
+	err = c.open(setup, placements)
+	c.recordGPUs(numbers, ranks, lanes)
+	return err
 }
 
 // setUpError is for a run that has no result: err, unless the cause was a request to stop.
@@ -79,33 +84,6 @@ func (c *Coordinator) setUpError(err error) error {
 		return exit.With(exit.NoAnswer, fmt.Errorf("%w before anything was measured", cause))
 	}
 	return err
-}
-
-// survey returns the ranks that answered, and their numbers.
-func (c *Coordinator) survey() (numbers []int32, ranks []place.Rank) {
-	modes := place.Surveyed(c.Profile.Modes)
-	inventories := make([]*protocol.Inventory, len(c.addresses))
-	order(c, protocol.Order{Survey: &protocol.Survey{Modes: modes, Options: Options(c.Profile)}},
-		c.everyone(func(int32) any { return nil }), c.Profile.StartTimeout+time.Minute,
-		func(rank int32, inventory protocol.Inventory) reaction {
-			inventories[rank] = &inventory
-			return carryOn
-		})
-	for rank, inventory := range inventories {
-		if j := c.door.joined[rank]; inventory != nil && c.addresses[rank] != "" {
-			numbers = append(numbers, int32(rank))
-			ranks = append(ranks, place.Rank{Host: j.Host, Machine: j.Machine, Management: j.remote, Inventory: *inventory})
-		}
-	}
-	if slices.Contains(c.Profile.Modes, profile.Auto) {
-		for index, mode := range modes {
-			if lacking := place.Lacking(ranks, index); len(lacking) > 0 && len(lacking) < len(ranks) {
-				c.Observer.Note("mode auto passes over %s, which %s cannot use; --mode %s would count that as a fault",
-					mode, hostlist.Fold(hostlist.Sorted(lacking)), mode)
-			}
-		}
-	}
-	return numbers, ranks
 }
 
 // admit refuses a lane that cannot be opened at all.
@@ -135,27 +113,34 @@ func (c *Coordinator) admit(l place.Lane, numbers []int32, networks []place.Netw
 	return nil
 }
 
-// place pins each rank near its adapter in the first lane.
+// place records where each rank works, and returns its part of the order to set up.
 func (c *Coordinator) place(numbers []int32, ranks []place.Rank, networks []place.Network, lanes []place.Lane) map[int32]protocol.Placement {
-	near := make([]int, len(ranks))
-	for i := range near {
-		if near[i] = networks[i].NUMA; lanes[0].Devices[i] != nil {
-			near[i] = lanes[0].Devices[i].NUMA
-		}
-	}
 	local, counts := place.LocalRanks(ranks)
 	placements := make(map[int32]protocol.Placement, len(ranks))
-	for i, core := range place.Cores(ranks, near) {
+	for i, core := range lanes[0].Cores {
 		r := &c.run.Ranks[numbers[i]]
-		r.Core, r.NUMA, r.CoreGroup, r.Shared = int(core.ID), int(core.NUMA), int(core.Group), core.Shared
-		placement := protocol.Placement{CPU: int(core.ID), Shared: core.Shared, LocalRank: local[i], LocalRanks: counts[r.Host],
+		r.Core, r.NUMA, r.CoreGroup = int(core.ID), int(core.NUMA), int(core.Group)
+		placement := protocol.Placement{LocalRank: local[i], LocalRanks: counts[r.Host],
 			Interface: networks[i].Name, Address: networks[i].Prefix.Addr()}
 		for _, l := range lanes {
-			placement.Devices = append(placement.Devices, l.Devices[i])
+			placement.Lanes = append(placement.Lanes, protocol.Seat{Device: l.Devices[i], CPU: l.Cores[i].CPU, GPU: l.GPUs[i]})
+			r.Shared = r.Shared || l.Cores[i].Shared
 		}
+		placement.Shared = r.Shared
 		placements[numbers[i]] = placement
 	}
 	return placements
+}
+
+// recordGPUs adds to each device that was opened the GPU that holds its buffers.
+func (c *Coordinator) recordGPUs(numbers []int32, ranks []place.Rank, lanes []place.Lane) {
+	for index, l := range lanes {
+		for i, gpu := range l.GPUs {
+			if gpu < len(ranks[i].GPUs) && c.lanes[index].ranks[numbers[i]].open {
+				c.lanes[index].devices[numbers[i]].GPU = ranks[i].GPUs[gpu]
+			}
+		}
+	}
 }
 
 func (c *Coordinator) open(setup protocol.Setup, placements map[int32]protocol.Placement) error {

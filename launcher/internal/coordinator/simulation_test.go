@@ -135,8 +135,10 @@ func (sim *simulation) rank(tb testing.TB, rank int32, secret control.Secret, jo
 		var reply any = protocol.Rested{}
 		switch _ = control.Decode(job.Body, &order); {
 		case order.Survey != nil:
-			reply = protocol.Inventory{CPUs: []protocol.CPU{{}}, Memory: 1 << 40, Modes: []protocol.Mode{{}},
-				Interfaces: []protocol.Interface{{Name: "sim0", Prefix: netip.PrefixFrom(own.address.Addr(), 8)}}}
+			reply = protocol.Inventory{CPUs: []protocol.CPU{{}}, Memory: 1 << 40, Modes: []protocol.Mode{{}}}
+		case order.Describe:
+			reply = protocol.Describe(results.Host{Hardware: &results.Hardware{Ports: []results.Port{{Name: "sim0", Up: true}}},
+				Details: []results.PortDetail{{Addresses: []netip.Prefix{netip.PrefixFrom(own.address.Addr(), 8)}}}})
 		case order.Setup != nil:
 			reply = []protocol.Opened{{Device: cgo.Device{Name: "sim0"}}}
 		case order.Meet == nil:

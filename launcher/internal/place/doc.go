@@ -1,11 +1,12 @@
-// Package place decides, from what the ranks report, which core, interface and
-// adapter each one uses. Its functions are pure.
+// Package place decides, from what the ranks report, which core, interface,
+// adapter and GPU each one uses. Its functions are pure.
 package place
 
 import (
 	"net/netip"
 
 	"linktest/internal/protocol"
+	"linktest/results"
 )
 
 // Rank is what is known of a rank that has joined.
@@ -14,4 +15,7 @@ type Rank struct {
 	Machine    string     // hosts on one machine, such as containers, share its cores and memory
 	Management netip.Addr // on which it reached the launcher
 	protocol.Inventory
+
+	Described  *results.Host        // shared by the ranks of a host
+	Interfaces []protocol.Interface // the addresses of those that are up
 }

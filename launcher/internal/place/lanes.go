@@ -6,16 +6,24 @@ import (
 	"slices"
 
 	"linktest/cgo"
-	"linktest/internal/units"
+	"linktest/internal/machine"
 	"linktest/launcher/internal/profile"
+	"linktest/results"
 )
 
 // Lane is one transport, or under --rails one adapter of it. Every rank has one endpoint in it.
 type Lane struct {
 	cgo.Transport
-	Rail     string
-	Devices  []*cgo.Device // by rank; nil where Problems says why
+	Rail string
+
+	// These are by rank.
+	Devices  []*cgo.Device // nil where Problems says why
 	Problems []string
+	Cores    []Core
+	GPUs     []int // among those that the rank sees
+
+	ports []*results.Port // that the rank's data go through, or most likely do; nil if there is none
+	mode  *mode
 }
 
 // Surveyed returns the modes that the ranks must be asked about.
@@ -32,109 +40,144 @@ func Surveyed(modes []string) []string {
 	return names
 }
 
-// Lanes turns the modes into lanes and gives each rank its adapter in each. The
-// ranks' inventories answer Surveyed(modes).
-func Lanes(ranks []Rank, networks []Network, modes []string, rails bool) ([]Lane, error) {
-	surveyed := Surveyed(modes)
-	local, _ := LocalRanks(ranks)
-	var lanes []Lane
-	for _, mode := range modes {
-		if mode == profile.Auto {
-			if mode = best(ranks, surveyed); slices.Contains(modes, mode) {
-				continue
-			}
-		}
-		transport, _ := cgo.Find(mode)
-		index := slices.Index(surveyed, mode)
-		names := []string{""}
-		if rails && transport.Devices != nil && !transport.OneHost {
-			names = railNames(ranks, index)
-		}
-		for _, rail := range names {
-			lane := Lane{Transport: transport, Rail: rail, Devices: make([]*cgo.Device, len(ranks)), Problems: make([]string, len(ranks))}
-			for i, r := range ranks {
-				lane.Devices[i], lane.Problems[i] = lane.pick(r.Modes[index].Problem, r.Modes[index].Devices, networks[i], local[i])
-			}
-			lanes = append(lanes, lane)
-		}
-	}
-	if rails && !slices.ContainsFunc(lanes, func(l Lane) bool { return l.Transport.Devices != nil && !l.OneHost }) {
-		return nil, errors.New("--rails needs a mode with adapters to choose from, such as ibverbs; for tcp, run once for each --interface")
-	}
-	return lanes, nil
+// placer holds what every choice depends on.
+type placer struct {
+	*profile.Profile
+	ranks    []Rank
+	networks []Network
+	hosts    [][]int // the ranks of each
+	notes    []string
 }
 
-func (l *Lane) pick(problem string, devices []cgo.Device, network Network, localRank int) (*cgo.Device, string) {
+// Lanes turns the modes into lanes, and gives each rank its adapter, core and GPU in each. The ranks' inventories
+// answer Surveyed(p.Modes). It returns notes for the user, and marks the untested ports in the hosts' descriptions.
+func Lanes(ranks []Rank, networks []Network, p *profile.Profile) (lanes []Lane, notes []string, err error) {
+	pl := &placer{Profile: p, ranks: ranks, networks: networks}
+	hostIndex := map[*results.Host]int{}
+	for i, r := range ranks {
+		if _, known := hostIndex[r.Described]; !known {
+			hostIndex[r.Described] = len(pl.hosts)
+			pl.hosts = append(pl.hosts, nil)
+		}
+		pl.hosts[hostIndex[r.Described]] = append(pl.hosts[hostIndex[r.Described]], i)
+	}
+	if err := pl.checkNames(); err != nil {
+		return nil, nil, err
+	}
+	for _, name := range p.Modes {
+		if name != profile.Auto {
+			lanes = append(lanes, pl.lanesOf(pl.mode(name))...)
+			continue
+		}
+		if best := pl.auto(); !slices.Contains(p.Modes, best.Name) {
+			lanes = append(lanes, pl.lanesOf(best)...)
+		}
+	}
+	if p.Rails && !slices.ContainsFunc(lanes, func(l Lane) bool { return l.mode.hasAdapters() }) {
+		return nil, nil, errors.New("--rails needs a mode with adapters to choose from, such as ibverbs; for tcp, run once for each --interface")
+	}
+	for i := range lanes {
+		if err := pl.chooseGPUs(&lanes[i]); err != nil {
+			return nil, nil, err
+		}
+	}
+	pl.chooseCores(lanes)
+	pl.markUntested(lanes)
+	return lanes, pl.notes, nil
+}
+
+// checkNames catches a misspelt adapter, which would otherwise change nothing.
+func (pl *placer) checkNames() error {
+	exists := func(name string) bool {
+		return slices.ContainsFunc(pl.hosts, func(ranks []int) bool {
+			return slices.ContainsFunc(pl.ranks[ranks[0]].Described.Ports, func(port results.Port) bool {
+				return machine.Named([]string{name}, port.Name)
+			})
+		})
+	}
+	for _, name := range pl.Excluded {
+		if !exists(name) {
+			pl.note("--exclude-device %s: no host has it; 'linktest inventory' lists the ports", name)
+		}
+	}
+	for _, pair := range pl.GPUMap {
+		if !exists(pair.Adapter) {
+			return fmt.Errorf("--gpu-map: no host has the adapter %s; 'linktest inventory' lists the ports", pair.Adapter)
+		}
+	}
+	return nil
+}
+
+func (pl *placer) note(format string, args ...any) {
+	pl.notes = append(pl.notes, fmt.Sprintf(format, args...))
+}
+
+func (pl *placer) newLane(m *mode, rail string) Lane {
+	n := len(pl.ranks)
+	return Lane{Transport: m.Transport, Rail: rail, mode: m,
+		Devices: make([]*cgo.Device, n), Problems: make([]string, n), GPUs: make([]int, n), ports: make([]*results.Port, n)}
+}
+
+func (pl *placer) lanesOf(m *mode) []Lane {
+	if pl.Rails && m.hasAdapters() {
+		if rails := pl.railLanes(m); len(rails) > 0 {
+			return rails
+		}
+	}
+	lane := pl.newLane(m, "")
+	for host, ranks := range pl.hosts {
+		likely := pl.shareOut(ranks, m.offers[host].keptPorts())
+		for local, rank := range ranks {
+			pl.seat(&lane, host, rank, local, likely[local])
+		}
+	}
+	return []Lane{lane}
+}
+
+// seat gives a rank its device in a lane that is no rail. Port is the rank's share of its host's, if there are any.
+func (pl *placer) seat(l *Lane, host, rank, local int, port *results.Port) {
+	r, network := &pl.ranks[rank], pl.networks[rank]
+	surveyed := r.Modes[l.mode.index]
+	devices := l.mode.usable(host, surveyed.Devices, pl.Excluded)
 	switch {
-	case problem != "":
-		return nil, problem
+	case surveyed.Problem != "":
+		l.Problems[rank] = surveyed.Problem
 	case l.Name == "tcp" && network.Problem != "":
-		return nil, network.Problem
+		l.Problems[rank] = network.Problem
 	case l.Name == "tcp":
-		return &cgo.Device{Name: network.Name, Address: network.Prefix.Addr().String(), Rate: network.Rate, NUMA: network.NUMA}, ""
-	case l.Rail != "":
-		if i := slices.IndexFunc(devices, func(d cgo.Device) bool { return d.Name == l.Rail }); i >= 0 {
-			return &devices[i], ""
+		l.Devices[rank] = &cgo.Device{Name: network.Name, Address: network.Prefix.Addr().String(), Rate: network.Rate, NUMA: network.NUMA}
+		l.ports[rank] = portNamed(r.Described, network.Name)
+	case len(surveyed.Devices) == 0:
+		l.Devices[rank], l.ports[rank] = &cgo.Device{NUMA: results.Unknown}, port
+	case len(devices) == 0:
+		l.Problems[rank] = l.mode.offers[host].whyNone()
+	default:
+		own := slices.IndexFunc(devices, func(d *cgo.Device) bool { return port != nil && d.Name == port.Name })
+		if own < 0 {
+			own = local % len(devices)
 		}
-		return nil, fmt.Sprintf("its adapter %s is missing or not active", l.Rail)
-	case len(devices) > 0:
-		return &devices[localRank%len(devices)], ""
+		l.Devices[rank], l.ports[rank] = devices[own], portNamed(r.Described, devices[own].Name)
+		if l.mode.offers[host].libraryChooses {
+			l.ports[rank] = port
+		}
 	}
-	return &cgo.Device{NUMA: -1}, ""
+	if l.ports[rank] == nil && !l.OneHost {
+		l.ports[rank] = portNamed(r.Described, network.Name)
+	}
 }
 
-// best returns the first surveyed mode for which every rank has a fabric adapter.
-func best(ranks []Rank, surveyed []string) string {
-	for index, mode := range surveyed {
-		if len(Lacking(ranks, index)) == 0 {
-			return mode
+func portIndex(h *results.Host, name string) int {
+	for i := range h.Ports {
+		if h.Ports[i].Name == name {
+			return i
 		}
 	}
-	return "tcp"
+	return -1
 }
 
-// Lacking returns the hosts of the ranks that have no fabric adapter for a surveyed mode.
-func Lacking(ranks []Rank, mode int) (hosts []string) {
-	for _, r := range ranks {
-		if m := r.Modes[mode]; m.Problem != "" || !slices.ContainsFunc(m.Devices, func(d cgo.Device) bool { return d.Fabric }) {
-			hosts = append(hosts, r.Host)
-		}
-	}
-	return hosts
-}
-
-// railNames returns the adapters that at least half of the ranks have.
-func railNames(ranks []Rank, mode int) []string {
-	count := map[string]int{}
-	var names []string
-	for _, r := range ranks {
-		for _, d := range r.Modes[mode].Devices {
-			if count[d.Name]++; count[d.Name] == (len(ranks)+1)/2 {
-				names = append(names, d.Name)
-			}
-		}
-	}
-	if len(names) == 0 {
-		return []string{""}
-	}
-	slices.Sort(names)
-	return names
-}
-
-// workerBytes is what a worker needs besides its buffers.
-const workerBytes = 8 << 20
-
-// CheckMemory refuses buffers of so many bytes a rank if some machine cannot hold them.
-func CheckMemory(ranks []Rank, bytes int64) error {
-	count := map[string]int64{}
-	for _, r := range ranks {
-		count[r.Machine]++
-	}
-	for _, r := range ranks {
-		if n := count[r.Machine]; bytes+workerBytes > r.Memory/n {
-			return fmt.Errorf("the run does not fit in the memory of %s: %d ranks need %s each, and %s are available; lower the message size, the buffer count or the ranks per node",
-				r.Host, n, units.Size(bytes+workerBytes), units.Size(r.Memory))
-		}
+func portNamed(h *results.Host, name string) *results.Port {
+	if i := portIndex(h, name); i >= 0 {
+		return &h.Ports[i]
 	}
 	return nil
 }

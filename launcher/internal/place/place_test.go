@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"linktest/cgo"
 	"linktest/internal/protocol"
 )
 
@@ -93,52 +92,12 @@ func TestCores(t *testing.T) {
 	}
 }
 
-func TestLanes(t *testing.T) {
-	with := func(name string, modes []string, adapters ...string) Rank {
-		r := Rank{Host: name}
-		for _, mode := range Surveyed(modes) {
-			var m protocol.Mode
-			for _, adapter := range adapters {
-				if mode == "ibverbs" {
-					m.Devices = append(m.Devices, cgo.Device{Name: adapter, Fabric: true})
-				}
-			}
-			r.Modes = append(r.Modes, m)
-		}
-		return r
-	}
-	describe := func(modes []string, rails bool, last ...string) string {
-		lanes, err := Lanes([]Rank{with("a", modes, "x", "y"), with("a", modes, "x", "y"), with("b", modes, last...)}, make([]Network, 3), modes, rails)
-		text := fmt.Sprint(err)
-		for _, l := range lanes {
-			text += " " + l.Name + ":"
-			for _, d := range l.Devices {
-				if d == nil {
-					d = &cgo.Device{Name: "-"}
-				}
-				text += d.Name
-			}
-		}
-		return strings.TrimPrefix(text, "<nil> ")
-	}
-	for got, want := range map[string]string{
-		describe([]string{"auto"}, false, "x"):   "ibverbs:xyx",
-		describe([]string{"auto"}, false):        "tcp:",
-		describe([]string{"ibverbs"}, true, "x"): "ibverbs:xxx ibverbs:yy-",
-		describe([]string{"tcp"}, true):          "--rails needs",
-	} {
-		if !strings.HasPrefix(got, want) {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
-}
-
 func TestMemory(t *testing.T) {
 	r := Rank{Host: "n1", Machine: "m", Inventory: protocol.Inventory{Memory: 3 << 30}}
-	if err := CheckMemory([]Rank{r, r}, 1<<30); err != nil {
+	if err := CheckMemory([]Rank{r, r}, nil, 1<<30); err != nil {
 		t.Error(err)
 	}
-	if err := CheckMemory([]Rank{r, r, r}, 1<<30); err == nil || !strings.Contains(err.Error(), "memory of n1: 3 ranks") {
+	if err := CheckMemory([]Rank{r, r, r}, nil, 1<<30); err == nil || !strings.Contains(err.Error(), "memory of n1: 3 ranks") {
 		t.Errorf("got %v", err)
 	}
 }

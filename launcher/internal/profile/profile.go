@@ -31,6 +31,8 @@ type Profile struct {
 	Modes        []string
 	Interfaces   []string
 	Devices      []string
+	Excluded     []string // devices
+	GPUMap       []GPUPair
 	Rails        bool
 	Provider     string
 	MPILibrary   string
@@ -186,6 +188,8 @@ func (p *Profile) settle() error {
 		return fmt.Errorf("--min-runtime %v does not fit --budget %v", p.Runtime, p.Budget)
 	case p.Scaling && (p.Bisection || p.Serial):
 		return errors.New("--scaling loads all links of a group of hosts at once, so it goes with neither --bisection nor --serial-tests")
+	case len(p.GPUMap) > 0 && !p.GPUMemory:
+		return errors.New("--gpu-map needs --use-gpu-memory")
 	case p.Routes != "" && p.Topology == "":
 		return errors.New("--routes needs --topology with the output of ibnetdiscover")
 	}

@@ -102,7 +102,7 @@ func records(frame []byte) iter.Seq2[record, error] {
 			r := record{kind(head[0]), frame[:head[2]]}
 			frame = frame[head[2]:]
 			switch {
-			case r.kind < kindRun || r.kind > kindCells:
+			case r.kind < kindRun || r.kind > kindCells && r.kind != kindHardware && r.kind != kindHosts:
 			case head[1] != recordVersion:
 				yield(r, errors.New("a record needs a newer release of linktest"))
 				return

@@ -18,7 +18,7 @@ type head struct {
 	results.Run
 	Sweeps []sweepHead
 
-	Ranks, Samples, Warnings, Written, Complete, Stopped elsewhere `cbor:",omitempty"`
+	Ranks, Hosts, Samples, Warnings, Written, Complete, Stopped elsewhere `cbor:",omitempty"`
 }
 
 type sweepHead struct {
@@ -53,6 +53,7 @@ func (e *Encoder) Run(run *results.Run) {
 	e.record(kindRun, h)
 	addTable(e, kindRanks, 0, 0, run.Ranks)
 	e.flushJournal()
+	e.inventory(run.Hosts)
 	for i, sweep := range run.Sweeps {
 		same := slices.IndexFunc(run.Sweeps[:i], func(s results.Sweep) bool { return slices.Equal(s.Devices, sweep.Devices) })
 		if same >= 0 && len(sweep.Devices) > 0 {
@@ -107,6 +108,7 @@ type replay struct {
 	budget   int64 // bytes that the journal may still unfold to
 	run      *results.Run
 	progress Progress
+	hardware []*results.Hardware
 }
 
 func (r *replay) spend(bytes int) error {
@@ -182,6 +184,8 @@ func (r *replay) table(rec record) (err error) {
 			return errors.New("the list of ranks does not match the container")
 		}
 		run.Ranks, err = appendRows(run.Ranks, &t, r.mode)
+	case kindHardware, kindHosts:
+		err = r.inventory(rec.kind, &t)
 	case kindSamples:
 		run.Samples, err = appendValid(run.Samples, &t, r.mode, func(s results.HostSample) bool { return uint(s.Rank) < uint(r.ranks) })
 	case kindStates:

@@ -20,7 +20,8 @@
 #include <unistd.h>
 
 enum { OK, INVALID_VALUE, OUT_OF_MEMORY, NO_DEVICE = 100, INVALID_CONTEXT = 201, UNSUPPORTED = 801 };
-enum { REGIONS = 2, QUEUE = 64, SLOW_QUERIES = 3 }; /* the rank's own region, and one partner's */
+enum { QUEUE = 64, SLOW_QUERIES = 3 };
+enum { MAX_GPUS = 8, PARTNER = MAX_GPUS, REGIONS }; /* a region on each GPU, and one of a partner */
 
 static struct region {
     char *device, *backing;
@@ -52,6 +53,10 @@ static __thread CUcontext current;
 
 static int gpus(void) {
     return getenv("CUDA_DOUBLE_GPUS") ? atoi(getenv("CUDA_DOUBLE_GPUS")) : 2;
+}
+
+static int gpu(void) {
+    return ((uintptr_t)current - 1) % MAX_GPUS;
 }
 
 static char *backing(CUdeviceptr at, size_t bytes) {
@@ -141,13 +146,13 @@ unsigned cuMemAlloc_v2(CUdeviceptr *at, size_t bytes) {
     int fd = memfd_create("gpu", MFD_CLOEXEC);
     if (fd < 0 || ftruncate(fd, bytes))
         return OUT_OF_MEMORY;
-    return map(&regions[0], (struct region){.bytes = bytes, .pid = getpid(), .fd = fd}, fd, at);
+    return map(&regions[gpu()], (struct region){.bytes = bytes, .pid = getpid(), .fd = fd}, fd, at);
 }
 
 unsigned cuMemFree_v2(CUdeviceptr at) {
     ENTER();
-    close(regions[0].fd);
-    return unmap(&regions[0], at);
+    close(regions[gpu()].fd);
+    return unmap(&regions[gpu()], at);
 }
 
 unsigned cuPointerSetAttribute(const void *value, unsigned attribute, CUdeviceptr at) {
@@ -178,8 +183,8 @@ unsigned cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CU
 
 unsigned cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr at) {
     ENTER();
-    memcpy(handle, &regions[0], sizeof *regions);
-    return at == (uintptr_t)regions[0].device ? OK : INVALID_VALUE;
+    memcpy(handle, &regions[gpu()], sizeof *regions);
+    return at == (uintptr_t)regions[gpu()].device ? OK : INVALID_VALUE;
 }
 
 unsigned cuIpcOpenMemHandle_v2(CUdeviceptr *at, CUipcMemHandle handle, unsigned flags) {
@@ -192,14 +197,14 @@ unsigned cuIpcOpenMemHandle_v2(CUdeviceptr *at, CUipcMemHandle handle, unsigned 
         theirs.pid == getpid() || flags != LT_CU_IPC_MEM_LAZY_ENABLE_PEER_ACCESS ? -1 : open(path, O_RDWR);
     if (fd < 0)
         return INVALID_VALUE;
-    unsigned result = map(&regions[1], theirs, fd, at);
+    unsigned result = map(&regions[PARTNER], theirs, fd, at);
     close(fd);
     return result;
 }
 
 unsigned cuIpcCloseMemHandle(CUdeviceptr at) {
     ENTER();
-    return unmap(&regions[1], at);
+    return unmap(&regions[PARTNER], at);
 }
 
 unsigned cuStreamCreate(CUstream *stream, unsigned flags) {

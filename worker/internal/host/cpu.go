@@ -3,15 +3,12 @@ package host
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
-	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
 
-	"linktest/internal/protocol"
-	"linktest/results"
+	"linktest/internal/machine"
 )
 
 // mask has a bit for each of the 8192 CPUs that Linux can have; unix.CPUSet stops at 1024.
@@ -24,51 +21,25 @@ func (m *mask) call(number uintptr, thread int) error {
 	return nil
 }
 
-// number returns the number that a file starts with, as in "4-7,12".
-func number(path ...string) int64 {
-	text, err := os.ReadFile(filepath.Join(path...))
-	n := int64(results.Unknown)
-	if err == nil {
-		_, _ = fmt.Sscanf(string(text), "%d", &n) // anything else stays unknown
-	}
-	return n
-}
-
 // CPUs describes the CPUs that the calling thread may run on.
-func (h Host) CPUs() ([]protocol.CPU, error) {
+func CPUs() ([]machine.CPU, error) {
 	var allowed mask
 	if err := allowed.call(unix.SYS_SCHED_GETAFFINITY, 0); err != nil {
 		return nil, fmt.Errorf("reading the CPU mask: %w", err)
 	}
-	var cpus []protocol.CPU
+	var cpus []machine.CPU
+	root := machine.This()
 	for id := range 64 * len(allowed) {
 		if allowed[id/64]>>(id%64)&1 == 1 {
-			cpus = append(cpus, h.describe(id))
+			cpus = append(cpus, root.CPU(id))
 		}
 	}
 	return cpus, nil
 }
 
-func (h Host) describe(id int) protocol.CPU {
-	dir := filepath.Join(h.Sys, "devices/system/cpu/cpu"+strconv.Itoa(id))
-	cpu := protocol.CPU{ID: int32(id), NUMA: results.Unknown,
-		Core:  int32(number(dir, "topology/thread_siblings_list")),
-		Group: int32(number(dir, "cache/index3/shared_cpu_list"))}
-	if cpu.Core < 0 {
-		cpu.Core = cpu.ID
-	}
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if node, err := strconv.Atoi(strings.TrimPrefix(entry.Name(), "node")); err == nil {
-			cpu.NUMA = int32(node)
-		}
-	}
-	return cpu
-}
-
 // Pin binds the calling thread to a CPU, or if all is set every thread of the process.
 // Threads that may not be measuring can no longer preempt anything when they wake.
-func (h Host) Pin(cpu int, all bool) error {
+func Pin(cpu int, all bool) error {
 	var only mask
 	only[cpu/64] = 1 << (cpu % 64)
 	if err := only.call(unix.SYS_SCHED_SETAFFINITY, 0); err != nil {
@@ -77,7 +48,7 @@ func (h Host) Pin(cpu int, all bool) error {
 	_ = unix.Prctl(unix.PR_SET_TIMERSLACK, 50_000, 0, 0, 0) // the kernel's default; see slack.c
 	// A second look finds a thread that one of the others started during the first.
 	for range 2 {
-		threads, _ := os.ReadDir(filepath.Join(h.Proc, "self/task"))
+		threads, _ := os.ReadDir("/proc/self/task")
 		for _, thread := range threads {
 			id, err := strconv.Atoi(thread.Name())
 			if err != nil || id == unix.Gettid() && !all {
@@ -91,10 +62,4 @@ func (h Host) Pin(cpu int, all bool) error {
 		}
 	}
 	return nil
-}
-
-// BootID identifies the running kernel.
-func (h Host) BootID() string {
-	id, _ := os.ReadFile(filepath.Join(h.Proc, "sys/kernel/random/boot_id"))
-	return strings.TrimSpace(string(id))
 }

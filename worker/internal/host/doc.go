@@ -1,8 +1,2 @@
-// Package host reads what a rank needs to know about its machine from /proc and /sys.
+// Package host binds a rank's threads to the CPUs of its host.
 package host
-
-// Host is a machine as seen through two mount points.
-type Host struct{ Proc, Sys string }
-
-// This returns the machine that the process runs on.
-func This() Host { return Host{"/proc", "/sys"} }

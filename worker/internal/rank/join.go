@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"linktest/internal/control"
+	"linktest/internal/machine"
 	"linktest/internal/protocol"
 	"linktest/internal/task"
 	"linktest/internal/version"
@@ -32,7 +33,7 @@ func (r *rank) join(contact protocol.Contact) error {
 	if err != nil {
 		return err
 	}
-	joining := protocol.Joining{Version: version.Number, Port: listener.Addr().(*net.TCPAddr).AddrPort().Port(), Machine: r.host.BootID()}
+	joining := protocol.Joining{Version: version.Number, Port: listener.Addr().(*net.TCPAddr).AddrPort().Port(), Machine: machine.This().BootID()}
 	if joining.Host, err = os.Hostname(); err != nil {
 		return err
 	}

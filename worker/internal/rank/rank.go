@@ -13,9 +13,9 @@ import (
 
 	"linktest/cgo"
 	"linktest/internal/control"
+	"linktest/internal/machine"
 	"linktest/internal/protocol"
 	"linktest/kernels"
-	"linktest/worker/internal/host"
 )
 
 type rank struct {
@@ -23,12 +23,12 @@ type rank struct {
 	network control.Network
 	node    *control.Node
 	lobby   *lobby
-	host    host.Host
 
 	timeout   time.Duration
 	iface     string
 	endpoints []*cgo.Endpoint
 	links     []*kernels.Link // by lane; nil where it could not be opened
+	seats     seats
 	file      ownFile
 }
 
@@ -40,7 +40,7 @@ func Run(contactText string, number int, abandon func(error)) error {
 	if err != nil {
 		return err
 	}
-	r := &rank{number: int32(number), network: control.Network{Secret: control.Secret(contact.Secret)}, lobby: newLobby(), host: host.This()}
+	r := &rank{number: int32(number), network: control.Network{Secret: control.Secret(contact.Secret)}, lobby: newLobby()}
 	if err := r.join(contact); err != nil {
 		return fmt.Errorf("rank %d: %w", number, err)
 	}
@@ -101,11 +101,15 @@ func (r *rank) perform(job control.Job) {
 	case err != nil:
 	case order.Survey != nil:
 		r.node.Reply(job, control.Encode(r.survey(order.Survey)), false)
+	case order.Describe:
+		r.node.Reply(job, control.Encode(protocol.Describe(machine.This().Describe())), false)
 	case order.Setup != nil:
 		err = answer(r, job, func(p protocol.Placement) any { return r.setUp(order.Setup, p) })
 	case order.Meet != nil:
+		r.takeSeat(order.Meet.Lane)
 		err = answer(r, job, func(p protocol.Partner) any { return r.measure(job, order.Meet, p) })
 	case order.AllToAll != nil:
+		r.takeSeat(order.AllToAll.Lane)
 		m := r.allToAll(job, order.AllToAll)
 		r.node.Reply(job, control.Encode(m), m.Detail != "")
 	case order.Rest != nil:

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"linktest/internal/machine"
 	"linktest/internal/protocol"
 	"linktest/results"
 	"linktest/sionfile"
@@ -22,7 +23,7 @@ func (r *rank) rest(order *protocol.Rest, part protocol.RestPart) (reply protoco
 		}
 	}
 	if part.Watch != nil {
-		reply.Host = r.host.Read(r.iface, *part.Watch)
+		reply.Host = machine.This().Read(r.iface, *part.Watch)
 	}
 	reply.CPU = protocol.CPUSeconds()
 	return reply

@@ -1,7 +1,6 @@
 package rank
 
 import (
-	"errors"
 	"os"
 	"runtime"
 	"slices"
@@ -9,25 +8,28 @@ import (
 	"linktest/cgo"
 	"linktest/internal/protocol"
 	"linktest/kernels"
+	"linktest/results"
+	"linktest/worker/internal/host"
 )
 
-func (r *rank) survey(order *protocol.Survey) protocol.Inventory {
-	inventory := protocol.Inventory{Interfaces: r.host.Interfaces(), Memory: r.host.Memory()}
-	var cpuErr error
-	inventory.CPUs, cpuErr = r.host.CPUs()
-	for _, name := range order.Modes {
-		var mode protocol.Mode
-		transport, _ := cgo.Find(name)
-		_, err := transport.Library(order.Options)
-		if err == nil && transport.Devices != nil {
-			mode.Devices, err = transport.Devices(order.Options)
-		}
-		if err = errors.Join(cpuErr, err); err != nil {
-			mode.Problem = err.Error()
-		}
-		inventory.Modes = append(inventory.Modes, mode)
-	}
-	return inventory
+// seats is where a rank works in each lane. Rails have their own, near their adapters.
+type seats struct {
+	cpus         []int        // by lane
+	memories     []cgo.Memory // by lane; nil where it could not be opened
+	wholeProcess bool         // every thread is pinned, not only the main one
+	cpu          int          // the one that the rank is on
+	lane         int
+}
+
+// bufferPlace tells sets of buffers apart. Lanes whose buffers belong in the same place share them.
+type bufferPlace struct {
+	onGPU  bool
+	number int // of the GPU, or else of the NUMA node
+}
+
+type bufferSet struct {
+	memory  cgo.Memory
+	buffers *kernels.Buffers
 }
 
 func (r *rank) setUp(order *protocol.Setup, place protocol.Placement) []protocol.Opened {
@@ -37,69 +39,113 @@ func (r *rank) setUp(order *protocol.Setup, place protocol.Placement) []protocol
 		LocalRank: place.LocalRank, LocalRanks: place.LocalRanks, Shared: place.Shared, Timeout: order.Timeout,
 		Job:       [16]byte(r.network.Secret.Derive("job")),
 		Interface: place.Interface, InterfaceChosen: order.Chosen, Address: place.Address}
+	r.seats = seats{memories: make([]cgo.Memory, len(order.Lanes)), cpu: results.Unknown, lane: results.Unknown}
 	// Every wait of a goroutine that is locked to its thread costs two switches of thread.
 	// Where no library insists on the main thread, the whole process is pinned instead.
-	unlocked := runtime.GOMAXPROCS(0) == 1 && !slices.ContainsFunc(order.Lanes, func(l protocol.Lane) bool {
+	r.seats.wholeProcess = runtime.GOMAXPROCS(0) == 1 && !slices.ContainsFunc(order.Lanes, func(l protocol.Lane) bool {
 		transport, _ := cgo.Find(l.Mode)
 		return !transport.AnyThread
 	})
-	pinErr := r.host.Pin(place.CPU, unlocked)
-	if unlocked {
-		runtime.UnlockOSThread()
-	}
-
-	// Lanes share their buffers, of which there is one set on the host and one on the GPU.
-	type set struct {
-		memory  cgo.Memory
-		buffers *kernels.Buffers
-	}
-	sets := map[bool]set{}
-	open := func(lane int) (_ *cgo.Endpoint, err error) {
-		transport, _ := cgo.Find(order.Lanes[lane].Mode)
-		onGPU := transport.NeedsGPU || order.Options.GPUMemory
-		s, ok := sets[onGPU]
-		if !ok {
-			if onGPU {
-				s.memory, err = cgo.GPUMemory(place.LocalRank, order.From+order.To)
-			} else {
-				s.memory, err = cgo.HostMemory(order.From + order.To)
-			}
-			if err != nil {
-				return nil, err
-			}
-			if s.buffers, err = kernels.NewBuffers(s.memory, order.From, order.Seed); err != nil {
-				s.memory.Free()
-				return nil, err
-			}
-			sets[onGPU] = s
-		}
-		config.Device, config.Data, config.GPUMemory = *place.Devices[lane], s.memory, onGPU
-		if config.Devices = order.Options.Devices; order.Lanes[lane].Rail != "" {
-			config.Devices = []string{order.Lanes[lane].Rail}
-		}
-		if config.Token, err = cgo.HostMemory(int64(os.Getpagesize())); err != nil {
-			return nil, err
-		}
-		endpoint, err := transport.Open(config)
-		if err == nil {
-			r.endpoints = append(r.endpoints, endpoint)
-			r.links[lane] = kernels.NewLink(endpoint, s.buffers, place.Shared, order.Timeout)
-		}
-		return endpoint, err
-	}
-
+	sets := map[bufferPlace]bufferSet{}
 	opened := make([]protocol.Opened, len(order.Lanes))
-	for lane, device := range place.Devices {
-		if device == nil {
+	for lane, seat := range place.Lanes {
+		r.seats.cpus = append(r.seats.cpus, int(seat.CPU.ID))
+		if seat.Device == nil {
 			continue
 		}
-		if pinErr != nil {
-			opened[lane].Problem = pinErr.Error()
-		} else if endpoint, err := open(lane); err != nil {
+		endpoint, err := r.openLane(order, lane, seat, config, sets)
+		if err != nil {
 			opened[lane].Problem = err.Error()
-		} else {
-			opened[lane].Device = endpoint.Device
+			continue
 		}
+		opened[lane].Device = endpoint.Device
+	}
+	if r.seats.wholeProcess {
+		runtime.UnlockOSThread()
 	}
 	return opened
+}
+
+// openLane pins the rank first, so that the buffers and the library's queues lie on the seat's NUMA node.
+func (r *rank) openLane(order *protocol.Setup, lane int, seat protocol.Seat, config cgo.Config,
+	sets map[bufferPlace]bufferSet) (*cgo.Endpoint, error) {
+	if err := r.pin(int(seat.CPU.ID)); err != nil {
+		return nil, err
+	}
+	transport, _ := cgo.Find(order.Lanes[lane].Mode)
+	where := bufferPlace{number: int(seat.CPU.NUMA)}
+	if transport.NeedsGPU || order.Options.GPUMemory {
+		where = bufferPlace{onGPU: true, number: seat.GPU}
+	}
+	set, err := buffersAt(where, order, sets)
+	if err != nil {
+		return nil, err
+	}
+	config.Device, config.Data, config.GPUMemory = *seat.Device, set.memory, where.onGPU
+	if order.Lanes[lane].Rail != "" {
+		config.Devices = []string{seat.Device.Name}
+	}
+	config.Token, err = cgo.HostMemory(int64(os.Getpagesize()))
+	if err != nil {
+		return nil, err
+	}
+	endpoint, err := transport.Open(config)
+	if err != nil {
+		return nil, err
+	}
+	r.endpoints = append(r.endpoints, endpoint)
+	r.links[lane] = kernels.NewLink(endpoint, set.buffers, config.Shared, order.Timeout)
+	r.seats.memories[lane] = set.memory
+	return endpoint, nil
+}
+
+// buffersAt returns the set for a place, which it makes the first time.
+func buffersAt(where bufferPlace, order *protocol.Setup, sets map[bufferPlace]bufferSet) (set bufferSet, err error) {
+	if set, made := sets[where]; made {
+		return set, makeCurrent(set.memory)
+	}
+	if where.onGPU {
+		set.memory, err = cgo.GPUMemory(where.number, order.From+order.To)
+	} else {
+		set.memory, err = cgo.HostMemory(order.From + order.To)
+	}
+	if err != nil {
+		return set, err
+	}
+	set.buffers, err = kernels.NewBuffers(set.memory, order.From, order.Seed)
+	if err != nil {
+		set.memory.Free()
+		return set, err
+	}
+	sets[where] = set
+	return set, nil
+}
+
+func makeCurrent(memory cgo.Memory) error {
+	if gpu, ok := memory.(interface{ MakeCurrent() error }); ok {
+		return gpu.MakeCurrent()
+	}
+	return nil
+}
+
+func (r *rank) pin(cpu int) error {
+	if cpu == r.seats.cpu {
+		return nil
+	}
+	if err := host.Pin(cpu, r.seats.wholeProcess); err != nil {
+		return err
+	}
+	r.seats.cpu = cpu
+	return nil
+}
+
+// takeSeat moves the rank to a lane's core and GPU. Both calls worked when the lane was opened. If Slurm has since
+// taken the core away the rank stays where it is, and a GPU that has failed shows in the next transfer.
+func (r *rank) takeSeat(lane int) {
+	if lane == r.seats.lane {
+		return
+	}
+	r.seats.lane = lane
+	_ = r.pin(r.seats.cpus[lane])
+	_ = makeCurrent(r.seats.memories[lane])
 }

@@ -1,4 +1,4 @@
-package host
+package machine
 
 import (
 	"math"
@@ -10,9 +10,9 @@ import (
 
 // Memory returns the bytes that the run may use on this host: what is available,
 // or the limit of the process's control group, as Slurm sets one, if that is less.
-func (h Host) Memory() int64 {
+func (r Root) Memory() int64 {
 	free := int64(math.MaxInt64)
-	fs, err := procfs.NewFS(h.Proc)
+	fs, err := procfs.NewFS(r.Proc)
 	if err != nil {
 		return free
 	}
@@ -32,7 +32,7 @@ func (h Host) Memory() int64 {
 			continue
 		}
 		for path, above := group.Path, ""; path != above; path, above = filepath.Dir(path), path {
-			if limit := number(h.Sys, mount, path, file); limit > 0 {
+			if limit := number(r.Sys, mount, path, file); limit > 0 {
 				free = min(free, limit)
 			}
 		}

@@ -1,0 +1,55 @@
+package machine
+
+import (
+	"os"
+	"slices"
+
+	"github.com/prometheus/procfs"
+
+	"linktest/results"
+)
+
+// Describe reads all of a host but its name. It sends nothing over any network.
+func (r Root) Describe() results.Host {
+	hardware := &results.Hardware{
+		Product:  text(r.Sys, "class/dmi/id/product_name"),
+		CPU:      r.cpuModel(),
+		Kernel:   text(os.DirFS(r.Proc), "sys/kernel/osrelease"),
+		Governor: text(r.Sys, "devices/system/cpu/cpu0/cpufreq/scaling_governor"),
+		GPUs:     gpus(r.Sys),
+	}
+	interfaces := r.interfaces()
+	adapters := slices.Concat(RDMAPorts(r.Sys, RDMAAdapters(r.Sys)...), otherAdapters(r.Sys))
+	for i := range adapters {
+		adapters[i].attach(r.Sys, interfaces)
+	}
+	host := results.Host{Hardware: hardware}
+	for _, port := range slices.Concat(adapters, interfaces) {
+		port.Counters = errorsSoFar(r.Sys, &port.Port)
+		hardware.Ports = append(hardware.Ports, port.Port)
+		host.Details = append(host.Details, port.PortDetail)
+	}
+	pairGPUs(hardware)
+	return host
+}
+
+// Port is all that is known of one port of one host.
+type Port struct {
+	results.Port
+	results.PortDetail
+}
+
+func (r Root) cpuModel() string {
+	proc, err := procfs.NewFS(r.Proc)
+	if err != nil {
+		return ""
+	}
+	cpus, _ := proc.CPUInfo()
+	if len(cpus) == 0 {
+		return ""
+	}
+	return cpus[0].ModelName
+}
+
+// BootID identifies the running kernel.
+func (r Root) BootID() string { return text(os.DirFS(r.Proc), "sys/kernel/random/boot_id") }

@@ -1,0 +1,127 @@
+package coordinator
+
+import (
+	"net/netip"
+	"slices"
+	"time"
+
+	"linktest/internal/control"
+	"linktest/internal/protocol"
+	"linktest/launcher/internal/place"
+	"linktest/results"
+)
+
+// hostKey tells hosts apart even if they have the same name.
+type hostKey struct {
+	name, machine string
+	address       netip.Addr
+}
+
+func (c *Coordinator) hostKey(rank int32) hostKey {
+	j := c.door.joined[rank]
+	return hostKey{j.Host, j.Machine, j.remote}
+}
+
+func (c *Coordinator) surveyLimit() time.Duration { return c.Profile.StartTimeout + time.Minute }
+
+// Inventory describes the hosts and measures nothing. It also names those that did not answer.
+func (c *Coordinator) Inventory() (hosts []results.Host, silent []string) {
+	described := c.describeHosts()
+	for rank, r := range c.run.Ranks {
+		if c.door.joined[rank] == nil || described[c.hostKey(int32(rank))] == nil {
+			silent = append(silent, r.Host)
+		}
+	}
+	return c.run.Hosts, silent
+}
+
+// describeHosts asks one rank on each host, and puts the answers into the run.
+func (c *Coordinator) describeHosts() map[hostKey]*results.Host {
+	// A second rank stands in for one that died. A host on which two hang is not asked again.
+	const attempts = 2
+	described := map[hostKey]*results.Host{}
+	folder := protocol.Folder{}
+	for range attempts {
+		asked := map[hostKey]bool{}
+		var parts []control.Part
+		for _, part := range c.everyone(func(int32) any { return nil }) {
+			if key := c.hostKey(part.Rank); described[key] == nil && !asked[key] {
+				asked[key] = true
+				parts = append(parts, part)
+			}
+		}
+		if len(parts) == 0 || !c.going() {
+			break
+		}
+		order(c, protocol.Order{Describe: true}, parts, c.surveyLimit(), func(rank int32, d protocol.Description) reaction {
+			key := c.hostKey(rank)
+			host, err := folder.Unpack(key.name, d)
+			if err != nil {
+				c.explain("%s: %v", c.name(rank), err)
+				return carryOn
+			}
+			described[key] = &host
+			return carryOn
+		})
+	}
+	listed := map[string]bool{}
+	for rank, j := range c.door.joined {
+		if j == nil || listed[j.Host] {
+			continue
+		}
+		if host := described[c.hostKey(int32(rank))]; host != nil {
+			listed[j.Host] = true
+			c.run.Hosts = append(c.run.Hosts, *host)
+		}
+	}
+	return described
+}
+
+// survey returns the ranks that answered, and their numbers.
+func (c *Coordinator) survey() (numbers []int32, ranks []place.Rank) {
+	described := c.describeHosts()
+	survey := protocol.Survey{Modes: place.Surveyed(c.Profile.Modes), Options: Options(c.Profile)}
+	inventories := make([]*protocol.Inventory, len(c.addresses))
+	// Most ranks have one of a few CPU masks, and the adapters of the other ranks on their host.
+	masks, modes := map[string][]protocol.CPU{}, map[string][]protocol.Mode{}
+	order(c, protocol.Order{Survey: &survey}, c.everyone(func(int32) any { return nil }), c.surveyLimit(),
+		func(rank int32, inventory protocol.Inventory) reaction {
+			inventory.CPUs, inventory.Modes = share(masks, inventory.CPUs), share(modes, inventory.Modes)
+			inventories[rank] = &inventory
+			return carryOn
+		})
+	for rank, inventory := range inventories {
+		if inventory == nil || c.addresses[rank] == "" {
+			continue
+		}
+		j := c.door.joined[rank]
+		host := described[c.hostKey(int32(rank))]
+		if host == nil {
+			host = &results.Host{Name: j.Host, Hardware: &results.Hardware{}}
+		}
+		numbers = append(numbers, int32(rank))
+		ranks = append(ranks, place.Rank{Host: j.Host, Machine: j.Machine, Management: j.remote, Inventory: *inventory,
+			Described: host, Interfaces: addressesUp(host)})
+	}
+	return numbers, ranks
+}
+
+// share returns an equal list that was seen before, if there is one.
+func share[T any](seen map[string][]T, list []T) []T {
+	key := string(control.Encode(list))
+	if _, known := seen[key]; !known {
+		seen[key] = slices.Clip(list)
+	}
+	return seen[key]
+}
+
+func addressesUp(host *results.Host) (list []protocol.Interface) {
+	for i, port := range host.Ports {
+		for _, address := range host.Details[i].Addresses {
+			if port.Up {
+				list = append(list, protocol.Interface{Name: port.Name, Prefix: address, Rate: port.Rate, NUMA: port.NUMA, Physical: port.Physical})
+			}
+		}
+	}
+	return list
+}

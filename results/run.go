@@ -14,6 +14,7 @@ type Run struct {
 	Written  time.Time // when the last record was saved
 	Complete bool      // the run reached the end of its plan, with or without faults
 	Stopped  string    // why it did not, when known
+	Launcher string    // the host that coordinated it
 	Job      Job
 	Settings Settings
 	Topology string // as `scontrol show topology` printed it
@@ -88,6 +89,7 @@ type Rank struct {
 	Shared    bool // the run had more ranks than cores there, so times include waiting for the core
 	State     State
 	Reason    string // for a state other than Active
+	Outage    Outage
 }
 
 // State is how a rank ended the run.

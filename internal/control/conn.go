@@ -101,7 +101,7 @@ func (n Network) Connect(ctx context.Context, address string, hello Hello) (*Con
 	keep := context.AfterFunc(ctx, func() { _ = raw.SetDeadline(time.Unix(1, 0)) })
 	err = c.greet(n.Secret)
 	if !keep() {
-		err = fmt.Errorf("no answer from %s: %w", address, ctx.Err())
+		err = fmt.Errorf("no answer from %s: %w", address, context.Cause(ctx))
 	}
 	if err != nil {
 		_ = raw.Close()

@@ -93,7 +93,9 @@ func TestLosingAnInnerNodeLosesOnlyThatNode(t *testing.T) {
 				switch {
 				case job.Number == 2 && rank == dies:
 					node.mu.Lock()
-					node.finish(Exit{}, false)
+					node.ended = true
+					node.leaveParent()
+					node.renew(0, nil)
 					node.mu.Unlock()
 				case job.Number == 2 && rank == freezes:
 					node.mu.Lock()
@@ -104,7 +106,7 @@ func TestLosingAnInnerNodeLosesOnlyThatNode(t *testing.T) {
 		}()
 	}
 	members[neverThere].Address = members[0].Address // where another rank answers
-	root := NewRoot(network, members, 2*time.Second)
+	root := NewRoot(network, members, Patience{Silence: 2 * time.Second})
 	var lost []int32
 	for round, want := range [][]int32{{neverThere}, {dies, freezes, neverThere}, {dies, freezes, neverThere}} {
 		root.Start([]byte{byte(round)}, parts)
@@ -160,7 +162,7 @@ func FuzzMessages(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		node := NewNode(Network{}, 4, func() bool { return true })
 		parent := newPeer()
-		node.parent, node.children = parent, []*child{{newPeer(), []Member{{Rank: 5}, {Rank: 6}}}}
+		node.parent, node.children = parent, []*child{{peer: newPeer(), members: []Member{{Rank: 5}, {Rank: 6}}}}
 		for conn := (&Conn{reader: bufio.NewReader(bytes.NewReader(data))}); ; {
 			var body cbor.RawMessage
 			if conn.Receive(&body) != nil {

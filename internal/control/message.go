@@ -29,6 +29,10 @@ type Loss struct {
 	_      struct{} `cbor:",toarray"`
 	Rank   int32
 	Reason string
+	Final  bool // it answers on the network, but does no work
+
+	// At is when the launcher heard of it.
+	At time.Time `cbor:"-"`
 }
 
 // Report flows towards the launcher. An empty one is a heartbeat.
@@ -42,18 +46,24 @@ type Report struct {
 
 // command flows away from the launcher. An empty one is a heartbeat.
 type command struct {
-	Adopt   *adoption `cbor:"1,keyasint,omitempty"`
-	Order   *Order    `cbor:"2,keyasint,omitempty"`
-	Cancel  uint64    `cbor:"3,keyasint,omitempty"`
-	Exit    *Exit     `cbor:"4,keyasint,omitempty"`
-	Dropped bool      `cbor:"5,keyasint,omitempty"` // the run goes on without the receiver
-	Shun    []int32   `cbor:"6,keyasint,omitempty"` // ancestors that were given up
+	Adopt  *adoption `cbor:"1,keyasint,omitempty"`
+	Order  *Order    `cbor:"2,keyasint,omitempty"`
+	Cancel uint64    `cbor:"3,keyasint,omitempty"`
+	Exit   *Exit     `cbor:"4,keyasint,omitempty"`
+	Shun   []int32   `cbor:"6,keyasint,omitempty"` // ancestors that were given up
 }
 
 // adoption is a parent's first command.
 type adoption struct {
 	Descendants []Member
-	Silence     time.Duration // after which a child is lost
+	Patience    Patience
+	Generation  int // of the tree; a node that is adopted into a newer one forgets the old
+}
+
+// Patience says how long the tree waits.
+type Patience struct {
+	Silence time.Duration // after which a child is lost
+	Grace   time.Duration // for which a lost rank may come back
 }
 
 // Exit ends the run for a rank.

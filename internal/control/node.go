@@ -25,7 +25,7 @@ type Node struct {
 	parent     *peer
 	parentRank int32
 	shunned    []int32
-	orphaned   int // ticks without a parent
+	unheard    int // ticks since a parent last said anything
 	cancelJob  context.CancelFunc
 	alive      func() bool
 }
@@ -55,29 +55,40 @@ func (n *Node) Accept(conn *Conn) {
 	var first command
 	err := conn.Receive(&first)
 	n.mu.Lock()
-	// Ancestors have lower ranks the higher they stand, and only a higher one may take over.
-	if err != nil || first.Adopt == nil || first.Adopt.Silence < time.Millisecond || n.ended ||
-		conn.Hello.From >= n.parentRank || slices.Contains(n.shunned, conn.Hello.From) {
+	if err != nil || !n.accepts(conn.Hello.From, first.Adopt) {
 		n.mu.Unlock()
 		_ = conn.Close()
 		return
 	}
-	if n.parentRank == n.rank {
-		n.silence = first.Adopt.Silence
-		n.adopt(first.Adopt.Descendants)
+	switch a := first.Adopt; {
+	case n.parentRank == n.rank:
+		n.patience = a.Patience
+		n.renew(a.Generation, a.Descendants)
 		go n.keepTime(n.beatBothWays)
-	} else {
+	case a.Generation > n.generation:
+		n.cancelJob()
+		n.gone, n.shunned = nil, nil
+		n.renew(a.Generation, a.Descendants)
+	default:
 		n.shun([]int32{n.parentRank})
 	}
 	n.leaveParent()
 	parent := newPeer()
-	n.parent, n.parentRank, n.orphaned = parent, conn.Hello.From, 0
+	n.parent, n.parentRank, n.unheard = parent, conn.Hello.From, 0
 	n.passed = 0 // the old parent may have taken news with it
 	n.pass(Report{Lost: n.lost})
 	n.mu.Unlock()
 
-	go parent.write(conn, 2*n.silence)
+	go parent.write(conn, 2*n.patience.Silence)
 	listen(parent, conn, func(c command) { n.obey(parent, c) }, func(error) { n.orphan(parent) })
+}
+
+func (n *Node) accepts(parent int32, a *adoption) bool {
+	if a == nil || a.Patience.Silence < time.Millisecond || n.ended || a.Generation < n.generation {
+		return false
+	}
+	// Ancestors have lower ranks the higher they stand, and within one tree only a higher one may take over.
+	return a.Generation > n.generation || parent < n.parentRank && !slices.Contains(n.shunned, parent)
 }
 
 // shun keeps ancestors that were given up from taking anybody below. One that wakes
@@ -89,7 +100,7 @@ func (n *Node) shun(ranks []int32) {
 
 func (n *Node) leaveParent() {
 	if n.parent != nil {
-		n.parent.close()
+		n.parent.hangUp()
 		n.parent = nil
 	}
 }
@@ -100,13 +111,12 @@ func (n *Node) obey(from *peer, c command) {
 	if from != n.parent {
 		return
 	}
-	switch from.missed = 0; {
+	n.unheard = 0
+	switch {
 	case c.Exit != nil:
-		n.finish(*c.Exit, true)
+		n.finish(*c.Exit)
 	case c.Shun != nil:
 		n.shun(c.Shun)
-	case c.Dropped:
-		n.finish(Exit{Reason: "the run has gone on without this rank"}, false)
 	case c.Cancel != 0 && c.Cancel == n.order.Number:
 		n.cancelJob()
 		n.cancel()
@@ -125,56 +135,63 @@ func (n *Node) obey(from *peer, c command) {
 	}
 }
 
+// orphan leaves a parent whose connection has ended. The rank then waits for a new one while the launcher exists.
 func (n *Node) orphan(parent *peer) {
 	n.mu.Lock()
-	current, ofLauncher := parent == n.parent, n.parentRank == Launcher
-	if current {
-		n.leaveParent()
+	defer n.mu.Unlock()
+	if parent != n.parent {
+		return
 	}
-	n.mu.Unlock()
-	if current && (ofLauncher || !n.alive()) {
-		n.Quit(Exit{Reason: "the launcher is gone"})
+	n.leaveParent()
+	go n.watchLauncher(n.parentRank == Launcher)
+}
+
+// watchLauncher ends the rank if the launcher is gone before it has a parent again. Only the
+// launcher's own children ask at once, since all ranks are orphans for a moment when the tree is built anew.
+func (n *Node) watchLauncher(atOnce bool) {
+	if !atOnce {
+		time.Sleep(n.tick())
 	}
+	for ; n.isOrphan(); time.Sleep(n.tick()) {
+		if !n.alive() {
+			n.Quit(Exit{Reason: "the launcher is gone"})
+		}
+	}
+}
+
+func (n *Node) isOrphan() bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.parent == nil && !n.ended
 }
 
 func (n *Node) beatBothWays() {
 	n.beat()
-	// A new parent comes within one silence for each frozen ancestor.
-	patience := 6 * n.silentTicks()
-	if n.parent == nil {
-		n.orphaned++
-	} else {
-		if n.parent.quiet++; n.parent.quiet > 1 {
+	if n.parent != nil {
+		n.parent.quiet++
+		if n.parent.quiet > 1 {
 			n.report(Report{})
 			n.parent.quiet = 1
 		}
-		n.parent.missed++
-		n.orphaned = n.parent.missed
 	}
-	if n.orphaned > max(patience, int(30*time.Second/n.tick())) {
-		n.finish(Exit{Reason: "nothing has been heard from the launcher"}, true)
+	// The launcher notices a loss a silence late, and readmits ranks only between two steps.
+	patience := n.patience.Grace + max(6*n.patience.Silence, 30*time.Second)
+	n.unheard++
+	if n.unheard > int(patience/n.tick()) {
+		n.finish(Exit{Reason: "nothing has been heard from the launcher"})
 	}
 }
 
-func (n *Node) finish(exit Exit, withChildren bool) {
+func (n *Node) finish(exit Exit) {
 	if n.ended {
 		return
 	}
 	n.cancelJob()
 	n.Exit = exit
-	passed := &exit
-	if !withChildren {
-		passed = nil
-	}
-	wait := n.end(passed)
-	if n.parent != nil {
-		n.parent.hangUp()
-		n.parent = nil
-	}
+	wait := n.end(exit)
+	n.leaveParent()
 	go func() {
-		if withChildren {
-			wait()
-		}
+		wait()
 		close(n.Done)
 	}()
 }
@@ -183,7 +200,7 @@ func (n *Node) finish(exit Exit, withChildren bool) {
 func (n *Node) Quit(exit Exit) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.finish(exit, true)
+	n.finish(exit)
 }
 
 // Reply answers a job. An urgent reply does not wait for the other ranks'.

@@ -1,22 +1,28 @@
 package control
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Root is the launcher's end of the tree.
 type Root struct {
 	subtree
 	// Ready receives a value when Collect has news.
-	Ready chan struct{}
-	news  Report
+	Ready   chan struct{}
+	news    Report
+	members []Member
 }
 
-// NewRoot builds the tree over members, which are ordered by rank. A rank that
-// is not heard for the time silence is lost.
-func NewRoot(network Network, members []Member, silence time.Duration) *Root {
-	r := &Root{subtree: subtree{network: network, rank: Launcher, silence: silence}, Ready: make(chan struct{}, 1)}
+// NewRoot builds the tree over members, which are ordered by rank.
+func NewRoot(network Network, members []Member, patience Patience) *Root {
+	r := &Root{subtree: subtree{network: network, rank: Launcher, patience: patience}, Ready: make(chan struct{}, 1), members: members}
 	r.report = func(news Report) {
 		r.news.Replies = append(r.news.Replies, news.Replies...)
-		r.news.Lost = append(r.news.Lost, news.Lost...)
+		for _, loss := range news.Lost {
+			loss.At = time.Now()
+			r.news.Lost = append(r.news.Lost, loss)
+		}
 		if r.news.Stop == "" {
 			r.news.Stop = news.Stop
 		}
@@ -30,6 +36,16 @@ func NewRoot(network Network, members []Member, silence time.Duration) *Root {
 	r.adopt(members)
 	go r.keepTime(r.beat)
 	return r
+}
+
+// Readmit builds the tree anew, with these lost ranks in it again. It ends the order under way.
+func (r *Root) Readmit(ranks []int32) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, rank := range ranks {
+		delete(r.gone, rank)
+	}
+	r.renew(r.generation+1, slices.DeleteFunc(slices.Clone(r.members), func(m Member) bool { return r.gone[m.Rank] }))
 }
 
 // Start sends an order, with parts ordered by rank, in place of the one under way.
@@ -65,7 +81,7 @@ func (r *Root) GiveUp(reason string) {
 	var late Report
 	for _, part := range r.order.Parts {
 		if r.waiting[part.Rank] {
-			late.Lost = append(late.Lost, Loss{Rank: part.Rank, Reason: reason})
+			late.Lost = append(late.Lost, Loss{Rank: part.Rank, Reason: reason, Final: true})
 		}
 	}
 	r.take(late)
@@ -74,7 +90,7 @@ func (r *Root) GiveUp(reason string) {
 // Close tells every rank to end.
 func (r *Root) Close(exit Exit) {
 	r.mu.Lock()
-	wait := r.end(&exit)
+	wait := r.end(exit)
 	r.mu.Unlock()
 	wait()
 }

@@ -10,6 +10,9 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"linktest/internal/awake"
+	"linktest/internal/outage"
 )
 
 // Fanout bounds a node's children, until some are lost and it adopts theirs.
@@ -21,33 +24,36 @@ const Fanout = 32
 //
 // Its methods need mu held.
 type subtree struct {
-	mu      sync.Mutex
-	network Network
-	rank    int32
-	silence time.Duration
-	report  func(Report) // towards the launcher
-	ended   bool
+	mu       sync.Mutex
+	network  Network
+	rank     int32
+	patience Patience
+	report   func(Report) // towards the launcher
+	ended    bool
 
-	children  []*child
-	lost      []Loss
-	gone      map[int32]bool
-	order     Order
-	cancelled bool
-	waiting   map[int32]bool // ranks whose reply to the order has not come
-	replies   []Part
-	passed    int // replies already reported
+	generation int
+	children   []*child
+	lost       []Loss
+	gone       map[int32]bool
+	order      Order
+	cancelled  bool
+	waiting    map[int32]bool // ranks whose reply to the order has not come
+	replies    []Part
+	passed     int // replies already reported
 }
 
 type child struct {
 	*peer
-	members []Member // itself first
+	members    []Member       // itself first
+	unanswered map[int32]bool // of its descendants, in a roll call; nil if there is none
+	dropped    bool
 }
 
 // tick is how often a node looks at the clock. Silence is counted in ticks, so
 // a node that was itself stopped for a while accuses nobody.
-func (s *subtree) tick() time.Duration { return min(s.silence/4, time.Second) }
+func (s *subtree) tick() time.Duration { return min(s.patience.Silence/4, time.Second) }
 
-func (s *subtree) silentTicks() int { return int(s.silence / s.tick()) }
+func (s *subtree) silentTicks() int { return int(s.patience.Silence / s.tick()) }
 
 // adopt makes children of the heads of members. A head that is known to be lost leaves its place to its own children.
 func (s *subtree) adopt(members []Member) {
@@ -59,9 +65,9 @@ func (s *subtree) adopt(members []Member) {
 			s.adopt(run[1:])
 			continue
 		}
-		c := &child{newPeer(), run}
+		c := &child{peer: newPeer(), members: run}
 		s.children = append(s.children, c)
-		c.send(command{Adopt: &adoption{run[1:], s.silence}})
+		c.send(command{Adopt: &adoption{run[1:], s.patience, s.generation}})
 		s.forward(c)
 		go s.reach(c)
 	}
@@ -69,13 +75,13 @@ func (s *subtree) adopt(members []Member) {
 
 func (s *subtree) reach(c *child) {
 	head := c.members[0]
-	ctx, cancel := context.WithTimeout(context.Background(), 2*s.silence)
+	ctx, cancel := awake.WithTimeout(context.Background(), 2*s.patience.Silence)
 	defer cancel()
 	lose := func(err error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
-			s.lose(c, "its process ended")
+		if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.ECONNREFUSED) {
+			s.lose(c, outage.Ended)
 		} else {
 			s.lose(c, fmt.Sprintf("no control connection: %v", err))
 		}
@@ -86,26 +92,46 @@ func (s *subtree) reach(c *child) {
 		lose(err)
 		return
 	}
-	go c.write(conn, 2*s.silence)
+	go c.write(conn, 2*s.patience.Silence)
 	listen(c.peer, conn, func(r Report) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if c.missed = 0; !s.gone[head.Rank] {
+		c.missed, c.unanswered = 0, nil
+		if !c.dropped {
 			s.take(r)
 		}
 	}, lose)
 }
 
 func (s *subtree) lose(c *child, reason string) {
-	i := slices.Index(s.children, c)
-	if i < 0 || s.ended {
+	if c.dropped || s.ended {
 		return
 	}
-	s.children = slices.Delete(s.children, i, i+1)
-	c.send(command{Dropped: true})
-	c.close()
-	s.take(Report{Lost: []Loss{{Rank: c.members[0].Rank, Reason: reason}}})
+	s.children = slices.DeleteFunc(s.children, func(other *child) bool { return other == c })
+	c.drop()
+	losses := []Loss{{Rank: c.members[0].Rank, Reason: reason}}
+	for _, member := range c.members[1:] {
+		if c.missed > s.silentTicks() && c.unanswered[member.Rank] {
+			losses = append(losses, Loss{Rank: member.Rank, Reason: reason})
+		}
+	}
+	s.take(Report{Lost: losses})
 	s.adopt(c.members[1:])
+}
+
+func (c *child) drop() {
+	c.dropped = true
+	c.hangUp()
+}
+
+// renew forgets the tree and the order under way, and adopts members into a new one.
+func (s *subtree) renew(generation int, members []Member) {
+	for _, c := range s.children {
+		c.drop()
+	}
+	s.generation, s.children, s.lost = generation, nil, nil
+	s.start(Order{Number: s.order.Number})
+	s.adopt(members)
 }
 
 // forward gives a child its run's share of the order under way.
@@ -189,9 +215,15 @@ func (s *subtree) beat() {
 	}
 	for _, c := range slices.Clone(s.children) {
 		c.missed++
-		if c.quiet++; c.missed > s.silentTicks() {
-			s.lose(c, fmt.Sprintf("silent for %v", s.silence))
-		} else if c.quiet >= s.silentTicks() {
+		c.quiet++
+		if c.missed > s.silentTicks() {
+			s.lose(c, fmt.Sprintf("silent for %v", s.patience.Silence))
+			continue
+		}
+		if c.missed == s.silentTicks()/2+1 {
+			s.callRoll(c)
+		}
+		if c.quiet >= s.silentTicks() {
 			c.send(command{})
 		}
 	}
@@ -213,19 +245,17 @@ func (s *subtree) keepTime(beat func()) {
 	}
 }
 
-// end closes all connections, after passing exit on if there is one. It returns
+// end closes all connections, after passing exit on. It returns
 // a function, to be called without mu, that waits a little for the children to have it.
-func (s *subtree) end(exit *Exit) (wait func()) {
+func (s *subtree) end(exit Exit) (wait func()) {
 	children := s.children
-	if exit != nil {
-		s.broadcast(command{Exit: exit})
-	}
+	s.broadcast(command{Exit: &exit})
 	for _, c := range children {
 		c.close()
 	}
 	s.ended, s.children = true, nil
 	return func() {
-		limit := time.After(min(s.silence, 2*time.Second))
+		limit := time.After(min(s.patience.Silence, 2*time.Second))
 		for _, c := range children {
 			select {
 			case <-c.done:

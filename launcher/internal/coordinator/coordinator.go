@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"time"
 
 	"linktest/diagnose"
@@ -28,6 +29,9 @@ type Config struct {
 	Judge    diagnose.Options
 	Observer Observer
 
+	// Restartable says that the ranks can be started again on fewer nodes, after an UnfitError.
+	Restartable bool
+
 	// File returns the path of the result file, once the run is sure to have one.
 	File func() (string, error)
 }
@@ -42,7 +46,7 @@ type Observer interface {
 // Outcome is how a run ended.
 type Outcome struct {
 	Complete bool
-	Faults   bool // a pair failed, or a rank was lost
+	Faults   bool // a pair failed on the fabric, or a node was lost that has only itself to blame
 }
 
 // Coordinator is a run in progress.
@@ -58,8 +62,11 @@ type Coordinator struct {
 	plan      *plan.Plan
 	lanes     []*lane
 	faults    bool
-	explained int // failures that have been noted
+	disturbed bool // a link was broken off or a rank lost, whoever is at fault
+	explained int  // failures that have been noted
 	lastLoss  time.Time
+	unfit     map[int32]string // why ranks keep a mode from starting that needs them all
+	absences
 
 	unfinished string // why pairs are missing although the run went on
 
@@ -76,6 +83,8 @@ func New(ctx context.Context, door *Door, config Config) *Coordinator {
 	c := &Coordinator{Config: config, door: door, addresses: make([]string, len(door.joined)),
 		run: results.Run{Tool: "linktest", Version: version.Number, Started: config.Started, Job: config.Job, Topology: config.Topology}}
 	c.ctx, c.stop = context.WithCancelCause(ctx)
+	c.unfit, c.absences = map[int32]string{}, newAbsences(len(door.joined))
+	c.run.Launcher, _ = os.Hostname() // without it, the verdict takes rank 0's
 	members := door.members()
 	for _, m := range members {
 		c.addresses[m.Rank] = m.Address
@@ -91,15 +100,18 @@ func New(ctx context.Context, door *Door, config Config) *Coordinator {
 	for _, omitted := range config.Job.Omitted {
 		c.faults = c.faults || omitted.Fault
 	}
-	// A busy host may keep a rank from its heartbeat for longer than a short time-out.
-	c.root = control.NewRoot(door.network, members, max(config.Profile.Timeout, 2*time.Second))
+	c.root = control.NewRoot(door.network, members, control.Patience{Silence: c.silence(), Grace: c.Profile.Grace})
 	return c
 }
+
+// silence is the time after which a rank is lost. A busy host may keep a rank
+// from its heartbeat for longer than a short time-out.
+func (c *Coordinator) silence() time.Duration { return max(c.Profile.Timeout, 2*time.Second) }
 
 // Run does the work and closes the result file. If the error is nil, there is one.
 func (c *Coordinator) Run() (Outcome, error) {
 	if err := c.setUp(); err != nil {
-		return Outcome{}, err
+		return Outcome{}, c.blameSetUp(err)
 	}
 	if c.Profile.Budget > 0 {
 		c.fitBudget()
@@ -109,14 +121,20 @@ func (c *Coordinator) Run() (Outcome, error) {
 	}
 	c.Observer.Begin(&c.run)
 	c.rest(true)
-	for iteration := 0; c.going() && c.another(iteration); iteration++ {
+	for iteration := 0; c.continues(iteration); iteration++ {
 		c.iterate(iteration)
 	}
 	c.rest(true)
 	for sweep := range c.plan.Sweeps {
 		c.allToAll(sweep, true)
 		c.retest(sweep)
+		for c.linger() {
+			c.retest(sweep)
+		}
 	}
+	c.giveUpAbsent()
+	c.rest(true)
+	c.judgeLosses()
 	stopped := c.unfinished
 	if err := context.Cause(c.ctx); err != nil {
 		stopped = err.Error()
@@ -124,19 +142,27 @@ func (c *Coordinator) Run() (Outcome, error) {
 	for _, l := range c.lanes {
 		stopped = cmp.Or(stopped, l.abandoned)
 	}
-	c.rest(true)
 	return Outcome{Complete: stopped == "", Faults: c.faults}, c.store.close(stopped)
 }
 
 // Close ends the ranks.
 func (c *Coordinator) Close() {
-	c.root.Close(control.Exit{Clean: !c.faults && c.going() && c.store.writer != nil})
+	c.root.Close(control.Exit{Clean: !c.faults && !c.disturbed && c.going() && c.store.writer != nil})
 	c.stop(nil)
 }
 
 func (c *Coordinator) going() bool { return c.ctx.Err() == nil }
 
 func (c *Coordinator) elapsed() time.Duration { return time.Since(c.Started) }
+
+// continues reports whether to run an iteration, which may depend on ranks that are away.
+func (c *Coordinator) continues(iteration int) bool {
+	c.rejoin()
+	if !c.another(iteration) {
+		c.linger()
+	}
+	return c.going() && c.another(iteration)
+}
 
 // another reports whether an iteration is due, and has anything to measure.
 func (c *Coordinator) another(iteration int) bool {
@@ -208,11 +234,12 @@ func (c *Coordinator) setState(rank int32, state results.State, reason string) {
 	r := &c.run.Ranks[rank]
 	r.State, r.Reason = state, reason
 	if c.store.writer != nil {
-		c.store.writer.State(int(rank), state, reason)
+		c.store.writer.Outage(int(rank), state, reason, r.Outage)
 		c.store.touch()
 	}
 	if state != results.Active {
-		c.faults = true
+		c.disturbed = true
+		c.faults = c.faults || state == results.SetupFailed
 		c.explain("%s: %v: %s", c.name(rank), state, reason)
 	}
 }

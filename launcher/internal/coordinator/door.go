@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"linktest/internal/awake"
 	"linktest/internal/control"
 	"linktest/internal/protocol"
 	"linktest/internal/version"
@@ -157,15 +158,21 @@ func (d *Door) Wait(ctx context.Context, gone <-chan struct{}, patience time.Dur
 		if all || !waiting {
 			return all
 		}
-		select {
-		case <-d.arrived:
-			continue
-		case <-time.After(limit):
-		case <-gone:
-		case <-ctx.Done():
-		}
-		waiting = false
+		waiting = d.awaitArrival(ctx, gone, limit)
 	}
+}
+
+func (d *Door) awaitArrival(ctx context.Context, gone <-chan struct{}, limit time.Duration) bool {
+	timer := awake.NewTimer(limit)
+	defer timer.Stop()
+	select {
+	case <-d.arrived:
+		return true
+	case <-timer.C:
+	case <-gone:
+	case <-ctx.Done():
+	}
+	return false
 }
 
 // Nodes returns, after Wait, each rank's Slurm node name; "" for one that is absent.

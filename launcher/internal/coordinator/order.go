@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"time"
 
+	"linktest/internal/awake"
 	"linktest/internal/control"
 	"linktest/internal/protocol"
-	"linktest/results"
 )
 
 const (
@@ -45,7 +45,7 @@ const (
 // are needed, it is cancelled; ranks that do not answer even then are lost.
 func order[Reply any](c *Coordinator, o protocol.Order, parts []control.Part, limit time.Duration, take func(rank int32, r Reply) reaction) {
 	c.root.Start(control.Encode(o), parts)
-	deadline := time.NewTimer(limit)
+	deadline := awake.NewTimer(limit)
 	defer deadline.Stop()
 	cancelled := false
 	cancel := func(grace time.Duration) {
@@ -60,15 +60,13 @@ func order[Reply any](c *Coordinator, o protocol.Order, parts []control.Part, li
 		for _, part := range news.Replies {
 			var reply Reply
 			if err := control.Decode(part.Body, &reply); err != nil {
-				news.Lost = append(news.Lost, control.Loss{Rank: part.Rank, Reason: "its reply made no sense: " + err.Error()})
+				reason := "its reply made no sense: " + err.Error()
+				news.Lost = append(news.Lost, control.Loss{Rank: part.Rank, Reason: reason, Final: true, At: time.Now()})
 			} else if take(part.Rank, reply) == giveUp {
 				proceed = giveUp
 			}
 		}
-		if news.Stop != "" {
-			c.stop(Signal(news.Stop))
-		}
-		c.bury(news.Lost)
+		c.heed(news)
 		if done {
 			return
 		}
@@ -95,27 +93,12 @@ func order[Reply any](c *Coordinator, o protocol.Order, parts []control.Part, li
 	}
 }
 
-// bury drops ranks from the run. Those that die as it is being killed are no fault.
-func (c *Coordinator) bury(losses []control.Loss) {
-	if len(losses) == 0 {
-		return
+// heed acts on what the tree reports besides replies.
+func (c *Coordinator) heed(news control.Report) {
+	if news.Stop != "" {
+		c.stop(Signal(news.Stop))
 	}
-	// Waiting once is enough for ranks that go together.
-	if time.Since(c.lastLoss) > 4*signalGrace {
-		select {
-		case <-c.ctx.Done():
-		case <-time.After(signalGrace):
-		}
-		c.lastLoss = time.Now()
-	}
-	for _, loss := range losses {
-		if loss.Rank < 0 || int(loss.Rank) >= len(c.addresses) || c.addresses[loss.Rank] == "" {
-			continue
-		}
-		if c.drop(loss.Rank); !c.beingKilled() {
-			c.setState(loss.Rank, results.Lost, loss.Reason)
-		}
-	}
+	c.lose(news.Lost)
 }
 
 // giveUpOn goes on without a rank that a library holds. The fault is as likely

@@ -108,6 +108,9 @@ func (c *Coordinator) admit(l place.Lane, numbers []int32, networks []place.Netw
 		return exit.With(exit.Fault, fmt.Errorf("mode %s cannot start without %s; leave that node out, or choose another mode", l.Name, c.name(int32(missing))))
 	}
 	if i := slices.IndexFunc(l.Problems, func(p string) bool { return p != "" }); i >= 0 {
+		for other, problem := range l.Problems {
+			c.markUnfit(numbers[other], l.Name, problem)
+		}
 		return fmt.Errorf("mode %s needs every rank, and does not work for %s: %s", l.Name, c.name(numbers[i]), l.Problems[i])
 	}
 	return nil
@@ -151,6 +154,9 @@ func (c *Coordinator) open(setup protocol.Setup, placements map[int32]protocol.P
 			for index, o := range opened {
 				if l := c.lanes[index]; o.Problem != "" {
 					l.problems[rank] = o.Problem
+					if l.World != nil {
+						c.markUnfit(rank, l.Name, o.Problem)
+					}
 				} else if l.problems[rank] == "" {
 					l.enter(rank, o.Device)
 				}

@@ -21,19 +21,7 @@ type reply struct {
 // a measured one as it comes, a failed one once it is known why.
 func (c *Coordinator) meet(m protocol.Meet, pairs []plan.Pair, take func(reply)) {
 	failures := c.attempt(m, pairs, take)
-	// Partners miss each other when the order of one is held up by a frozen
-	// ancestor in the control tree. That must not cost a cell.
-	missed := map[int32]bool{}
-	for _, f := range failures {
-		missed[f.from] = f.Cause == results.NoControl && c.alive(f.from, f.to) && c.going()
-	}
-	if len(missed) > 0 {
-		again := slices.DeleteFunc(slices.Clone(pairs), func(p plan.Pair) bool { return !missed[p.A] || !missed[p.B] })
-		failures = slices.DeleteFunc(failures, func(f reply) bool { return missed[f.from] && missed[f.to] })
-		if len(again) > 0 {
-			failures = append(failures, c.attempt(m, again, take)...)
-		}
-	}
+	failures = c.retryMissed(m, pairs, failures, take)
 	for _, f := range failures {
 		switch {
 		case c.run.Ranks[f.from].State == results.Lost || c.run.Ranks[f.to].State == results.Lost:
@@ -47,7 +35,7 @@ func (c *Coordinator) meet(m protocol.Meet, pairs []plan.Pair, take func(reply))
 		if take(f); f.Cause != results.RankLost {
 			c.explain("%s to %s failed: %v: %s", c.name(f.from), c.name(f.to), f.Cause, f.Detail)
 		}
-		c.faults = true
+		c.noteFailure(f.Cause)
 	}
 	for _, f := range failures {
 		if f.Stuck {
@@ -97,21 +85,23 @@ func (c *Coordinator) step(pass plan.Pass, pairs []plan.Pair) {
 	l := c.lanes[sweep.Lane]
 	var sum results.Summary
 	var failed []reply
+	var failedCells []failedCell
 	start := c.elapsed()
 	c.meet(protocol.Meet{Lane: sweep.Lane, Test: sweep.Test, Sweep: pass.Sweep, Pass: int32(pass.Number), Step: index}, pairs, func(r reply) {
 		cell := r.Cell(r.to, int32(pass.Number), index)
 		sum.Add(cell)
-		c.store.cell(pass.Sweep, r.from, cell)
 		if r.Status == results.OK {
+			c.store.cell(pass.Sweep, r.from, cell)
 			// A host whose cable is pulled still reaches itself.
 			if c.crosses(l, pass.Sweep, r.from, r.to) {
 				l.worked(r.from)
 			}
 		} else {
-			failed = append(failed, r)
+			failed, failedCells = append(failed, r), append(failedCells, failedCell{r.from, cell})
 		}
 	})
 	took := c.elapsed() - start
+	c.storeFailed(pass, pairs, failedCells)
 	if sum.Measured+sum.Failed == 0 {
 		return
 	}
@@ -150,6 +140,8 @@ func (c *Coordinator) walk(pass plan.Pass) {
 		l.position++
 		l.walked[len(l.walked)-1].steps++
 		c.stepped++
+		c.rejoin()
+		c.owe(pass, pairs, nil)
 		if fit = slices.DeleteFunc(append(fit[:0], pairs...), func(p plan.Pair) bool { return !l.fit(p.A) || !l.fit(p.B) }); len(fit) > 0 {
 			c.step(pass, fit)
 		}

@@ -59,6 +59,7 @@ type Profile struct {
 	Timeout      time.Duration
 	CellTime     time.Duration
 	StartTimeout time.Duration
+	Grace        time.Duration
 
 	Buffers       int
 	RandomBuffers bool

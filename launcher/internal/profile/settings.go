@@ -82,6 +82,8 @@ func (p *Profile) settings() []setting {
 			help: "time after which a slow cell stops and keeps what it has measured"},
 		{key: "test.start_timeout", flag: "start-timeout", value: duration(&p.StartTimeout, 100*time.Millisecond), initial: "30s", quick: "15s",
 			help: "how long to wait for a further rank to join before going on without the rest"},
+		{key: "test.grace", flag: "grace", value: duration(&p.Grace, 0), initial: "1m", quick: "20s",
+			help: "how long a lost rank may take to come back and make up its pairs"},
 
 		{key: "buffers.count", flag: "num-multiple-buffers", aliases: []string{"buffers"}, value: whole(&p.Buffers, 1, maxBuffers), initial: "1",
 			help: "buffers used in rotation, to keep messages out of the caches"},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -13,6 +14,7 @@ import (
 	"linktest/cgo"
 	"linktest/diagnose"
 	"linktest/internal/exit"
+	"linktest/internal/hostlist"
 	"linktest/internal/protocol"
 	"linktest/internal/task"
 	"linktest/launcher/internal/coordinator"
@@ -35,9 +37,10 @@ type Session struct {
 	// Claim turns the name that is wanted for it into one that is free.
 	Also func(run *results.Run, claim func(wanted string) (string, error)) error
 
-	started  time.Time
-	outputs  outputs
-	progress *progress
+	restartable bool
+	started     time.Time
+	outputs     outputs
+	progress    *progress
 }
 
 // Launch starts the ranks and runs the test. Call it from the main thread.
@@ -50,16 +53,47 @@ func (s *Session) Launch() error {
 	if err := s.prepare(); err != nil {
 		return err
 	}
-	var ranks *start.Ranks
 	if s.Job != nil {
-		ranks, err = start.InJob(ctx, s.Profile, s.Job, s.progress.Note)
-	} else if err = s.checkModes(); err == nil {
-		ranks, err = start.Local(ctx, s.Profile, n)
+		return s.launchInJob(ctx)
 	}
+	if err := s.checkModes(); err != nil {
+		return err
+	}
+	ranks, err := start.Local(ctx, s.Profile, n)
 	if err != nil {
 		return err
 	}
 	return s.coordinate(ctx, ranks, nil)
+}
+
+// mostRestarts bounds the search for nodes to leave out, where the trouble turns out to be everywhere.
+const mostRestarts = 3
+
+// launchInJob starts again without the nodes that keep a mode from starting which needs every rank.
+func (s *Session) launchInJob(ctx context.Context) error {
+	s.restartable = true
+	var omitted []results.OmittedNode
+	for restarts := 0; ; restarts++ {
+		ranks, err := start.InJob(ctx, s.Profile, s.Job, omitted, s.progress.Note)
+		if err != nil {
+			return err
+		}
+		err = s.coordinate(ctx, ranks, nil)
+		var unfit *coordinator.UnfitError
+		if !errors.As(err, &unfit) || restarts == mostRestarts {
+			return err
+		}
+		omitted = slices.Concat(ranks.Omitted, unfit.Nodes)
+		var nodes []string
+		for _, o := range omitted {
+			nodes = append(nodes, o.Node)
+		}
+		if len(s.Job.Ranks(nodes)) < 2 {
+			return err
+		}
+		s.progress.Note("%s: %s", unfit.Nodes[0].Node, unfit.Nodes[0].Reason)
+		s.progress.Note("starting again without %s", hostlist.Fold(hostlist.Sorted(nodes)))
+	}
 }
 
 // Ranks returns how many ranks Launch would start.
@@ -161,7 +195,7 @@ func (s *Session) coordinate(ctx context.Context, ranks *start.Ranks, first func
 	defer ranks.End()
 	defer s.outputs.release()
 	config := coordinator.Config{Profile: s.Profile, Started: s.started, Expected: ranks.Expected,
-		Judge: s.Judge, Observer: s.progress, File: s.outputs.resultFile}
+		Judge: s.Judge, Observer: s.progress, Restartable: s.restartable, File: s.outputs.resultFile}
 	if job := s.Job; job != nil {
 		config.Job = results.Job{ID: job.ID, Cluster: job.Cluster, Omitted: append(job.Omitted, ranks.Omitted...)}
 		if config.Topology = job.Topology; !job.End.IsZero() {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"linktest/internal/exit"
@@ -14,14 +15,18 @@ import (
 	"linktest/results"
 )
 
-// InJob starts the ranks of a Slurm job. A node on which srun cannot launch aborts
-// the whole step, which is then started again without that node.
-func InJob(ctx context.Context, p *profile.Profile, job *slurm.Job, note func(string, ...any)) (*Ranks, error) {
+// InJob starts the ranks of a Slurm job, except on the omitted nodes. A node on which srun
+// cannot launch aborts the whole step, which is then started again without that node.
+func InJob(ctx context.Context, p *profile.Profile, job *slurm.Job, omitted []results.OmittedNode,
+	note func(string, ...any)) (*Ranks, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
 	launch := slurm.Launch{Argv: []string{self, WorkerCommand}, Stderr: os.Stderr}
+	for _, o := range omitted {
+		launch.Exclude = append(launch.Exclude, o.Node)
+	}
 	if t := world(p); t != nil {
 		if launch.MPI, err = t.World.SrunPlugin(coordinator.Options(p), slurm.MPIPlugins(ctx)); err != nil {
 			return nil, err
@@ -56,7 +61,8 @@ func InJob(ctx context.Context, p *profile.Profile, job *slurm.Job, note func(st
 			ended(step, time.Second)
 			step.Kill()
 		}}
-		for _, node := range launch.Exclude {
+		ranks.Omitted = slices.Clone(omitted)
+		for _, node := range launch.Exclude[len(omitted):] {
 			ranks.Omitted = append(ranks.Omitted, results.OmittedNode{Node: node, Reason: "srun could not launch a task there", Fault: true})
 		}
 		return ranks, nil

@@ -1,6 +1,7 @@
 package payload
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -33,6 +34,7 @@ type StateChange struct {
 	Rank   int
 	State  results.State
 	Reason string
+	Outage results.Outage // zero if it is as it was
 }
 
 // Progress ends each checkpoint of the journal.
@@ -193,6 +195,7 @@ func (r *replay) table(rec record) (err error) {
 		states, err = appendValid(states, &t, r.mode, func(s StateChange) bool { return uint(s.Rank) < uint(len(run.Ranks)) })
 		for _, s := range states {
 			run.Ranks[s.Rank].State, run.Ranks[s.Rank].Reason = s.State, s.Reason
+			run.Ranks[s.Rank].Outage = cmp.Or(s.Outage, run.Ranks[s.Rank].Outage)
 		}
 	default:
 		err = r.sweepTable(rec.kind, &t)

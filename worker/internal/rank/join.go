@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"linktest/internal/awake"
 	"linktest/internal/control"
 	"linktest/internal/machine"
 	"linktest/internal/protocol"
@@ -77,7 +78,7 @@ func (r *rank) reachLauncher(addresses []string) (*control.Conn, error) {
 	if i := slices.IndexFunc(addresses, known); i > 0 {
 		addresses = slices.Concat(addresses[i:i+1], addresses[:i], addresses[i+1:])
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), joinTime)
+	ctx, cancel := awake.WithTimeout(context.Background(), joinTime)
 	defer cancel()
 	connected, failed := make(chan *control.Conn), make(chan error, len(addresses))
 	var failures []error

@@ -57,7 +57,7 @@ func (r *rank) measure(job control.Job, order *protocol.Meet, partner protocol.P
 	switch {
 	case damage != "":
 		result = failed(&kernels.Failure{Cause: results.Corrupt, Detail: damage})
-	case timed:
+	case timed && !m.stopped:
 		result = protocol.Measured{Status: results.OK, Samples: cell.Samples, Mean: cell.Mean, StdDev: cell.StdDev, Min: cell.Min, Max: cell.Max}
 	case failure != nil && job.Context.Err() == nil:
 		result = failed(failure)

@@ -6,10 +6,12 @@ import (
 	"net"
 	"time"
 
+	"linktest/internal/awake"
 	"linktest/internal/control"
 	"linktest/internal/protocol"
 	"linktest/kernels"
 	"linktest/results"
+	"linktest/worker/internal/stops"
 )
 
 // note is what two partners tell each other on the management network: an
@@ -22,6 +24,7 @@ type note struct {
 type outcome struct {
 	Failure *kernels.Failure `cbor:"1,keyasint,omitempty"`
 	Damage  string           `cbor:"2,keyasint,omitempty"` // in the partner's cell
+	Stopped bool             `cbor:"9,keyasint,omitempty"` // the process was stopped during the meeting
 }
 
 // meeting is the time that two ranks have a link. Its control connection lets
@@ -35,12 +38,16 @@ type meeting struct {
 	theirs  *outcome
 	over    context.Context // ends with the job, or when the partner has failed
 	end     func()
+
+	stops   uint // of this process, before the meeting
+	stopped bool // either process was stopped, so the times are void; set by part
+	late    bool // the offers took so long that one side may have waited on the fabric alone
 }
 
 // meet connects to a partner, for whom it waits no longer than patience. Whatever
 // it returns, part must follow.
 func (r *rank) meet(job control.Job, link *kernels.Link, partner protocol.Partner, largest int64, patience time.Duration) (*meeting, *kernels.Failure) {
-	m := &meeting{link: link, leader: partner.Address != "", timeout: r.timeout, notes: make(chan note, 3)}
+	m := &meeting{link: link, leader: partner.Address != "", timeout: r.timeout, notes: make(chan note, 3), stops: stops.Count()}
 	over, cancel := context.WithCancel(job.Context)
 	release := r.guard(over, job, link, fmt.Sprintf("the exchange with rank %d", partner.Rank))
 	m.over, m.end = over, func() {
@@ -48,7 +55,7 @@ func (r *rank) meet(job control.Job, link *kernels.Link, partner protocol.Partne
 		cancel()
 	}
 
-	ctx, stop := context.WithTimeout(over, patience)
+	ctx, stop := awake.WithTimeout(over, patience)
 	defer stop()
 	var err error
 	if m.leader {
@@ -65,7 +72,9 @@ func (r *rank) meet(job control.Job, link *kernels.Link, partner protocol.Partne
 	if failure != nil {
 		return m, failure
 	}
+	offered := time.Now()
 	theirs, failure := m.swap(note{Offer: offer}, patience)
+	m.late = time.Since(offered) > patience/2
 	if failure == nil {
 		failure = link.Connect(theirs.Offer)
 	}
@@ -107,7 +116,7 @@ func (m *meeting) swap(mine note, patience time.Duration) (note, *kernels.Failur
 }
 
 func (m *meeting) next(patience time.Duration) (note, bool) {
-	limit := time.NewTimer(patience)
+	limit := awake.NewTimer(patience)
 	defer limit.Stop()
 	var ticks <-chan time.Time
 	idle := m.link.Idler()
@@ -156,6 +165,7 @@ func (m *meeting) part(mine outcome) (*outcome, *kernels.Failure) {
 		m.awaitOutcome(patience)
 		patience = 0
 	}
+	mine.Stopped = stops.Count() != m.stops
 	_ = m.conn.Send(note{Outcome: &mine})
 	m.awaitOutcome(patience)
 	clean := mine.Failure == nil && m.theirs != nil && m.theirs.Failure == nil
@@ -164,6 +174,13 @@ func (m *meeting) part(mine outcome) (*outcome, *kernels.Failure) {
 		_ = tcp.SetLinger(0)
 	}
 	_ = m.conn.Close()
+	m.stopped = mine.Stopped || m.theirs != nil && m.theirs.Stopped
+	switch {
+	case m.stopped:
+		return m.theirs, noControl("a process of the pair was stopped for a while")
+	case m.late && mine.Failure != nil:
+		return m.theirs, noControl("the partner's offer came late or never")
+	}
 	return m.theirs, explain(mine.Failure, m.theirs)
 }
 

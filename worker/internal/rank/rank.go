@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"linktest/cgo"
+	"linktest/internal/awake"
 	"linktest/internal/control"
 	"linktest/internal/machine"
 	"linktest/internal/protocol"
@@ -138,9 +139,11 @@ func (r *rank) guard(ctx context.Context, job control.Job, link *kernels.Link, w
 	cancel := context.AfterFunc(ctx, func() {
 		defer close(finished)
 		link.Abort(true)
+		limit := awake.NewTimer(max(r.timeout, 2*time.Second) + 2*time.Second)
+		defer limit.Stop()
 		select {
 		case <-released:
-		case <-time.After(max(r.timeout, 2*time.Second) + 2*time.Second):
+		case <-limit.C:
 			r.node.Reply(job, control.Encode(stuck(what)), true)
 		}
 	})

@@ -89,8 +89,9 @@ score:
 bench-report: build
 	$(GO) run ./tests/bench/report
 
+RUNS ?= 1000
 chaos: build
-	$(GO) test ./tests/chaos -count=1 -timeout 2h -runs 200
+	$(GO) test ./tests/chaos -count=1 -timeout 3h -runs $(RUNS)
 
 # Shrinking each new input for the default minute would use up the whole time.
 FUZZTIME ?= 30s

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -18,8 +19,9 @@ import (
 )
 
 var (
-	runs  = flag.Int("runs", 8, "how many runs to break")
-	first = flag.Int("seed", 0, "seed of the first")
+	runs    = flag.Int("runs", len(mischiefs), "how many runs to break")
+	abreast = flag.Int("abreast", 3, "how many of them at a time")
+	first   = flag.Int("seed", 0, "seed of the first")
 )
 
 // Each run has a network, a /dev/shm and a small disk of its own. Its data travel between
@@ -31,48 +33,93 @@ const lab = `ip link add data0 type veth peer name far; ip link set far up; ip l
 
 type trial struct {
 	*harness.Running
-	t       *testing.T
-	random  *rand.Rand
-	keeper  string // a process that holds the namespaces after the run
-	ranks   []int  // process ids
-	victims []int
-	allowed []int // exit statuses
-	cut     bool  // a cell may have failed without a victim
-	partial bool  // the matrix may have holes
+	t         *testing.T
+	random    *rand.Rand
+	keeper    string // a process that holds the namespaces after the run
+	ranks     []int  // process ids
+	victims   []int
+	allowed   []int         // exit statuses
+	cut       bool          // a cell may have failed without a victim
+	partial   bool          // the matrix may have holes
+	thawed    bool          // the victims may have come back
+	blameless bool          // no host may be named as lost or unreachable
+	pause     time.Duration // for which processes were stopped
+	hosts     int
+}
+
+// mischief is something that happens to a run, and what kind of run it needs.
+type mischief struct {
+	name    string
+	do      func(*trial)
+	overTCP bool
+	hosts   int // 0 for a local run
+	perHost int
+	flags   []string
+}
+
+var mischiefs = []mischief{
+	{name: "kill rank", do: (*trial).killRank},
+	{name: "freeze rank", do: (*trial).freezeRank},
+	{name: "cut and heal", do: (*trial).cutAndHeal, overTCP: true},
+	{name: "kill launcher", do: (*trial).killLauncher},
+	{name: "fill disk", do: (*trial).fillDisk},
+	{name: "rubbish", do: (*trial).rubbish},
+	{name: "interrupt", do: (*trial).interrupt},
+	{name: "freeze and thaw", do: (*trial).freezeAndThaw},
+	{name: "suspend", do: (*trial).suspend},
+	{name: "second run", do: (*trial).secondRun},
+	{name: "outage at launcher", do: (*trial).outageAtLauncher, hosts: 4, perHost: 1},
+	{name: "outage everywhere", do: (*trial).outageEverywhere, hosts: 3, perHost: 2},
+	{name: "outage at inner node", do: (*trial).outageAtInnerNode, hosts: 11, perHost: 3,
+		flags: []string{"--min-runtime=12s", "-s", "8", "--all-to-all=false"}},
+	{name: "outage past grace", do: (*trial).outagePastGrace, hosts: 4, perHost: 1, flags: []string{"--grace=2s"}},
+	{name: "lose rack", do: (*trial).loseRack, hosts: 7, perHost: 1},
 }
 
 // TestChaos gives every run one mischief by turns, and perhaps some that any run must bear.
 func TestChaos(t *testing.T) {
 	harness.NeedRoot(t)
 	harness.Need(t, "nft", "nsenter", "bash")
-	mischief := []func(*trial){(*trial).killRank, (*trial).freezeRank, (*trial).cutAndHeal, (*trial).killLauncher,
-		(*trial).fillDisk, (*trial).rubbish, (*trial).interrupt, (*trial).freezeAndThaw}
+	slots := make(chan struct{}, *abreast)
+	var trials sync.WaitGroup
 	for seed := *first; seed < *first+*runs; seed++ {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			c := start(t, seed, seed%len(mischief) == 2)
-			if c.random.IntN(3) == 0 {
-				c.rubbish()
-			}
-			time.Sleep(time.Duration(c.random.IntN(500)) * time.Millisecond)
-			mischief[seed%len(mischief)](c)
-			c.check()
+		slots <- struct{}{}
+		m := mischiefs[seed%len(mischiefs)]
+		trials.Go(func() {
+			defer func() { <-slots }()
+			t.Run(fmt.Sprint("seed ", seed, " ", m.name), func(t *testing.T) {
+				c := start(t, seed, m)
+				if c.random.IntN(3) == 0 && m.hosts == 0 {
+					c.rubbish()
+				}
+				time.Sleep(time.Duration(c.random.IntN(500)) * time.Millisecond)
+				m.do(c)
+				c.check()
+			})
 		})
 	}
+	trials.Wait()
 }
 
-func start(t *testing.T, seed int, overTCP bool) *trial {
+func start(t *testing.T, seed int, m mischief) *trial {
 	random := rand.New(rand.NewPCG(uint64(seed), 0))
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	n, mode := 4+random.IntN(4), pick("tcp", "shm")
-	if overTCP {
+	wrap := append(conformance.Namespace(t), "unshare", "--mount", "--ipc", "sh", "-ec", lab, "sh")
+	if m.hosts > 0 {
+		n = m.hosts * m.perHost
+		wrap = append(wrap, "sh", "-ec", hostsLab, "sh", strconv.Itoa(m.hosts), strconv.Itoa(m.perHost))
+	}
+	if m.overTCP || m.hosts > 0 {
 		mode = "tcp"
 	}
-	target := conformance.Target{Mode: mode, Timeout: "3s", Wrap: append(conformance.Namespace(t), "unshare", "--mount", "--ipc", "sh", "-ec", lab, "sh")}
-	cmd := target.Command(t, "-o", "disk/r.sion", "--interface=data0", fmt.Sprint("--tasks=", n), "--min-runtime=4s", "-n", "8", "-w", "1",
-		"-s", pick("8", "300k", "0,5000"), "--kernel", pick("semidirectional", "bidirectional", "unidirectional"),
-		"--check-buffers="+pick("true", "false"), "--parallel-sion-file="+pick("true", "false"), "--all-to-all="+pick("true", "false"))
+	flags := []string{"-o", "disk/r.sion", "--interface=data0", fmt.Sprint("--tasks=", n), "-n", "8", "-w", "1",
+		"--min-runtime=4s", "--kernel", pick("semidirectional", "bidirectional", "unidirectional"),
+		"--check-buffers=" + pick("true", "false"), "--parallel-sion-file=" + pick("true", "false"),
+		"--all-to-all=" + pick("true", "false"), "-s", pick("8", "300k", "0,5000")}
+	cmd := conformance.Target{Mode: mode, Timeout: "3s", Wrap: wrap}.Command(t, append(flags, m.flags...)...)
 	t.Log(cmd.Args[slices.Index(cmd.Args, "run"):])
-	c := &trial{t: t, random: random, allowed: []int{0}}
+	c := &trial{t: t, random: random, allowed: []int{0}, hosts: m.hosts}
 	c.Running = harness.Launch(t, cmd)
 	harness.Eventually(t, "the result file", func() bool {
 		id, _ := os.ReadFile(cmd.Dir + "/keeper")
@@ -85,7 +132,11 @@ func start(t *testing.T, seed int, overTCP bool) *trial {
 		c.Signal(pid, syscall.SIGKILL)
 	})
 	for rank := range n {
-		c.ranks = append(c.ranks, c.Rank(rank))
+		if rank == 0 && m.hosts > 0 {
+			c.ranks = append(c.ranks, cmd.Process.Pid)
+		} else {
+			c.ranks = append(c.ranks, c.Rank(rank))
+		}
 	}
 	return c
 }
@@ -105,7 +156,7 @@ func (c *trial) harm(signal syscall.Signal) {
 func (c *trial) killRank()   { c.harm(syscall.SIGKILL) }
 func (c *trial) freezeRank() { c.harm(syscall.SIGSTOP) }
 
-// freezeAndThaw wakes the victims once they have been given up, which must not hurt the others.
+// freezeAndThaw wakes the victims once they are lost. Either they make up their pairs, or the run has ended.
 func (c *trial) freezeAndThaw() {
 	c.freezeRank()
 	harness.Eventually(c.t, "the loss", func() bool {
@@ -117,6 +168,7 @@ func (c *trial) freezeAndThaw() {
 			_ = syscall.Kill(c.ranks[rank], syscall.SIGCONT) // the launcher may just have ended it
 		}
 	}
+	c.allowed, c.thawed = []int{0, 3}, true
 }
 
 func (c *trial) cutAndHeal() {
@@ -154,11 +206,24 @@ func (c *trial) check() {
 	if !slices.Contains(c.allowed, o.Status) || strings.Contains(o.Stderr, "DATA RACE") || strings.Contains(o.Stderr, "Sanitizer") {
 		t.Fatalf("exit status %d, want %v\n%s%s", o.Status, c.allowed, o.Stdout, o.Stderr)
 	}
+	if c.hosts > 0 {
+		c.connect() // so that ranks which are cut off learn of the end
+	}
 	harness.Eventually(t, "the workers' end", func() bool { return !slices.ContainsFunc(c.ranks, harness.Alive) })
 	if left := c.inside("ls -A /dev/shm; ipcs -m | grep ^0x; ss -Hltn; true"); left != "" {
 		t.Errorf("left behind: %s", left)
 	}
 	run := harness.Result(t, c.File)
+	if c.thawed {
+		c.victims = slices.DeleteFunc(c.victims, func(v int) bool { return run.Ranks[v].State == results.Active })
+		if (o.Status == 0) != (len(c.victims) == 0) {
+			t.Errorf("exit status %d, with the ranks %v lost\n%s", o.Status, c.victims, o.Stderr)
+		}
+	}
+	if c.blameless {
+		c.checkVerdict(run, o.Status)
+	}
+	c.checkNoCellSpansPause(run)
 	if !c.partial {
 		harness.WantSurvivors(t, run, c.victims...)
 	}
@@ -172,7 +237,7 @@ func (c *trial) check() {
 			t.Errorf("sweep %d: %+v, %v\n%s", sweep, sum, err, o.Stderr)
 		}
 	}
-	if run.Complete && (o.Status == 4 || o.Status == -1) || !run.Complete && !c.partial {
+	if run.Complete && (o.Status == 4 || o.Status == -1) || !run.Complete && !c.partial && o.Status != 4 {
 		t.Errorf("complete is %v after exit status %d", run.Complete, o.Status)
 	}
 }

@@ -82,6 +82,7 @@ bench: build
 bench-scale: build
 	$(GO) run ./tests/bench/ranks
 	$(GO) test ./launcher/internal/coordinator -run '^$$' -bench Simulated -benchtime 1x -timeout 1h
+	$(GO) test ./launcher/internal/coordinator -run LosingAQuarter -v -ranks 65536 -timeout 1h
 
 score:
 	$(GO) run ./tests/bench/verdicts

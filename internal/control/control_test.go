@@ -182,3 +182,19 @@ func FuzzMessages(f *testing.F) {
 		}
 	})
 }
+
+func TestNoReportIsDroppedWhileTheParentIsSlow(t *testing.T) {
+	const reports = 1000
+	near, far := net.Pipe()
+	p := newPeer()
+	go p.write(&Conn{Conn: near}, time.Minute)
+	for rank := range int32(reports) {
+		p.send(Report{Lost: []Loss{{Rank: rank}}})
+	}
+	p.hangUp()
+	heard := 0
+	listen(newPeer(), &Conn{reader: bufio.NewReader(far)}, func(r Report) { heard += len(r.Lost) }, func(error) {})
+	if heard != reports {
+		t.Errorf("the parent heard of %d losses of %d", heard, reports)
+	}
+}

@@ -27,6 +27,7 @@ type simulation struct {
 	profile *profile.Profile
 	measure func(rank, partner int32, order *protocol.Meet) protocol.Measured // nil for all well
 	dies    func(rank int32, order *protocol.Meet) bool
+	after   func(step int) // is called between steps, and may be nil
 
 	sites []*site // the launcher's, then the ranks'
 	steps []time.Duration
@@ -38,10 +39,38 @@ type site struct {
 	incoming chan net.Conn
 	down     chan struct{}
 
-	mu    sync.Mutex
-	open  map[*pipe]bool
-	peak  int
-	close sync.Once
+	mu     sync.Mutex
+	open   map[*pipe]bool
+	peak   int
+	close  sync.Once
+	healed chan struct{} // nil unless it is cut off
+}
+
+// cutOff holds up all that the site sends and is sent, also the end of a connection, for a time.
+func (s *site) cutOff(d time.Duration) {
+	healed := make(chan struct{})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.healed = healed
+	time.AfterFunc(d, func() { close(healed) })
+}
+
+// connected waits until the sites are not cut off, and reports whether that came before giveUp.
+func connected(giveUp <-chan struct{}, sites ...*site) bool {
+	for _, s := range sites {
+		s.mu.Lock()
+		healed := s.healed
+		s.mu.Unlock()
+		if healed == nil {
+			continue
+		}
+		select {
+		case <-healed:
+		case <-giveUp:
+			return false
+		}
+	}
+	return true
 }
 
 type pipe struct {
@@ -55,7 +84,16 @@ func (p *pipe) Close() error {
 	p.near.mu.Lock()
 	delete(p.near.open, p)
 	p.near.mu.Unlock()
-	return p.Conn.Close()
+	go func() {
+		connected(nil, p.near, p.far)
+		_ = p.Conn.Close()
+	}()
+	return nil
+}
+
+func (p *pipe) Write(data []byte) (int, error) {
+	connected(nil, p.near, p.far)
+	return p.Conn.Write(data)
 }
 
 func (s *site) hold(p net.Conn) net.Conn {
@@ -89,9 +127,12 @@ func (s *site) Close() error {
 }
 
 func (sim *simulation) network(secret control.Secret, from *site) control.Network {
-	return control.Network{Secret: secret, Dial: func(_ context.Context, address string) (net.Conn, error) {
+	return control.Network{Secret: secret, Dial: func(ctx context.Context, address string) (net.Conn, error) {
 		ip := netip.MustParseAddrPort(address).Addr().As4()
 		to := sim.sites[int(ip[1])<<16|int(ip[2])<<8|int(ip[3])]
+		if !connected(ctx.Done(), from, to) {
+			return nil, context.Cause(ctx)
+		}
 		near, far := net.Pipe()
 		select {
 		case <-from.down:
@@ -162,6 +203,9 @@ func (*simulation) Begin(*results.Run)  {}
 func (*simulation) Note(string, ...any) {}
 func (sim *simulation) Step(_ int, step results.Step, _ float64) {
 	sim.steps = append(sim.steps, time.Duration(step.Duration*float64(time.Second)))
+	if sim.after != nil {
+		sim.after(len(sim.steps))
+	}
 }
 
 func simulate(ranks int) *simulation {

@@ -38,6 +38,10 @@ linters:
           list-mode: lax
           allow: [linktest/worker, linktest/kernels, linktest/cgo, linktest/sionfile, linktest/results, linktest/internal]
           deny: [{pkg: linktest/, desc: a worker knows nothing of launching or reports}]
+        outputs:
+          files: ["!**/internal/keep/**", "!**/sionfile/**", "!**/launcher/internal/start/**"]
+          list-mode: lax
+          deny: [{pkg: github.com/google/renameio, desc: "outputs are made by internal/keep, which spares results"}]
         internal:
           files: ["${base-path}/internal/**", "!$test"]
           list-mode: lax

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -77,9 +78,12 @@ func (c *checker) hostsOfRanks(ranks []int) []int32 {
 	return slices.Compact(hosts)
 }
 
-// rankReasons returns a sentence on the state of each of the first few ranks.
+// rankReasons returns a sentence on the state of each of the first few ranks to go.
 func (c *checker) rankReasons(ranks []int) (sentences []string) {
 	const most = 5
+	ranks = slices.SortedStableFunc(slices.Values(ranks), func(a, b int) int {
+		return cmp.Compare(c.Run.Ranks[a].Outage.At, c.Run.Ranks[b].Outage.At)
+	})
 	for _, rank := range ranks[:min(len(ranks), most)] {
 		if reason := c.Run.Ranks[rank].Reason; reason != "" {
 			sentences = append(sentences, fmt.Sprintf("Rank %d on %s: %s.", rank, c.Hosts[c.HostOf[rank]].Name, reason))

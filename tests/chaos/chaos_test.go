@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"linktest/internal/control"
 	"linktest/results"
 	"linktest/tests/conformance"
 	"linktest/tests/harness"
@@ -21,6 +22,7 @@ import (
 var (
 	runs    = flag.Int("runs", len(mischiefs), "how many runs to break")
 	abreast = flag.Int("abreast", 3, "how many of them at a time")
+	nice    = flag.Int("nice", 0, "niceness of the runs; the mischief must keep its own, or it comes too late")
 	first   = flag.Int("seed", 0, "seed of the first")
 )
 
@@ -61,6 +63,7 @@ var mischiefs = []mischief{
 	{name: "kill rank", do: (*trial).killRank},
 	{name: "freeze rank", do: (*trial).freezeRank},
 	{name: "cut and heal", do: (*trial).cutAndHeal, overTCP: true},
+	{name: "cut under check", do: (*trial).cutUnderCheck, overTCP: true, flags: []string{"--check"}},
 	{name: "kill launcher", do: (*trial).killLauncher},
 	{name: "fill disk", do: (*trial).fillDisk},
 	{name: "rubbish", do: (*trial).rubbish},
@@ -71,7 +74,7 @@ var mischiefs = []mischief{
 	{name: "outage at launcher", do: (*trial).outageAtLauncher, hosts: 4, perHost: 1},
 	{name: "outage everywhere", do: (*trial).outageEverywhere, hosts: 3, perHost: 2},
 	{name: "outage at inner node", do: (*trial).outageAtInnerNode, hosts: 11, perHost: 3,
-		flags: []string{"--min-runtime=12s", "-s", "8", "--all-to-all=false"}},
+		flags: []string{"--min-runtime=12s", "--all-to-all=false"}},
 	{name: "outage past grace", do: (*trial).outagePastGrace, hosts: 4, perHost: 1, flags: []string{"--grace=2s"}},
 	{name: "lose rack", do: (*trial).loseRack, hosts: 7, perHost: 1},
 }
@@ -106,9 +109,14 @@ func start(t *testing.T, seed int, m mischief) *trial {
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	n, mode := 4+random.IntN(4), pick("tcp", "shm")
 	wrap := append(conformance.Namespace(t), "unshare", "--mount", "--ipc", "sh", "-ec", lab, "sh")
+	wrap = append(wrap, "nice", "-n", strconv.Itoa(*nice))
 	if m.hosts > 0 {
 		n = m.hosts * m.perHost
 		wrap = append(wrap, "sh", "-ec", hostsLab, "sh", strconv.Itoa(m.hosts), strconv.Itoa(m.perHost))
+	}
+	sizes := pick("8", "300k", "0,5000")
+	if n > control.Fanout {
+		sizes = "8"
 	}
 	if m.overTCP || m.hosts > 0 {
 		mode = "tcp"
@@ -116,7 +124,7 @@ func start(t *testing.T, seed int, m mischief) *trial {
 	flags := []string{"-o", "disk/r.sion", "--interface=data0", fmt.Sprint("--tasks=", n), "-n", "8", "-w", "1",
 		"--min-runtime=4s", "--kernel", pick("semidirectional", "bidirectional", "unidirectional"),
 		"--check-buffers=" + pick("true", "false"), "--parallel-sion-file=" + pick("true", "false"),
-		"--all-to-all=" + pick("true", "false"), "-s", pick("8", "300k", "0,5000")}
+		"--all-to-all=" + pick("true", "false"), "-s", sizes}
 	cmd := conformance.Target{Mode: mode, Timeout: "3s", Wrap: wrap}.Command(t, append(flags, m.flags...)...)
 	t.Log(cmd.Args[slices.Index(cmd.Args, "run"):])
 	c := &trial{t: t, random: random, allowed: []int{0}, hosts: m.hosts}
@@ -131,11 +139,15 @@ func start(t *testing.T, seed int, m mischief) *trial {
 		pid, _ := strconv.Atoi(c.keeper)
 		c.Signal(pid, syscall.SIGKILL)
 	})
-	for rank := range n {
-		if rank == 0 && m.hosts > 0 {
-			c.ranks = append(c.ranks, cmd.Process.Pid)
-		} else {
-			c.ranks = append(c.ranks, c.Rank(rank))
+	c.ranks = slices.Repeat([]int{cmd.Process.Pid}, n) // among several hosts, the launcher is rank 0
+	for _, process := range c.Descendants() {
+		environment, _ := process.Environ()
+		for _, variable := range environment {
+			name, value, _ := strings.Cut(variable, "=")
+			if name == "LINKTEST_RANK" || name == "OMPI_COMM_WORLD_RANK" {
+				rank, _ := strconv.Atoi(value)
+				c.ranks[rank] = process.PID
+			}
 		}
 	}
 	return c
@@ -176,6 +188,24 @@ func (c *trial) cutAndHeal() {
 	time.Sleep(time.Duration(500+c.random.IntN(4000)) * time.Millisecond)
 	c.inside("nft flush ruleset")
 	c.allowed, c.cut, c.partial = []int{0, 3}, true, true
+}
+
+// cutUnderCheck wants the run's verdict and exit status to be those of check, whatever they are.
+func (c *trial) cutUnderCheck() {
+	c.cutAndHeal()
+	o := c.awaitEnd()
+	check := harness.Run(c.t, "/", harness.Binary(c.t), "check", c.File)
+	c.allowed = []int{check.Status}
+	if check.Stdout == "" || !strings.HasSuffix(o.Stdout, check.Stdout) {
+		c.t.Errorf("the run printed\n%s\nand check\n%s%s", o.Stdout, check.Stdout, check.Stderr)
+	}
+}
+
+// awaitEnd is Wait, and lets that be called again.
+func (c *trial) awaitEnd() harness.Outcome {
+	o := c.Wait()
+	c.Wait = func() harness.Outcome { return o }
+	return o
 }
 
 func (c *trial) killLauncher() {

@@ -70,7 +70,18 @@ func (c *trial) outageAtLauncher() { c.outage(0) }
 func (c *trial) outageEverywhere() { c.outage(0, 1, 2) }
 
 // Of 33 ranks each even one is the parent of the next. So each even host has a child on the host after it.
-func (c *trial) outageAtInnerNode() { c.outage(2 + 2*c.random.IntN(4)) }
+func (c *trial) outageAtInnerNode() {
+	const perHost, timeToReturn = 3, 3 * time.Second
+	host := 2 + 2*c.random.IntN(4)
+	c.outage(host)
+	// A run does not wait for a single host. If it ends before that one is back, the host is named, and no other.
+	healed := time.Now()
+	o := c.awaitEnd()
+	if o.Status == 3 && harness.Result(c.t, c.File).Written.Sub(healed) < timeToReturn {
+		c.t.Log("the run ended during the outage")
+		c.victims, c.allowed, c.blameless = []int{perHost * host, perHost*host + 1, perHost*host + 2}, []int{3}, false
+	}
+}
 
 func (c *trial) outagePastGrace() {
 	c.disconnect(0)

@@ -55,8 +55,13 @@ func (c *Coordinator) needsWorld() bool {
 	})
 }
 
-// blameFirstToGo takes back the loss of ranks that MPI's launcher ended because another had died.
-func (c *Coordinator) blameFirstToGo() {
+// clearLead is by how much a rank must die before those of other hosts to count as the cause of their end. Slurm's
+// PMIx waits a second before it ends a step; a signal to the whole step reaches the ranks within milliseconds.
+const clearLead = 250 * time.Millisecond
+
+// blameFirstToGo takes back the loss of ranks that MPI ended because of another,
+// if that one was lost at least lead before any on another host.
+func (c *Coordinator) blameFirstToGo(lead time.Duration) {
 	ranks := c.run.Ranks
 	lives := func(r results.Rank) bool { return r.State != results.Lost }
 	if !c.needsWorld() || slices.ContainsFunc(ranks, lives) {
@@ -72,15 +77,18 @@ func (c *Coordinator) blameFirstToGo() {
 		return
 	}
 	slices.SortStableFunc(died, func(a, b int32) int { return cmp.Compare(ranks[a].Outage.At, ranks[b].Outage.At) })
+	stopped := "MPI ended the other ranks after some had fallen silent"
 	if len(died) == len(ranks) {
 		first := died[0]
-		lead := units.Time(ranks[died[1]].Outage.At - ranks[first].Outage.At)
-		c.setState(first, results.Lost, fmt.Sprintf("%s first, %s before any other, and MPI then ended the rest", outage.Ended, lead))
-		c.unfinished = "MPI ended all ranks after " + c.name(first) + " had died"
-		died = died[1:]
-	} else {
-		c.unfinished = "MPI ended all ranks after one had fallen silent"
+		elsewhere := slices.IndexFunc(died, func(rank int32) bool { return ranks[rank].Host != ranks[first].Host })
+		ahead := ranks[died[max(elsewhere, 1)]].Outage.At - ranks[first].Outage.At
+		c.setState(first, results.Lost, fmt.Sprintf("%s first, by %s, and then all others did", outage.Ended, units.Time(ahead)))
+		if ahead < lead.Seconds() {
+			return
+		}
+		died, stopped = died[1:], "MPI ended all ranks after "+c.name(first)+" had died"
 	}
+	c.unfinished = stopped
 	for _, rank := range died {
 		c.setState(rank, results.Active, "")
 	}
@@ -88,12 +96,15 @@ func (c *Coordinator) blameFirstToGo() {
 
 // judgeLosses says, once no rank can come back, what the losses mean for the outcome.
 func (c *Coordinator) judgeLosses() {
-	c.blameFirstToGo()
+	c.blameFirstToGo(clearLead)
 	for _, event := range outage.Find(&c.run) {
 		switch {
 		case event.Fault():
 			c.faults = true
-		case event.Kind != outage.Returned:
+		case event.Kind == outage.Returned:
+		case event.Isolated:
+			c.unfinished = "the launcher on " + outage.Launcher(&c.run) + " lost contact with all other hosts"
+		default:
 			c.unfinished = cmp.Or(c.unfinished, fmt.Sprintf("%d ranks were lost at once", len(event.Ranks)))
 		}
 	}

@@ -159,15 +159,15 @@ func (c *Coordinator) awaitAnswers(limit time.Duration, worthWaiting func() bool
 	look := time.NewTicker(pingPause)
 	defer look.Stop()
 	var lastReturn time.Time
-	for waited := false; ; waited = true {
+	for looks := 0; ; looks++ {
 		if c.takeAnswers() {
 			lastReturn = time.Now()
 		}
-		stragglers := waited && time.Since(lastReturn) < stragglerTime
+		stragglers := looks > 0 && time.Since(lastReturn) < stragglerTime
 		if len(c.away) == 0 || c.overBudget() || !stragglers && !worthWaiting() {
 			return
 		}
-		if !waited {
+		if looks == 1 { // by now the ranks that are dead have been found so
 			c.store.save()
 			c.Observer.Note("waiting up to %v for %s to answer again", limit.Round(time.Second), units.Count(len(c.away), "rank"))
 		}

@@ -15,6 +15,7 @@ import (
 type UnfitError struct {
 	error
 	Nodes []results.OmittedNode
+	Guess bool // nothing speaks against the nodes but that their ranks were the first to go
 }
 
 func (e *UnfitError) Unwrap() error { return e.error }
@@ -37,7 +38,9 @@ func (c *Coordinator) blameSetUp(err error) error {
 	if !c.Restartable || !c.needsWorld() || exit.Of(err) == exit.Usage || cause != nil && !errors.Is(cause, errUnfit) {
 		return err
 	}
-	c.blameFirstToGo()
+	// A rank that aborts in MPI_Init is barely ahead of those that are ended for it. The next start tests the guess.
+	c.blameFirstToGo(0)
+	guess := len(c.unfit) == 0 && c.unfinished != ""
 	// Each of these can lead to the next on other nodes.
 	for _, state := range []results.State{results.Absent, results.Lost} {
 		if len(c.unfit) > 0 {
@@ -56,7 +59,7 @@ func (c *Coordinator) blameSetUp(err error) error {
 	if len(ranks) == 0 || 2*len(ranks) > len(c.run.Ranks) { // what most ranks have is no node's fault
 		return err
 	}
-	unfit, named := &UnfitError{error: err}, map[string]bool{}
+	unfit, named := &UnfitError{error: err, Guess: guess}, map[string]bool{}
 	for _, rank := range ranks {
 		if node := c.run.Ranks[rank].Node; !named[node] {
 			named[node] = true

@@ -73,6 +73,7 @@ const mostRestarts = 3
 func (s *Session) launchInJob(ctx context.Context) error {
 	s.restartable = true
 	var omitted []results.OmittedNode
+	guessed := 0 // how many of the last omitted nodes were guesses
 	for restarts := 0; ; restarts++ {
 		ranks, err := start.InJob(ctx, s.Profile, s.Job, omitted, s.progress.Note)
 		if err != nil {
@@ -83,7 +84,14 @@ func (s *Session) launchInJob(ctx context.Context) error {
 		if !errors.As(err, &unfit) || restarts == mostRestarts {
 			return err
 		}
-		omitted = slices.Concat(ranks.Omitted, unfit.Nodes)
+		// The start has failed without them too, so they may well be sound.
+		for i := len(omitted) - guessed; i < len(omitted); i++ {
+			ranks.Omitted[i].Fault = false
+		}
+		omitted, guessed = slices.Concat(ranks.Omitted, unfit.Nodes), 0
+		if unfit.Guess {
+			guessed = len(unfit.Nodes)
+		}
 		var nodes []string
 		for _, o := range omitted {
 			nodes = append(nodes, o.Node)

@@ -111,7 +111,7 @@ func TestChoiceAmongTopologies(t *testing.T) {
 - {topology: racks, block: {blocks: [{block: b, nodes: "c[1-6]"}]}}
 - {topology: other, tree: {switches: [{switch: o, nodes: "c[1-4]"}]}}
 - {topology: cpu, cluster_default: true, tree: {switches: [{switch: c, nodes: "c[1-4]"}]}}
-- {topology: gpu, ring: {rings: [{ring: g, nodes: "g[1-4]"}]}}
+- {topology: gpu, tree: {}, flat: false, ring: {rings: [{ring: g, nodes: "g[1-4]"}]}}
 `
 	file, err := ReadFile(strings.NewReader(text))
 	if err != nil {

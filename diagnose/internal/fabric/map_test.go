@@ -162,7 +162,7 @@ func TestBadTopologies(t *testing.T) {
 		"SwitchName=a Switches=b":              `"b", which is not declared`,
 		"SwitchName=a Switches=a":              "below itself",
 		conf + conf:                            "declared twice",
-		"- topology: t\n  flat: false":         "none of tree",
+		"- topology: t\n  flat: false":         "is not flat",
 		"- topology: t\n  tree: [":             "yaml",
 		wide:                                   "at most",
 		netdiscover[:1500]:                     "line",

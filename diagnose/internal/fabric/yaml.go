@@ -23,25 +23,25 @@ const (
 type yamlTopology struct {
 	Topology string
 	Default  bool `yaml:"cluster_default"`
-	Tree     *struct{ Switches []declaration }
-	Torus3d  *struct{ Toruses []torus }
-	Ring     *struct{ Rings []declaration }
-	Block    *struct{ Blocks []declaration }
+	Tree     struct{ Switches []declaration }
+	Torus3d  struct{ Toruses []torus }
+	Ring     struct{ Rings []declaration }
+	Block    struct{ Blocks []declaration }
 	Flat     any // true, or options
 }
 
 // build returns the map, and a rank that is lower for the kinds that tell more about the network.
 func (t *yamlTopology) build(room *budget) (m *Map, rank int, err error) {
 	switch {
-	case t.Tree != nil:
+	case len(t.Tree.Switches) > 0:
 		m, err = buildTree(t.Tree.Switches, room)
-	case t.Torus3d != nil:
+	case len(t.Torus3d.Toruses) > 0:
 		rank = 1
 		m, err = buildToruses(t.Torus3d.Toruses, room)
-	case t.Ring != nil:
+	case len(t.Ring.Rings) > 0:
 		rank = 2
 		m, err = buildRings(t.Ring.Rings, room)
-	case t.Block != nil:
+	case len(t.Block.Blocks) > 0:
 		rank = 3
 		m, err = buildTree(t.Block.Blocks, room)
 	case t.Flat != nil && t.Flat != false:
@@ -55,7 +55,7 @@ func (t *yamlTopology) build(room *budget) (m *Map, rank int, err error) {
 	return m, rank, err
 }
 
-var errNoKind = errors.New("it has none of tree, block, ring, torus3d and flat")
+var errNoKind = errors.New("it has no switches, blocks, rings or toruses, and is not flat")
 
 // parseYAML reads topology.yaml. It orders the topologies by kind, and puts the cluster's default before its like.
 func parseYAML(text string) ([]*Map, error) {

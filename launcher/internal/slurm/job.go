@@ -95,14 +95,8 @@ func Lookup(ctx context.Context, id string) (*Job, error) {
 			job.End = at
 		}
 	}
-	job.Topology = Topology(ctx)
+	job.Topology = topologyOf(ctx, job.ID)
 	return job, nil
-}
-
-// Topology returns what `scontrol show topology` prints, or "" where Slurm knows none.
-func Topology(ctx context.Context) string {
-	text, _ := call(ctx, "scontrol", "show", "topology")
-	return text
 }
 
 // jobRows returns the fields of a job: one row, or one for each component.

@@ -98,6 +98,7 @@ func (s linkState) remedy() string {
 func (r rises) judge(seconds float64) linkState {
 	sound := soundErrorBurst + uint64(soundErrorsPerSecond*seconds)
 	downs, bursts, damage := r.events(counter.Down), r.events(counter.Burst), r.events(counter.Damage)
+	passedOn := r.events(counter.Elsewhere)
 	count := func(n uint64, noun string) string { return units.Count(int(min(n, math.MaxInt)), noun) }
 	switch {
 	case downs == 1:
@@ -108,8 +109,8 @@ func (r rises) judge(seconds float64) linkState {
 		return linkState{Fault, CauseErrors, "had " + count(damage, "error")}
 	case bursts > 0:
 		return linkState{Fault, CauseErrors, "had " + count(bursts, "burst") + " of errors"}
-	case r.events(counter.Elsewhere) > sound:
-		return linkState{Warning, "", "received " + count(r.events(counter.Elsewhere), "packet") + " that were damaged on the way"}
+	case passedOn > sound:
+		return linkState{Warning, "", "received " + count(passedOn, "packet") + " that were damaged on the way"}
 	case damage > 0:
 		return linkState{Note, "", "had " + count(damage, "error") + ", no more than a sound link may"}
 	}
@@ -163,7 +164,8 @@ func (c *checker) usedPorts(host int32) usedPorts {
 			if rank < len(sweep.Devices) {
 				name = cmp.Or(sweep.Devices[rank].Name, name)
 			}
-			used.unnamed = used.unnamed || name == ""
+			// An MPI library is told the interface for TCP, and may still prefer an adapter.
+			used.unnamed = used.unnamed || name == "" || sweep.Mode == "mpi"
 			for device := range strings.SplitSeq(name, ",") {
 				if !slices.Contains(used.names, device) {
 					used.names = append(used.names, device)
@@ -245,7 +247,8 @@ func (c *checker) checkPort(host int32, port string, used usedPorts, downWithOth
 	if state.severity == "" {
 		return
 	}
-	f := Finding{ID: "host:" + name, Kind: KindHost, Severity: state.severity, Cause: state.cause, Sweep: results.Unknown,
+	f := Finding{ID: "host:" + name, Kind: KindHost, Severity: state.severity, Cause: state.cause,
+		Sweep:    results.Unknown,
 		Summary:  fmt.Sprintf("%s: the link of %s %s", name, port, state.words),
 		Evidence: c.citeCounters(host), Remedy: state.remedy()}
 	if state.cause == CauseFlapping && downWithOthers {
@@ -295,8 +298,8 @@ func (c *checker) checkSaturated(host int32, used usedPorts) {
 // the counters become its evidence and its cause.
 func (c *checker) corroborate(f Finding) {
 	i := slices.IndexFunc(c.result.Findings, func(old Finding) bool {
-		sameCable := old.Kind == KindCable && f.Kind == KindCable && len(old.Ports) == 2 && slices.Contains(old.Ports, f.Ports[0])
-		return old.ID == f.ID || sameCable
+		bothCables := old.Kind == KindCable && f.Kind == KindCable && len(old.Ports) == 2
+		return old.ID == f.ID || bothCables && slices.Contains(old.Ports, f.Ports[0])
 	})
 	if i < 0 || gravity(&c.result.Findings[i]) < gravity(&f) {
 		c.add(f)

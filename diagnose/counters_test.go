@@ -12,7 +12,8 @@ import (
 
 // quietRun has hosts n1 to n4, each with one rank on core 7 and one device, and no cells.
 func quietRun(device string, samples ...results.HostSample) *results.Run {
-	run := &results.Run{Complete: true, Samples: samples, Sweeps: []results.Sweep{{Mode: "ibverbs", MessageBytes: 1 << 20}}}
+	run := &results.Run{Complete: true, Samples: samples,
+		Sweeps: []results.Sweep{{Mode: "ibverbs", MessageBytes: 1 << 20}}}
 	for i := range 4 {
 		run.Ranks = append(run.Ranks, results.Rank{Host: fmt.Sprint("n", i+1), Core: 7})
 		run.Sweeps[0].Devices = append(run.Sweeps[0].Devices, results.Device{Name: device})
@@ -70,7 +71,8 @@ func TestCountersAreFindingsByThemselves(t *testing.T) {
 		{port, 10, rises{"mlx5_0:1/symbol_error": 6, "mlx5_0:1/port_rcv_errors": 6}, "note host:n2"},
 		{port, 8 * hour, rises{"mlx5_0:1/link_error_recovery": 1}, "fault host:n2 errors"},
 		{port, 10, rises{"mlx5_0:1/port_rcv_remote_physical_errors": 500}, "warning host:n2"},
-		{port, 10, rises{"mlx5_0:1/port_xmit_wait": 1e9, "mlx5_0:1/np_cnp_sent": 1e6, "mlx5_0:1/packet_seq_err": 1e3}, ""},
+		{port, 10, rises{"mlx5_0:1/port_xmit_wait": 1e9, "mlx5_0:1/np_cnp_sent": 1e6}, ""},
+		{port, 10, rises{"mlx5_0:1/packet_seq_err": 1e3}, ""},
 		{"eth0", 10, rises{"eth0/rx_errors": 500}, "fault host:n2 errors"},
 		{"eth0", 10, rises{"eth0/rx_errors": 500, "eth0/rx_fifo_errors": 500, "tcp/retransmits": 500}, ""},
 	} {
@@ -110,7 +112,8 @@ func TestRecordedFlappingLink(t *testing.T) {
 	r := checked(t, savedRun(t, "flapping-link.sion"), Options{})
 	f := r.Findings[0]
 	text := f.Summary + strings.Join(f.Evidence, " ")
-	if r.Verdict != Faulty || f.ID != "host:n07" || f.Cause != CauseFlapping || !strings.Contains(text, "went down 3 times") {
+	if r.Verdict != Faulty || f.ID != "host:n07" || f.Cause != CauseFlapping ||
+		!strings.Contains(text, "went down 3 times") {
 		t.Errorf("%s: %+v", r.Verdict, r.Findings)
 	}
 }

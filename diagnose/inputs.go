@@ -36,7 +36,7 @@ func ReadRoutes(r io.Reader) (*Routes, error) {
 	return &Routes{t}, nil
 }
 
-// useInputs settles the topology, the routes and the declarations. Each is taken from the options, or else from the run.
+// useInputs settles the topology, the routes and the declarations. Each comes from the options, else from the run.
 func (c *checker) useInputs(opt Options) error {
 	c.adaptive = opt.Adaptive || c.Run.Inputs.Adaptive
 	c.useDeclared(opt.Declared)

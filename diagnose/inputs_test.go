@@ -48,7 +48,8 @@ func TestEveryFormOfTopologyPlacesTheHosts(t *testing.T) {
 func TestFlatTopologyTellsNothing(t *testing.T) {
 	run := savedRun(t, "four-hosts.sion")
 	run.Topology = "SwitchName=s Nodes=n[1-4]"
-	for _, text := range []string{"- topology: t\n  flat: true\n", "scontrol: error: No topology information available\n"} {
+	for _, text := range []string{"- topology: t\n  flat: true\n",
+		"scontrol: error: No topology information available\n"} {
 		flat, err := ReadTopology(strings.NewReader(text))
 		if err != nil || checkerWith(t, run, Options{Topology: flat}).topology != nil {
 			t.Errorf("%q: %v", text, err)
@@ -81,7 +82,8 @@ func TestRecordedInputsNeedNoOptions(t *testing.T) {
 	}
 	stored := checkerWith(t, run, Options{})
 	want := results.Declared{Oversubscription: 2, Classes: []results.NodeClass{
-		{Name: "new", Hosts: []string{"n2"}, Bandwidth: 2e9}, {Name: "old", Hosts: []string{"n1", "n3"}, Bandwidth: 1e9}}}
+		{Name: "new", Hosts: []string{"n2"}, Bandwidth: 2e9},
+		{Name: "old", Hosts: []string{"n1", "n3"}, Bandwidth: 1e9}}}
 	if !reflect.DeepEqual(stored.topology, given.topology) || stored.router == nil {
 		t.Errorf("stored: %+v, %s", stored.topology, stored.routesDoubt)
 	}
@@ -126,7 +128,8 @@ func TestPortErrors(t *testing.T) {
 		want                       []string
 	}{
 		{"two leaves", "n1 n2 n5 n6", "before", "after", nil, []string{flapping, "fault " + cable, saturated}},
-		{"with more printed", "n1 n2 n5 n6", "before", "after-verbose", nil, []string{flapping, "fault " + cable, saturated}},
+		{"with more printed", "n1 n2 n5 n6", "before", "after-verbose", nil,
+			[]string{flapping, "fault " + cable, saturated}},
 		{"one leaf", "n1 n2 n3 n4", "before", "after", nil, []string{"note " + cable}},
 		{"no change", "n1 n2 n5 n6", "none", "none", nil, nil},
 		{"swapped", "n1 n2 n5 n6", "after", "before", nil, []string{"warning input:errors", saturated}},
@@ -154,10 +157,12 @@ func TestPortErrorsExplainEarlierFindings(t *testing.T) {
 	run.Ranks[3].Host = "n6"
 	c := checkerWith(t, run, Options{Topology: parsed(t, ReadTopology, "ibsim/ibnetdiscover.txt")})
 	c.doubted = make([]bool, len(c.Hosts))
-	c.add(Finding{ID: "host:n6", Kind: KindHost, Severity: Fault, Confirmed: true, Cause: CauseRate, Hosts: []string{"n6"}})
+	c.add(Finding{ID: "host:n6", Kind: KindHost, Severity: Fault, Confirmed: true, Cause: CauseRate,
+		Hosts: []string{"n6"}})
 	c.add(Finding{ID: "uplink:leaf1", Kind: KindUplink, Severity: Fault, Switches: []string{"leaf1"}})
 	c.add(Finding{ID: "uplink:spine1", Kind: KindUplink, Severity: Fault, Switches: []string{"spine1"}})
-	c.checkPortErrors(parsed(t, ReadPortErrors, "ibsim/errors-before.txt"), parsed(t, ReadPortErrors, "ibsim/errors-after.txt"))
+	c.checkPortErrors(parsed(t, ReadPortErrors, "ibsim/errors-before.txt"),
+		parsed(t, ReadPortErrors, "ibsim/errors-after.txt"))
 	for i, want := range []struct {
 		cause    Cause
 		evidence string

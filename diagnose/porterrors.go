@@ -108,7 +108,7 @@ func (p *portChecker) report(f Finding, cable string, e cableErrors, hosts ...in
 	}
 	if f.Severity == Fault && e.unsure {
 		f.Severity = Warning
-		f.Evidence = append(f.Evidence, "The first output missed some nodes, so these errors may be older than the run.")
+		f.Evidence = append(f.Evidence, "The first output missed some nodes, so these errors may be old.")
 		p.doubts = append(p.doubts, f.Summary+", perhaps before the run.")
 	}
 	p.name(&f, hosts...)

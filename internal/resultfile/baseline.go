@@ -147,7 +147,8 @@ func OpenBaseline(run *results.Run, resultPath string) (baseline *results.Run, c
 			}
 		}
 	}
-	return nil, nil, fmt.Errorf("the run's baseline %s is gone or has changed; its SHA-256 was %x", stored.Path, run.Inputs.BaselineSHA256)
+	return nil, nil, fmt.Errorf("the run's baseline %s is gone or has changed; its SHA-256 was %x",
+		stored.Path, run.Inputs.BaselineSHA256)
 }
 
 func openPacked(packed []byte) (*results.Run, func() error, error) {

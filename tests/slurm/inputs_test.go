@@ -58,7 +58,8 @@ oversubscription = "2:1"
 	equal(t, "declared", fmt.Sprint(harness.Result(t, c.Path("slow.sion")).Declared),
 		"{[{ndr [n02 n03] 1.25e+06} {n[01-99] [n01 n02 n03 n04] 1e+06}] 2}")
 
-	given := c.Run(strings.Fields("linktest check slow.sion --topology fabric.txt --routes routes.txt --baseline good.sion")...)
+	const files = "--topology fabric.txt --routes routes.txt --baseline good.sion"
+	given := c.Run(strings.Fields("linktest check slow.sion " + files)...)
 	for _, name := range []string{"fabric.txt", "routes.txt", "good.sion", "site.toml"} {
 		if err := os.Remove(c.Path(name)); err != nil {
 			t.Fatal(err)

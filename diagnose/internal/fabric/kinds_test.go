@@ -52,7 +52,8 @@ func TestPortListIsTheSameFabric(t *testing.T) {
 }
 
 func TestDataRates(t *testing.T) {
-	for speed, gigabits := range map[string]float64{"4xQDR": 32, "4xFDR10": 40, "4xFDR": 56, "2xHDR": 100, "4xNDR": 400, "": 0} {
+	for speed, gigabits := range map[string]float64{"4xQDR": 32, "4xFDR10": 40, "4xFDR": 56,
+		"2xHDR": 100, "4xNDR": 400, "": 0} {
 		if got := dataRate(speed) * 8e-9; int(got+0.5) != int(gigabits) {
 			t.Errorf("%s carries %v Gbit/s", speed, got)
 		}

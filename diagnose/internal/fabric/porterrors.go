@@ -46,7 +46,8 @@ func ReadPortErrors(r io.Reader) (*PortErrors, error) {
 		summary := summaryLine.FindStringSubmatch(line)
 		switch {
 		case ended && (summary != nil || strings.HasPrefix(line, "GUID")):
-			return nil, fmt.Errorf("line %d: a second output of ibqueryerrors begins; give each in a file of its own", at)
+			return nil, fmt.Errorf("line %d: a second output of ibqueryerrors begins; give each in a file of its own",
+				at)
 		case strings.HasPrefix(line, "Data Counters for"):
 			return nil, fmt.Errorf("line %d: these are data counters; run ibqueryerrors without --counters", at)
 		case strings.HasPrefix(line, "GUID"):
@@ -67,7 +68,8 @@ func ReadPortErrors(r io.Reader) (*PortErrors, error) {
 			e.failures = true
 		}
 		if limited.N == 0 || len(e.counts) > maxPorts {
-			return nil, fmt.Errorf("the output of ibqueryerrors may have %d MiB and %d ports at most", maxTopologyBytes>>20, maxPorts)
+			return nil, fmt.Errorf("the output of ibqueryerrors may have %d MiB and %d ports at most",
+				maxTopologyBytes>>20, maxPorts)
 		}
 	}
 	if err := lines.Err(); err != nil {

@@ -13,7 +13,8 @@ const listedEnd = `(SW|CA|RT)\s+(\d{1,5})\s+(\d{1,3})\s+0x([[:xdigit:]]{1,16})`
 
 var (
 	// CA 1 1 0x0000000000000100 4x QDR - SW 9 1 0x0000000000000200 ( 'n1 HCA-1' - 'leaf1' )
-	linkedPort = regexp.MustCompile(`(?i)^` + listedEnd + `\s+(\S+)\s+(\S+)\s+-\s+` + listedEnd + `\s+\(\s*'(.*)'\s+-\s+'(.*)'\s*\)$`)
+	linkedPort = regexp.MustCompile(`(?i)^` + listedEnd + `\s+(\S+)\s+(\S+)\s+-\s+` + listedEnd +
+		`\s+\(\s*'(.*)'\s+-\s+'(.*)'\s*\)$`)
 	// SW 9 5 0x0000000000000200 4x SDR 'leaf1'
 	emptyPort = regexp.MustCompile(`(?i)^` + listedEnd + `\s+\S+\s+\S+\s+'.*'$`)
 )
@@ -78,7 +79,8 @@ func (l *portList) add(near, far listedPort, speed string) error {
 	l.used[[2]int{at, near.port}] = true
 	if far.kind == "CA" {
 		host, device := splitDescription(far.description)
-		l.Adapters = append(l.Adapters, Adapter{Host: host, Device: device, Port: far.port, GUID: far.guid, LID: far.lid,
+		l.Adapters = append(l.Adapters, Adapter{Host: host, Device: device, Port: far.port,
+			GUID: far.guid, LID: far.lid,
 			Switch: at, SwitchPort: near.port, Speed: speed, Rate: dataRate(speed)})
 	} else {
 		peer := l.switchOf(far)

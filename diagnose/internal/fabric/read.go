@@ -24,7 +24,8 @@ const (
 )
 
 var (
-	typography = strings.NewReplacer("\r\n", "\n", "\r", "\n", "“", `"`, "”", `"`, "‘", "'", "’", "'", "\u00a0", " ")
+	typography = strings.NewReplacer("\r\n", "\n", "\r", "\n",
+		"“", `"`, "”", `"`, "‘", "'", "’", "'", "\u00a0", " ")
 	ibNodeLine = regexp.MustCompile(`(?mi)^[ \t]*(Switch|Ca)[ \t]+\d+[ \t]+"`)
 	ibListLine = regexp.MustCompile(`(?mi)^[ \t]*(SW|CA)[ \t]+\d+[ \t]+\d+[ \t]+0x`)
 	yamlLine   = regexp.MustCompile(`(?mi)^[ \t\[{-]*"?topology"?[ \t]*:`)

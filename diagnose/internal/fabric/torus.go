@@ -142,7 +142,8 @@ func (m *Map) addTorus(t torus, room *budget) error {
 			continue
 		}
 		for i, node := range nodes {
-			m.Adapters = append(m.Adapters, Adapter{Host: node, Switch: first + t.Dims.index(r.Anchor.plus(r.Dims.at(i)))})
+			position := r.Anchor.plus(r.Dims.at(i))
+			m.Adapters = append(m.Adapters, Adapter{Host: node, Switch: first + t.Dims.index(position)})
 		}
 	}
 	return nil

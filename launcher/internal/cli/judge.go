@@ -40,17 +40,20 @@ func judgeOf(p *profile.Profile) *judgeFlags {
 func (j *judgeFlags) bind(set *pflag.FlagSet) {
 	j.set = set
 	set.StringVar(&j.topology, "topology", "",
-		"`FILE` with topology.conf, topology.yaml, or output of 'scontrol show topology' or ibnetdiscover (default: the run's)")
+		"`FILE` with topology.conf, topology.yaml, or output of 'scontrol show topology' or ibnetdiscover "+
+			"(default: the run's)")
 	set.StringVar(&j.routes, "routes", "",
 		"`FILE` with output of dump_fts, to name cables; needs ibnetdiscover's as the topology (default: the run's)")
 	set.BoolVar(&j.adaptive, "adaptive-routing", false, "the fabric routes adaptively or by ECMP: accuse no cable")
 	set.StringVar(&j.baseline, "baseline", "", "result `FILE` of an earlier run to compare with (default: the run's)")
 	set.BoolVar(&j.noBaseline, "no-baseline", false, "judge without the baseline that the run had")
 	set.StringVar(&j.errorsBefore, "errors-before", "", "`FILE` with output of ibqueryerrors from before the run")
-	set.StringVar(&j.errorsAfter, "errors-after", "", "the same `FILE` from after it; cables whose errors rose are named")
+	set.StringVar(&j.errorsAfter, "errors-after", "",
+		"the same `FILE` from after it; cables whose errors rose are named")
 	run := pflag.NewFlagSet("run", pflag.ContinueOnError)
 	j.limits = profile.Bind(run)
-	for _, name := range []string{"threshold", "min-bandwidth", "max-latency", "min-port-share", "class", "oversubscription"} {
+	for _, name := range []string{"threshold", "min-bandwidth", "max-latency", "min-port-share",
+		"class", "oversubscription"} {
 		set.AddFlag(run.Lookup(name))
 	}
 }

@@ -50,7 +50,8 @@ type watcher struct {
 }
 
 // samples returns what each host went through since it was last read, in order of rank.
-func (w *watcher) samples(now time.Duration, replies map[int32]protocol.Rested, cpuOf func(int32) cpu) []results.HostSample {
+func (w *watcher) samples(now time.Duration, replies map[int32]protocol.Rested,
+	cpuOf func(int32) cpu) []results.HostSample {
 	first := w.counters == nil
 	if first {
 		w.counters, w.loads, w.used = map[int32]map[string]uint64{}, map[int32]*protocol.Reading{}, map[int32]float64{}

@@ -52,8 +52,8 @@ func parseClass(text string) (class Class, hosts int, err error) {
 	if prefix, feature, cut := strings.Cut(nodes, ":"); cut && strings.EqualFold(strings.TrimSpace(prefix), "feature") {
 		class.Name, class.Feature = strings.TrimSpace(feature), true
 	}
-	malformed := !found || class.Name == "" || strings.Contains(rate, "=") || !class.Feature && strings.Contains(nodes, ":")
-	if malformed {
+	unknownPrefix := !class.Feature && strings.Contains(nodes, ":")
+	if !found || class.Name == "" || unknownPrefix || strings.Contains(rate, "=") {
 		return class, 0, errors.New(`write a class like "n[01-16] = 90 Gbit/s" or "feature:ndr = 380 Gbit/s"`)
 	}
 	if class.Bandwidth, err = units.ParseRate(strings.TrimSpace(rate)); err != nil {
@@ -83,7 +83,8 @@ func oversubscription(field *float64) value {
 		a, errA := strconv.ParseFloat(strings.TrimSpace(down), 64)
 		b, errB := strconv.ParseFloat(strings.TrimSpace(up), 64)
 		if errA != nil || errB != nil || !(b > 0 && a/b >= 1 && a/b <= highest) {
-			return 0, fmt.Errorf(`%q is not a ratio from 1 to %d; write a leaf's bandwidth down to that up, like "2:1"`, text, highest)
+			return 0, fmt.Errorf(`%q is not a ratio from 1 to %d; write a leaf's bandwidth down to that up, like "2:1"`,
+				text, highest)
 		}
 		return a / b, nil
 	})

@@ -47,7 +47,8 @@ func checkShape(text string) error {
 		}
 		switch {
 		case parts > maxKeyParts:
-			return fmt.Errorf("line %d: a key may have %d parts at most, and text with dots goes in quotes", line, maxKeyParts)
+			return fmt.Errorf("line %d: a key may have %d parts at most, and text with dots goes in quotes",
+				line, maxKeyParts)
 		case nesting > maxNesting:
 			return fmt.Errorf("line %d: tables and lists may be nested %d deep at most", line, maxNesting)
 		case keys > maxKeys:

@@ -5,7 +5,7 @@ import (
 	"regexp"
 )
 
-// ownTopology matches a partition that has another topology than the cluster's default, as is possible since Slurm 25.05.
+// ownTopology matches a partition that has another topology than the cluster's default.
 var ownTopology = regexp.MustCompile(`(?m)^PartitionName=(\S+) .* Topology=(\S+)`)
 
 // topologyOf returns what `scontrol show topology` prints for a job's partition, or "" where Slurm knows none.

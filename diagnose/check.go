@@ -106,6 +106,7 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 	c.checkRanks()
 	c.checkCounters()
 	c.checkPortErrors(opt.ErrorsBefore, opt.ErrorsAfter)
+	c.checkInventory()
 	c.conclude()
 	return c.result, nil
 }

@@ -70,6 +70,7 @@ type Result struct {
 	Hosts      []Host      `json:"-"` // in order of their first rank
 	Switches   []Switch    `json:"-"` // the part of the topology that the run spans, or else the groups that its times show
 	Comparison *Comparison `json:"-"` // nil without a comparable baseline
+	Plugs      []Plug      `json:"-"` // where the culprits are plugged in
 }
 
 // Finding is one thing that is wrong or worth knowing. Hosts, Switches and Ports

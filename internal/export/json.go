@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"io"
 
+	"linktest/internal/inventory"
 	"linktest/results"
 )
 
@@ -24,7 +26,7 @@ type cell struct {
 	Rate    number `json:"bytes_per_s"`
 }
 
-// writeJSON writes the description of the run with one more field, "cells", which has a line for each.
+// writeJSON writes the description of the run with its inventory, its counters, and its cells, a line for each.
 func writeJSON(w io.Writer, s selection) error {
 	d, err := describe(s)
 	if err != nil {
@@ -35,7 +37,15 @@ func writeJSON(w io.Writer, s selection) error {
 		return err
 	}
 	out := bufio.NewWriter(w)
-	_, _ = out.Write(append(bytes.TrimSuffix(head, []byte("}")), ",\n\"cells\":[\n"...)) // the next write repeats an error
+	_, _ = out.Write(append(bytes.TrimSuffix(head, []byte("}")), ",\n\"inventory\":"...)) // the next write repeats an error
+	if err := writeHosts(out, s.Hosts, inventory.Classes(s.Ranks, s.Declared)); err != nil {
+		return err
+	}
+	counters, err := json.Marshal(describeCounters(s.Run))
+	if err != nil {
+		return err
+	}
+	_, _ = fmt.Fprintf(out, ",\n\"counters\":%s,\n\"cells\":[\n", counters)
 	lines, separator := json.NewEncoder(out), byte(' ')
 	for r, err := range s.rows(s.listsUntested()) {
 		if err != nil {

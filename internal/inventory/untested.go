@@ -2,11 +2,8 @@ package inventory
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
-	"linktest/internal/hostlist"
-	"linktest/internal/machine"
 	"linktest/internal/units"
 	"linktest/results"
 )
@@ -50,10 +47,4 @@ func Untested(hosts []results.Host) []string {
 		sentences = append(sentences, fmt.Sprintf("%s on %s: %s", strings.Join(sortedNames(g.ports), ", "), fold(g.hosts), g.why))
 	}
 	return sentences
-}
-
-func fold(hosts []string) string { return hostlist.Fold(hostlist.Sorted(hosts)) }
-
-func sortedNames(names []string) []string {
-	return slices.Compact(slices.SortedFunc(slices.Values(names), machine.CompareNames))
 }

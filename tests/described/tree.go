@@ -46,11 +46,11 @@ func (m *Machine) Describe() results.Host {
 	return host
 }
 
-// resolve follows the link of a class or a bus at the start of a path.
+// resolve follows the links in a path.
 func (m *Machine) resolve(name string) string {
 	for entry := name; entry != "."; entry = path.Dir(entry) {
 		if link := m.Sys[entry]; link != nil && link.Mode&fs.ModeSymlink != 0 {
-			return path.Join(path.Dir(entry), string(link.Data), strings.TrimPrefix(name, entry))
+			return m.resolve(path.Join(path.Dir(entry), string(link.Data), strings.TrimPrefix(name, entry)))
 		}
 	}
 	return name

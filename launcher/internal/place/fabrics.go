@@ -170,7 +170,7 @@ type fabric struct {
 	fabricID
 	names        map[string]bool
 	hosts, ports int
-	reach        int     // hosts, with those whose port there is down
+	reach        int     // hosts, with those whose port for it is down or in another subnet
 	top          float64 // the highest rate
 	besideGPUs   bool
 }
@@ -180,6 +180,15 @@ func (f *fabric) perHost() int { return (f.ports + f.hosts/2) / f.hosts }
 // planeOf reports whether two fabrics are built alike, as the rails of a cluster are if each is a subnet of its own.
 func (f *fabric) planeOf(g *fabric) bool {
 	return f.linkLayer == g.linkLayer && f.top == g.top && f.besideGPUs == g.besideGPUs && f.perHost() == g.perHost()
+}
+
+func (f *fabric) hasPlaceOn(h *results.Hardware) bool {
+	for i := range h.Ports {
+		if h.Ports[i].LinkLayer == f.linkLayer && f.names[h.Ports[i].Name] {
+			return true
+		}
+	}
+	return false
 }
 
 func gatherFabrics(offers []*offer) []*fabric {
@@ -205,20 +214,9 @@ func gatherFabrics(offers []*offer) []*fabric {
 		}
 	}
 	for _, o := range offers {
-		reached := map[*fabric]bool{}
-		for _, port := range o.keptPorts() {
-			reached[byID[fabricOf(port)]] = true
-		}
-		for _, port := range o.Ports {
-			if port.Up || !port.Adapter() {
-				continue
-			}
-			for _, f := range fabrics {
-				reached[f] = reached[f] || f.names[port.Name] && f.linkLayer == port.LinkLayer
-			}
-		}
-		for f, yes := range reached {
-			if yes {
+		for _, f := range fabrics {
+			onIt := slices.ContainsFunc(o.keptPorts(), func(port *results.Port) bool { return fabricOf(port) == f.fabricID })
+			if onIt || f.hasPlaceOn(o.Hardware) {
 				f.reach++
 			}
 		}

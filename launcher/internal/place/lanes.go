@@ -104,6 +104,10 @@ func (pl *placer) checkNames() error {
 		if !exists(pair.Adapter) {
 			return fmt.Errorf("--gpu-map: no host has the adapter %s; 'linktest inventory' lists the ports", pair.Adapter)
 		}
+		seen := slices.ContainsFunc(pl.ranks, func(r Rank) bool { return len(r.GPUs) == 0 || gpuNumber(&r, pair.GPU) >= 0 })
+		if !seen {
+			return unseenGPU(&pl.ranks[0], pair.Adapter, pair.GPU)
+		}
 	}
 	return nil
 }

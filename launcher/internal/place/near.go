@@ -72,7 +72,15 @@ func (pl *placer) ownGPU(r *Rank, port *results.Port) int {
 	if port == nil {
 		return -1
 	}
-	gpu := cmp.Or(pl.mappedGPU(port), port.GPU)
+	return gpuNumber(r, cmp.Or(pl.mappedGPU(port), port.GPU))
+}
+
+func unseenGPU(r *Rank, adapter, gpu string) error {
+	return fmt.Errorf("--gpu-map gives %s the GPU %s, but a rank on %s sees only %s", adapter, gpu, r.Host, strings.Join(r.GPUs, ", "))
+}
+
+// gpuNumber returns the number under which a rank sees a GPU that is given by number or PCI address, or -1.
+func gpuNumber(r *Rank, gpu string) int {
 	if number, err := strconv.Atoi(gpu); err == nil && number < len(r.GPUs) {
 		return number
 	}
@@ -103,8 +111,7 @@ func (pl *placer) chooseGPUs(l *Lane) error {
 			}
 			own, mapped := pl.ownGPU(r, l.ports[rank]), pl.mappedGPU(l.ports[rank])
 			if own < 0 && mapped != "" {
-				return fmt.Errorf("--gpu-map gives %s the GPU %s, but a rank on %s sees only %s",
-					l.ports[rank].Name, mapped, r.Host, strings.Join(r.GPUs, ", "))
+				return unseenGPU(r, l.ports[rank].Name, mapped)
 			}
 			if own < 0 || users[r.GPUs[own]] > 0 && l.Rail == "" && mapped == "" {
 				unserved = append(unserved, rank)

@@ -9,6 +9,7 @@ import (
 
 	"linktest/internal/exit"
 	"linktest/internal/hostlist"
+	"linktest/internal/protocol"
 	"linktest/launcher/internal/coordinator"
 	"linktest/launcher/internal/profile"
 	"linktest/launcher/internal/slurm"
@@ -34,7 +35,7 @@ func InJob(ctx context.Context, p *profile.Profile, job *slurm.Job, omitted []re
 	}
 	for {
 		n := len(job.Ranks(launch.Exclude))
-		if n < 2 {
+		if n < min(2, len(job.Ranks(nil))) { // an inventory may have a single node
 			return nil, exit.With(exit.Fault, fmt.Errorf("srun could not launch a task on %s, which leaves no pair to measure", hostlist.Fold(launch.Exclude)))
 		}
 		door, err := coordinator.Open(n, false)
@@ -42,6 +43,9 @@ func InJob(ctx context.Context, p *profile.Profile, job *slurm.Job, omitted []re
 			return nil, err
 		}
 		launch.Env = workerEnvironment(door)
+		if n == 1 { // a lone task does not take Slurm's number for a rank
+			launch.Env = append(launch.Env, protocol.RankVariable+"=0")
+		}
 		// The step must outlive a request to stop, which the ranks answer with their results.
 		step, err := job.Start(context.WithoutCancel(ctx), launch)
 		if err != nil {

@@ -105,6 +105,14 @@ func (b *book) table(heading, note string, t *chart.Table) {
 		return
 	}
 	b.section(heading, note, float64(min(len(t.Rows), 4)+1)*chart.RowHeight)
+	b.rows(t)
+}
+
+// rows sets a table without a heading.
+func (b *book) rows(t *chart.Table) {
+	if len(t.Rows) == 0 {
+		return
+	}
 	t.Measure(width)
 	for rows := t.Rows; len(rows) > 0; {
 		b.reserve(2*chart.RowHeight + 1)

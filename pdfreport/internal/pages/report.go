@@ -43,6 +43,7 @@ func topics() []topic {
 	return []topic{
 		{"summary", false, (*book).summary},
 		{"findings", false, (*book).findings},
+		{"vendor", false, (*book).vendor},
 		{"baseline", false, (*book).baseline},
 		{"mask", false, (*book).mask},
 		{"hosts", false, (*book).hosts},

@@ -1,0 +1,224 @@
+package pages
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"linktest/diagnose"
+	"linktest/internal/inventory"
+	"linktest/pdfreport/internal/chart"
+	"linktest/results"
+)
+
+// maxVendorHosts of one finding are described.
+const maxVendorHosts = 4
+
+// vendor sets out what a ticket must say of each part at fault. Findings have the numbers of the page before.
+func (b *book) vendor() {
+	if b.Verdict == nil {
+		return
+	}
+	rises := inventory.Rises(b.Run)
+	begun := false
+	for i, f := range b.Verdict.Findings[:min(len(b.Verdict.Findings), maxFindings)] {
+		hosts, ends := b.describedHosts(&f), b.cableEnds(&f)
+		if f.Severity != diagnose.Fault || len(hosts)+len(ends.Rows) == 0 {
+			continue
+		}
+		if !begun {
+			begun = true
+			b.begin("For the vendor")
+			b.write(chart.Note, "The parts at fault, as the hosts described them at "+b.Run.Started.UTC().Format(time.DateTime)+" UTC.", 1)
+		}
+		const leastRows = 8
+		b.section(fmt.Sprintf("Finding %d: %s", i+1, cmp.Or(strings.Join(f.Ports, " to "), strings.Join(f.Hosts, ", "))),
+			inventory.Words(". ", f.Summary, labelled("Cause:", string(f.Cause)))+".", leastRows*chart.RowHeight)
+		b.rows(ends)
+		for _, host := range hosts {
+			b.write(chart.Body, host.Name+": "+inventory.Words(", ", host.Product, host.CPU, labelled("Linux", host.Kernel)), 2)
+			b.y += 3
+			// More columns would cut the texts short.
+			const columns = 2
+			for ports := range slices.Chunk(b.culpritPorts(&f, host), columns) {
+				b.rows(b.portTable(host, ports, rises[host.Name]))
+			}
+			b.rows(gpuTable(&f, host))
+		}
+	}
+}
+
+func labelled(label, value string) string {
+	if value == "" {
+		return ""
+	}
+	return label + " " + value
+}
+
+func (b *book) describedHosts(f *diagnose.Finding) (hosts []*results.Host) {
+	for i := range b.Run.Hosts {
+		if len(hosts) < maxVendorHosts && slices.Contains(f.Hosts, b.Run.Hosts[i].Name) {
+			hosts = append(hosts, &b.Run.Hosts[i])
+		}
+	}
+	return hosts
+}
+
+func switchGUID(plug diagnose.Plug) string {
+	if plug.SwitchGUID == 0 {
+		return ""
+	}
+	return fmt.Sprintf("0x%016x", plug.SwitchGUID)
+}
+
+func (b *book) cableEnds(f *diagnose.Finding) *chart.Table {
+	t := chart.NewTable(chart.Words("Switch"), chart.Words("Port"), chart.Words("Switch GUID"), chart.Words("Link"))
+	for _, plug := range b.Verdict.Plugs {
+		if plug.Host == "" && slices.Contains(f.Ports, fmt.Sprint(plug.Switch, ":", plug.SwitchPort)) {
+			t.Add(plug.Switch, fmt.Sprint(plug.SwitchPort), switchGUID(plug), plug.Speed)
+		}
+	}
+	return t
+}
+
+// culpritPorts returns the indices of the ports that a finding names, or else of those that the host's ranks used,
+// with the hardware beneath them. If neither is known, it returns all of the host's hardware.
+func (b *book) culpritPorts(f *diagnose.Finding, host *results.Host) (indices []int) {
+	names := slices.Clone(f.Adapters)
+	for i, sweep := range b.Run.Sweeps {
+		for rank, device := range sweep.Devices {
+			if len(f.Adapters) == 0 && (f.Sweep == i || f.Sweep == results.Unknown) && b.Run.Ranks[rank].Host == host.Name {
+				names = append(names, strings.Split(device.Name, ",")...)
+			}
+		}
+	}
+	names = inventory.Beneath(host, names)
+	var all []int
+	for i, port := range host.Ports {
+		// The adapter's column says all that its own interface's would.
+		repeats := slices.ContainsFunc(host.Ports, func(p results.Port) bool {
+			return p.Adapter() && len(p.PCIe) > 0 && !port.Adapter() && p.PCIe.Device() == port.PCIe.Device()
+		})
+		if slices.Contains(names, port.Name) && (!repeats || slices.Contains(f.Adapters, port.Name)) {
+			indices = append(indices, i)
+		}
+		if (port.Physical || port.Type == "veth") && !repeats {
+			all = append(all, i)
+		}
+	}
+	if len(indices) == 0 {
+		return all
+	}
+	return indices
+}
+
+// portTable has a column for each port, and a row for each thing that any of them states.
+func (b *book) portTable(host *results.Host, ports []int, rises map[string]uint64) *chart.Table {
+	t := chart.NewTable(chart.Words("Port"))
+	var labels []string
+	values := map[string][]string{}
+	for column, index := range ports {
+		t.Columns = append(t.Columns, chart.Words(host.Ports[index].Name))
+		for _, fact := range b.portFacts(host, index, rises) {
+			if values[fact.label] == nil {
+				labels, values[fact.label] = append(labels, fact.label), make([]string, len(ports))
+			}
+			values[fact.label][column] = fact.value
+		}
+	}
+	for _, label := range labels {
+		if slices.Max(values[label]) != "" {
+			t.Add(append([]string{label}, values[label]...)...)
+		}
+	}
+	return t
+}
+
+type fact struct{ label, value string }
+
+func (b *book) portFacts(host *results.Host, index int, rises map[string]uint64) []fact {
+	port, detail := &host.Ports[index], &host.Details[index]
+	var plug diagnose.Plug
+	for _, p := range b.Verdict.Plugs {
+		if p.Host == host.Name && (p.Port == port.Name || p.Port == "") {
+			plug = p
+		}
+	}
+	known := func(n, least int) string {
+		if n < least {
+			return ""
+		}
+		return fmt.Sprint(n)
+	}
+	facts := []fact{
+		{"State", inventory.State(port)},
+		{"Link", inventory.Words(", ", port.LinkLayer, inventory.Gigabits(port.Rate), port.Link)},
+		{"GUID or MAC address", detail.GUID},
+		{"Address", inventory.Addresses(detail)},
+		{"MTU", known(port.MTU, 1)},
+		{"Switch", inventory.Words(", ", plug.Switch, switchGUID(plug))},
+		{"Switch port", inventory.Words(", ", known(plug.SwitchPort, 1), plug.Speed)},
+		{"Adapter", inventory.Words(", ", port.Model, port.Board)},
+		{"Firmware", port.Firmware},
+		{"Driver", port.Driver},
+		{"PCI address", port.PCIe.Device().Address},
+		{"PCIe link", inventory.Link(port.PCIe.Device())},
+		{"Narrow PCIe link above it", narrowBridge(port.PCIe)},
+		{"NUMA node", known(port.NUMA, 0)},
+	}
+	return append(facts, counterFacts(port, detail, rises)...)
+}
+
+// narrowBridge describes the first link above a device that has fewer lanes than it could.
+func narrowBridge(path results.PCIePath) string {
+	const ownLink = 2 // both of its ends are on the path
+	for _, link := range path[:max(len(path)-ownLink, 0)] {
+		if link.Width > 0 && link.Width < link.MaxWidth {
+			return link.Address + ": " + inventory.Link(link)
+		}
+	}
+	return ""
+}
+
+func counterFacts(port *results.Port, detail *results.PortDetail, rises map[string]uint64) []fact {
+	own := map[string]uint64{}
+	for name := range detail.Counters {
+		own[name] = 0
+	}
+	for recorded, rise := range rises {
+		devices := strings.Split(recorded, "/")
+		name := devices[len(devices)-1]
+		carried := slices.ContainsFunc(port.Interfaces, func(iface string) bool { return slices.Contains(devices, iface) })
+		if slices.Contains(devices, port.Name) || carried {
+			own[name] = max(own[name], rise)
+		}
+	}
+	if len(own) == 0 {
+		return []fact{{"Error counters", "none recorded above zero"}}
+	}
+	var facts []fact
+	for _, name := range slices.Sorted(maps.Keys(own)) {
+		value := fmt.Sprintf("+%d in the run", own[name])
+		if before := detail.Counters[name]; before > 0 {
+			value = fmt.Sprintf("%d at the start, %s", before, value)
+		}
+		facts = append(facts, fact{name, value})
+	}
+	return facts
+}
+
+// gpuTable lists a host's GPUs on narrow links, if a link is the cause.
+func gpuTable(f *diagnose.Finding, host *results.Host) *chart.Table {
+	t := chart.NewTable(chart.Words("GPU"), chart.Words("Model"), chart.Words("Driver"), chart.Words("PCIe link"),
+		chart.Words("Narrow PCIe link above it"))
+	for _, gpu := range host.GPUs {
+		link := gpu.PCIe.Device()
+		if f.Cause == diagnose.CausePCIe && (link.Width < link.MaxWidth || narrowBridge(gpu.PCIe) != "") {
+			t.Add(link.Address, gpu.Model, gpu.Driver, inventory.Link(link), narrowBridge(gpu.PCIe))
+		}
+	}
+	return t
+}

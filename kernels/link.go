@@ -3,6 +3,7 @@ package kernels
 import (
 	"errors"
 	"fmt"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -17,6 +18,9 @@ type Link struct {
 	loop    loop.Loop
 	buffers *Buffers
 	timeout time.Duration
+
+	label    uint32
+	patience time.Duration
 }
 
 // Failure is an error with the cause that a cell records for it. An aborted
@@ -31,7 +35,7 @@ func (f *Failure) Error() string { return f.Detail }
 // NewLink returns a link whose waits end after timeout without progress.
 // Shared says that other ranks wait for this core.
 func NewLink(endpoint *cgo.Endpoint, buffers *Buffers, shared bool, timeout time.Duration) *Link {
-	return &Link{loop.New(endpoint, shared, timeout), buffers, timeout}
+	return &Link{loop: loop.New(endpoint, shared, timeout), buffers: buffers, timeout: timeout}
 }
 
 func (l *Link) failure(err error, stalled, refused results.Cause) *Failure {
@@ -42,6 +46,8 @@ func (l *Link) failure(err error, stalled, refused results.Cause) *Failure {
 		return &Failure{results.NoCause, err.Error()}
 	case errors.Is(err, loop.ErrTimeout):
 		return &Failure{stalled, fmt.Sprintf("%v for %v", err, l.timeout)}
+	case errors.Is(err, loop.ErrUnanswered):
+		return &Failure{stalled, err.Error()}
 	case errors.Is(err, loop.ErrOverdue):
 		return &Failure{results.TooSlow, "data move, but too slowly to time a message; raise --max-cell-time or lower the size"}
 	case errors.Is(err, loop.ErrGarbled):
@@ -58,13 +64,25 @@ func (l *Link) exchangeFailure(err error) *Failure {
 // the same id and largest message size; exactly one is the leader. If eager, messages
 // may follow Connect at once; else only when the partner has connected too.
 func (l *Link) Offer(id uint64, partner int, leader bool, largest int64) (offer []byte, eager bool, _ *Failure) {
-	offer, err := l.loop.Offer(id, partner, leader, largest)
+	offer, err := l.loop.Offer(loop.Meeting{ID: id, Peer: partner, Leader: leader, Largest: largest,
+		Label: l.label, Patience: l.patience})
 	return offer, l.loop.Eager(), l.exchangeFailure(err)
 }
 
 // Connect takes the partner's offer.
 func (l *Link) Connect(offer []byte) *Failure {
-	return l.failure(l.loop.Connect(offer), results.Unreachable, results.Unreachable)
+	err := l.loop.Connect(offer)
+	flow := l.loop.Flow()
+	if !errors.Is(err, loop.ErrTimeout) || flow.Protocol != syscall.IPPROTO_TCP {
+		return l.failure(err, results.Unreachable, results.Unreachable)
+	}
+	from, to := flow.Source, flow.Destination
+	if flow.Listens {
+		from, to = to, from
+	}
+	return &Failure{results.Unreachable, fmt.Sprintf(
+		"no connection from %v to %v port %d within %v; a firewall drops it, or the path is dead",
+		from.Addr(), to.Addr(), to.Port(), l.timeout)}
 }
 
 // Disconnect ends the meeting. Clean says that both sides completed every message.

@@ -15,6 +15,8 @@ type Test struct {
 	Buffers  int           // in rotation
 	Check    bool          // verify every message that arrives
 	Cap      time.Duration // after which the cell stops and keeps what it has
+
+	FixedBatch int // if above 0, the messages in one sample
 }
 
 // checkedBytes bounds the messages that wait to be verified, each in a buffer of its own.
@@ -22,6 +24,9 @@ const checkedBytes = 256 << 20
 
 // Batch returns the number of messages in one sample.
 func (t Test) Batch() int {
+	if t.FixedBatch > 0 {
+		return t.FixedBatch
+	}
 	size := max(t.Bytes, 1)
 	// Reading the clock takes some 30 ns, under 1% of 16 round trips on any link.
 	batch := min(max(64<<10/size, 1), 16)

@@ -7,11 +7,14 @@ type Path struct {
 	Label    uint32
 
 	// Out and Back are the routers from From to To, and from To to From, each by the address
-	// that it answered from. A router that stayed silent is an empty string.
+	// that it answered from. A router that stayed silent is an empty string. A list whose
+	// probes did not arrive ends with the last router that answered.
 	Out, Back []string
 
 	// OutArrived and BackArrived say that a probe reached the other end, so that no router is missing from the end of the list.
 	OutArrived, BackArrived bool
+
+	Problem string // why probes could not be sent or their answers not read, such as a kernel that is too old
 }
 
 // Packets counts what one end of a flow sent. It is zero where the transport does not count.
@@ -19,3 +22,43 @@ type Packets struct {
 	Sent   int64
 	Resent int64
 }
+
+// Probe is a closer look at a flow that failed, on the same path and after the sweep's retests.
+type Probe struct {
+	From, To int // ranks
+	Label    uint32
+
+	// Out and Back are connections from From to To, and from To to From. They are tried over TCP only.
+	Out, Back Dial
+
+	// Over other transports, messages of rising size are sent until one fails.
+	// These are the bytes of the last that passed and of that one; 0 if there is none.
+	PassedMessage, FailedMessage int64
+}
+
+// Dial is an attempt to connect to a port on which the other rank listened.
+type Dial struct {
+	Outcome DialOutcome
+	Port    int
+
+	// Via is the interface by which the dialling host's routes lead to the other; empty if they have none.
+	Via string
+	// Neighbour is the hardware address that answered for the other host, if that is in the same subnet.
+	Neighbour string
+
+	// Passed and Dropped are the bytes of the largest IP packet that arrived, and of the
+	// smallest that did not. Dropped is 0 if a packet of the full size arrived.
+	Passed, Dropped int
+}
+
+// DialOutcome is how a Dial ended. It is empty if none could be tried.
+type DialOutcome string
+
+// The outcomes of a Dial.
+const (
+	DialConnected   DialOutcome = "connected"
+	DialUnanswered  DialOutcome = "unanswered"
+	DialRejected    DialOutcome = "rejected"    // by the other host, or by a filter on the way
+	DialForbidden   DialOutcome = "forbidden"   // by the dialling host's own filter
+	DialUnreachable DialOutcome = "unreachable" // as a router or the dialling host reported
+)

@@ -26,6 +26,8 @@ type Run struct {
 	Samples  []HostSample // in order of time
 	Warnings []string     // damage that the reader stepped over
 
+	PortNames map[string]string // SWITCH:PORT for the addresses of routers
+
 	// Cells appends to dst every stored cell of a sweep that rank from started,
 	// ordered by To, then Pass. It is safe for concurrent use. Most callers want
 	// [Run.Row], which merges the passes.

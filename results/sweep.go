@@ -30,6 +30,7 @@ type Sweep struct {
 	Steps        []Step
 	Retests      []Retest
 	Paths        []Path     // of the flows that were traced, in the sweep or in a retest
+	Probes       []Probe    // of flows that failed, unless an earlier sweep has probed the same
 	AllToAll     []AllToAll // before the sweep, then after it
 }
 
@@ -40,6 +41,10 @@ type Device struct {
 	Rate    float64 // nominal, in bytes per second one way; 0 when not known
 	Link    string  // width and speed as the port states them, such as "4X HDR"
 	GPU     string  // the PCI address of the one that held the buffers
+
+	// In mode tcp, another interface by which the host's routes send this one's
+	// traffic, and one in the same subnet that answers ARP requests in its stead.
+	LeavesBy, MayArriveBy string
 }
 
 // Step is a set of pairs that were measured at the same time.

@@ -33,7 +33,7 @@ type Writer struct {
 	appender appender
 	streams  []stream
 
-	sweeps     []results.Sweep // the steps, retests and all-to-all times not yet saved
+	sweeps     []results.Sweep // the rows of their lists that are not yet saved
 	savedSteps []int
 	samples    []results.HostSample
 	states     []payload.StateChange
@@ -160,6 +160,24 @@ func (w *Writer) Retest(sweep int, r results.Retest) {
 	defer w.mu.Unlock()
 	if w.hasSweep(sweep) && w.hasRank(r.From) && w.hasRank(int(r.Cell.To)) {
 		w.sweeps[sweep].Retests = append(w.sweeps[sweep].Retests, r)
+	}
+}
+
+// Path appends to the traced paths of a sweep.
+func (w *Writer) Path(sweep int, p results.Path) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.hasSweep(sweep) && w.hasRank(p.From) && w.hasRank(p.To) {
+		w.sweeps[sweep].Paths = append(w.sweeps[sweep].Paths, p)
+	}
+}
+
+// Probe appends to the probes of a sweep's failed flows.
+func (w *Writer) Probe(sweep int, p results.Probe) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.hasSweep(sweep) && w.hasRank(p.From) && w.hasRank(p.To) {
+		w.sweeps[sweep].Probes = append(w.sweeps[sweep].Probes, p)
 	}
 }
 

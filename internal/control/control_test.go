@@ -15,7 +15,7 @@ import (
 )
 
 func serve(t *testing.T, network Network, rank int, handle func(*Conn)) string {
-	listener, err := Listen("127.0.0.1")
+	listener, err := Listen("127.0.0.1", Ports{})
 	if err != nil {
 		t.Fatal(err)
 	}

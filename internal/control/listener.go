@@ -3,8 +3,10 @@ package control
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -15,8 +17,11 @@ import (
 // handshakeTime is generous because a thousand ranks may be starting on one host.
 const handshakeTime = time.Minute
 
-// Listen opens a TCP port of the kernel's choice. An empty host means every address.
-func Listen(host string) (net.Listener, error) {
+// Ports is a range of TCP ports. Its zero value leaves the choice to the kernel.
+type Ports struct{ Low, High uint16 }
+
+// Listen opens the first port of a range that is free. An empty host means every address.
+func Listen(host string, ports Ports) (net.Listener, error) {
 	config := net.ListenConfig{KeepAlive: -1, Control: func(_, _ string, raw syscall.RawConn) error {
 		return raw.Control(func(fd uintptr) {
 			// A connection that sends nothing stays with the kernel, where it costs us no descriptor.
@@ -24,7 +29,28 @@ func Listen(host string) (net.Listener, error) {
 		})
 	}}
 	config.SetMultipathTCP(false)
-	return config.Listen(context.Background(), "tcp", net.JoinHostPort(host, "0"))
+	for port := int(ports.Low); port <= int(ports.High); port++ {
+		listener, err := config.Listen(context.Background(), "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
+		if port == 0 || !errors.Is(err, syscall.EADDRINUSE) {
+			return listener, err
+		}
+	}
+	return nil, fmt.Errorf("ports %d to %d are all in use; widen --port-range", ports.Low, ports.High)
+}
+
+// FirewallAdvice ends a message about a port that could not be reached.
+const FirewallAdvice = "if that host is up, a firewall may block the port: open a range and give it as --port-range"
+
+// withLikelyCause adds to an error of dialling what is probably behind it.
+func withLikelyCause(err error) error {
+	var timeout net.Error
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return fmt.Errorf("%w; the process has ended, or a firewall rejects the port (see --port-range)", err)
+	case errors.Is(err, syscall.EHOSTUNREACH), errors.As(err, &timeout) && timeout.Timeout():
+		return fmt.Errorf("%w; %s", err, FirewallAdvice)
+	}
+	return err
 }
 
 // Serve hands each connection that proves the secret to handle, until the listener is

@@ -18,7 +18,8 @@ const (
 type Contact struct {
 	Addresses []string // the launcher's, likeliest first
 	Secret    []byte
-	Local     bool // every rank is on this host, and listens on loopback alone
+	Local     bool          // every rank is on this host, and listens on loopback alone
+	Ports     control.Ports `json:",omitzero"` // at which ranks may listen
 }
 
 // String encodes the contact.

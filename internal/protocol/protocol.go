@@ -31,6 +31,9 @@ type Order struct {
 	AllToAll *AllToAll `cbor:"4,keyasint,omitempty"`
 	Rest     *Rest     `cbor:"5,keyasint,omitempty"`
 	Describe bool      `cbor:"40,keyasint,omitempty"` // the reply is a Description
+	Trace    *Trace    `cbor:"20,keyasint,omitempty"`
+	Probe    *Probe    `cbor:"21,keyasint,omitempty"`
+	Routes   *Routes   `cbor:"22,keyasint,omitempty"`
 }
 
 // Survey asks what a rank could work with. The reply is an Inventory.
@@ -111,6 +114,9 @@ type Meet struct {
 	Pass   int32
 	Step   int32
 	OneWay bool // only the leader's cell
+
+	Label    uint32        // see kernels.Link.SetPath
+	Patience time.Duration // likewise
 }
 
 // Partner is whom a rank meets. The leader, who has the address, goes first.
@@ -129,12 +135,14 @@ type Measured struct {
 	Mean, StdDev, Min, Max float64
 	Detail                 string
 	Stuck                  bool // the rank's library never returned, so it can do no more
+	Carried                Carried
 }
 
 // Cell returns the measurement as a cell of a step.
 func (m Measured) Cell(to, pass, step int32) results.Cell {
 	return results.Cell{To: to, Pass: pass, Step: step, Status: m.Status, Cause: m.Cause,
-		Samples: m.Samples, Mean: m.Mean, StdDev: m.StdDev, Min: m.Min, Max: m.Max}
+		Samples: m.Samples, Mean: m.Mean, StdDev: m.StdDev, Min: m.Min, Max: m.Max,
+		Label: m.Carried.Label, Resent: m.Carried.resent()}
 }
 
 // AllToAll times an exchange among Members. The reply is a Measured whose Mean is the rank's time.

@@ -90,6 +90,8 @@ type Config struct {
 	Interface             string        // the network interface under test
 	InterfaceChosen       bool          // the user named it, so a library must not pick another
 	Address               netip.Addr    // on that interface
+	BindInterface         bool          // sockets may be tied to that interface, since answers arrive there too
+	LowPort, HighPort     uint16        // all ports of the run on a host; both 0 if any may be used
 	Device                Device        // this rank's pick from Devices
 	Timeout               time.Duration // bounds a call that the library offers only in blocking form
 	Data                  Memory
@@ -114,7 +116,7 @@ type Endpoint struct {
 	Close func(clean bool)
 }
 
-// Attach fills in the regions of a struct lt_endpoint.
+// Attach fills in the regions and the rank of a struct lt_endpoint.
 func (c *Config) Attach(endpoint unsafe.Pointer) {
 	region := func(m Memory) C.struct_lt_region {
 		base, bytes := m.Region()
@@ -122,6 +124,7 @@ func (c *Config) Attach(endpoint unsafe.Pointer) {
 	}
 	e := (*C.struct_lt_endpoint)(endpoint)
 	e.data, e.token = region(c.Data), region(c.Token)
+	e.own_rank = C.int(c.Rank)
 }
 
 // Error returns what lt_fail last recorded in a struct lt_endpoint.

@@ -28,6 +28,21 @@ struct lt_region {
 
 struct lt_endpoint;
 
+/* What routers hash of the packets that this side sends. The peer's packets have the addresses
+ * swapped. In TCP their ports are swapped too; in UDP, as in RoCE, they have the same ports. */
+struct lt_flow {
+    int protocol;                        /* IPPROTO_TCP or IPPROTO_UDP; 0 if the transport cannot say */
+    int labelled;                        /* it follows from the meeting's label, so it can be repeated */
+    int listens;                         /* in TCP, this side accepts the connection */
+    uint8_t source[16], destination[16]; /* IPv6, or IPv4 mapped into it as in a GID */
+    uint16_t source_port, destination_port;
+};
+
+/* Data packets that this side has sent on a link, and how many of them replaced a lost one. */
+struct lt_packets {
+    uint64_t sent, resent;
+};
+
 /* A transport embeds this at the start of its own link structure, zeroed. */
 struct lt_link {
     struct lt_endpoint *endpoint;
@@ -35,6 +50,9 @@ struct lt_link {
     uint64_t received; /* receives whose data are in place; they complete in order */
     uint64_t moved;    /* rises whenever part of a message moves, where the transport can tell */
     unsigned window;   /* sends, and receives, that may be outstanding: 2 to LT_MAX_WINDOW */
+    int unanswered;    /* a call failed because the peer's host acknowledged nothing */
+
+    struct lt_flow flow; /* optional; filled in by the first call of connect, even if that fails */
 };
 
 /* Who meets whom. Both sides see the same id, and no two meetings of a pair share one. */
@@ -43,6 +61,14 @@ struct lt_meeting {
     int peer;
     int leader;     /* true on exactly one side */
     size_t largest; /* no message on this link is larger */
+
+    /* Two ranks that meet under the same label take the same path through a fabric that routes
+     * by hash, whichever leads. It is 0 if any path will do. See lt_path_bits. */
+    uint32_t label;
+
+    /* If not 0, the path is suspected of being dead, and a transport may give up
+     * once the peer's host has acknowledged nothing for so many milliseconds. */
+    unsigned patience_ms;
 };
 
 struct lt_ops {
@@ -75,6 +101,9 @@ struct lt_ops {
     /* Optional: called every few milliseconds while the rank waits for its partner's word on the
      * control network, for a library that delivers only while both sides call it. */
     void (*idle)(struct lt_endpoint *);
+
+    /* Optional: counts since the link was made. It is called between cells, also after a failure. */
+    struct lt_packets (*packets)(struct lt_link *);
 };
 
 /* A transport embeds this at the start of its own endpoint structure. */
@@ -82,10 +111,22 @@ struct lt_endpoint {
     const struct lt_ops *ops;
     struct lt_region data;  /* all message buffers; on the GPU if the run asked for that */
     struct lt_region token; /* one page of host memory for the loop's own small messages */
-    int eager;              /* a message may be sent before the peer has connected, which saves a wait */
+    int own_rank;
+    int eager;   /* a message may be sent before the peer has connected, which saves a wait */
     int tainted; /* the library may yet write the rest of a failed link's message into the data region */
     char error[LT_ERROR_BYTES];
 };
+
+/* Returns the bits from which a transport makes its ports or its flow label. Both sides get the
+ * same. All pairs of a step share a label, so the ranks are mixed in, by SplitMix64's finalizer. */
+static inline uint64_t lt_path_bits(const struct lt_endpoint *endpoint, const struct lt_meeting *meeting) {
+    uint64_t low = endpoint->own_rank < meeting->peer ? endpoint->own_rank : meeting->peer;
+    uint64_t high = endpoint->own_rank < meeting->peer ? meeting->peer : endpoint->own_rank;
+    uint64_t bits = (low << 32 | high) * 0x9e3779b97f4a7c15 + meeting->label;
+    bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
+    bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
+    return bits ^ bits >> 31;
+}
 
 /* Records why a call failed, and returns LT_ERROR. */
 __attribute__((format(printf, 2, 3), cold, unused)) static int lt_fail(struct lt_endpoint *endpoint,

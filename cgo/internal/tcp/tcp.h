@@ -6,7 +6,17 @@
 /* Returns an endpoint to be released with free, or NULL without memory. */
 struct lt_endpoint *lt_tcp_new(void);
 
-/* Ties the endpoint to an address of 4 or 16 bytes on an interface. */
-int lt_tcp_bind(struct lt_endpoint *, const void *address, size_t bytes, const char *interface);
+/* Where an endpoint opens its sockets. */
+struct lt_tcp_place {
+    uint8_t address[16]; /* IPv6, or IPv4 mapped into it */
+    unsigned interface;  /* the index of the one that has the address */
+    int bind_interface;  /* tie connections to it */
+
+    /* The rank has so many ports to itself, from the first on. */
+    unsigned first_port, ports;
+};
+
+/* Fails if no socket can be opened there. */
+int lt_tcp_bind(struct lt_endpoint *, const struct lt_tcp_place *);
 
 #endif

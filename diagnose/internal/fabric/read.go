@@ -38,6 +38,15 @@ func decode(r io.Reader) io.Reader {
 	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
+// ReadText returns a file of at most limit bytes with plain line ends, quotes and spaces.
+func ReadText(r io.Reader, what string, limit int) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(decode(r), int64(limit)+1))
+	if err == nil && len(data) > limit {
+		err = fmt.Errorf("%s may have %d MiB at most", what, limit>>20)
+	}
+	return typography.Replace(string(data)), err
+}
+
 // File is a description of one or several topologies.
 type File struct {
 	Text string
@@ -46,14 +55,11 @@ type File struct {
 
 // ReadFile reads topologies in any of the known forms.
 func ReadFile(r io.Reader) (*File, error) {
-	data, err := io.ReadAll(io.LimitReader(decode(r), maxTopologyBytes+1))
+	text, err := ReadText(r, "a topology", maxTopologyBytes)
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > maxTopologyBytes {
-		return nil, fmt.Errorf("a topology may have %d MiB at most", maxTopologyBytes>>20)
-	}
-	f := &File{Text: typography.Replace(string(data))}
+	f := &File{Text: text}
 	head := f.Text
 	if progress := strings.LastIndex(head, "\nDR path "); progress >= 0 { // which `ibnetdiscover -s` prints first
 		head = head[progress:]

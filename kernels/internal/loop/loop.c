@@ -258,3 +258,9 @@ void lt_idle(struct lt_loop *loop) {
     if (loop->endpoint->ops->idle)
         loop->endpoint->ops->idle(loop->endpoint);
 }
+
+struct lt_packets lt_count_packets(struct lt_loop *loop) {
+    if (!loop->link || !loop->endpoint->ops->packets)
+        return (struct lt_packets){0};
+    return loop->endpoint->ops->packets(loop->link);
+}

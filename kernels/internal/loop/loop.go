@@ -11,7 +11,9 @@ import "C"
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
+	"net/netip"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -29,6 +31,8 @@ var (
 	ErrAborted = errors.New("aborted")
 	ErrOverdue = errors.New("past the time cap")
 	ErrGarbled = errors.New("a control word arrived damaged")
+
+	ErrUnanswered = errors.New("nothing was acknowledged")
 )
 
 // Loop drives one endpoint. Only Abort may be called from another thread.
@@ -68,16 +72,32 @@ func (l Loop) err(outcome C.enum_lt_outcome) error {
 	case C.LT_GARBLED:
 		return ErrGarbled
 	}
-	return errors.New(C.GoString(&l.c.endpoint.error[0]))
+	text := C.GoString(&l.c.endpoint.error[0])
+	if l.c.link != nil && l.c.link.unanswered != 0 {
+		return fmt.Errorf("%w: %s", ErrUnanswered, text)
+	}
+	return errors.New(text)
 }
 
 // Abort makes every wait fail, until it is called with false.
 func (l Loop) Abort(on bool) { atomic.StoreInt32((*int32)(&l.c.abort), int32(truth(on))) }
 
+// Meeting is a struct lt_meeting.
+type Meeting struct {
+	ID       uint64
+	Peer     int
+	Leader   bool
+	Largest  int64
+	Label    uint32
+	Patience time.Duration
+}
+
 // Offer makes a link and returns what the peer needs in order to connect to it.
-func (l Loop) Offer(id uint64, peer int, leader bool, largest int64) ([]byte, error) {
+func (l Loop) Offer(m Meeting) ([]byte, error) {
 	const tokenBytes = 8
-	meeting := C.struct_lt_meeting{id: C.uint64_t(id), peer: C.int(peer), leader: truth(leader), largest: C.size_t(max(largest, tokenBytes))}
+	meeting := C.struct_lt_meeting{id: C.uint64_t(m.ID), peer: C.int(m.Peer), leader: truth(m.Leader),
+		largest: C.size_t(max(m.Largest, tokenBytes)), label: C.uint32_t(m.Label),
+		patience_ms: C.uint(m.Patience.Milliseconds())}
 	if err := l.err(C.lt_offer(l.c, meeting)); err != nil {
 		return nil, err
 	}
@@ -87,6 +107,32 @@ func (l Loop) Offer(id uint64, peer int, leader bool, largest int64) ([]byte, er
 // Connect completes the link with the peer's offer.
 func (l Loop) Connect(blob []byte) error {
 	return l.err(C.lt_connect(l.c, unsafe.Pointer(unsafe.SliceData(blob)), C.size_t(len(blob))))
+}
+
+// Flow is a struct lt_flow.
+type Flow struct {
+	Protocol            uint8
+	Labelled, Listens   bool
+	Source, Destination netip.AddrPort
+}
+
+// Flow returns what the transport states of the link, if there is one.
+func (l Loop) Flow() Flow {
+	if l.c.link == nil || l.c.link.flow.protocol == 0 {
+		return Flow{}
+	}
+	end := func(address *[16]C.uint8_t, port C.uint16_t) netip.AddrPort {
+		return netip.AddrPortFrom(netip.AddrFrom16(*(*[16]byte)(unsafe.Pointer(address))).Unmap(), uint16(port))
+	}
+	f := &l.c.link.flow
+	return Flow{Protocol: uint8(f.protocol), Labelled: f.labelled != 0, Listens: f.listens != 0,
+		Source: end(&f.source, f.source_port), Destination: end(&f.destination, f.destination_port)}
+}
+
+// Packets returns what this side has sent on the link.
+func (l Loop) Packets() results.Packets {
+	p := C.lt_count_packets(l.c)
+	return results.Packets{Sent: int64(p.sent), Resent: int64(p.resent)}
 }
 
 // Eager reports whether messages may be sent before the peer has connected.

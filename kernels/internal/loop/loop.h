@@ -40,6 +40,7 @@ enum lt_outcome lt_offer(struct lt_loop *, struct lt_meeting);
 enum lt_outcome lt_connect(struct lt_loop *, const void *blob, size_t bytes);
 void lt_disconnect(struct lt_loop *, int clean);
 void lt_idle(struct lt_loop *);
+struct lt_packets lt_count_packets(struct lt_loop *);
 
 /* A leg is a number of messages that the leader announces. Once the follower is
  * ready, the leader times them in batches. A leg of none ends the cell. Either side may

@@ -74,8 +74,10 @@ type Coordinator struct {
 	spent            []time.Duration // by sweep
 	planned, stepped int64
 
-	store   store
-	watcher watcher
+	store    store
+	watcher  watcher
+	tracing  tracing
+	failures failures
 }
 
 // New builds the control tree over the ranks that came through the door, after its Wait.
@@ -113,6 +115,7 @@ func (c *Coordinator) Run() (Outcome, error) {
 	if err := c.setUp(); err != nil {
 		return Outcome{}, c.blameSetUp(err)
 	}
+	c.findDetours()
 	if c.Profile.Budget > 0 {
 		c.fitBudget()
 	}
@@ -131,6 +134,7 @@ func (c *Coordinator) Run() (Outcome, error) {
 		for c.linger() {
 			c.retest(sweep)
 		}
+		c.probeFailures(sweep)
 	}
 	c.giveUpAbsent()
 	c.rest(true)

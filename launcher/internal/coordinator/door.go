@@ -41,17 +41,17 @@ type joiner struct {
 }
 
 // Open listens for so many ranks; on loopback alone if they are all local.
-func Open(ranks int, local bool) (*Door, error) {
+func Open(ranks int, local bool, ports control.Ports) (*Door, error) {
 	host := ""
 	if local {
 		host = "127.0.0.1"
 	}
-	listener, err := control.Listen(host)
+	listener, err := control.Listen(host, ports)
 	if err != nil {
 		return nil, fmt.Errorf("opening the control port: %w", err)
 	}
 	d := newDoor(control.Network{Secret: control.NewSecret()}, listener, ranks)
-	d.Contact.Local = local
+	d.Contact.Local, d.Contact.Ports = local, ports
 	addresses := []netip.Addr{netip.MustParseAddr("127.0.0.1")}
 	if !local {
 		addresses = append(ownAddresses(), addresses...)

@@ -12,6 +12,10 @@ import (
 // strikes is how many partners in a row a rank may fail to reach before it is set aside.
 const strikes = 3
 
+// routedStrikes replaces strikes where flows cross routers. One dead cable of a leaf's two
+// fails three quarters of its hosts' flows, and they are still needed to find it.
+const routedStrikes = 8
+
 // lane follows which ranks work over one transport or rail.
 type lane struct {
 	cgo.Transport
@@ -21,6 +25,8 @@ type lane struct {
 	ranks     []standing
 	open      int    // ranks that have it open
 	abandoned string // why it is not tested further
+	deadPaths bool   // some cell has failed for want of an answer
+	routed    bool   // some cell that failed crossed a router
 
 	position int      // steps walked
 	walked   []walked // in this iteration
@@ -80,6 +86,8 @@ func (c *Coordinator) judge(l *lane, failed []reply) {
 		return
 	}
 	for _, f := range failed {
+		l.deadPaths = l.deadPaths || f.Cause == results.Timeout || f.Cause == results.Unreachable
+		l.routed = l.routed || f.Carried.Routed
 		s := &l.ranks[f.from]
 		s.misses++
 		if !slices.Contains(s.partners, f.to) {
@@ -94,7 +102,11 @@ func (c *Coordinator) judge(l *lane, failed []reply) {
 				sound++
 			}
 		}
-		if sound >= strikes && l.ranks[f.from].aside == 0 {
+		enough := strikes
+		if f.Carried.Routed {
+			enough = routedStrikes
+		}
+		if sound >= enough && l.ranks[f.from].aside == 0 {
 			l.ranks[f.from].aside = l.position
 			if c.run.Ranks[f.from].State == results.Active {
 				c.setState(f.from, results.SetAside, fmt.Sprintf("it failed with %d partners in a row over %s (%v), and they work with others", sound, l, f.Cause))

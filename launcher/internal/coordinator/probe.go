@@ -4,12 +4,14 @@ import (
 	"math"
 	"slices"
 
-	"linktest/internal/protocol"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
 )
 
-// probe tries each rank that was set aside once more. One that works again makes up for the steps that it missed.
+// routedTries is how many paths a rank that was set aside may try, where flows cross routers.
+const routedTries = 4
+
+// probe tries each rank that was set aside again. One that works again makes up for the steps that it missed.
 func (c *Coordinator) probe(index int) {
 	l := c.lanes[index]
 	passes := l.walked
@@ -21,22 +23,29 @@ func (c *Coordinator) probe(index int) {
 		if len(pairs) == 0 || !c.going() || c.overBudget() {
 			return
 		}
-		c.meet(protocol.Meet{Lane: index, Test: c.plan.Sweeps[sweep].Test, Sweep: -1, OneWay: true}, pairs, func(r reply) {
-			c.store.retest(sweep, results.Retest{From: int(r.from), Purpose: results.Reference, First: math.NaN(), Cell: r.Cell(r.to, 0, results.Unknown)})
+		c.meet(c.retestOrder(sweep, 0), pairs, func(r reply) {
+			c.storeRetest(sweep, results.Retest{From: int(r.from), Purpose: results.Reference, First: math.NaN()}, r)
 			if r.Status == results.OK {
 				worked(r)
 			}
 		})
 	}
 	back := map[int32]int{} // to the position after which the rank was left out
-	try(c.withSoundPartners(l, sweep), func(r reply) {
+	returned := func(r reply) {
 		back[r.from], l.ranks[r.from].aside = l.ranks[r.from].aside, 0
 		l.worked(r.from)
 		if c.run.Ranks[r.from].State == results.SetAside {
 			c.setState(r.from, results.Active, "")
 		}
 		c.Observer.Note("%s works again, and makes up for its missed pairs", c.name(r.from))
-	})
+	}
+	tries := 1
+	if l.routed {
+		tries = routedTries
+	}
+	for range tries {
+		try(c.withSoundPartners(l, sweep), returned)
+	}
 	// Hosts behind a dead uplink still reach each other, which clears their own links.
 	try(c.withEachOther(l, sweep), func(r reply) {
 		for _, ranks := range [][2]int32{{r.from, r.to}, {r.to, r.from}} {

@@ -5,18 +5,29 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/protocol"
+	"linktest/kernels"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
 	"linktest/sionfile"
 )
 
-// retestRounds lets the diagnosis follow up on what its first retests showed.
-const retestRounds = 4
+const (
+	// retestRounds lets the diagnosis follow up on what its earlier retests showed.
+	retestRounds = 12
+
+	// retestSamples outvote a few that noise spoils, however few messages the sweep has.
+	retestSamples = 8
+
+	// deadPathPatience replaces the time-out where paths are known to fail, since locating a dead cable takes
+	// dozens of failed retests. It allows for three resent packets, and does not depend on the partner's process.
+	deadPathPatience = 800 * time.Millisecond
+)
 
 // retest measures the cells that the diagnosis asks for, one at a time.
 func (c *Coordinator) retest(sweep int) {
 	s := &c.plan.Sweeps[sweep]
 	l := c.lanes[s.Lane]
+	c.trace(sweep)
 	if c.Profile.Retests == 0 || !c.plan.Whole(sweep) || l.abandoned != "" {
 		return
 	}
@@ -29,22 +40,53 @@ func (c *Coordinator) retest(sweep int) {
 			return
 		}
 		for _, r := range wanted {
-			pair := plan.Pair{A: int32(r.From), B: r.Cell.To}
-			if !c.going() || c.overBudgetIn(s.Cap) || !l.fit(pair.A) || !l.fit(pair.B) {
-				continue
+			if c.going() && !c.overBudgetIn(s.Cap) && l.fit(int32(r.From)) && l.fit(r.Cell.To) {
+				c.retestCell(sweep, r)
 			}
-			test := s.Test
-			if r.Purpose == results.OneWay {
-				test.Kernel, test.Check = results.Unidirectional, false
-			}
-			start := time.Now()
-			c.meet(protocol.Meet{Lane: s.Lane, Test: test, Sweep: -1, OneWay: true}, []plan.Pair{pair}, func(m reply) {
-				r.Cell = m.Cell(m.to, 0, results.Unknown)
-				c.store.retest(sweep, r)
-			})
-			c.pause(time.Since(start))
 		}
+		c.trace(sweep)
 	}
+}
+
+// retestCell repeats the path of the planned cell's label, or takes a new one if it has none.
+func (c *Coordinator) retestCell(sweep int, planned results.Retest) {
+	m := c.retestOrder(sweep, planned.Cell.Label)
+	if planned.Purpose == results.OneWay {
+		m.Test.Kernel, m.Test.Check = results.Unidirectional, false
+	}
+	m.Test = withEnoughSamples(m.Test)
+	start := time.Now()
+	c.meet(m, []plan.Pair{{A: int32(planned.From), B: planned.Cell.To}}, func(r reply) {
+		c.storeRetest(sweep, planned, r)
+	})
+	c.pause(time.Since(start))
+}
+
+func (c *Coordinator) retestOrder(sweep int, label uint32) protocol.Meet {
+	s := &c.plan.Sweeps[sweep]
+	m := protocol.Meet{Lane: s.Lane, Test: s.Test, Sweep: -1, OneWay: true, Label: label}
+	if label == 0 {
+		m.Label = c.freshLabel()
+	}
+	if c.lanes[s.Lane].deadPaths {
+		m.Patience = deadPathPatience
+	}
+	return m
+}
+
+func (c *Coordinator) storeRetest(sweep int, t results.Retest, r reply) {
+	t.Cell, t.Out, t.Back = r.Cell(r.to, 0, results.Unknown), r.Carried.Out, r.Carried.Back
+	c.store.retest(sweep, t)
+	c.wantPath(sweep, r, true)
+	c.wantProbe(sweep, r)
+}
+
+// withEnoughSamples adds messages until a test has retestSamples. A sample stays as long as it
+// was, or the times of a stream, which ends each sample with an acknowledgement, would not compare.
+func withEnoughSamples(t kernels.Test) kernels.Test {
+	t.FixedBatch = t.Batch()
+	t.Messages = max(t.Messages, retestSamples*t.FixedBatch)
+	return t
 }
 
 // planRetests reads the cells back from the file, since nothing else holds them.

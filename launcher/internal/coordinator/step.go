@@ -87,7 +87,11 @@ func (c *Coordinator) step(pass plan.Pass, pairs []plan.Pair) {
 	var failed []reply
 	var failedCells []failedCell
 	start := c.elapsed()
-	c.meet(protocol.Meet{Lane: sweep.Lane, Test: sweep.Test, Sweep: pass.Sweep, Pass: int32(pass.Number), Step: index}, pairs, func(r reply) {
+	m := protocol.Meet{Lane: sweep.Lane, Test: sweep.Test, Sweep: pass.Sweep, Pass: int32(pass.Number), Step: index,
+		Label: c.sweepLabel()}
+	c.meet(m, pairs, func(r reply) {
+		c.wantPath(pass.Sweep, r, false)
+		c.wantProbe(pass.Sweep, r)
 		cell := r.Cell(r.to, int32(pass.Number), index)
 		sum.Add(cell)
 		if r.Status == results.OK {
@@ -132,6 +136,7 @@ func (c *Coordinator) done() float64 {
 func (c *Coordinator) walk(pass plan.Pass) {
 	l := c.lanes[c.plan.Sweeps[pass.Sweep].Lane]
 	l.walked = append(l.walked, walked{Pass: pass, first: l.position})
+	defer c.trace(pass.Sweep)
 	var fit []plan.Pair
 	for pairs := range pass.Steps() {
 		if !c.going() || l.abandoned != "" || c.outOfTime(pass.Sweep) {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"linktest/internal/control"
 	"linktest/internal/shell"
 	"linktest/results"
 )
@@ -30,6 +31,7 @@ type Profile struct {
 	Tasks        int
 	Modes        []string
 	Interfaces   []string
+	Ports        control.Ports
 	Devices      []string
 	Excluded     []string // devices
 	GPUMap       []GPUPair

@@ -18,6 +18,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"linktest/internal/control"
 	"linktest/internal/protocol"
 	"linktest/internal/task"
 	"linktest/launcher/internal/coordinator"
@@ -41,7 +42,7 @@ func (d Direct) Host() (contact string, wait func(context.Context) *Ranks, err e
 	size := strconv.Itoa(d.Task.Size)
 	local := os.Getenv("OMPI_COMM_WORLD_LOCAL_SIZE") == size || os.Getenv("MPI_LOCALNRANKS") == size ||
 		os.Getenv("SLURM_STEP_TASKS_PER_NODE") == size
-	door, err := coordinator.Open(d.Task.Size, local)
+	door, err := coordinator.Open(d.Task.Size, local, d.Profile.Ports)
 	if err != nil {
 		return "", nil, err
 	}
@@ -63,10 +64,15 @@ func (d Direct) Find() (string, error) {
 	if world(d.Profile) != nil {
 		return d.broadcast("")
 	}
+	var contact, closed string
 	for end := time.Now().Add(d.Profile.StartTimeout); time.Now().Before(end); time.Sleep(50 * time.Millisecond) {
-		if contact := d.read(); contact != "" {
+		contact, closed = d.read()
+		if contact != "" {
 			return contact, nil
 		}
+	}
+	if closed != "" {
+		return "", fmt.Errorf("rank %d: rank 0 does not answer at %s; %s", d.Task.Rank, closed, control.FirewallAdvice)
 	}
 	return "", fmt.Errorf("rank %d: %s did not appear within %v. Rank 0 writes it, so that folder must be shared by all nodes; "+
 		"'linktest run', in place of 'srun linktest', needs no shared folder", d.Task.Rank, d.path(), d.Profile.StartTimeout)
@@ -82,24 +88,28 @@ func (d Direct) path() string {
 }
 
 // read accepts only a file of this user's, and not one that a crashed run left behind.
-func (d Direct) read() string {
+// If a file's addresses do not answer, it returns those in place of the contact.
+func (d Direct) read() (contact, closed string) {
 	if folder, err := os.Open(d.Folder); err == nil {
 		_ = folder.Close() // opening it makes NFS forget that the file was absent
 	}
 	file, err := os.OpenFile(d.path(), os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return ""
+		return "", ""
 	}
 	defer file.Close()
 	if info, err := file.Stat(); err != nil || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid() {
-		return ""
+		return "", ""
 	}
 	text, _ := io.ReadAll(io.LimitReader(file, broadcastBytes))
-	contact, err := protocol.ParseContact(string(text))
-	if err != nil || d.Task.Job == "" && !slices.ContainsFunc(contact.Addresses, open) {
-		return ""
+	parsed, err := protocol.ParseContact(string(text))
+	if err != nil {
+		return "", ""
 	}
-	return string(text)
+	if d.Task.Job == "" && !slices.ContainsFunc(parsed.Addresses, open) {
+		return "", parsed.Addresses[0]
+	}
+	return string(text), ""
 }
 
 func open(address string) bool {

@@ -47,7 +47,7 @@ func Local(ctx context.Context, p *profile.Profile, n int) (*Ranks, error) {
 	if err != nil {
 		return nil, err
 	}
-	door, err := coordinator.Open(n, true)
+	door, err := coordinator.Open(n, true, p.Ports)
 	if err != nil {
 		return nil, err
 	}

@@ -38,7 +38,7 @@ func InJob(ctx context.Context, p *profile.Profile, job *slurm.Job, omitted []re
 		if n < min(2, len(job.Ranks(nil))) { // an inventory may have a single node
 			return nil, exit.With(exit.Fault, fmt.Errorf("srun could not launch a task on %s, which leaves no pair to measure", hostlist.Fold(launch.Exclude)))
 		}
-		door, err := coordinator.Open(n, false)
+		door, err := coordinator.Open(n, false, p.Ports)
 		if err != nil {
 			return nil, err
 		}

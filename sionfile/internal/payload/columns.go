@@ -23,8 +23,32 @@ const (
 	planeMean    = 18 // 4 planes: the upper half of the float64
 	planeRatios  = 22 // 3 planes: the low 8 bits of the codes of deviation/mean, mean/min-1 and max/mean-1
 	planeScales  = 25 // 2 planes: the high 4 bits of the first two codes, then of the third
-	planeCount   = 27
+	planeLabel   = 27 // 4 planes. A record may end before them, if no cell has a label or resent a packet.
+	planeResent  = 31
+	planeCount   = 32
 )
+
+// The code of a share of resent packets counts twelfths of an octave, which is good to 3%.
+// The highest stands for all packets, 1 for 4.2e-7 or less, and 0 for none.
+const (
+	resentSteps = 12
+	resentAll   = 255
+)
+
+func packResent(share float32) byte {
+	if !(share > 0) {
+		return 0
+	}
+	return byte(min(max(math.Round(resentAll+resentSteps*math.Log2(float64(share))), 1), resentAll))
+}
+
+var resentShares = sync.OnceValue(func() (shares *[resentAll + 1]float32) {
+	shares = new([resentAll + 1]float32)
+	for code := 1; code <= resentAll; code++ {
+		shares[code] = float32(math.Exp2(float64(code-resentAll) / resentSteps))
+	}
+	return shares
+})
 
 // A ratio's code has 6 bits of exponent and 6 of mantissa, which is good to 0.78%.
 // As no ratio is negative, min <= mean <= max holds after rounding.
@@ -84,7 +108,7 @@ func (t *tile) pack(scratch []byte, cells []results.Cell) []byte {
 	n := len(cells)
 	body := slices.Grow(scratch[:0], 4+planeCount*n)[:4+planeCount*n]
 	planes := body[4:]
-	before := new(results.Cell)
+	before, stored := new(results.Cell), planeLabel
 	for at := 0; at < n; at += tileCells {
 		some := cells[at:min(n, at+tileCells)]
 		for index := range some {
@@ -98,6 +122,11 @@ func (t *tile) pack(scratch []byte, cells []results.Cell) []byte {
 			deviation, below, above := packRatio(c.StdDev, c.Mean), packRatio(c.Mean-c.Min, c.Min), packRatio(c.Max-c.Mean, c.Mean)
 			t[planeRatios][i], t[planeRatios+1][i], t[planeRatios+2][i] = byte(deviation), byte(below), byte(above)
 			t[planeScales][i], t[planeScales+1][i] = byte(deviation>>8|below>>8<<4), byte(above>>8)
+			t.put(planeLabel, i, c.Label)
+			t[planeResent][i] = packResent(c.Resent)
+			if c.Label != 0 || c.Resent > 0 {
+				stored = planeCount
+			}
 			before = c
 		}
 		for p := range t {
@@ -106,7 +135,7 @@ func (t *tile) pack(scratch []byte, cells []results.Cell) []byte {
 	}
 	var varying uint32
 	end := 4
-	for p := range planeCount {
+	for p := range stored {
 		plane := planes[p*n : (p+1)*n]
 		if bytes.Equal(plane[1:], plane[:n-1]) {
 			plane = plane[:1]
@@ -119,10 +148,13 @@ func (t *tile) pack(scratch []byte, cells []results.Cell) []byte {
 	return body[:end]
 }
 
-// planeSizes returns the length of each plane in the body of a record of n cells.
+// planeSizes returns the length of each plane in the body of a record of n cells; 0 for one that it lacks.
 func planeSizes(body []byte, n int) (sizes [planeCount]int, total int) {
 	varying := binary.LittleEndian.Uint32(body)
 	for p := range sizes {
+		if p == planeLabel && 4+total == len(body) && varying>>p == 0 {
+			break
+		}
 		sizes[p] = 1 + (n-1)*int(varying>>p&1)
 		total += sizes[p]
 	}
@@ -155,7 +187,11 @@ func (t *tile) unpack(cells []results.Cell, body []byte, b bounds) (sorted bool,
 	var planes [planeCount][]byte
 	for p, size := range sizes {
 		planes[p], body = body[:size], body[size:]
-		if row := t[p][:min(n, tileCells)]; size == 1 {
+		row := t[p][:min(n, tileCells)]
+		switch size {
+		case 0:
+			clear(row)
+		case 1:
 			for i := range row {
 				row[i] = planes[p][0]
 			}
@@ -217,7 +253,7 @@ func (t *tile) unpackPlainCounts(cells []results.Cell, d *differences, b bounds)
 }
 
 func (t *tile) unpackTimes(cells []results.Cell) (valid bool) {
-	f := ratioFactors()
+	f, resent := ratioFactors(), resentShares()
 	for index := range cells {
 		c, i := &cells[index], uint8(index)
 		code := t.get(planeMean, i)
@@ -226,6 +262,7 @@ func (t *tile) unpackTimes(cells []results.Cell) (valid bool) {
 		c.StdDev = mean * f[uint(t[planeRatios][i])|scales&15<<8].ratio
 		c.Min = mean * f[uint(t[planeRatios+1][i])|scales>>4<<8].below
 		c.Max = mean * (1 + f[uint(t[planeRatios+2][i])|uint(t[planeScales+1][i])&15<<8].ratio)
+		c.Label, c.Resent = t.get(planeLabel, i), resent[t[planeResent][i]]
 		if (c.Status != results.OK || code > maxMeanCode) && !validOutcome(c) {
 			return false
 		}

@@ -55,6 +55,8 @@ const (
 	kindStates
 	kindProgress
 	kindCells
+	kindPaths
+	kindProbes
 
 	recordVersion = 1
 )
@@ -102,7 +104,7 @@ func records(frame []byte) iter.Seq2[record, error] {
 			r := record{kind(head[0]), frame[:head[2]]}
 			frame = frame[head[2]:]
 			switch {
-			case r.kind < kindRun || r.kind > kindCells && r.kind != kindHardware && r.kind != kindHosts:
+			case r.kind < kindRun || r.kind > kindProbes && r.kind != kindHardware && r.kind != kindHosts:
 			case head[1] != recordVersion:
 				yield(r, errors.New("a record needs a newer release of linktest"))
 				return

@@ -24,7 +24,7 @@ type head struct {
 
 type sweepHead struct {
 	results.Sweep
-	Devices, Steps, Retests, AllToAll elsewhere `cbor:",omitempty"`
+	Devices, Steps, Retests, Paths, Probes, AllToAll elsewhere `cbor:",omitempty"`
 }
 
 type elsewhere = *struct{}
@@ -70,11 +70,13 @@ func (e *Encoder) Run(run *results.Run) {
 	e.Hosts(run.Samples, nil)
 }
 
-// Sweep adds steps, of which the first has the given index, retests and all-to-all times.
+// Sweep adds steps, of which the first has the given index, retests, all-to-all times, paths and probes.
 func (e *Encoder) Sweep(sweep, firstStep int, news *results.Sweep) {
 	addTable(e, kindSteps, sweep, firstStep, news.Steps)
 	addTable(e, kindRetests, sweep, 0, news.Retests)
 	addTable(e, kindAllToAll, sweep, 0, news.AllToAll)
+	addTable(e, kindPaths, sweep, 0, news.Paths)
+	addTable(e, kindProbes, sweep, 0, news.Probes)
 }
 
 // Hosts adds what happened to hosts and ranks.
@@ -228,6 +230,14 @@ func (r *replay) sweepTable(k kind, t *table) (err error) {
 	case k == kindRetests:
 		sweep.Retests, err = appendValid(sweep.Retests, t, r.mode, func(re results.Retest) bool {
 			return uint(re.From) < uint(r.ranks) && uint(re.Cell.To) < uint(r.ranks)
+		})
+	case k == kindPaths:
+		sweep.Paths, err = appendValid(sweep.Paths, t, r.mode, func(p results.Path) bool {
+			return uint(p.From) < uint(r.ranks) && uint(p.To) < uint(r.ranks)
+		})
+	case k == kindProbes:
+		sweep.Probes, err = appendValid(sweep.Probes, t, r.mode, func(p results.Probe) bool {
+			return uint(p.From) < uint(r.ranks) && uint(p.To) < uint(r.ranks)
 		})
 	case k == kindAllToAll:
 		sweep.AllToAll, err = appendRows(sweep.AllToAll, t, r.mode)

@@ -30,7 +30,8 @@ func (r *rank) join(contact protocol.Contact) error {
 	if contact.Local {
 		address = "127.0.0.1"
 	}
-	listener, err := control.Listen(address)
+	r.paths.ports = contact.Ports
+	listener, err := control.Listen(address, contact.Ports)
 	if err != nil {
 		return err
 	}

@@ -25,29 +25,37 @@ func stuck(what string) protocol.Measured {
 // measure runs both cells of a pair, the leader's first, and returns the one that this rank starts.
 func (r *rank) measure(job control.Job, order *protocol.Meet, partner protocol.Partner) protocol.Measured {
 	link := r.links[order.Lane]
+	link.SetPath(order.Label, order.Patience)
 	m, failure := r.meet(job, link, partner, order.Test.Bytes, r.timeout)
 	var cell results.Cell
 	var mine outcome
 	var damage string
+	var sent results.Packets
 	timed := false
 	turns := []bool{m.leader, !m.leader}
 	if order.OneWay {
 		turns = turns[:1]
 	}
 	for _, lead := range turns {
+		before := link.Packets()
 		switch {
 		case failure != nil:
 		case lead:
 			cell, damage, failure = link.Lead(order.Test)
+			sent = sentSince(link, before)
 			// A link that slows down sharply is still only slow.
 			timed = failure == nil || failure.Cause == results.TooSlow && cell.Samples > 0
 		default:
 			mine.Damage, failure = link.Follow(order.Test)
+			mine.Sent = sentSince(link, before)
 		}
 	}
 	mine.Failure = failure
+	carried := r.carried(link, order.Label, failure != nil)
+	carried.Out = sent
 	theirs, failure := m.part(mine)
 	if theirs != nil {
+		carried.Back = theirs.Sent
 		damage = cmp.Or(damage, theirs.Damage)
 	} else if order.Test.Check && timed {
 		timed, failure = false, noControl("the partner did not say whether the data were right")
@@ -62,6 +70,7 @@ func (r *rank) measure(job control.Job, order *protocol.Meet, partner protocol.P
 	case failure != nil && job.Context.Err() == nil:
 		result = failed(failure)
 	}
+	result.Carried = carried
 	if order.Sweep >= 0 && result.Status == results.OK {
 		r.file.add(order.Sweep, result.Cell(partner.Rank, order.Pass, order.Step))
 	}
@@ -81,6 +90,7 @@ func (r *rank) allToAll(job control.Job, order *protocol.AllToAll) protocol.Meas
 		}
 		return protocol.Measured{Status: results.OK, Mean: elapsed.Seconds()}
 	}
+	link.SetPath(0, 0)
 	own := slices.IndexFunc(order.Members, func(p protocol.Partner) bool { return p.Rank == r.number })
 	schedule := kernels.Schedule{Ranks: len(order.Members)}
 	total := protocol.Measured{Status: results.OK}

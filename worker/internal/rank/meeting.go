@@ -24,6 +24,7 @@ type note struct {
 type outcome struct {
 	Failure *kernels.Failure `cbor:"1,keyasint,omitempty"`
 	Damage  string           `cbor:"2,keyasint,omitempty"` // in the partner's cell
+	Sent    results.Packets  `cbor:"3,keyasint,omitzero"`  // likewise
 	Stopped bool             `cbor:"9,keyasint,omitempty"` // the process was stopped during the meeting
 }
 

@@ -27,6 +27,7 @@ type rank struct {
 
 	timeout   time.Duration
 	iface     string
+	paths     paths
 	endpoints []*cgo.Endpoint
 	links     []*kernels.Link // by lane; nil where it could not be opened
 	seats     seats
@@ -113,6 +114,12 @@ func (r *rank) perform(job control.Job) {
 		r.takeSeat(order.AllToAll.Lane)
 		m := r.allToAll(job, order.AllToAll)
 		r.node.Reply(job, control.Encode(m), m.Detail != "")
+	case order.Trace != nil:
+		err = answer(r, job, func(flows []kernels.Flow) any { return r.trace(job, order.Trace, flows) })
+	case order.Probe != nil:
+		err = answer(r, job, func(flows []kernels.Flow) any { return r.probe(job, order.Probe, flows) })
+	case order.Routes != nil:
+		r.node.Reply(job, control.Encode(r.detour(order.Routes)), false)
 	case order.Rest != nil:
 		err = answer(r, job, func(p protocol.RestPart) any { return r.rest(order.Rest, p) })
 	}

@@ -40,6 +40,7 @@ func (r *rank) setUp(order *protocol.Setup, place protocol.Placement) []protocol
 		Job:       [16]byte(r.network.Secret.Derive("job")),
 		Interface: place.Interface, InterfaceChosen: order.Chosen, Address: place.Address}
 	r.seats = seats{memories: make([]cgo.Memory, len(order.Lanes)), cpu: results.Unknown, lane: results.Unknown}
+	r.useNetwork(&config)
 	// Every wait of a goroutine that is locked to its thread costs two switches of thread.
 	// Where no library insists on the main thread, the whole process is pinned instead.
 	r.seats.wholeProcess = runtime.GOMAXPROCS(0) == 1 && !slices.ContainsFunc(order.Lanes, func(l protocol.Lane) bool {

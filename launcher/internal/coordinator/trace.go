@@ -1,0 +1,191 @@
+package coordinator
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"linktest/internal/control"
+	"linktest/internal/protocol"
+	"linktest/kernels"
+	"linktest/results"
+)
+
+const (
+	// A sweep's first flows are traced: those of so many steps, but not more than the file
+	// and the switches' processors take with ease.
+	tracedSteps    = 16
+	maxTracedFlows = 1 << 15
+	// maxTracedFailures are traced in a sweep besides. Every retest is traced too.
+	maxTracedFailures = 1 << 10
+
+	// traceTime is how long a rank may take for one direction of its flows.
+	traceTime = 10 * time.Second
+)
+
+// flowID names a flow. Its path is the same in every sweep of a lane, and whichever rank leads.
+type flowID struct {
+	lane      int
+	low, high int32 // ranks
+	label     uint32
+}
+
+// flow is a flowID with the packets that its lower rank sends.
+type flow struct {
+	flowID
+	kernels.Flow
+}
+
+func flowOf(lane int, r reply) flow {
+	if r.from < r.to {
+		return flow{flowID{lane, r.from, r.to, r.Carried.Label}, *r.Carried.Flow}
+	}
+	return flow{flowID{lane, r.to, r.from, r.Carried.Label}, r.Carried.Flow.Reverse()}
+}
+
+// fromLow and fromHigh return an end of a flow, and the packets that it sends.
+func fromLow(f flow) (int32, kernels.Flow)  { return f.low, f.Flow }
+func fromHigh(f flow) (int32, kernels.Flow) { return f.high, f.Reverse() }
+
+// tracing is the state of tracing a run's flows.
+type tracing struct {
+	sweeps map[int]*tracedSweep
+	paths  map[flowID]results.Path
+	noted  bool // that traces are incomplete
+	labels uint32
+}
+
+type tracedSweep struct {
+	chosen          map[flowID]bool
+	waiting         []flow
+	sound, failures int // chosen in the sweep itself
+}
+
+// sweepLabel is shared by all pairs, so that it takes no room in the file. A pair takes
+// the same path in every pass and at every size, and another under another seed.
+func (c *Coordinator) sweepLabel() uint32 { return uint32(1 + c.Profile.Seed%(firstFreshLabel-1)) }
+
+const firstFreshLabel = 1 << 31
+
+// freshLabel returns one that no flow of the run has had.
+func (c *Coordinator) freshLabel() uint32 {
+	c.tracing.labels++
+	return firstFreshLabel | (c.sweepLabel() + c.tracing.labels)
+}
+
+// wantPath marks a cell's flow for the next call of trace, if it crossed a router and is within the bounds.
+func (c *Coordinator) wantPath(sweep int, r reply, retest bool) {
+	if !r.Carried.Routed {
+		return
+	}
+	t := &c.tracing
+	if t.sweeps == nil {
+		t.sweeps, t.paths = map[int]*tracedSweep{}, map[flowID]results.Path{}
+	}
+	if t.sweeps[sweep] == nil {
+		t.sweeps[sweep] = &tracedSweep{chosen: map[flowID]bool{}}
+	}
+	s, f := t.sweeps[sweep], flowOf(c.plan.Sweeps[sweep].Lane, r)
+	switch {
+	case s.chosen[f.flowID]:
+		return
+	case retest:
+	case r.Status == results.Failed && s.failures < maxTracedFailures:
+		s.failures++
+	case s.sound < min(tracedSteps*len(c.addresses)/2, maxTracedFlows):
+		s.sound++
+	default:
+		return
+	}
+	s.chosen[f.flowID] = true
+	s.waiting = append(s.waiting, f)
+}
+
+// trace stores the paths of the flows that wait in a sweep.
+func (c *Coordinator) trace(sweep int) {
+	s := c.tracing.sweeps[sweep]
+	if s == nil || len(s.waiting) == 0 || !c.going() || c.overBudget() {
+		return
+	}
+	unknown := slices.DeleteFunc(slices.Clone(s.waiting), func(f flow) bool {
+		_, known := c.tracing.paths[f.flowID]
+		return known
+	})
+	// If both ends probed at once, their SYNs could open a connection.
+	out := c.traceFrom(unknown, fromLow)
+	back := c.traceFrom(unknown, fromHigh)
+	for i, f := range unknown {
+		c.tracing.paths[f.flowID] = results.Path{From: int(f.low), To: int(f.high), Label: f.label,
+			Out: out[i].Routers, OutArrived: out[i].Arrived, Back: back[i].Routers, BackArrived: back[i].Arrived,
+			Problem: cmp.Or(out[i].Problem, back[i].Problem)}
+	}
+	var paths []results.Path
+	for _, f := range s.waiting {
+		paths = append(paths, c.tracing.paths[f.flowID])
+		c.store.writer.Path(sweep, c.tracing.paths[f.flowID])
+	}
+	s.waiting = nil
+	c.store.touch()
+	c.noteGaps(paths)
+}
+
+// traceFrom traces one direction of each flow. The trace of a rank that is gone is empty.
+func (c *Coordinator) traceFrom(flows []flow, direction func(flow) (int32, kernels.Flow)) []protocol.Traced {
+	limit := c.shareOfBudget(traceTime)
+	o := protocol.Order{Trace: &protocol.Trace{Limit: limit}}
+	return askAbout[protocol.Traced](c, o, limit, flows, direction)
+}
+
+// shareOfBudget shortens the time for a round of probes to what a budget can spare.
+func (c *Coordinator) shareOfBudget(limit time.Duration) time.Duration {
+	const rounds = 50
+	if c.Profile.Budget > 0 {
+		return min(limit, c.Profile.Budget/rounds)
+	}
+	return limit
+}
+
+// askAbout gives each flow to one of its ranks, as part of an order that may take so
+// long. It returns an answer for each flow, which is zero if the rank gave none.
+func askAbout[Answer, Question any](c *Coordinator, o protocol.Order, limit time.Duration, flows []flow,
+	ask func(flow) (int32, Question)) []Answer {
+	questions, indices := map[int32][]Question{}, map[int32][]int{}
+	for i, f := range flows {
+		if c.alive(f.low, f.high) {
+			rank, question := ask(f)
+			questions[rank], indices[rank] = append(questions[rank], question), append(indices[rank], i)
+		}
+	}
+	var parts []control.Part
+	for _, rank := range slices.Sorted(maps.Keys(questions)) {
+		parts = append(parts, control.Part{Rank: rank, Body: control.Encode(questions[rank])})
+	}
+	answers := make([]Answer, len(flows))
+	if len(parts) == 0 || !c.going() {
+		return answers
+	}
+	order(c, o, parts, limit+c.Profile.Timeout+time.Minute, func(rank int32, given []Answer) reaction {
+		for k := range min(len(given), len(indices[rank])) {
+			answers[indices[rank][k]] = given[k]
+		}
+		return carryOn
+	})
+	return answers
+}
+
+// noteGaps says once if most of these paths lack a router.
+func (c *Coordinator) noteGaps(paths []results.Path) {
+	gaps, why := 0, "routers did not answer"
+	for _, p := range paths {
+		hops := slices.Concat(p.Out, p.Back)
+		if p.Problem != "" || len(hops) == 0 || slices.Contains(hops, "") {
+			gaps++
+			why = cmp.Or(p.Problem, why)
+		}
+	}
+	if 2*gaps > len(paths) && !c.tracing.noted && c.going() {
+		c.tracing.noted = true
+		c.Observer.Note("%d of %d paths are not fully known, so a cable may not be named: %s", gaps, len(paths), why)
+	}
+}

@@ -68,9 +68,8 @@ func claim(name string) (*Claim, error) {
 		if err != nil {
 			return nil, err
 		}
-		// A file system without locks gives another error, and is left to the touching.
 		err = unix.FcntlFlock(lock.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK})
-		if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) || heldElsewhere(lock) {
+		if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) || isTouched(lock, err == nil) {
 			return nil, errors.Join(ErrInUse, lock.Close())
 		}
 		if !isAt(lock, path) { // its last holder has just removed it
@@ -116,16 +115,18 @@ func inUse(name string) bool {
 	defer lock.Close()
 	holder := unix.Flock_t{Type: unix.F_WRLCK}
 	err = unix.FcntlFlock(lock.Fd(), unix.F_OFD_GETLK, &holder)
-	return err == nil && holder.Type != unix.F_UNLCK || heldElsewhere(lock)
+	return err == nil && holder.Type != unix.F_UNLCK || isTouched(lock, err == nil)
 }
 
-// heldElsewhere reports whether another host has lately touched a lock file.
-func heldElsewhere(lock *os.File) bool {
+// isTouched reports whether a holder whose lock may not show has lately touched a lock
+// file: one on another host, or any if the file system has no locks.
+func isTouched(lock *os.File, hasLocks bool) bool {
 	const longestHost = 255
 	holder, _ := io.ReadAll(io.NewSectionReader(lock, 0, longestHost))
 	host, _ := os.Hostname()
 	info, err := lock.Stat()
-	return err == nil && len(holder) > 0 && string(holder) != host && time.Since(info.ModTime()) < freshFor
+	lockWouldShow := hasLocks && string(holder) == host
+	return err == nil && len(holder) > 0 && !lockWouldShow && time.Since(info.ModTime()) < freshFor
 }
 
 func isAt(file *os.File, path string) bool {

@@ -136,8 +136,10 @@ func (c *Coordinator) Run() (Outcome, error) {
 		}
 		c.probeFailures(sweep)
 	}
-	c.giveUpAbsent()
 	c.rest(true)
+	c.linger()
+	c.giveUpAbsent()
+	c.rest(false)
 	c.judgeLosses()
 	stopped := c.unfinished
 	if err := context.Cause(c.ctx); err != nil {

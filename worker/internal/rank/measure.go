@@ -10,6 +10,7 @@ import (
 	"linktest/internal/protocol"
 	"linktest/kernels"
 	"linktest/results"
+	"linktest/worker/internal/stops"
 )
 
 func failed(f *kernels.Failure) protocol.Measured {
@@ -84,7 +85,11 @@ func (r *rank) allToAll(job control.Job, order *protocol.AllToAll) protocol.Meas
 		ctx, cancel := context.WithTimeout(job.Context, order.Limit)
 		defer cancel()
 		defer r.guard(ctx, job, link, "the all-to-all")()
+		stopsBefore := stops.Count()
 		elapsed, failure := link.AllToAll(order.Bytes)
+		if stops.Count() != stopsBefore {
+			failure = noControl("the process was stopped for a while")
+		}
 		if failure != nil {
 			return failed(failure)
 		}

@@ -191,13 +191,13 @@ func (m *machine) touches(f *fault, c claim) bool {
 	return false
 }
 
-var nameInPhrase = regexp.MustCompile(`(?:[\w.:-]|\[[\d,-]+\])*[\w\]]`)
+var nameInPhrase = regexp.MustCompile(`(?:[\w.:-]|\[[\d,-]+\])+`)
 
 // wordsOf splits a phrase, and expands its host lists.
 func wordsOf(phrase string) []string {
 	var words []string
 	for _, word := range nameInPhrase.FindAllString(phrase, -1) {
-		if names, err := hostlist.Expand(word); err == nil {
+		if names, err := hostlist.Expand(strings.TrimRight(word, ".:")); err == nil {
 			words = append(words, names...)
 		}
 	}

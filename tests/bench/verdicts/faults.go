@@ -144,6 +144,7 @@ func (m *machine) bouncingPort() {
 	host := m.anyHost()
 	f := m.plant(m.hostCulprit(host), harm{planted: math.Inf(1)})
 	f.reported = true
+	f.alone = f.planted
 	m.sampleHosts(host, func(s *results.HostSample) { s.Counters = map[string]uint64{"mlx5_0:1/link_downed": 3} })
 }
 

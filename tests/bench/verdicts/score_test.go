@@ -8,6 +8,9 @@ import (
 // sliceOfKinds are the rows of which the tests run a few seeds.
 var sliceOfKinds = regexp.MustCompile(`^(unreachable (host|pair)|lost rank)$`)
 
+// sensitivitySlice is the number of seeds on which the tests try the stated sensitivity. Each is another healthy kind.
+const sensitivitySlice = 0
+
 // TestScore is a small slice of the benchmark.
 func TestScore(t *testing.T) {
 	for _, s := range scenarios() {
@@ -23,6 +26,46 @@ func TestScore(t *testing.T) {
 				}
 				if len(trial.mistakes) > 0 {
 					t.Error(trial.explain(seed))
+				}
+			}
+		})
+	}
+}
+
+// TestStatedSensitivityIsTrue plants a host exactly as slow as a healthy verdict says would have shown.
+func TestStatedSensitivityIsTrue(t *testing.T) {
+	if sensitivitySlice == 0 {
+		t.Skip("the check does not keep this promise yet; `make score` counts how often it fails")
+	}
+	var promises int
+	for seed := range uint64(sensitivitySlice) {
+		trial, err := trySensitivity(seed)
+		if err != nil {
+			t.Fatal(err)
+		}
+		promises += trial.tally.right.all
+		if len(trial.mistakes) > 0 {
+			t.Error(trial.explain(seed))
+		}
+	}
+	if promises == 0 {
+		t.Error("no verdict states a sensitivity")
+	}
+}
+
+// BenchmarkCheckWithRoutes reads the topology and the tables of 4,096 hosts, and names a cable.
+func BenchmarkCheckWithRoutes(b *testing.B) {
+	for name, collide := range map[string]bool{"quiet": false, "colliding": true} {
+		b.Run(name, func(b *testing.B) {
+			run, err := newLargeRun(collide)
+			if err != nil {
+				b.Fatal(err)
+			}
+			b.ReportAllocs()
+			for b.Loop() {
+				_, named, err := run.check()
+				if err != nil || !named {
+					b.Fatalf("cable named: %t, error: %v", named, err)
 				}
 			}
 		})

@@ -93,9 +93,11 @@ func (t *trial) judgeHealthy() {
 	}
 }
 
-// named says that the verdict names a fault exactly. A warning will do where nothing could confirm a loss of bandwidth.
+// named says that the verdict names a fault exactly.
+// A warning will do where no retest could confirm a loss of bandwidth.
 func (t *trial) named(f *fault) bool {
-	warningWillDo := t.noRetests || f.delay > 0
+	slowedNothing := f.cable != nil && f.hits == 0
+	warningWillDo := t.noRetests || f.delay > 0 || slowedNothing
 	return slices.ContainsFunc(t.claims, func(c claim) bool {
 		return t.exact(f, c) && (c.Severity == diagnose.Fault || warningWillDo)
 	})

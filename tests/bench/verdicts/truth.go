@@ -138,7 +138,7 @@ func (m *machine) distinct(f *fault) bool {
 		// Without a name it is a set of hosts that are slow alike.
 		return len(f.switches) > 0
 	case diagnose.KindCable:
-		return m.pathsKnown() && !f.hasTwin()
+		return f.reported || m.pathsKnown() && !f.hasTwin()
 	}
 	return true
 }

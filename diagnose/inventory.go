@@ -56,7 +56,8 @@ func (c *checker) checkInventory() {
 	}
 	if untested := inventory.Untested(described); len(untested) > 0 {
 		f := Finding{Kind: KindConfig, Severity: Note, ID: "config:untested", Sweep: results.Unknown, Summary: untested[0],
-			Remedy: "The verdict says nothing of these ports. --rails tests each port of the fastest fabric, and --device any other."}
+			Remedy: "The verdict says nothing of these ports. --mode auto --rails tests each port of the fastest fabric, " +
+				"and --device any other."}
 		for _, sentence := range untested[1:] {
 			f.Evidence = append(f.Evidence, sentence+".")
 		}

@@ -47,8 +47,8 @@ func (g *Group) write(out *bytes.Buffer) {
 		}
 	}
 	host := alike[0]
-	fmt.Fprintf(out, "%s: %s\n", fold(names), Words(", ", labelled("class", g.Class), host.Product, host.CPU,
-		labelled("Linux", host.Kernel), labelled("governor", host.Governor), gpuSummary(host.GPUs)))
+	fmt.Fprintf(out, "%s: %s\n", fold(names), Words(", ", Labelled("class", g.Class), host.Product, host.CPU,
+		Labelled("Linux", host.Kernel), Labelled("governor", host.Governor), gpuSummary(host.GPUs)))
 	writePorts(out, host, len(alike) == 1)
 	for _, odd := range g.Throttled() {
 		fmt.Fprintf(out, "%s: %s\n", fold(odd.Hosts), Join(odd.Differences))
@@ -69,13 +69,6 @@ func (g *Group) write(out *bytes.Buffer) {
 	}
 }
 
-func labelled(label, value string) string {
-	if value == "" {
-		return ""
-	}
-	return label + " " + value
-}
-
 func gpuSummary(gpus []results.GPU) string {
 	if len(gpus) == 0 {
 		return ""
@@ -91,6 +84,10 @@ func writePorts(out io.Writer, host *results.Host, single bool) {
 		if host.Ports[i].Type != "loopback" {
 			rows = append(rows, portRow(&host.Ports[i], &host.Details[i], single))
 		}
+	}
+	if len(rows) == 0 {
+		fmt.Fprintln(out, "  no ports")
+		return
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, row := range slices.Concat([][]string{head}, rows) {

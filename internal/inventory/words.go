@@ -58,3 +58,12 @@ func sortedNames(names []string) []string {
 func Words(separator string, words ...string) string {
 	return strings.Join(slices.DeleteFunc(words, func(word string) bool { return word == "" }), separator)
 }
+
+// Labelled puts a label before a value, if there is one.
+func Labelled(label, value string) string {
+	if value == "" {
+		return ""
+	}
+	return label + " " + value
+}
+

@@ -18,13 +18,8 @@ func (r Root) Describe() results.Host {
 		Governor: text(r.Sys, "devices/system/cpu/cpu0/cpufreq/scaling_governor"),
 		GPUs:     gpus(r.Sys),
 	}
-	interfaces := r.interfaces()
-	adapters := slices.Concat(RDMAPorts(r.Sys, RDMAAdapters(r.Sys)...), otherAdapters(r.Sys))
-	for i := range adapters {
-		adapters[i].attach(r.Sys, interfaces)
-	}
 	host := results.Host{Hardware: hardware}
-	for _, port := range slices.Concat(adapters, interfaces) {
+	for _, port := range r.Ports() {
 		port.Counters = errorsSoFar(r.Sys, &port.Port)
 		hardware.Ports = append(hardware.Ports, port.Port)
 		host.Details = append(host.Details, port.PortDetail)
@@ -37,6 +32,16 @@ func (r Root) Describe() results.Host {
 type Port struct {
 	results.Port
 	results.PortDetail
+}
+
+// Ports reads those of the adapters and then the interfaces, less their GPUs and counters.
+func (r Root) Ports() []Port {
+	interfaces := r.interfaces()
+	adapters := slices.Concat(RDMAPorts(r.Sys, RDMAAdapters(r.Sys)...), otherAdapters(r.Sys))
+	for i := range adapters {
+		adapters[i].attach(r.Sys, interfaces)
+	}
+	return slices.Concat(adapters, interfaces)
 }
 
 func (r Root) cpuModel() string {

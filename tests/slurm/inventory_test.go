@@ -72,6 +72,6 @@ func TestInventory(t *testing.T) {
 		harness.Need(t, "pdftotext")
 		c.Output("linktest", "report", "pcie.sion", "--pages=vendor", "-o", "vendor.pdf")
 		has(t, c.Output("pdftotext", "-layout", "vendor.pdf", "-"), `GUID.* 0xa088c20300030003`, `PCI address +0000:17:00.0`,
-			`Firmware +28.39.3560`, `InfiniBand, 200 Gbit/s, 4X HDR`, `PCIe link +x4 of x16`, `Switch +leaf2`, `symbol_error +41 at the start`)
+			`Firmware +28.39.3560`, `InfiniBand, 200 Gbit/s, 4X HDR`, `PCIe link +x4 of x16`, `below the switch leaf2`, `symbol_error +41 at the start`)
 	})
 }

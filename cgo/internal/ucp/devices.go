@@ -17,7 +17,7 @@ import (
 func devices(root machine.Root, wanted []string) ([]contract.Device, error) {
 	var list []contract.Device
 	if len(wanted) > 0 {
-		for _, port := range root.Describe().Ports {
+		for _, port := range root.Ports() {
 			if !port.Adapter() && slices.Contains(wanted, port.Name) {
 				list = append(list, contract.Device{Name: port.Name, NUMA: port.NUMA})
 			}
@@ -60,7 +60,7 @@ func netDevices(root machine.Root, wanted []string, iface string) string {
 	if len(list) > 0 || iface == "" {
 		return strings.Join(list, ",")
 	}
-	for _, port := range root.Describe().Ports {
+	for _, port := range root.Ports() {
 		if port.Up && port.LinkLayer != machine.Slingshot && slices.Contains(port.Interfaces, iface) {
 			list = append(list, port.Name)
 		}

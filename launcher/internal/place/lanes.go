@@ -128,6 +128,9 @@ func (pl *placer) lanesOf(m *mode) []Lane {
 			return rails
 		}
 	}
+	if len(pl.Excluded) > 0 && m.offers[0].libraryChooses {
+		pl.note("in mode %s the library chooses the adapter, and --exclude-device does not bind it; name the others with --device", m.Name)
+	}
 	lane := pl.newLane(m, "")
 	for host, ranks := range pl.hosts {
 		likely := pl.shareOut(ranks, m.offers[host].keptPorts())

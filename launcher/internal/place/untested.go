@@ -23,6 +23,8 @@ func (pl *placer) markUntested(lanes []Lane) {
 				if port := l.ports[rank]; port != nil {
 					used[port.Name] = true
 				}
+				underOtherName := l.Devices[rank] != nil && l.Devices[rank].Fabric && portNamed(h, l.Devices[rank].Name) == nil
+				libraryChooses = libraryChooses || underOtherName
 			}
 		}
 		for index := range h.Ports {

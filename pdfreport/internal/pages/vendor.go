@@ -36,10 +36,11 @@ func (b *book) vendor() {
 		}
 		const leastRows = 8
 		b.section(fmt.Sprintf("Finding %d: %s", i+1, cmp.Or(strings.Join(f.Ports, " to "), strings.Join(f.Hosts, ", "))),
-			inventory.Words(". ", f.Summary, labelled("Cause:", string(f.Cause)))+".", leastRows*chart.RowHeight)
+			inventory.Words(". ", f.Summary, inventory.Labelled("Cause:", string(f.Cause)))+".", leastRows*chart.RowHeight)
 		b.rows(ends)
 		for _, host := range hosts {
-			b.write(chart.Body, host.Name+": "+inventory.Words(", ", host.Product, host.CPU, labelled("Linux", host.Kernel)), 2)
+			b.write(chart.Body, inventory.Words(", ", host.Name, host.Product, host.CPU, inventory.Labelled("Linux", host.Kernel),
+				inventory.Labelled("below the switch", b.plug(host.Name, "").Switch)), 2)
 			b.y += 3
 			// More columns would cut the texts short.
 			const columns = 2
@@ -49,13 +50,6 @@ func (b *book) vendor() {
 			b.rows(gpuTable(&f, host))
 		}
 	}
-}
-
-func labelled(label, value string) string {
-	if value == "" {
-		return ""
-	}
-	return label + " " + value
 }
 
 func (b *book) describedHosts(f *diagnose.Finding) (hosts []*results.Host) {
@@ -137,16 +131,21 @@ func (b *book) portTable(host *results.Host, ports []int, rises map[string]uint6
 	return t
 }
 
+// plug returns where a host's port is plugged in. Without a port, it returns the host's switch in Slurm's topology.
+func (b *book) plug(host, port string) diagnose.Plug {
+	for _, plug := range b.Verdict.Plugs {
+		if plug.Host == host && plug.Port == port {
+			return plug
+		}
+	}
+	return diagnose.Plug{}
+}
+
 type fact struct{ label, value string }
 
 func (b *book) portFacts(host *results.Host, index int, rises map[string]uint64) []fact {
 	port, detail := &host.Ports[index], &host.Details[index]
-	var plug diagnose.Plug
-	for _, p := range b.Verdict.Plugs {
-		if p.Host == host.Name && (p.Port == port.Name || p.Port == "") {
-			plug = p
-		}
-	}
+	plug := b.plug(host.Name, port.Name)
 	known := func(n, least int) string {
 		if n < least {
 			return ""

@@ -2,6 +2,7 @@ package payload
 
 import (
 	"errors"
+	"reflect"
 	"slices"
 
 	"linktest/results"
@@ -50,6 +51,9 @@ func (e *Encoder) inventory(hosts []results.Host) {
 }
 
 func (r *replay) inventory(k kind, t *table) error {
+	if err := r.spendOnLists(t); err != nil {
+		return err
+	}
 	if k == kindHardware {
 		if t.First != len(r.hardware) {
 			return nil // it follows a lost frame, and is found by index
@@ -68,4 +72,27 @@ func (r *replay) inventory(k kind, t *table) error {
 		r.run.Hosts = append(r.run.Hosts, results.Host{Name: row.Name, Hardware: r.hardware[row.Hardware], Details: row.Details})
 	}
 	return err
+}
+
+// spendOnLists counts the entries of the rows' lists before any is made, since a byte of the file can stand for one.
+func (r *replay) spendOnLists(t *table) error {
+	for column, entry := range map[string]reflect.Type{
+		"Ports":   reflect.TypeFor[results.Port](),
+		"GPUs":    reflect.TypeFor[results.GPU](),
+		"Details": reflect.TypeFor[results.PortDetail](),
+	} {
+		if t.Columns[column] == nil {
+			continue
+		}
+		var lists [][]struct{}
+		if err := r.mode.Unmarshal(t.Columns[column], &lists); err != nil {
+			return err
+		}
+		for _, list := range lists {
+			if err := r.spend(len(list) * int(entry.Size())); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

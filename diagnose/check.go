@@ -18,11 +18,12 @@ const defaultThreshold = 0.15
 
 // Options is what Check may know beyond the run. Its zero value is fine.
 type Options struct {
-	Topology *Topology // replaces the one in the run
-	Routes   *Routes   // needs a topology from ibnetdiscover
-	Adaptive bool      // routing is adaptive or by ECMP, so Routes do not tell a pair's path
-	Baseline *results.Run
-	Limits   results.Limits // each that is not zero replaces the run's
+	Topology  *Topology  // replaces the one in the run
+	Routes    *Routes    // needs a topology from ibnetdiscover
+	Adaptive  bool       // routing is adaptive or by ECMP, so Routes do not tell a pair's path
+	PortNames *PortNames // replace those in the run
+	Baseline  *results.Run
+	Limits    results.Limits // each that is not zero replaces the run's
 
 	Declared *results.Declared // its classes, if it has any, and its oversubscription replace the run's
 
@@ -37,6 +38,7 @@ type checker struct {
 	topology    *fabric.Map
 	router      *fabric.Router
 	routesDoubt string
+	portNames   map[string]string // SWITCH:PORT, by a router's address
 	adaptive    bool
 	declared    results.Declared
 	watched     watched

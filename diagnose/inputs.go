@@ -40,6 +40,10 @@ func ReadRoutes(r io.Reader) (*Routes, error) {
 func (c *checker) useInputs(opt Options) error {
 	c.adaptive = opt.Adaptive || c.Run.Inputs.Adaptive
 	c.useDeclared(opt.Declared)
+	c.portNames = c.Run.PortNames
+	if opt.PortNames != nil {
+		c.portNames = opt.PortNames.byAddress
+	}
 	if stored := c.Run.Inputs.Baseline; opt.Baseline == nil && stored.Path != "" {
 		c.missInput("baseline", stored)
 	}

@@ -11,8 +11,11 @@ import (
 	"linktest/diagnose/internal/fabric"
 )
 
-// maxPortNameBytes holds half a million ports, and stays within what a result file can store.
-const maxPortNameBytes = 24 << 20
+// The limits are those of a map in the result file. A fabric of 60,000 cables is within them.
+const (
+	maxPortNames     = 1 << 17
+	maxPortNameBytes = 16 << 20
+)
 
 // PortNames says which switch and port each address of a routed fabric belongs to.
 type PortNames struct{ byAddress map[string]string }
@@ -41,6 +44,9 @@ func ReadPortNames(r io.Reader) (*PortNames, error) {
 			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
 		names[address] = name
+		if len(names) > maxPortNames {
+			return nil, fmt.Errorf("it may name %d ports at most", maxPortNames)
+		}
 	}
 	if len(names) == 0 {
 		return nil, errors.New("it names no port; write lines such as 10.81.1.5 leaf1:swp49")
@@ -49,7 +55,9 @@ func ReadPortNames(r io.Reader) (*PortNames, error) {
 }
 
 // isHeading tells a title from a mistyped address, which must not be skipped in silence.
-func isHeading(fields []string) bool { return !strings.ContainsAny(strings.TrimSuffix(fields[0], ":"), ".:") }
+func isHeading(fields []string) bool {
+	return !strings.ContainsAny(strings.TrimSuffix(fields[0], ":"), ".:")
+}
 
 func parsePortName(fields []string) (address, name string, err error) {
 	bare, _, _ := strings.Cut(fields[0], "/")

@@ -11,12 +11,15 @@ import (
 // full subnet takes about a quarter of it.
 const maxPacked = 16 << 20
 
-// Record stores the topology, routes, choice of routing and declarations in a run that has its ranks, so
+// Record stores the topology, routes, port names, choice of routing and declarations in a run that has its ranks, so
 // that [Check] needs no options for them. Of routes and classes it keeps what concerns the run's hosts.
 // The paths name the files for the reader. A topology that has none of the hosts is not stored.
 func (o Options) Record(run *results.Run, topologyPath, routesPath string) error {
 	names := hostNames(run)
 	run.Inputs.Adaptive = o.Adaptive
+	if o.PortNames != nil {
+		run.PortNames = o.PortNames.byAddress
+	}
 	if o.Declared != nil {
 		run.Declared = declaredOf(*o.Declared, names)
 	}

@@ -59,9 +59,9 @@ func (p *Port) Adapter() bool { return p.Type == "rdma" }
 type PortDetail struct {
 	GUID      string            `cbor:",omitempty"` // or the MAC address of an Ethernet interface
 	LID       int               `cbor:",omitempty"`
-	Addresses []netip.Prefix    `cbor:",omitempty"` // with their masks; no link-local ones of IPv6
+	Addresses []netip.Prefix    `cbor:",omitempty"` // with their masks; link-local ones of IPv6 only if there is no other
 	Counters  map[string]uint64 `cbor:",omitempty"` // of the link's errors, those that were not zero; see HostSample for their rise
-	Untested  string            `cbor:",omitempty"` // why the run did not use an adapter's port that was up
+	Untested  string            `cbor:",omitempty"` // why the run did not use an adapter's port that was up, or an interface
 }
 
 // GPU is a graphics processor or accelerator.

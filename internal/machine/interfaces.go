@@ -45,7 +45,7 @@ func (r Root) interfaces() []Port {
 		if !port.Physical || !port.Up {
 			port.Rate = 0 // a bridge's or veth's speed is made up
 		}
-		if port.Physical || len(port.Addresses) > 0 || container && port.Type == "veth" {
+		if port.Physical || slices.ContainsFunc(port.Addresses, configured) || container && port.Type == "veth" {
 			kept = append(kept, port)
 		}
 	}
@@ -76,11 +76,16 @@ func (r Root) describeLink(link Link) Port {
 		port.Up = true
 	}
 	for _, address := range link.Addresses {
-		if address.Addr().Is4() || !address.Addr().IsLinkLocalUnicast() {
+		if configured(address) || !slices.ContainsFunc(link.Addresses, configured) {
 			port.Addresses = append(port.Addresses, address)
 		}
 	}
 	return port
+}
+
+// configured is false for the link-local address that IPv6 gives every interface.
+func configured(address netip.Prefix) bool {
+	return address.Addr().Is4() || !address.Addr().IsLinkLocalUnicast()
 }
 
 // inherit gives a bond or VLAN the place of the hardware below it, and forgets members that are none.

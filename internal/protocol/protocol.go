@@ -53,15 +53,6 @@ type Inventory struct {
 // CPU is a logical processor.
 type CPU = machine.CPU
 
-// Interface is one address of a network interface that is up.
-type Interface struct {
-	Name     string
-	Prefix   netip.Prefix // the address, with the length of its subnet
-	Rate     float64
-	NUMA     int
-	Physical bool
-}
-
 // Mode says whether a transport works on a rank.
 type Mode struct {
 	Problem string

@@ -63,7 +63,7 @@ func bindJob(cmd *cobra.Command, shown map[string]string) func(args []string) (*
 			return nil, nil, err
 		}
 		request.Flags = run.Arguments()
-		for _, input := range []string{p.Topology, p.Routes, p.Baseline} {
+		for _, input := range []string{p.Topology, p.Routes, p.PortNames, p.Baseline} {
 			if _, err := os.Stat(input); input != "" && err != nil && request.Option("chdir") == "" {
 				request.Warnings = append(request.Warnings, fmt.Sprintf("the job will fail unless its first node has %s", input))
 			}

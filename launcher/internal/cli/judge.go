@@ -23,6 +23,7 @@ import (
 // a profile gets them from judgeOf; any other calls bind.
 type judgeFlags struct {
 	topology, routes, baseline string
+	portNames                  string
 	errorsBefore, errorsAfter  string
 	adaptive, noBaseline       bool
 	classes                    []profile.Class
@@ -34,7 +35,7 @@ type judgeFlags struct {
 
 func judgeOf(p *profile.Profile) *judgeFlags {
 	return &judgeFlags{topology: p.Topology, routes: p.Routes, baseline: p.Baseline, adaptive: p.Adaptive,
-		classes: p.Classes, oversubscription: p.Oversubscription}
+		portNames: p.PortNames, classes: p.Classes, oversubscription: p.Oversubscription}
 }
 
 func (j *judgeFlags) bind(set *pflag.FlagSet) {
@@ -44,7 +45,9 @@ func (j *judgeFlags) bind(set *pflag.FlagSet) {
 			"(default: the run's)")
 	set.StringVar(&j.routes, "routes", "",
 		"`FILE` with output of dump_fts, to name cables; needs ibnetdiscover's as the topology (default: the run's)")
-	set.BoolVar(&j.adaptive, "adaptive-routing", false, "the fabric routes adaptively or by ECMP: accuse no cable")
+	set.StringVar(&j.portNames, "port-names", "",
+		"`FILE` with lines of ADDRESS SWITCH:PORT, to name the cables of a routed fabric (default: the run's)")
+	set.BoolVar(&j.adaptive, "adaptive-routing", false, "the fabric routes adaptively: accuse no cable")
 	set.StringVar(&j.baseline, "baseline", "", "result `FILE` of an earlier run to compare with (default: the run's)")
 	set.BoolVar(&j.noBaseline, "no-baseline", false, "judge without the baseline that the run had")
 	set.StringVar(&j.errorsBefore, "errors-before", "", "`FILE` with output of ibqueryerrors from before the run")
@@ -60,13 +63,13 @@ func (j *judgeFlags) bind(set *pflag.FlagSet) {
 
 // files returns the paths of the inputs, of which any may be empty.
 func (j *judgeFlags) files() []string {
-	return []string{j.topology, j.routes, j.baseline, j.errorsBefore, j.errorsAfter}
+	return []string{j.topology, j.routes, j.portNames, j.baseline, j.errorsBefore, j.errorsAfter}
 }
 
 // arguments returns the flags that were given.
 func (j *judgeFlags) arguments() []string {
 	var words []string
-	for _, name := range []string{"topology", "routes", "baseline", "errors-before", "errors-after"} {
+	for _, name := range []string{"topology", "routes", "port-names", "baseline", "errors-before", "errors-after"} {
 		if path := j.set.Lookup(name).Value.String(); path != "" {
 			words = append(words, "--"+name, path)
 		}
@@ -132,6 +135,9 @@ func (j *judgeFlags) load() (opt diagnose.Options, done func(), err error) {
 		return opt, done, exit.With(exit.Usage, err)
 	}
 	if opt.Topology, err = readWith(diagnose.ReadTopology, j.topology); err != nil {
+		return opt, done, err
+	}
+	if opt.PortNames, err = readWith(diagnose.ReadPortNames, j.portNames); err != nil {
 		return opt, done, err
 	}
 	if opt.ErrorsBefore, err = readWith(diagnose.ReadPortErrors, j.errorsBefore); err != nil {

@@ -42,6 +42,9 @@ func (c *Coordinator) setUp() error {
 	if err != nil {
 		return exit.With(exit.Usage, err)
 	}
+	if len(p.Interfaces) == 0 && slices.ContainsFunc(lanes, func(l place.Lane) bool { return l.Name == "tcp" }) {
+		notes = append(notes, place.Fallback(ranks, networks)...)
+	}
 	for _, note := range append(notes, inventory.Untested(c.run.Hosts)...) {
 		c.Observer.Note("%s", note)
 	}

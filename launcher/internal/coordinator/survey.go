@@ -101,7 +101,7 @@ func (c *Coordinator) survey() (numbers []int32, ranks []place.Rank) {
 		}
 		numbers = append(numbers, int32(rank))
 		ranks = append(ranks, place.Rank{Host: j.Host, Machine: j.Machine, Management: j.remote, Inventory: *inventory,
-			Described: host, Interfaces: addressesUp(host)})
+			Described: host})
 	}
 	return numbers, ranks
 }
@@ -113,15 +113,4 @@ func share[T any](seen map[string][]T, list []T) []T {
 		seen[key] = slices.Clip(list)
 	}
 	return seen[key]
-}
-
-func addressesUp(host *results.Host) (list []protocol.Interface) {
-	for i, port := range host.Ports {
-		for _, address := range host.Details[i].Addresses {
-			if port.Up {
-				list = append(list, protocol.Interface{Name: port.Name, Prefix: address, Rate: port.Rate, NUMA: port.NUMA, Physical: port.Physical})
-			}
-		}
-	}
-	return list
 }

@@ -16,6 +16,5 @@ type Rank struct {
 	Management netip.Addr // on which it reached the launcher
 	protocol.Inventory
 
-	Described  *results.Host        // shared by the ranks of a host
-	Interfaces []protocol.Interface // the addresses of those that are up
+	Described *results.Host // shared by the ranks of a host
 }

@@ -83,6 +83,7 @@ type Profile struct {
 	Limits      results.Limits
 	Topology    string
 	Routes      string
+	PortNames   string
 	Adaptive    bool
 	Baseline    string
 	Drain       bool

@@ -33,7 +33,7 @@ type pair struct {
 func newPair(t *testing.T, timeout time.Duration) pair {
 	network := control.Network{Secret: control.NewSecret()}
 	p := pair{leader: newRank(t, 0, network, timeout), follower: newRank(t, 1, network, timeout)}
-	listener, err := control.Listen("127.0.0.1")
+	listener, err := control.Listen("127.0.0.1", control.Ports{})
 	if err != nil {
 		t.Fatal(err)
 	}

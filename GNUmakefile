@@ -15,6 +15,7 @@ export LINKTEST_TOOLS := $(TOOLS)
 all: build bin/man
 
 build:
+	@GO='$(GO)' cgo/note-headers
 	$(GO) build -o bin/linktest ./cmd/linktest
 	@for name in $(ALIASES); do [ -L bin/$$name ] || ln -sf linktest bin/$$name; done
 
@@ -118,4 +119,4 @@ test-gpu: build
 	LINKTEST_GPU=1 $(GO) test -count=1 -v -timeout 30m -run TestRealGPU ./tests/conformance
 
 clean:
-	rm -rf bin dist contrib/spank/linktest.so
+	rm -rf bin dist cgo/internal/*/headers.sum.h contrib/spank/linktest.so

@@ -18,6 +18,8 @@ type (
 	Transport = contract.Transport
 	// Options are the user's choices that bear on transports.
 	Options = contract.Options
+	// VerbsOptions say how mode ibverbs makes its connections.
+	VerbsOptions = contract.VerbsOptions
 	// Device is an adapter, or one port of it.
 	Device = contract.Device
 	// Config is what a rank opens an endpoint with.

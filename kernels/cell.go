@@ -16,7 +16,7 @@ import (
 // is not, and the cell holds what was measured before.
 func (l *Link) Lead(t Test) (cell results.Cell, damage string, _ *Failure) {
 	l.begin(t)
-	check := l.checker(t, t.Kernel != results.Unidirectional)
+	check := l.checker(t, !t.Kernel.Streams())
 	pace := pacer{test: t, start: time.Now()}
 	var sum samples
 	err := check.prepare()
@@ -141,7 +141,7 @@ type samples struct {
 
 func (s *samples) add(t Test, messages int, stamps []int64) {
 	trips := 2.0
-	if t.Kernel == results.Unidirectional {
+	if t.Kernel.Streams() {
 		trips = 1
 	}
 	batch := t.Batch()

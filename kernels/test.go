@@ -34,7 +34,7 @@ func (t Test) Batch() int {
 	case results.Bidirectional:
 		// When one side runs ahead, short and long exchanges alternate.
 		batch += batch % 2
-	case results.Unidirectional:
+	case results.Unidirectional, results.Read:
 		// The acknowledgement costs one round trip, which must be lost among the
 		// messages. Batches come out equal, so that no short one is left at the end.
 		batches := max(int64(t.Messages)/min(max(16<<20/size, 64), 4096), 1)

@@ -90,6 +90,8 @@ type sweep struct {
 	Batch        *int           `json:"batch"`
 	Rail         string         `json:"rail,omitempty"`
 	Hosts        int            `json:"host_count,omitempty"`
+	Adaptive     bool           `json:"adaptive,omitempty"`
+	Verbs        *verbs         `json:"verbs,omitempty"`
 	times
 	Measured  int64      `json:"measured"`
 	Failed    int64      `json:"failed"`
@@ -176,7 +178,7 @@ func describeSweep(run *results.Run, index int) (sweep, error) {
 		Warmup: known(s.Warmup, results.Unknown), Batch: known(s.Batch, results.Unknown), Rail: s.Rail, Hosts: s.Hosts,
 		times:    times{number(lowest), number(average), number(highest)},
 		Measured: all.Measured, Failed: all.Failed, Untested: all.Untested(len(run.Ranks)),
-		Retests: []retest{}, AllToAll: []allToAll{},
+		Retests: []retest{}, AllToAll: []allToAll{}, Adaptive: s.Adaptive, Verbs: describeVerbs(s.Verbs),
 	}
 	if run.Settings.Bisection {
 		d.Bisection = number(run.BisectionBandwidth(index, average))

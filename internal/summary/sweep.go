@@ -113,6 +113,7 @@ func (p printer) heading(index int) {
 	if s.Warmup == results.Unknown {
 		words[3] = "warm-up unknown"
 	}
+	words = append(words, s.Choices()...)
 	if s.Rail != "" {
 		words = append(words, "rail "+s.Rail)
 	}

@@ -94,10 +94,3 @@ func TestMPIRefusals(t *testing.T) {
 		wantText(t, harness.Start(t, x.Command(t, strings.Fields("--tasks=2 "+flags)...))().Want(t, 1).Stderr, want)
 	}
 }
-
-func wantText(t *testing.T, text, want string) {
-	t.Helper()
-	if !strings.Contains(text, want) {
-		t.Errorf("no %q in:\n%s", want, text)
-	}
-}

@@ -33,6 +33,7 @@ type Target struct {
 	Fragile bool     // the library or its launcher ends the run when a rank dies
 	Dragged bool     // the library may abort the partner of a rank that dies
 	OnGPU   bool     // the buffers are out of the test's reach
+	Reads   bool     // it has the read kernel
 }
 
 // Namespace returns a Wrap that leaves a library no network but loopback.
@@ -54,6 +55,7 @@ func (x Target) Run(t *testing.T) {
 	for _, kernel := range []results.Kernel{results.Semidirectional, results.Bidirectional, results.Unidirectional} {
 		t.Run(string(kernel), func(t *testing.T) { x.sizes(t, kernel) })
 	}
+	t.Run(string(results.Read), x.read)
 	t.Run("past 2 GiB", x.huge)
 	t.Run("damaged data", x.damage)
 	t.Run("peer dies", func(t *testing.T) { x.lose(t, syscall.SIGKILL) })
@@ -87,9 +89,9 @@ func (x Target) sizes(t *testing.T, kernel results.Kernel) {
 			sizes = append(sizes, strconv.FormatInt(size, 10))
 		}
 	}
-	if kernel == results.Unidirectional {
+	if kernel.Streams() {
 		// More than any window, once.
-		x.finish(t, "--tasks=2", "--unidirectional", "-s", "8,5000", "-n", "300", "--check-buffers")
+		x.finish(t, "--tasks=2", "--kernel", string(kernel), "-s", "8,5000", "-n", "300", "--check-buffers")
 	}
 	run := x.finish(t, "--tasks=3", "--kernel", string(kernel), "-s", strings.Join(sizes, ","), "-n", "9", "-w", "2",
 		"--check-buffers", "--num-multiple-buffers=3", "--seed-buffers=7", "--all-to-all="+strconv.FormatBool(kernel == results.Semidirectional))
@@ -100,6 +102,23 @@ func (x Target) sizes(t *testing.T, kernel results.Kernel) {
 		if run.Settings.AllToAll && (len(sweep.AllToAll) != 2 || !(sweep.AllToAll[0].Min > 0) || !(sweep.AllToAll[1].Min > 0)) {
 			t.Errorf("all-to-all of %d bytes: %+v", sweep.MessageBytes, sweep.AllToAll)
 		}
+	}
+}
+
+// read runs the read kernel, or sees it refused.
+func (x Target) read(t *testing.T) {
+	if x.Reads {
+		x.sizes(t, results.Read)
+	} else {
+		o := harness.Start(t, x.Command(t, "--tasks=2", "--kernel=read"))().Want(t, 2)
+		wantText(t, o.Stderr, "mode "+x.Mode+" has no RDMA read; --kernel read needs --mode ibverbs")
+	}
+}
+
+func wantText(t *testing.T, text, want string) {
+	t.Helper()
+	if !strings.Contains(text, want) {
+		t.Errorf("no %q in:\n%s", want, text)
 	}
 }
 
@@ -118,7 +137,7 @@ func (x Target) huge(t *testing.T) {
 // damage shows that the check can fail, by changing a byte in what one rank sends.
 func (x Target) damage(t *testing.T) {
 	if x.OnGPU {
-		return
+		t.Skip("the test cannot reach buffers on the GPU")
 	}
 	r := harness.Begin(t, x.Command(t, "--tasks=2", "-s", "4096", "-n", "4", "--check-buffers", "--min-runtime=100s"))
 	flipSendBuffer(t, r.Rank(1))
@@ -170,8 +189,12 @@ func (x Target) lose(t *testing.T, signal syscall.Signal) {
 		t.Error("the victim is not named")
 	}
 	harness.Eventually(t, "the victim's end", func() bool { return !harness.Alive(pid) })
+	t.Run("the others go on", func(t *testing.T) { x.wantOthersMeasured(t, run, victim) })
+}
+
+func (x Target) wantOthersMeasured(t *testing.T, run *results.Run, victim int) {
 	if x.Fragile {
-		return
+		t.Skip("the library or its launcher ends the run when a rank dies")
 	}
 	victims := []int{victim}
 	for partner, row := range harness.Matrix(t, run, 0) {
@@ -192,8 +215,11 @@ func (x Target) lose(t *testing.T, signal syscall.Signal) {
 // loseSender leaves the receiver with messages that are announced and can no longer be
 // fetched. A library that copies them out of the sender's process must not take it down too.
 func (x Target) loseSender(t *testing.T) {
-	if x.Fragile || x.Dragged {
-		return
+	if x.Fragile {
+		t.Skip("the library or its launcher ends the run when a rank dies")
+	}
+	if x.Dragged {
+		t.Skip("the library may abort the partner of a rank that dies")
 	}
 	r := harness.Begin(t, x.Command(t, "--tasks=2", "--unidirectional", "-s", strconv.FormatInt(min(cmp.Or(x.Largest, 1<<20), 1<<20), 10),
 		"-n", "100000000", "--timeout=60s"))

@@ -48,7 +48,7 @@ func TestOnSoftRoCE(t *testing.T) {
 	if !harness.InGuest(t) {
 		return
 	}
-	verbs := Target{Mode: "ibverbs", Largest: 8 << 10, Timeout: "15s"}
+	verbs := Target{Mode: "ibverbs", Largest: 8 << 10, Timeout: "15s", Reads: true}
 	few := []string{"--tasks=2", "-s", "8,5000", "-n", "3", "-w", "0", "--check-buffers"}
 	const first, second = "rxe0:1 GID 1, 192.0.2.1, RoCE v2", "rxe1:1 GID 1, 192.0.2.2, RoCE v2"
 
@@ -57,9 +57,16 @@ func TestOnSoftRoCE(t *testing.T) {
 		run := verbs.finish(t, "--tasks=2", "-s", fmt.Sprint(8<<20+5), "-n", "1", "-w", "0", "--check-buffers", "--num-slowest=0", "--timeout=60s")
 		wantDevices(t, run.Sweeps[0], first, first)
 	})
+	t.Run("reads and adaptive writes in pieces", func(t *testing.T) {
+		for _, way := range []string{"--kernel=read", "--adaptive-writes"} {
+			verbs.finish(t, "--tasks=2", way, "-s", fmt.Sprint(1<<20+5), "-n", "1", "-w", "0", "--check-buffers",
+				"--num-slowest=0", "--timeout=60s")
+		}
+	})
 	t.Run("no packet meets an unready receiver", func(t *testing.T) {
 		// Unchecked, a stream runs far ahead of its receiver, and past all credits.
 		verbs.finish(t, "--tasks=2", "--unidirectional", "-s", "8,1000,1025", "-n", "700", "--num-slowest=0")
+		verbs.finish(t, "--tasks=2", "--unidirectional", "--adaptive-writes", "-s", "1025", "-n", "700", "--num-slowest=0")
 		verbs.finish(t, "--tasks=2", "--bidirectional", "-s", "8,1025", "-n", "100", "--num-slowest=0")
 		if count, err := os.ReadFile("/sys/class/infiniband/rxe0/ports/1/hw_counters/send_rnr_err"); string(count) != "0\n" {
 			t.Errorf("packets were turned away: %s %v", count, err)
@@ -81,6 +88,7 @@ func TestOnSoftRoCE(t *testing.T) {
 	t.Run("wrong choices", func(t *testing.T) {
 		verbs.refusal(t, "mlx5_0 is not an active port: rxe0:1 is active", "--device=mlx5_0")
 		verbs.refusal(t, "rxe0:1 does not carry the interface lo", "--interface=lo")
+		verbs.refusal(t, "rxe0:1 has no GID at index 9", "--gid-index=9")
 	})
 	t.Run("ofi", func(t *testing.T) {
 		// The provider's default completion queue is larger than Soft-RoCE allows.
@@ -106,6 +114,7 @@ func TestOnSoftRoCE(t *testing.T) {
 		wantDevices(t, run.Sweeps[0], first, first)
 		wantDevices(t, run.Sweeps[1], second, second)
 	})
+	verbs.onTheWire(t)
 	t.Run("black hole", func(t *testing.T) {
 		// The cable between the adapters now drops every packet, and both ports stay active.
 		inShell(t, `ip neighbour replace 192.0.2.2 dev roce0 lladdr 2:0:0:0:0:1; ip neighbour replace 192.0.2.1 dev roce1 lladdr 2:0:0:0:0:2

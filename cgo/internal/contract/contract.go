@@ -31,6 +31,7 @@ type Transport struct {
 	AnyThread bool // it has no library that cares which thread calls it
 	NeedsGPU  bool // its buffers are always on the GPU
 	TakesGPU  bool // its buffers may be
+	Reads     bool // it has the operation that the read kernel needs
 
 	// Library loads what the transport needs and returns its name and version,
 	// or says why it cannot work here and what to install. It contacts nobody.
@@ -67,6 +68,15 @@ type Options struct {
 	Provider   string
 	MPILibrary string
 	GPUMemory  bool
+	Verbs      VerbsOptions
+}
+
+// VerbsOptions say how mode ibverbs makes its connections.
+type VerbsOptions struct {
+	TrafficClass, ServiceLevel int
+	GIDIndex                   *int // nil to choose by type and address
+	MTU                        int  // bytes; 0 for the smaller of the two ports'
+	AdaptiveWrites             bool
 }
 
 // Device is an adapter, or one port of it.

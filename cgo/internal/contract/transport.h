@@ -95,6 +95,10 @@ struct lt_ops {
      * their messages. If not, no late message may reach the buffers or a later link. */
     void (*disconnect)(struct lt_link *, int clean);
 
+    /* Optional: starts to fetch what lies so far into the peer's data region, without the peer's help.
+     * It counts as a send. */
+    int (*read)(struct lt_link *, void *buffer, size_t offset, size_t bytes);
+
     /* Optional: the library's own all-to-all over every rank, of `bytes` per partner. It may block. */
     int (*all_to_all)(struct lt_endpoint *, const void *from, void *to, size_t bytes);
 

@@ -20,6 +20,7 @@ type Preference struct {
 	Interface string
 	IP        netip.Addr
 	Binding   bool // no other will do
+	GIDIndex  *int // if set, no other entry of the GID table will do
 }
 
 const fullMember = 0x8000 // of a partition; two limited members cannot talk
@@ -37,14 +38,31 @@ func (p Port) Address(want Preference) (Address, error) {
 	switch {
 	case found:
 		return address, nil
+	case want.GIDIndex != nil && want.Binding:
+		return address, fmt.Errorf("%s has no GID of the interface %s at index %d", p.Name(), want.Interface, *want.GIDIndex)
+	case want.GIDIndex != nil:
+		return address, fmt.Errorf("%s has no GID at index %d", p.Name(), *want.GIDIndex)
 	case want.Binding:
 		return address, fmt.Errorf("%s does not carry the interface %s", p.Name(), want.Interface)
 	}
 	return address, fmt.Errorf("%s has no GID; give its network interface an IP address", p.Name())
 }
 
+// gids returns the entries of the port's GID table that may be chosen.
+func (p Port) gids(want Preference) []machine.GID {
+	return slices.DeleteFunc(machine.GIDs(p.sys, p.Name()), func(gid machine.GID) bool {
+		return want.GIDIndex != nil && gid.Index != *want.GIDIndex
+	})
+}
+
 func (p Port) infiniBandAddress(want Preference) (Address, bool) {
 	address := Address{Text: fmt.Sprintf("LID %d", p.described.LID)}
+	if want.GIDIndex != nil {
+		if len(p.gids(want)) == 0 {
+			return address, false
+		}
+		address.GIDIndex = *want.GIDIndex
+	}
 	fits := func(key int) bool { return key > fullMember }
 	if want.Binding {
 		guid, partition := machine.IPoIB(p.sys, want.Interface)
@@ -67,7 +85,7 @@ func (p Port) infiniBandAddress(want Preference) (Address, bool) {
 // roceAddress goes by type and address, never by index, which differs between hosts.
 func (p Port) roceAddress(want Preference) (best Address, found bool) {
 	var bestMerits []int
-	for _, gid := range machine.GIDs(p.sys, p.Name()) {
+	for _, gid := range p.gids(want) {
 		index, ip := gid.Index, gid.Address
 		kind, preferred := gid.Type, ip == want.IP.Unmap().WithZone("")
 		if kind == "" || want.Binding && !preferred {

@@ -1,6 +1,5 @@
 /* What a rank holds for the whole run: an adapter, and three registrations. */
 #include "link.h"
-#include "verbs.h"
 
 #ifdef LT_HAVE_VERBS
 
@@ -10,12 +9,16 @@
 #include <sys/resource.h>
 
 /* Nothing is read before its completion, so the bus may reorder writes; some need that for full speed. */
-enum { ACCESS = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_RELAXED_ORDERING };
+enum {
+    ACCESS = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
+             IBV_ACCESS_RELAXED_ORDERING
+};
 
 static const struct lt_ops ops = {.offer = lt_verbs_offer,
                                   .connect = lt_verbs_connect,
                                   .send = lt_verbs_send,
                                   .receive = lt_verbs_receive,
+                                  .read = lt_verbs_read,
                                   .poll = lt_verbs_poll,
                                   .disconnect = lt_verbs_disconnect};
 
@@ -78,12 +81,20 @@ static int open_adapter(struct verbs_endpoint *endpoint, const char *name) {
     return endpoint->context ? LT_OK : lt_verbs_fail_locking(endpoint, "ibv_open_device");
 }
 
-int lt_verbs_open(struct lt_endpoint *base, const char *adapter, int port, int gid_index, int pkey_index) {
+/* Reads reach the port's rate only with as many under way as the adapter allows. */
+static int find_read_depth(struct verbs_endpoint *endpoint) {
+    struct ibv_device_attr limits;
+    int status = endpoint->api.ibv_query_device(endpoint->context, &limits);
+    if (status)
+        return lt_fail(&endpoint->base, "ibv_query_device: %s", strerror(status));
+    endpoint->reads = least(least(limits.max_qp_rd_atom, limits.max_qp_init_rd_atom), LT_MAX_WINDOW);
+    return LT_OK;
+}
+
+int lt_verbs_open(struct lt_endpoint *base, const char *adapter, struct lt_verbs_settings settings) {
     struct verbs_endpoint *endpoint = (struct verbs_endpoint *)base;
-    endpoint->port = port;
-    endpoint->gid_index = gid_index;
-    endpoint->pkey_index = pkey_index;
-    if (open_adapter(endpoint, adapter))
+    endpoint->settings = settings;
+    if (open_adapter(endpoint, adapter) || find_read_depth(endpoint))
         return LT_ERROR;
     if (!(endpoint->domain = endpoint->api.ibv_alloc_pd(endpoint->context)))
         return lt_fail(base, "ibv_alloc_pd: %s", strerror(errno));
@@ -100,7 +111,7 @@ static int try_link(struct lt_endpoint *base) {
     struct lt_link *link;
     struct address address;
     size_t bytes;
-    if (lt_verbs_offer(base, NULL, &link, &address, &bytes))
+    if (lt_verbs_offer(base, &(struct lt_meeting){0}, &link, &address, &bytes))
         return LT_ERROR;
     lt_verbs_disconnect(link, 1);
     return LT_OK;

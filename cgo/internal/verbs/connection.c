@@ -10,13 +10,12 @@
 #include <sys/random.h>
 
 enum {
-    ACK_TIMEOUT = 18, /* 4.096 us times 2^18 is 1.07 s, which congestion alone does not reach */
-    RETRIES = 7,
+    HOP_LIMIT = 64,
     PACKET_NUMBERS = 1 << 24,
 };
 
-static uint32_t least(uint32_t a, uint32_t b) {
-    return a < b ? a : b;
+static int mtu_bytes(enum ibv_mtu mtu) {
+    return 256 << (mtu - IBV_MTU_256);
 }
 
 void lt_verbs_disconnect(struct lt_link *base, int clean) {
@@ -32,20 +31,28 @@ void lt_verbs_disconnect(struct lt_link *base, int clean) {
 static int find_address(struct verbs_link *link) {
     struct verbs_endpoint *endpoint = endpoint_of(link);
     struct ibv_port_attr port = {0};
-    int status = endpoint->api.ibv_query_port(endpoint->context, endpoint->port, (void *)&port);
+    int status = endpoint->api.ibv_query_port(endpoint->context, endpoint->settings.port, (void *)&port);
     if (status)
         return lt_fail(&endpoint->base, "ibv_query_port: %s", strerror(status));
     if (port.state != IBV_PORT_ACTIVE && port.state != IBV_PORT_ACTIVE_DEFER)
         return lt_fail(&endpoint->base, "the port %s:%d is no longer active", endpoint->context->device->name,
-                       endpoint->port);
+                       endpoint->settings.port);
+    if (endpoint->settings.mtu > mtu_bytes(port.active_mtu))
+        return lt_fail(&endpoint->base, "the port's MTU is %d, less than --mtu %d",
+                       mtu_bytes(port.active_mtu), endpoint->settings.mtu);
     struct address *own = &link->address;
+    own->data = (struct target){(uintptr_t)endpoint->base.data.base, endpoint->data->rkey};
+    own->reads = endpoint->reads;
     own->lid = port.lid;
     own->mtu = port.active_mtu;
+    while (endpoint->settings.mtu && mtu_bytes(own->mtu) > endpoint->settings.mtu)
+        own->mtu--;
     own->largest = least(port.max_msg_sz, PIECE_BYTES);
     own->ethernet = port.link_layer == IBV_LINK_LAYER_ETHERNET;
     own->needs_gid = own->ethernet || port.flags & IBV_QPF_GRH_REQUIRED;
-    if (endpoint->api.ibv_query_gid(endpoint->context, endpoint->port, endpoint->gid_index, &own->gid))
-        return lt_fail(&endpoint->base, "cannot read GID %d", endpoint->gid_index);
+    if (endpoint->api.ibv_query_gid(endpoint->context, endpoint->settings.port, endpoint->settings.gid_index,
+                                    &own->gid))
+        return lt_fail(&endpoint->base, "cannot read GID %d", endpoint->settings.gid_index);
     /* Queue pair numbers come round again; a random start keeps out the packets of an earlier peer. */
     if (getrandom(&own->first_packet, sizeof own->first_packet, 0) < 0)
         return lt_fail(&endpoint->base, "getrandom: %s", strerror(errno));
@@ -93,9 +100,9 @@ int lt_verbs_offer(struct lt_endpoint *base, const struct lt_meeting *meeting, s
     for (; link->empties < SLOTS; link->empties++)
         link->empty[link->empties] = link->empties;
     struct ibv_qp_attr init = {.qp_state = IBV_QPS_INIT,
-                               .pkey_index = endpoint->pkey_index,
-                               .port_num = endpoint->port,
-                               .qp_access_flags = IBV_ACCESS_REMOTE_WRITE};
+                               .pkey_index = endpoint->settings.pkey_index,
+                               .port_num = endpoint->settings.port,
+                               .qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ};
     if (find_address(link) || make_queues(link) ||
         change_state(link, &init, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS, "taking the port") ||
         lt_verbs_post_slots(link)) {
@@ -127,18 +134,23 @@ int lt_verbs_connect(struct lt_link *base, const void *blob, size_t bytes) {
                        "this port is on %s and the peer's on %s; choose with --device or --interface",
                        network_of(&own), network_of(&peer));
     link->piece_bytes = least(own.largest, peer.largest);
+    link->peer_data = peer.data;
 
     struct ibv_qp_attr to = {.qp_state = IBV_QPS_RTR,
                              .path_mtu = least(own.mtu, peer.mtu),
                              .dest_qp_num = peer.queue_pair,
                              .rq_psn = peer.first_packet,
-                             .max_dest_rd_atomic = 1,
+                             .max_dest_rd_atomic = least(own.reads, peer.reads),
                              .min_rnr_timer = 1,
-                             .ah_attr = {.dlid = peer.lid, .port_num = endpoint->port}};
+                             .ah_attr = {.dlid = peer.lid,
+                                         .sl = endpoint->settings.service_level,
+                                         .port_num = endpoint->settings.port}};
     if (own.needs_gid || peer.needs_gid || own.gid.global.subnet_prefix != peer.gid.global.subnet_prefix) {
         to.ah_attr.is_global = 1;
-        to.ah_attr.grh =
-            (struct ibv_global_route){.dgid = peer.gid, .sgid_index = endpoint->gid_index, .hop_limit = 64};
+        to.ah_attr.grh = (struct ibv_global_route){.dgid = peer.gid,
+                                                   .sgid_index = endpoint->settings.gid_index,
+                                                   .hop_limit = HOP_LIMIT,
+                                                   .traffic_class = endpoint->settings.traffic_class};
     }
     /* On RoCE the kernel looks for the peer's Ethernet address here, for a second at most. */
     if (change_state(link, &to,
@@ -148,10 +160,10 @@ int lt_verbs_connect(struct lt_link *base, const void *blob, size_t bytes) {
         return LT_ERROR;
     to = (struct ibv_qp_attr){.qp_state = IBV_QPS_RTS,
                               .sq_psn = own.first_packet,
-                              .timeout = ACK_TIMEOUT,
-                              .retry_cnt = RETRIES,
-                              .rnr_retry = RETRIES,
-                              .max_rd_atomic = 1};
+                              .timeout = endpoint->settings.ack_timeout,
+                              .retry_cnt = LT_VERBS_RETRIES,
+                              .rnr_retry = LT_VERBS_RETRIES,
+                              .max_rd_atomic = least(own.reads, peer.reads)};
     return change_state(link, &to,
                         IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
                             IBV_QP_MAX_QP_RD_ATOMIC,

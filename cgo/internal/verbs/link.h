@@ -11,6 +11,7 @@
 
 #include "dl.h"
 #include "queue.h"
+#include "verbs.h"
 
 #include <stdalign.h>
 
@@ -20,7 +21,8 @@
 #define FUNCTIONS(X) \
     X(ibv_get_device_list) X(ibv_free_device_list) X(ibv_open_device) X(ibv_close_device) X(ibv_query_port) \
     X(ibv_query_gid) X(ibv_alloc_pd) X(ibv_dealloc_pd) X(ibv_reg_mr_iova2) X(ibv_dereg_mr) X(ibv_create_cq) \
-    X(ibv_destroy_cq) X(ibv_create_qp) X(ibv_modify_qp) X(ibv_destroy_qp) X(ibv_wc_status_str)
+    X(ibv_destroy_cq) X(ibv_create_qp) X(ibv_modify_qp) X(ibv_destroy_qp) X(ibv_wc_status_str) \
+    X(ibv_query_device)
 // clang-format on
 
 enum {
@@ -54,16 +56,19 @@ struct verbs_endpoint {
     struct ibv_pd *domain;
     struct ibv_mr *data, *token, *own;
     struct pinned *pinned;
-    int port, gid_index, pkey_index, on_gpu;
+    struct lt_verbs_settings settings;
+    int on_gpu;
+    uint8_t reads;         /* that a connection may have under way, in each direction */
     uint32_t inline_bytes; /* the most that the adapter has not refused */
 };
 
 /* What a peer must know to connect. */
 struct address {
     union ibv_gid gid;
+    struct target data; /* the start of its data region, for reads */
     uint32_t queue_pair, first_packet, largest;
     uint16_t lid;
-    uint8_t mtu, ethernet, needs_gid;
+    uint8_t mtu, ethernet, needs_gid, reads;
 };
 
 struct verbs_link {
@@ -71,10 +76,12 @@ struct verbs_link {
     struct ibv_qp *qp;
     struct ibv_cq *cq;
     struct address address;
+    struct target peer_data;
     size_t piece_bytes, inline_bytes;
 
-    struct lt_queue out;
-    uint64_t started;                      /* messages that are wholly in the send queue */
+    struct lt_queue out;             /* sends and reads */
+    uint64_t sources[LT_MAX_WINDOW]; /* the peer's address that each of these reads from; 0 for a send */
+    uint64_t started;                /* messages that are wholly in the send queue */
     uint64_t requests, signalled, retired; /* work requests: all, up to the last signalled, and complete */
     uint64_t sent_after[SEND_DEPTH];       /* messages that are complete once a request is */
     unsigned credits;
@@ -97,6 +104,7 @@ int lt_verbs_connect(struct lt_link *, const void *, size_t);
 void lt_verbs_disconnect(struct lt_link *, int);
 int lt_verbs_send(struct lt_link *, const void *, size_t);
 int lt_verbs_receive(struct lt_link *, void *, size_t);
+int lt_verbs_read(struct lt_link *, void *, size_t, size_t);
 int lt_verbs_poll(struct lt_link *);
 
 /* Posts a receive for every empty slot. */
@@ -104,6 +112,10 @@ int lt_verbs_post_slots(struct verbs_link *);
 
 /* Records the failure of a call that locks memory, by errno. */
 int lt_verbs_fail_locking(struct verbs_endpoint *, const char *call);
+
+static inline uint32_t least(uint32_t a, uint32_t b) {
+    return a < b ? a : b;
+}
 
 static inline struct verbs_endpoint *endpoint_of(const struct verbs_link *link) {
     return (struct verbs_endpoint *)link->base.endpoint;

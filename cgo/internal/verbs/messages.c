@@ -5,7 +5,10 @@
  * A small message lands in a slot and is copied out. For any other the receiver tells its target,
  * and the sender writes there in pieces. Such a send waits for the next receive or poll, so
  * that this side's own target leaves first: a reply then never waits for it, and two
- * opposite messages travel at the same time. */
+ * opposite messages travel at the same time.
+ *
+ * Switches keep a packet with an immediate word to its static route. So an adaptive write has none,
+ * and an empty write that has one follows it. Neither such a write nor a read takes a slot. */
 #include "link.h"
 
 #ifdef LT_HAVE_VERBS
@@ -25,8 +28,9 @@ enum {
 
 /* Work requests that are posted together. */
 struct chain {
-    struct ibv_send_wr requests[BATCH];
-    struct ibv_sge parts[BATCH];
+    struct ibv_send_wr
+        requests[BATCH + 1]; /* the last of a batch may be an adaptive write, which takes two */
+    struct ibv_sge parts[BATCH + 1];
     int length;
     int awaited; /* the loop waits for one of them, so the last must be signalled */
 };
@@ -66,29 +70,43 @@ int lt_verbs_post_slots(struct verbs_link *link) {
 }
 
 static inline int has_room(const struct verbs_link *link, const struct chain *chain) {
-    return chain->length < BATCH && link->requests - link->retired < SEND_DEPTH;
+    return chain->length < BATCH && link->requests - link->retired + 1 < SEND_DEPTH;
 }
 
 /* Adds a request, after which link->started messages are complete. */
-static inline struct ibv_send_wr *add(struct verbs_link *link, struct chain *chain, enum kind kind,
-                                      const void *buffer, size_t bytes, uint32_t key) {
+static inline struct ibv_send_wr *add_request(struct verbs_link *link, struct chain *chain,
+                                              enum ibv_wr_opcode opcode, const void *buffer, size_t bytes,
+                                              uint32_t key) {
     struct ibv_send_wr *request = &chain->requests[chain->length];
     struct ibv_sge *part = &chain->parts[chain->length++];
-    int written = kind == PIECE || kind == LAST_PIECE;
     *part = (struct ibv_sge){(uintptr_t)buffer, (uint32_t)bytes, key};
     *request = (struct ibv_send_wr){
         .wr_id = ++link->requests,
         .next = request + 1,
         .sg_list = part,
         .num_sge = bytes != 0, /* to some adapters, a part of length 0 has 2 GiB */
-        .opcode = written ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_SEND_WITH_IMM,
-        .send_flags = !written && bytes && bytes <= link->inline_bytes ? IBV_SEND_INLINE : 0,
-        .imm_data = htonl(link->owed << KIND_BITS | kind),
+        .opcode = opcode,
     };
     link->sent_after[link->requests % SEND_DEPTH] = link->started;
+    return request;
+}
+
+/* Adds a request that takes one of the peer's slots. */
+static inline struct ibv_send_wr *add(struct verbs_link *link, struct chain *chain, enum kind kind,
+                                      const void *buffer, size_t bytes, uint32_t key) {
+    int written = kind == PIECE || kind == LAST_PIECE;
+    enum ibv_wr_opcode opcode = written ? IBV_WR_RDMA_WRITE_WITH_IMM : IBV_WR_SEND_WITH_IMM;
+    struct ibv_send_wr *request = add_request(link, chain, opcode, buffer, bytes, key);
+    request->send_flags = !written && bytes && bytes <= link->inline_bytes ? IBV_SEND_INLINE : 0;
+    request->imm_data = htonl(link->owed << KIND_BITS | kind);
     link->owed = 0;
     link->credits -= kind != REFUND;
     return request;
+}
+
+static inline void aim(struct ibv_send_wr *request, uint64_t address, uint64_t key) {
+    request->wr.rdma.remote_addr = address;
+    request->wr.rdma.rkey = (uint32_t)key;
 }
 
 static inline void signal_last(struct verbs_link *link, struct chain *chain) {
@@ -107,13 +125,30 @@ static inline void add_targets(struct verbs_link *link, struct chain *chain) {
     link->targets_told += count;
 }
 
+/* Writes a piece that lies so far into its message to the peer's next target. */
+static inline void add_write(struct verbs_link *link, struct chain *chain, struct lt_region piece,
+                             size_t offset, int last) {
+    const struct verbs_endpoint *endpoint = endpoint_of(link);
+    uint32_t key = region_of(endpoint, piece.base)->lkey;
+    struct target target = link->targets[link->targets_used % LT_MAX_WINDOW];
+    link->targets_used += last;
+    if (endpoint->settings.adaptive) {
+        aim(add_request(link, chain, IBV_WR_RDMA_WRITE, piece.base, piece.bytes, key),
+            target.address + offset, target.key);
+        piece.bytes = 0;
+    }
+    aim(add(link, chain, last ? LAST_PIECE : PIECE, piece.base, piece.bytes, key), target.address + offset,
+        target.key);
+}
+
 /* Adds the next message or piece, and returns false if that must wait for its target. */
 static inline int add_data(struct verbs_link *link, struct chain *chain) {
     const struct verbs_endpoint *endpoint = endpoint_of(link);
     struct lt_region rest = lt_rest(&link->out, link->started);
     size_t offset = link->out.offset;
+    uint64_t source = link->sources[link->started % LT_MAX_WINDOW];
     uint32_t key = region_of(endpoint, rest.base)->lkey;
-    if (!offset && is_small(endpoint, rest.base, rest.bytes)) {
+    if (!source && !offset && is_small(endpoint, rest.base, rest.bytes)) {
         int at_once = rest.bytes <= link->inline_bytes && link->base.sent == link->started;
         link->started++;
         link->base.sent += at_once;
@@ -121,16 +156,16 @@ static inline int add_data(struct verbs_link *link, struct chain *chain) {
         add(link, chain, SMALL, rest.base, rest.bytes, key);
         return 1;
     }
-    if (link->targets_used == link->targets_known)
+    if (!source && link->targets_used == link->targets_known)
         return 0;
     int last = rest.bytes <= link->piece_bytes;
     size_t bytes = last ? rest.bytes : link->piece_bytes;
-    struct target target = link->targets[link->targets_used % LT_MAX_WINDOW];
-    link->targets_used += last;
     lt_advance(&link->out, &link->started, bytes);
-    struct ibv_send_wr *request = add(link, chain, last ? LAST_PIECE : PIECE, rest.base, bytes, key);
-    request->wr.rdma.remote_addr = target.address + offset;
-    request->wr.rdma.rkey = (uint32_t)target.key;
+    if (source)
+        aim(add_request(link, chain, IBV_WR_RDMA_READ, rest.base, bytes, key), source + offset,
+            link->peer_data.key);
+    else
+        add_write(link, chain, (struct lt_region){rest.base, bytes}, offset, last);
     chain->awaited = 1;
     if (bytes == link->piece_bytes) /* on a slow link, the sign of progress */
         signal_last(link, chain);
@@ -233,10 +268,19 @@ int lt_verbs_poll(struct lt_link *base) {
 int lt_verbs_send(struct lt_link *base, const void *buffer, size_t bytes) {
     struct verbs_link *link = (struct verbs_link *)base;
     int alone = link->out.posted == base->sent;
+    link->sources[link->out.posted % LT_MAX_WINDOW] = 0;
     lt_enqueue(&link->out, buffer, bytes);
     if (alone ? is_small(endpoint_of(link), buffer, bytes) : link->out.posted - link->started >= BATCH)
         return flush(link);
     return LT_OK;
+}
+
+int lt_verbs_read(struct lt_link *base, void *buffer, size_t offset, size_t bytes) {
+    struct verbs_link *link = (struct verbs_link *)base;
+    int alone = link->out.posted == base->sent;
+    link->sources[link->out.posted % LT_MAX_WINDOW] = link->peer_data.address + offset;
+    lt_enqueue(&link->out, buffer, bytes);
+    return alone || link->out.posted - link->started >= BATCH ? flush(link) : LT_OK;
 }
 
 int lt_verbs_receive(struct lt_link *base, void *buffer, size_t bytes) {

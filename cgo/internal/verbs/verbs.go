@@ -29,6 +29,7 @@ func Transport() contract.Transport {
 		Name:     "ibverbs",
 		Aliases:  []string{"verbs"},
 		TakesGPU: true,
+		Reads:    true,
 		Library:  library,
 		Devices:  devices,
 		Open:     open,
@@ -104,7 +105,7 @@ func devices(options contract.Options) ([]contract.Device, error) {
 	ports, err := e.ports(options.Devices)
 	var found []contract.Device
 	for _, port := range ports {
-		address, unusable := port.Address(hca.Preference{})
+		address, unusable := port.Address(hca.Preference{GIDIndex: options.Verbs.GIDIndex})
 		if unusable != nil {
 			err = unusable
 			continue
@@ -132,9 +133,11 @@ func (e endpoint) choose(config contract.Config) (hca.Port, hca.Address, error) 
 	default:
 		candidates, err = e.ports(config.Devices)
 	}
+	want := hca.Preference{Interface: config.Interface, IP: config.Address, Binding: config.InterfaceChosen,
+		GIDIndex: config.Verbs.GIDIndex}
 	var refusals []string
 	for _, port := range candidates {
-		address, err := port.Address(hca.Preference{Interface: config.Interface, IP: config.Address, Binding: config.InterfaceChosen})
+		address, err := port.Address(want)
 		if err == nil {
 			return port, address, nil
 		}
@@ -165,7 +168,7 @@ func (e endpoint) open(config contract.Config) (contract.Device, error) {
 	config.Attach(unsafe.Pointer(e.c))
 	adapter := C.CString(port.Adapter)
 	defer C.free(unsafe.Pointer(adapter))
-	err = e.check(C.lt_verbs_open(e.c, adapter, C.int(port.Number), C.int(address.GIDIndex), C.int(address.PKeyIndex)))
+	err = e.check(C.lt_verbs_open(e.c, adapter, settings(config, port, address)))
 	switch {
 	case err == nil && config.GPUMemory:
 		err = e.registerGPU(config.Data)

@@ -5,6 +5,17 @@
 #include "dl.h"
 #include "transport.h"
 
+/* How an endpoint makes its connections. */
+struct lt_verbs_settings {
+    int port, gid_index, pkey_index;
+    int traffic_class, service_level;
+    int mtu;         /* bytes; 0 for the port's */
+    int ack_timeout; /* 4.096 us times 2 to this power pass before a packet is sent again */
+    int adaptive;    /* write data without an immediate word */
+};
+
+enum { LT_VERBS_RETRIES = 7 }; /* the most that an adapter can count */
+
 /* The library's functions, for dl. */
 LT_OPTIONAL const char *lt_verbs_functions(void);
 
@@ -20,8 +31,7 @@ LT_OPTIONAL struct lt_endpoint *lt_verbs_new(const void *table);
 LT_OPTIONAL int lt_verbs_list(struct lt_endpoint *, char *names, size_t bytes);
 
 /* Opens a port, and registers all memory but the data region. */
-LT_OPTIONAL int lt_verbs_open(struct lt_endpoint *, const char *adapter, int port, int gid_index,
-                              int pkey_index);
+LT_OPTIONAL int lt_verbs_open(struct lt_endpoint *, const char *adapter, struct lt_verbs_settings);
 
 /* Registers the data region by its address. */
 LT_OPTIONAL int lt_verbs_register(struct lt_endpoint *, int on_gpu);

@@ -166,6 +166,29 @@ static enum lt_outcome drain(struct lt_loop *loop, uint32_t n) {
     return send_token(loop, 0);
 }
 
+/* The leader's side of the read kernel. It cannot see its memory being read, so the
+ * follower tells whether data move, and only the cap on the leg ends this wait. */
+static enum lt_outcome be_read(struct lt_loop *loop) {
+    TRY(send_token(loop, 0));
+    enum lt_outcome outcome = await_token(loop, loop->overdue - lt_now());
+    return outcome == LT_TIMED_OUT ? LT_OVERDUE : outcome;
+}
+
+/* Both ranks lay their buffers out alike. */
+static enum lt_outcome fetch(struct lt_loop *loop, uint32_t n) {
+    const struct lt_endpoint *endpoint = loop->endpoint;
+    TRY(await_token(loop, 0));
+    while (n--) {
+        TRY(await(loop, room_for_one(loop, loop->sends), 0, 0));
+        size_t offset = (size_t)(turn(&loop->from) - endpoint->data.base);
+        loop->sends++;
+        if (endpoint->ops->read(loop->link, turn(&loop->to), offset, loop->bytes) == LT_ERROR)
+            return LT_BROKEN;
+    }
+    TRY(await_all(loop));
+    return send_token(loop, 0);
+}
+
 /* The follower starts ahead of the leader's clock, and the last send may still be
  * on its way when the clock stops. One untimed exchange makes the two cancel. */
 static enum lt_outcome prime(struct lt_loop *loop) {
@@ -185,7 +208,10 @@ enum lt_outcome lt_lead(struct lt_loop *loop, uint32_t messages, int64_t patienc
     *stamp++ = lt_now();
     for (uint32_t n; messages; messages -= n) {
         n = messages < loop->batch ? messages : loop->batch;
-        TRY(loop->kernel == LT_UNIDIRECTIONAL ? stream(loop, n) : swap(loop, n));
+        if (loop->kernel == LT_READ)
+            TRY(be_read(loop));
+        else
+            TRY(loop->kernel == LT_UNIDIRECTIONAL ? stream(loop, n) : swap(loop, n));
         *stamp++ = lt_now();
     }
     return LT_DONE;
@@ -200,6 +226,9 @@ enum lt_outcome lt_follow(struct lt_loop *loop, uint32_t *announced, int64_t pat
     } else if (loop->kernel == LT_UNIDIRECTIONAL) {
         for (uint32_t n; messages; messages -= n)
             TRY(drain(loop, n = messages < loop->batch ? messages : loop->batch));
+    } else if (loop->kernel == LT_READ) {
+        for (uint32_t n; messages; messages -= n)
+            TRY(fetch(loop, n = messages < loop->batch ? messages : loop->batch));
     } else if (messages) {
         TRY(prime(loop));
         TRY(swap(loop, messages));

@@ -159,6 +159,8 @@ func (l Loop) Begin(kernel results.Kernel, size int64, batch int, from, to Rotat
 		l.c.kernel = C.LT_BIDIRECTIONAL
 	case results.Unidirectional:
 		l.c.kernel = C.LT_UNIDIRECTIONAL
+	case results.Read:
+		l.c.kernel = C.LT_READ
 	}
 	rotation := func(r Rotation) C.struct_lt_rotation {
 		return C.struct_lt_rotation{base: (*C.char)(r.Base), stride: C.size_t(r.Stride), count: C.uint32_t(r.Count)}

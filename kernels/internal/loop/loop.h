@@ -4,7 +4,7 @@
 
 #include "transport.h"
 
-enum lt_kernel { LT_SEMIDIRECTIONAL, LT_BIDIRECTIONAL, LT_UNIDIRECTIONAL };
+enum lt_kernel { LT_SEMIDIRECTIONAL, LT_BIDIRECTIONAL, LT_UNIDIRECTIONAL, LT_READ };
 enum lt_outcome { LT_DONE, LT_TIMED_OUT, LT_BROKEN, LT_ABORTED, LT_OVERDUE, LT_GARBLED };
 enum { LT_MAX_SAMPLES = 1024 }; /* in one leg */
 

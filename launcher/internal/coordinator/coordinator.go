@@ -201,6 +201,7 @@ func (c *Coordinator) createFile() error {
 		l := c.lanes[s.Lane]
 		c.run.Sweeps = append(c.run.Sweeps, results.Sweep{Mode: l.Name, Rail: l.Rail, Kernel: s.Kernel, MessageBytes: s.Bytes,
 			Messages: s.Messages, Warmup: s.Warmup, Batch: s.Batch(), Hosts: s.Hosts, Devices: l.devices})
+		c.recordVerbsChoices(&c.run.Sweeps[sweep])
 		steps, _ := c.plan.Steps(sweep)
 		c.planned += steps * int64(c.Profile.Iterations)
 	}

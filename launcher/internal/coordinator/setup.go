@@ -19,7 +19,8 @@ import (
 
 // Options returns the part of a profile that transports see.
 func Options(p *profile.Profile) cgo.Options {
-	return cgo.Options{Devices: p.Devices, Provider: p.Provider, MPILibrary: p.MPILibrary, GPUMemory: p.GPUMemory}
+	return cgo.Options{Devices: p.Devices, Provider: p.Provider, MPILibrary: p.MPILibrary, GPUMemory: p.GPUMemory,
+		Verbs: p.Verbs}
 }
 
 // setUp takes the ranks from having joined to having open endpoints.
@@ -103,6 +104,9 @@ func (c *Coordinator) admit(l place.Lane, numbers []int32, networks []place.Netw
 	}
 	if c.Profile.GPUMemory && !l.TakesGPU && !l.NeedsGPU {
 		return exit.Usagef("mode %s cannot use GPU memory", l.Name)
+	}
+	if err := c.admitVerbsChoices(l.Transport); err != nil {
+		return err
 	}
 	if l.World == nil {
 		return nil

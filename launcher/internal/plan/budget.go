@@ -2,8 +2,6 @@ package plan
 
 import (
 	"time"
-
-	"linktest/results"
 )
 
 // fewestMessages is as far as a budget lowers the count before it gives up coverage.
@@ -20,7 +18,7 @@ type Pace struct {
 
 // trips returns how many message times one repetition of a pair's two cells takes.
 func (s *Sweep) trips() float64 {
-	if s.Kernel == results.Unidirectional {
+	if s.Kernel.Streams() {
 		return 2
 	}
 	return 4

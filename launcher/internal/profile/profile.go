@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"linktest/cgo"
 	"linktest/internal/control"
 	"linktest/internal/shell"
 	"linktest/results"
@@ -68,6 +69,8 @@ type Profile struct {
 	BufferSeed    uint32
 	CheckBuffers  bool
 	GPUMemory     bool
+
+	Verbs cgo.VerbsOptions
 
 	Output       string
 	Report       string

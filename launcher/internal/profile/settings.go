@@ -41,7 +41,8 @@ func (p *Profile) settings() []setting {
 		{key: "test.mpi_library", flag: "mpi-library", value: text(&p.MPILibrary), example: "libmpi.so.40",
 			help: "MPI library for mode mpi (default: the one that matches the launcher)"},
 		{key: "test.kernel", flag: "kernel", value: kernel(&p.Kernel), initial: "semidirectional",
-			help: "semidirectional (ping-pong), bidirectional (both send at once) or unidirectional (a stream)"},
+			help: "semidirectional (ping-pong), bidirectional (both send at once), unidirectional (a stream) " +
+				"or read (a stream that the receiver fetches by RDMA read; mode ibverbs)"},
 		{key: "test.size", flag: "size-messages", short: "s", aliases: []string{"size"}, value: sizes(&p.Sizes), initial: "1MiB", quick: "256KiB",
 			help: "message size, or a list for one sweep each; k, M and G count in 1024s, kB, MB and GB in 1000s"},
 		{key: "test.messages", flag: "num-messages", short: "n", aliases: []string{"messages"},
@@ -97,6 +98,17 @@ func (p *Profile) settings() []setting {
 			help: "verify every message that arrived, outside the timing"},
 		{key: "buffers.gpu", flag: "use-gpu-memory", aliases: []string{"use-gpus"}, value: truth(&p.GPUMemory),
 			help: "put the buffers on the GPU"},
+
+		{key: "verbs.traffic_class", flag: "traffic-class", value: whole(&p.Verbs.TrafficClass, 0, 255), example: "106",
+			help: "traffic class in mode ibverbs; on RoCE, 4 times the DSCP of the lossless queue, plus 2 for ECN (default: 0)"},
+		{key: "verbs.service_level", flag: "service-level", value: whole(&p.Verbs.ServiceLevel, 0, 15), example: "1",
+			help: "service level in mode ibverbs (default: 0)"},
+		{key: "verbs.gid_index", flag: "gid-index", value: gidIndex(&p.Verbs.GIDIndex), example: "3",
+			help: "entry of the port's GID table in mode ibverbs (default: each rank's RoCE v2 address, IPv4 first)"},
+		{key: "verbs.mtu", flag: "mtu", value: verbsMTU(&p.Verbs.MTU), example: "1024",
+			help: "payload of a packet in mode ibverbs: 256, 512, 1024, 2048 or 4096 (default: the smaller of a pair's ports)"},
+		{key: "verbs.adaptive_writes", flag: "adaptive-writes", value: truth(&p.Verbs.AdaptiveWrites),
+			help: "in mode ibverbs, write so that adaptive routing can spread the packets; no cable can then be named"},
 
 		{key: "output.file", flag: "output", short: "o", value: output(&p.Output), initial: "pingpong_results_bin.sion",
 			help: "result file; in output names %j is the job id, %F the date, %Y %m %d %H %M %S its parts and the time's, and %% a per cent sign"},

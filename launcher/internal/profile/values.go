@@ -195,7 +195,8 @@ func modes(field *[]string) value {
 func kernel(field *results.Kernel) value {
 	return parsed(field, "NAME", func(s string) (results.Kernel, error) {
 		name, err := oneOf(s, "kernel",
-			[]string{string(results.Semidirectional), string(results.Bidirectional), string(results.Unidirectional)})
+			[]string{string(results.Semidirectional), string(results.Bidirectional), string(results.Unidirectional),
+				string(results.Read)})
 		return results.Kernel(name), err
 	})
 }

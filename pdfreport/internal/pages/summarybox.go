@@ -45,6 +45,9 @@ func (r *Report) summaryBox() *summaryBox {
 	if bandwidth := rate(r.Run.BisectionBandwidth(s.Index, average)); r.Run.Settings.Bisection && s.MessageBytes != 0 {
 		box.derived = append(box.derived, field{"Bisection bandwidth", cmp.Or(bandwidth, unknown)})
 	}
+	if choices := s.Choices(); len(choices) > 0 {
+		box.derived = append(box.derived, field{"Connections", strings.Join(choices, ", ")})
+	}
 	box.addRetests(r)
 	return box
 }

@@ -1,0 +1,38 @@
+package coordinator
+
+import (
+	"cmp"
+
+	"linktest/cgo"
+	"linktest/internal/exit"
+	"linktest/results"
+)
+
+const verbsMode = "ibverbs"
+
+// admitVerbsChoices refuses a kernel that the transport lacks, and says when it ignores the settings for verbs.
+func (c *Coordinator) admitVerbsChoices(t cgo.Transport) error {
+	if c.Profile.Kernel == results.Read && !t.Reads {
+		return exit.Usagef("mode %s has no RDMA read; --kernel read needs --mode %s", t.Name, verbsMode)
+	}
+	if t.Name != verbsMode && c.Profile.Verbs != (cgo.VerbsOptions{}) {
+		c.Observer.Note("the settings of [verbs] apply to mode %s only; mode %s runs without them", verbsMode, t.Name)
+	}
+	return nil
+}
+
+// recordVerbsChoices adds to a sweep how its connections are made.
+func (c *Coordinator) recordVerbsChoices(sweep *results.Sweep) {
+	if sweep.Mode != verbsMode {
+		return
+	}
+	chosen := c.Profile.Verbs
+	sweep.Verbs = &results.Verbs{
+		TrafficClass: chosen.TrafficClass,
+		ServiceLevel: chosen.ServiceLevel,
+		GIDIndex:     *cmp.Or(chosen.GIDIndex, new(results.Unknown)),
+		MTU:          chosen.MTU,
+	}
+	// The answer to a read has no immediate word either.
+	sweep.Adaptive = chosen.AdaptiveWrites || sweep.Kernel == results.Read
+}

@@ -120,7 +120,7 @@ func srunPlugin(o contract.Options, offered []string) (string, error) {
 	}
 	wanted := "pmi2"
 	switch {
-	case strings.Contains(l.version, "CRAY"):
+	case l.isCray():
 		wanted = "cray_shasta"
 	case l.family == openMPI, l.Symbol("PMIx_Init") != nil && l.Symbol("PMI2_Init") == nil:
 		wanted = "pmix"

@@ -26,9 +26,19 @@ const (
 
 const (
 	mpichWorld     = 0x44000000
+	mvapichSoname  = "libmpi.so.0" // of MVAPICH 4
 	standardSoname = "libmpi_abi.so.1"
-	remedy         = "load your MPI's module, install one (openmpi-bin or mpich), or name its library with --mpi-library"
 )
+
+// remedy tells what to do when a library does not load. One that is there mostly fails because
+// another mode has loaded an older UCX or libfabric than the one beside it.
+func remedy(library string) string {
+	if filepath.IsAbs(library) && exists(library) {
+		return "load your MPI's module or put " + filepath.Dir(library) + " on LD_LIBRARY_PATH, " +
+			"so that every mode takes the libraries that it was built with"
+	}
+	return "load your MPI's module, install one (openmpi-bin or mpich), or name its library with --mpi-library"
+}
 
 // sonames returns the names of a family's libraries, or those of all families for none.
 func (f family) sonames() []string {
@@ -36,7 +46,7 @@ func (f family) sonames() []string {
 	case openMPI:
 		return []string{"libmpi.so.40", "libmpi.so.20"}
 	case mpich:
-		return []string{"libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12", "libmpi_gnu.so.12"}
+		return []string{"libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12", "libmpi_gnu.so.12", mvapichSoname}
 	}
 	return slices.Concat(openMPI.sonames(), mpich.sonames())
 }
@@ -51,9 +61,11 @@ type library struct {
 	constants constants
 	family    family
 	version   string // such as "Open MPI v4.1.4"
+	noGTL     error  // why Cray's GPU transport layer did not load, if it is switched on
 }
 
-// candidates lists the libraries that suit a launcher: first those of its own installation.
+// candidates lists the libraries that suit a launcher: those of its own installation, if it has any.
+// Another of the family would start under it too, and be measured in its place.
 func candidates(starter launcher) []string {
 	names := append(starter.family.sonames(), standardSoname)
 	if starter.path == "" {
@@ -67,7 +79,10 @@ func candidates(starter launcher) []string {
 			}
 		}
 	}
-	return append(own, names...)
+	if len(own) == 0 {
+		return names
+	}
+	return own
 }
 
 // load finds the same library each time that a process calls it.
@@ -76,11 +91,12 @@ func load(o contract.Options) (*library, error) {
 	if o.MPILibrary == "" {
 		names = candidates(ownLauncher())
 	}
-	file, err := dl.Open(remedy, names...)
+	noGTL := loadGTL()
+	file, err := dl.Open(remedy(names[0]), names...)
 	if err != nil {
 		return nil, err
 	}
-	l := &library{Library: file, api: new(C.struct_lt_mpi)}
+	l := &library{Library: file, api: new(C.struct_lt_mpi), noGTL: noGTL}
 	if err := file.Fill(unsafe.Pointer(l.api), C.LT_MPI_NAMES); err != nil {
 		return nil, err
 	}

@@ -75,6 +75,16 @@ func TestIdentify(t *testing.T) {
 	}
 }
 
+// Else the system's MPICH would be measured in its place, and would even start under its mpirun.
+func TestMVAPICHFindsItsOwnLibrary(t *testing.T) {
+	prefix := t.TempDir()
+	harness.Run(t, prefix, "install", "-D", "/dev/null", "lib/libmpi.so.0").Want(t, 0)
+	found := candidates(launcher{filepath.Join(prefix, "bin/mpiexec.hydra"), mpich})
+	if want := filepath.Join(prefix, "lib/libmpi.so.0"); len(found) != 1 || found[0] != want {
+		t.Errorf("the choices are %s, want only %s", found, want)
+	}
+}
+
 func TestLibraryFollowsLauncher(t *testing.T) {
 	prefix := t.TempDir()
 	for _, file := range []string{"bin/mpirun", "bin/ompi_info", "lib/libmpi.so.40"} {

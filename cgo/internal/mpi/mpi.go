@@ -84,6 +84,9 @@ func join(o contract.Options, iface string, rank, ranks int) (*library, error) {
 	if l.family == openMPI && isSet("SLURM_STEP_ID") && !isSet("OMPI_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_FD") {
 		return nil, fmt.Errorf("%s cannot find the other ranks: use `srun --mpi=pmix` or `linktest run`", l.version)
 	}
+	if err := l.doWithoutGTL(o); err != nil {
+		return nil, err
+	}
 	confine(o, iface)
 	ucp.NeverBlock()
 	hca.RaiseMemlock()

@@ -34,6 +34,10 @@ uint32_t lt_ofi_version(struct lt_endpoint *base) {
     return ((struct ofi_endpoint *)base)->api.fi_version();
 }
 
+uint32_t lt_ofi_header_version(void) {
+    return FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION);
+}
+
 int lt_ofi_find(struct lt_endpoint *base, const char *provider, int on_gpu) {
     struct ofi_endpoint *endpoint = (struct ofi_endpoint *)base;
     struct fi_info *hints = endpoint->api.fi_dupinfo(NULL);
@@ -51,7 +55,7 @@ int lt_ofi_find(struct lt_endpoint *base, const char *provider, int on_gpu) {
     hints->fabric_attr->prov_name = *provider ? (char *)provider : NULL;
 
     /* The older of library and header decides what the structures hold. */
-    uint32_t built = FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION), loaded = endpoint->api.fi_version();
+    uint32_t built = lt_ofi_header_version(), loaded = endpoint->api.fi_version();
     int result =
         endpoint->api.fi_getinfo(built < loaded ? built : loaded, NULL, NULL, 0, hints, &endpoint->ways);
     hints->fabric_attr->prov_name = NULL;
@@ -127,7 +131,16 @@ static int register_region(struct ofi_endpoint *endpoint, struct lt_region regio
     return LT_OK;
 }
 
+/* The provider reads this each time that an endpoint is made, and another rail may have set it since. */
+static void select_opx_unit(int unit) {
+    char text[16];
+    snprintf(text, sizeof text, "%d", unit);
+    setenv("FI_OPX_HFI_SELECT", text, 1);
+}
+
 int lt_ofi_raise(struct ofi_endpoint *endpoint) {
+    if (endpoint->opx_unit >= 0)
+        select_opx_unit(endpoint->opx_unit);
     struct fi_cq_attr cq = {
         .size = 4 * LT_MAX_WINDOW, .format = FI_CQ_FORMAT_CONTEXT, .wait_obj = FI_WAIT_NONE};
     struct fi_av_attr av = {.type = endpoint->info->domain_attr->av_type};
@@ -162,12 +175,13 @@ void lt_ofi_lower(struct ofi_endpoint *endpoint) {
     CLOSE(endpoint->cq);
 }
 
-int lt_ofi_open(struct lt_endpoint *base, int way, int gpu) {
+int lt_ofi_open(struct lt_endpoint *base, int way, int gpu, int opx_unit) {
     struct ofi_endpoint *endpoint = (struct ofi_endpoint *)base;
     struct fid_fabric *fabric;
     struct fid_domain *domain;
     endpoint->info = way_at(base, way);
     endpoint->gpu = gpu;
+    endpoint->opx_unit = opx_unit;
     int result = endpoint->api.fi_fabric(endpoint->info->fabric_attr, &fabric, NULL);
     if (result)
         return fail_call(endpoint, "fi_fabric", result);

@@ -61,7 +61,7 @@ struct ofi_endpoint {
     struct fi_info *ways, *info;
     struct fid_fabric *fabric;
     struct fid_domain *domain;
-    int gpu;
+    int gpu, opx_unit;
 
     /* These are replaced after a failed link. */
     struct fid_ep *ep;

@@ -41,7 +41,7 @@ type endpoint struct {
 
 func load(options contract.Options) (*endpoint, error) {
 	if C.lt_ofi_built() == 0 {
-		return nil, errors.New("this build lacks it: install rdma/fabric.h of libfabric 1.9 or later (libfabric-dev or libfabric-devel) and build again")
+		return nil, errors.New("this build lacks it: install rdma/fabric.h of libfabric 1.9 or later (libfabric-dev or libfabric-devel) and build again with make")
 	}
 	dl.SetDefault("FI_AV_REMOVE_CLEANUP", "1") // else a connection outlives its link, and a rank ends with one for each partner
 	library, err := dl.Open("install libfabric1 or libfabric, or load the site's module", "libfabric.so.1")
@@ -96,9 +96,11 @@ func library(options contract.Options) (string, error) {
 		return "", err
 	}
 	defer e.close()
-	version := C.lt_ofi_version(e.c)
-	return fmt.Sprintf("libfabric %d.%d, provider %s", version>>16, version&0xffff, e.ways[0].provider), nil
+	return fmt.Sprintf("libfabric %s, provider %s (built with the headers of %s)",
+		dotted(C.lt_ofi_version(e.c)), e.ways[0].provider, dotted(C.lt_ofi_header_version())), nil
 }
+
+func dotted(version C.uint32_t) string { return fmt.Sprintf("%d.%d", version>>16, version&0xffff) }
 
 func devices(options contract.Options) ([]contract.Device, error) {
 	e, err := load(options)
@@ -133,7 +135,7 @@ func (e *endpoint) open(config contract.Config) (contract.Device, error) {
 	}
 	config.Attach(unsafe.Pointer(e.c))
 	var status C.int
-	dl.KeepSignals(func() { status = C.lt_ofi_open(e.c, C.int(chosen.index), C.int(gpu)) })
+	dl.KeepSignals(func() { status = C.lt_ofi_open(e.c, C.int(chosen.index), C.int(gpu), C.int(chosen.opxUnit())) })
 	if status != C.LT_OK {
 		return contract.Device{}, fmt.Errorf("provider %s on %s: %w; FI_LOG_LEVEL=warn tells more", chosen.provider, chosen.device.Name, contract.Error(unsafe.Pointer(e.c)))
 	}

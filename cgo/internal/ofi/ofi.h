@@ -29,13 +29,17 @@ LT_OPTIONAL struct lt_endpoint *lt_ofi_new(const void *table);
 /* Returns the library's major version times 65536, plus its minor one. */
 LT_OPTIONAL uint32_t lt_ofi_version(struct lt_endpoint *);
 
+/* Returns that of the header in the same way. */
+LT_OPTIONAL uint32_t lt_ofi_header_version(void);
+
 /* Asks the library, once, and returns the number of ways or LT_ERROR. An empty provider stands for any. */
 LT_OPTIONAL int lt_ofi_find(struct lt_endpoint *, const char *provider, int on_gpu);
 
 LT_OPTIONAL struct lt_ofi_way lt_ofi_describe(struct lt_endpoint *, int way);
 
-/* Opens a way. The GPU is the ordinal of the one that holds the data region, or -1. */
-LT_OPTIONAL int lt_ofi_open(struct lt_endpoint *, int way, int gpu);
+/* Opens a way. The GPU is the ordinal of the one that holds the data region, or -1.
+ * The unit is the number of the adapter for the provider opx, and else -1. */
+LT_OPTIONAL int lt_ofi_open(struct lt_endpoint *, int way, int gpu, int opx_unit);
 
 /* Writes the address of an open endpoint as text. */
 LT_OPTIONAL void lt_ofi_address(struct lt_endpoint *, char *text, size_t bytes);

@@ -45,6 +45,15 @@ func NewBuffers(memory cgo.Memory, from int64, seed *uint32) (*Buffers, error) {
 	return b, nil
 }
 
+// Tainted reports whether a failed link may still write into the buffers. No cell can then be checked until Move.
+func (l *Link) Tainted() bool { return l.loop.Tainted() }
+
+// Move replaces tainted buffers by new ones of the same layout, between two meetings. The old ones must stay mapped.
+func (l *Link) Move(buffers *Buffers) {
+	l.buffers = buffers
+	l.loop.Move(buffers.memory)
+}
+
 // pattern numbers the 64-bit words, scrambled so that data in the wrong place show.
 func pattern() func([]byte) {
 	var word uint64

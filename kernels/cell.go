@@ -1,6 +1,7 @@
 package kernels
 
 import (
+	"errors"
 	"math"
 	"time"
 
@@ -62,20 +63,23 @@ func (t Test) patience() time.Duration {
 // checker verifies a cell's messages leg by leg.
 type checker struct {
 	*Buffers
-	test   Test
-	on     bool
-	done   int
-	damage string
+	test    Test
+	on      bool
+	tainted bool
+	done    int
+	damage  string
 }
 
-// checker leaves buffers alone that a failed link may still write into: that would blame the next partner.
 func (l *Link) checker(t Test, receives bool) checker {
-	return checker{Buffers: l.buffers, test: t, on: t.Check && receives && !l.loop.Tainted()}
+	return checker{Buffers: l.buffers, test: t, on: t.Check && receives, tainted: l.Tainted()}
 }
 
 func (c *checker) prepare() error {
 	if !c.on {
 		return nil
+	}
+	if c.tainted {
+		return errors.New("cannot check the data: a failed link may still write into the buffers, and there is no memory for new ones")
 	}
 	return c.spoil(c.test, 0, c.test.slots())
 }

@@ -67,6 +67,7 @@ type Setup struct {
 	Options  cgo.Options
 	From, To int64 // bytes to send from and to receive into
 	Seed     *uint32
+	Checked  bool // the buffers will be verified
 	Timeout  time.Duration
 	Chosen   bool // the user named the interface
 }

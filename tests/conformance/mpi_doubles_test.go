@@ -3,8 +3,10 @@ package conformance
 import (
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
 
+	"linktest/results"
 	"linktest/tests/harness"
 )
 
@@ -39,4 +41,40 @@ func TestCrayGPUTransportLayer(t *testing.T) {
 		x.Env = []string{switchedOn, "LD_LIBRARY_PATH=" + harness.DoubleGPU(t)}
 		x.refusal(t, "without its GPU transport layer: cannot find libmpi_gtl_cuda.so.0", "--use-gpu-memory")
 	})
+}
+
+// After one receive that could not be cancelled, the rest of the run must be checked, and nobody be
+// blamed for what that receive writes: neither in its own mode nor in another.
+func TestBuffersAreCheckedAfterAReceiveLingers(t *testing.T) {
+	t.Parallel()
+	x := Target{Mode: "mpi,tcp", Wrap: Namespace(t), Timeout: "2s",
+		Flags: []string{"--mpi-library", onMPICH(t, "late.c", "liblate.so")}}
+	r := harness.Begin(t, x.Command(t, "--tasks=2", "-s", "4096", "-n", "200", "--check-buffers", "--min-runtime=100s"))
+	const mpi, tcp = 0, 1
+	count := func(sweep, from int, status results.Status, cause results.Cause) (n int) {
+		cells, err := harness.Result(t, r.File).Cells(nil, sweep, from)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, cell := range cells {
+			if cell.Status == status && cell.Cause == cause {
+				n++
+			}
+		}
+		return n
+	}
+	corrupt := func(sweep, from int) int { return count(sweep, from, results.Failed, results.Corrupt) }
+
+	const passes = 20
+	harness.Eventually(t, "many passes", func() bool { return count(tcp, 0, results.OK, results.NoCause)+corrupt(tcp, 0) > passes })
+	if count(mpi, 0, results.Failed, results.Timeout) == 0 {
+		t.Fatal("no receive was given up")
+	}
+	if n := corrupt(mpi, 0) + corrupt(mpi, 1) + corrupt(tcp, 0) + corrupt(tcp, 1); n > 0 {
+		t.Errorf("%d cells are blamed for what the old receive wrote", n)
+	}
+	flipSendBuffer(t, r.Rank(1))
+	harness.Eventually(t, "a corrupt cell in mode mpi", func() bool { return corrupt(mpi, 0) > 0 })
+	r.Signal(r.Cmd.Process.Pid, syscall.SIGINT)
+	r.Wait().Want(t, 3)
 }

@@ -32,6 +32,7 @@ type Transport struct {
 	NeedsGPU  bool // its buffers are always on the GPU
 	TakesGPU  bool // its buffers may be
 	Reads     bool // it has the operation that the read kernel needs
+	Taints    bool // it cannot always withdraw a receive; see tainted in transport.h
 
 	// Library loads what the transport needs and returns its name and version,
 	// or says why it cannot work here and what to install. It contacts nobody.

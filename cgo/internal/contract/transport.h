@@ -9,6 +9,7 @@
  * block on the peer: the loop owns the clock, the deadlines and the yielding. A call that
  * fails describes why with lt_fail and returns LT_ERROR. After that, or after the loop
  * gives up, the link sees only disconnect, and the endpoint must stay usable.
+ * An endpoint that says it is tainted may be given another data region before its next link.
  */
 #ifndef LINKTEST_TRANSPORT_H
 #define LINKTEST_TRANSPORT_H

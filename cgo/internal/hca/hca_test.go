@@ -104,13 +104,17 @@ func TestAddress(t *testing.T) {
 		refusal string
 	}{
 		{"mlx5_0", Preference{}, Address{0, 2, "LID 26"}, ""},
-		{"mlx5_0", Preference{"ib0.8007", ip("192.0.2.9"), true}, Address{0, 10, "LID 26"}, ""},
-		{"mlx5_1", Preference{"ib0.8007", ip("192.0.2.9"), false}, Address{0, 0, "LID 27"}, ""},
-		{"mlx5_1", Preference{"ib0.8007", ip("192.0.2.9"), true}, Address{}, "does not carry the interface ib0.8007"},
+		{"mlx5_0", Preference{"ib0.8007", ip("192.0.2.9"), true, nil}, Address{0, 10, "LID 26"}, ""},
+		{"mlx5_1", Preference{"ib0.8007", ip("192.0.2.9"), false, nil}, Address{0, 0, "LID 27"}, ""},
+		{"mlx5_1", Preference{"ib0.8007", ip("192.0.2.9"), true, nil}, Address{}, "does not carry the interface ib0.8007"},
 		{"mlx5_2", Preference{}, Address{5, 0, "GID 5, 192.0.2.7, RoCE v2"}, ""},
-		{"mlx5_2", Preference{"eth2.5", ip("198.51.100.7"), false}, Address{11, 0, "GID 11, 198.51.100.7, RoCE v2"}, ""},
-		{"mlx5_2", Preference{"eth2", ip("2001:db8::7"), true}, Address{2, 0, "GID 2, 2001:db8::7, RoCE v2"}, ""},
-		{"mlx5_2", Preference{"eth0", ip("203.0.113.1"), true}, Address{}, "does not carry the interface eth0"},
+		{"mlx5_2", Preference{"eth2.5", ip("198.51.100.7"), false, nil}, Address{11, 0, "GID 11, 198.51.100.7, RoCE v2"}, ""},
+		{"mlx5_2", Preference{"eth2", ip("2001:db8::7"), true, nil}, Address{2, 0, "GID 2, 2001:db8::7, RoCE v2"}, ""},
+		{"mlx5_2", Preference{"eth0", ip("203.0.113.1"), true, nil}, Address{}, "does not carry the interface eth0"},
+		{"mlx5_2", Preference{GIDIndex: new(4)}, Address{4, 0, "GID 4, 192.0.2.7, RoCE v1"}, ""},
+		{"mlx5_2", Preference{GIDIndex: new(3)}, Address{}, "has no GID at index 3"},
+		{"mlx5_2", Preference{"eth2", ip("2001:db8::7"), true, new(5)}, Address{}, "no GID of the interface eth2 at index 5"},
+		{"mlx5_0", Preference{GIDIndex: new(1)}, Address{}, "has no GID at index 1"},
 		{"rxe0", Preference{}, Address{}, "has no GID"},
 	} {
 		got, err := Ports(host(), c.adapter)[0].Address(c.prefer)

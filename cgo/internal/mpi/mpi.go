@@ -23,6 +23,7 @@ import (
 	"linktest/cgo/internal/dl"
 	"linktest/cgo/internal/hca"
 	"linktest/cgo/internal/ucp"
+	"linktest/internal/machine"
 )
 
 // farewell bounds MPI_Finalize after a failure, when some rank may never call it.
@@ -32,6 +33,7 @@ const farewell = 3 * time.Second
 func Transport() contract.Transport {
 	return contract.Transport{
 		Name:     "mpi",
+		Taints:   true,
 		TakesGPU: true,
 		Library:  describe,
 		Open:     open,
@@ -57,7 +59,7 @@ func (f family) interfaceVariable() string {
 
 // confine keeps each layer that an MPI may be built on to the user's adapters or interface.
 func confine(o contract.Options, iface string) {
-	if devices := ucp.NetDevices(os.DirFS("/sys"), o.Devices, iface); devices != "" {
+	if devices := ucp.NetDevices(machine.Sys(), o.Devices, iface); devices != "" {
 		dl.SetDefault("UCX_NET_DEVICES", devices)
 	}
 	if iface == "" {

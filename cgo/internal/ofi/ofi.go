@@ -13,12 +13,12 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"os"
 	"unsafe"
 
 	"linktest/cgo/internal/contract"
 	"linktest/cgo/internal/dl"
 	"linktest/cgo/internal/hca"
+	"linktest/internal/machine"
 )
 
 // Transport describes mode ofi.
@@ -86,7 +86,7 @@ func (e *endpoint) find(options contract.Options) (err error) {
 			ip: ip, down: w.down != 0, rate: float64(w.bits_per_second) / 8, pci: C.GoString(&w.pci[0]),
 		})
 	}
-	e.ways, err = usable(os.DirFS("/sys"), all, options)
+	e.ways, err = usable(machine.Sys(), all, options)
 	return err
 }
 
@@ -125,7 +125,7 @@ func open(config contract.Config) (*contract.Endpoint, error) {
 }
 
 func (e *endpoint) open(config contract.Config) (contract.Device, error) {
-	chosen, err := choose(os.DirFS("/sys"), e.ways, config)
+	chosen, err := choose(machine.Sys(), e.ways, config)
 	if err != nil {
 		return contract.Device{}, err
 	}

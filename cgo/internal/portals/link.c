@@ -68,6 +68,7 @@ struct ptl_endpoint {
     ptl_handle_ni_t interface;
     ptl_handle_eq_t events;
     ptl_handle_md_t sources[REGIONS], grants;
+    const char *bound; /* the data region of sources, which is replaced once it is tainted */
     ptl_uid_t user;
     size_t piece; /* the largest put */
     struct blob own;
@@ -209,6 +210,16 @@ static int expose(struct ptl_endpoint *endpoint, enum region which) {
                 (void *)(uintptr_t)entry.match_bits, &endpoint->link.entries[which]);
 }
 
+static int bind_source(struct ptl_endpoint *endpoint, enum region which, unsigned options,
+                       ptl_handle_md_t *handle) {
+    const ptl_md_t descriptor = {.start = region(endpoint, which).base,
+                                 .length = region(endpoint, which).bytes,
+                                 .options = options,
+                                 .eq_handle = endpoint->events,
+                                 .ct_handle = PTL_CT_NONE};
+    return CALL(endpoint, PtlMDBind, endpoint->interface, &descriptor, handle);
+}
+
 static int ptl_offer(struct lt_endpoint *base, const struct lt_meeting *meeting, struct lt_link **made,
                      void *blob, size_t *bytes) {
     struct ptl_endpoint *endpoint = (struct ptl_endpoint *)base;
@@ -218,6 +229,9 @@ static int ptl_offer(struct lt_endpoint *base, const struct lt_meeting *meeting,
     if (window < 2)
         return lt_fail(base, "the message is too large for an interface that puts %zu bytes at once",
                        endpoint->piece);
+    if (endpoint->bound != base->data.base && bind_source(endpoint, DATA, 0, &endpoint->sources[DATA]))
+        return LT_ERROR;
+    endpoint->bound = base->data.base;
     *link = (struct ptl_link){.base = {.endpoint = base, .window = window < WINDOW ? window : WINDOW}};
     endpoint->own.link++;
     for (; link->appended < REGIONS; link->appended++)
@@ -247,16 +261,6 @@ static const struct lt_ops ops = {.offer = ptl_offer,
                                   .poll = ptl_poll,
                                   .disconnect = ptl_disconnect};
 
-static int bind_source(struct ptl_endpoint *endpoint, enum region which, unsigned options,
-                       ptl_handle_md_t *handle) {
-    const ptl_md_t descriptor = {.start = region(endpoint, which).base,
-                                 .length = region(endpoint, which).bytes,
-                                 .options = options,
-                                 .eq_handle = endpoint->events,
-                                 .ct_handle = PTL_CT_NONE};
-    return CALL(endpoint, PtlMDBind, endpoint->interface, &descriptor, handle);
-}
-
 int lt_portals_open(struct lt_endpoint *base, int interface, uint32_t *nid) {
     struct ptl_endpoint *e = (struct ptl_endpoint *)base;
     ptl_ni_limits_t limits;
@@ -274,6 +278,7 @@ int lt_portals_open(struct lt_endpoint *base, int interface, uint32_t *nid) {
         bind_source(e, DATA, 0, &e->sources[DATA]) || bind_source(e, TOKEN, 0, &e->sources[TOKEN]) ||
         bind_source(e, TOKEN, PTL_MD_EVENT_SUCCESS_DISABLE, &e->grants))
         return LT_ERROR;
+    e->bound = base->data.base;
     *nid = e->own.id.phys.nid;
     return LT_OK;
 }

@@ -11,18 +11,19 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"unsafe"
 
 	"linktest/cgo/internal/contract"
 	"linktest/cgo/internal/dl"
+	"linktest/internal/machine"
 )
 
 // Transport describes mode portals.
 func Transport() contract.Transport {
-	return contract.Transport{Name: "portals", Library: describe, Devices: devices, Open: open}
+	return contract.Transport{Name: "portals",
+		Taints: true, Library: describe, Devices: devices, Open: open}
 }
 
 func load() (table unsafe.Pointer, path string, err error) {
@@ -50,14 +51,13 @@ func describe(contract.Options) (string, error) {
 func devices(o contract.Options) ([]contract.Device, error) {
 	names := o.Devices
 	if len(names) == 0 {
-		names, _ = filepath.Glob("/sys/class/bxi/bxi[0-9]*")
+		names = machine.BXIAdapters(machine.Sys())
 	}
 	if len(names) == 0 {
 		return []contract.Device{{NUMA: -1, Ordinal: -1}}, nil
 	}
 	var list []contract.Device
 	for _, name := range names {
-		name = filepath.Base(name)
 		number, err := strconv.ParseUint(strings.TrimPrefix(name, "bxi"), 10, 16)
 		if err != nil {
 			return nil, fmt.Errorf("a Portals device is an interface's number, such as 0 or bxi0, not %q", name)

@@ -22,7 +22,8 @@ const leastTimeout = 2 * time.Second
 
 // Transport describes mode psm2.
 func Transport() contract.Transport {
-	return contract.Transport{Name: "psm2", Library: describe, Devices: devices, Open: open}
+	return contract.Transport{Name: "psm2",
+		Taints: true, Library: describe, Devices: devices, Open: open}
 }
 
 func load() (table unsafe.Pointer, path string, err error) {

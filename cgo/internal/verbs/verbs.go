@@ -12,7 +12,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"unsafe"
 
@@ -21,6 +20,7 @@ import (
 	"linktest/cgo/internal/contract"
 	"linktest/cgo/internal/dl"
 	"linktest/cgo/internal/hca"
+	"linktest/internal/machine"
 )
 
 // Transport describes mode ibverbs.
@@ -81,7 +81,7 @@ func (e endpoint) ports(wanted []string) ([]hca.Port, error) {
 	if err != nil {
 		return nil, err
 	}
-	return hca.Usable(os.DirFS("/sys"), adapters, wanted)
+	return hca.Usable(machine.Sys(), adapters, wanted)
 }
 
 func library(options contract.Options) (string, error) {

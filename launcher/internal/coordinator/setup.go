@@ -50,6 +50,7 @@ func (c *Coordinator) setUp() error {
 		c.Observer.Note("%s", note)
 	}
 	setup := protocol.Setup{Ranks: len(c.run.Ranks), Options: Options(p), Timeout: p.Timeout, Chosen: len(p.Interfaces) > 0}
+	setup.Checked = p.CheckBuffers
 	var planned []plan.Lane
 	for _, l := range lanes {
 		if err := c.admit(l, numbers, networks); err != nil {

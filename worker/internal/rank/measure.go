@@ -25,6 +25,7 @@ func stuck(what string) protocol.Measured {
 
 // measure runs both cells of a pair, the leader's first, and returns the one that this rank starts.
 func (r *rank) measure(job control.Job, order *protocol.Meet, partner protocol.Partner) protocol.Measured {
+	defer r.renewBuffers(order.Lane)
 	link := r.links[order.Lane]
 	link.SetPath(order.Label, order.Patience)
 	m, failure := r.meet(job, link, partner, order.Test.Bytes, r.timeout)
@@ -80,6 +81,7 @@ func (r *rank) measure(job control.Job, order *protocol.Meet, partner protocol.P
 
 // allToAll returns the time that the rank spent exchanging a message with every other member.
 func (r *rank) allToAll(job control.Job, order *protocol.AllToAll) protocol.Measured {
+	defer r.renewBuffers(order.Lane)
 	link := r.links[order.Lane]
 	if order.Native {
 		ctx, cancel := context.WithTimeout(job.Context, order.Limit)

@@ -14,10 +14,11 @@ import (
 
 // seats is where a rank works in each lane. Rails have their own, near their adapters.
 type seats struct {
-	cpus         []int        // by lane
-	memories     []cgo.Memory // by lane; nil where it could not be opened
-	wholeProcess bool         // every thread is pinned, not only the main one
-	cpu          int          // the one that the rank is on
+	cpus         []int                             // by lane
+	memories     []cgo.Memory                      // by lane; nil where it could not be opened
+	allocators   map[int]func() (bufferSet, error) // for the lanes that may need fresh buffers
+	wholeProcess bool                              // every thread is pinned, not only the main one
+	cpu          int                               // the one that the rank is on
 	lane         int
 }
 
@@ -25,6 +26,7 @@ type seats struct {
 type bufferPlace struct {
 	onGPU  bool
 	number int // of the GPU, or else of the NUMA node
+	apart  int // 1 + the number of a lane that shares with none, since a failed link may go on writing; else 0
 }
 
 type bufferSet struct {
@@ -41,6 +43,7 @@ func (r *rank) setUp(order *protocol.Setup, place protocol.Placement) []protocol
 		Interface: place.Interface, InterfaceChosen: order.Chosen, Address: place.Address}
 	r.seats = seats{memories: make([]cgo.Memory, len(order.Lanes)), cpu: results.Unknown, lane: results.Unknown}
 	r.useNetwork(&config)
+	r.seats.allocators = map[int]func() (bufferSet, error){}
 	// Every wait of a goroutine that is locked to its thread costs two switches of thread.
 	// Where no library insists on the main thread, the whole process is pinned instead.
 	r.seats.wholeProcess = runtime.GOMAXPROCS(0) == 1 && !slices.ContainsFunc(order.Lanes, func(l protocol.Lane) bool {
@@ -77,6 +80,10 @@ func (r *rank) openLane(order *protocol.Setup, lane int, seat protocol.Seat, con
 	where := bufferPlace{number: int(seat.CPU.NUMA)}
 	if transport.NeedsGPU || order.Options.GPUMemory {
 		where = bufferPlace{onGPU: true, number: seat.GPU}
+	}
+	if order.Checked && transport.Taints {
+		where.apart = 1 + lane
+		r.seats.allocators[lane] = func() (bufferSet, error) { return buffersAt(where, order, map[bufferPlace]bufferSet{}) }
 	}
 	set, err := buffersAt(where, order, sets)
 	if err != nil {

@@ -36,7 +36,7 @@ func (c *checker) reportOutage(event outage.Event) {
 		c.name(&f, launcherHost...)
 	case event.Kind == outage.Died:
 		f.Summary = who + " ended at the same time"
-		f.Remedy = "Read the job's output and the slurmd logs for what ended them: a signal to the step, or a lack of memory."
+		f.Remedy = "Read the job's output and the slurmd logs for a signal to the step, or a lack of memory."
 	case event.Shared:
 		f.Summary = who + " fell silent at the same time"
 		f.Remedy = "Check what they share: power, a management switch, or a job that was suspended."

@@ -22,7 +22,7 @@ func (c *checker) checkRanks() {
 				Remedy: "Check that the host is up, can run linktest and reaches the launcher on the management network."})
 		default:
 			c.blameRanks(event.Ranks, "lost:", Finding{Kind: KindLost, Summary: "died or froze during the run",
-				Remedy: "Read the host's system and slurmd logs for a crash, a lack of memory or a management link that went down."})
+				Remedy: "Read the host's system and slurmd logs for a crash, a lack of memory or a dead management link."})
 		}
 	}
 	// Which host or switch cut a rank off is known from its failed cells, if it has any.

@@ -36,7 +36,8 @@ func TestLauncherCutOffInRelease1(t *testing.T) {
 	metrics, _ := os.ReadFile(path)
 	for host := 1; host <= 5; host++ {
 		for _, series := range []string{"healthy", "faulty"} {
-			if want := fmt.Sprintf("linktest_host_%s{host=\"n%02d\"} 0\n", series, host); !strings.Contains(string(metrics), want) {
+			want := fmt.Sprintf("linktest_host_%s{host=\"n%02d\"} 0\n", series, host)
+			if !strings.Contains(string(metrics), want) {
 				t.Errorf("the metrics lack %s", want)
 			}
 		}
@@ -82,7 +83,8 @@ func TestWhoIsBlamedForLostRanks(t *testing.T) {
 		hosts []int // by their numbers
 	}
 	silent := func(at float64, hosts ...int) loss {
-		return loss{results.Rank{State: results.Lost, Reason: "silent for 10s", Outage: results.Outage{Count: 1, At: at}}, hosts}
+		when := results.Outage{Count: 1, At: at}
+		return loss{results.Rank{State: results.Lost, Reason: "silent for 10s", Outage: when}, hosts}
 	}
 	died := func(hosts ...int) loss { return loss{results.Rank{State: results.Lost, Reason: outage.Ended}, hosts} }
 	absent := func(hosts ...int) loss { return loss{results.Rank{State: results.Absent}, hosts} }

@@ -16,7 +16,8 @@ type Root struct {
 
 // NewRoot builds the tree over members, which are ordered by rank.
 func NewRoot(network Network, members []Member, patience Patience) *Root {
-	r := &Root{subtree: subtree{network: network, rank: Launcher, patience: patience}, Ready: make(chan struct{}, 1), members: members}
+	r := &Root{subtree: subtree{network: network, rank: Launcher, patience: patience},
+		Ready: make(chan struct{}, 1), members: members}
 	r.report = func(news Report) {
 		r.news.Replies = append(r.news.Replies, news.Replies...)
 		for _, loss := range news.Lost {

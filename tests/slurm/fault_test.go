@@ -124,14 +124,19 @@ func TestSlurmdIsDeadAtLaunch(t *testing.T) {
 	}
 }
 
-func TestRankNeverJoins(t *testing.T) {
-	t.Parallel()
+// withTaskProlog returns a user's view of a cluster of four nodes that run a script before each task.
+func withTaskProlog(t *testing.T, script string) *harness.Cluster {
 	prolog := filepath.Join(harness.PublicDir(t), "prolog")
-	const hang = "#!/bin/sh\n[ $SLURMD_NODENAME != n03 ] || [ $SLURM_STEP_ID != 0 ] || sleep 100\n"
-	if err := os.WriteFile(prolog, []byte(hang), 0o755); err != nil {
+	if err := os.WriteFile(prolog, []byte(script), 0o755); err != nil {
 		t.Fatal(err)
 	}
-	c := harness.NewCluster(t, 4, "MINICLUSTER_CONF=TaskProlog="+prolog).User()
+	return harness.NewCluster(t, 4, "MINICLUSTER_CONF=TaskProlog="+prolog).User()
+}
+
+func TestRankNeverJoins(t *testing.T) {
+	t.Parallel()
+	const hang = "#!/bin/sh\n[ $SLURMD_NODENAME != n03 ] || [ $SLURM_STEP_ID != 0 ] || sleep 100\n"
+	c := withTaskProlog(t, hang)
 	c.Write("p.toml", header+brief)
 	id := c.Sbatch("p.toml", "--start-timeout=4s")
 	has(t, c.Wait(id).Want(t, 3).Stdout, "n03")

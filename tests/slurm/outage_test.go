@@ -1,8 +1,6 @@
 package slurm
 
 import (
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -39,7 +37,9 @@ func TestTroubleOfTheRunItself(t *testing.T) {
 		id := c.Sbatch("p.toml", "--min-runtime=1m", "--timeout=2s", "--grace=1s", "--check", "--prometheus=p.prom")
 		underWay(t, c.Path(id+".sion"))
 		c.Fault("cut-mgmt", "n01")
-		harness.Eventually(t, "the verdict", func() bool { return strings.Contains(c.Read("slurm-"+id+".out"), "Verdict:") })
+		harness.Eventually(t, "the verdict", func() bool {
+			return strings.Contains(c.Read("slurm-"+id+".out"), "Verdict:")
+		})
 		c.Fault("heal")
 		out := c.Wait(id).Want(t, 4).Stdout
 		verdict := c.Run("linktest", "check", id+".sion").Want(t, 4).Stdout
@@ -50,7 +50,8 @@ func TestTroubleOfTheRunItself(t *testing.T) {
 	}))
 
 	t.Run("suspended under salloc", wrap(c, func(t *testing.T, c *harness.Cluster) {
-		wait := harness.Start(t, c.Command("salloc", "-N4", "linktest", "run", "p.toml", "-o", "s.sion", "--min-runtime=6s", "--timeout=2s"))
+		wait := harness.Start(t, c.Command("salloc", "-N4", "linktest", "run", "p.toml", "-o", "s.sion",
+			"--min-runtime=6s", "--timeout=2s"))
 		underWay(t, c.Path("s.sion"))
 		id := c.Output("squeue", "-h", "-o", "%i")
 		c.Root().Output("scontrol", "suspend", id)
@@ -81,13 +82,9 @@ func rankOn(t *testing.T, c *harness.Cluster, node string) int {
 func TestTroubleInModeMPI(t *testing.T) {
 	t.Parallel()
 	harness.Need(t, "mpirun.openmpi")
-	// The prolog gives n03's ranks the variables in the file that BROKEN names.
-	prolog := filepath.Join(harness.PublicDir(t), "prolog")
+	// The prolog gives n03's ranks the assignment in BROKEN.
 	const breaks = "#!/bin/sh\n[ $SLURMD_NODENAME != n03 ] || [ -z \"$BROKEN\" ] || echo \"export $BROKEN\"\n"
-	if err := os.WriteFile(prolog, []byte(breaks), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	c := harness.NewCluster(t, 4, "MINICLUSTER_CONF=TaskProlog="+prolog).User()
+	c := withTaskProlog(t, breaks)
 	c.Write("p.toml", header+brief)
 	mpi := []string{"p.toml", "--mode=mpi", "--mpi-library=libmpi.so.40", "--interface=data0"}
 

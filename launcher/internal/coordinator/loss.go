@@ -82,7 +82,8 @@ func (c *Coordinator) blameFirstToGo(lead time.Duration) {
 		first := died[0]
 		elsewhere := slices.IndexFunc(died, func(rank int32) bool { return ranks[rank].Host != ranks[first].Host })
 		ahead := ranks[died[max(elsewhere, 1)]].Outage.At - ranks[first].Outage.At
-		c.setState(first, results.Lost, fmt.Sprintf("%s first, by %s, and then all others did", outage.Ended, units.Time(ahead)))
+		reason := fmt.Sprintf("%s first, by %s, and then all others did", outage.Ended, units.Time(ahead))
+		c.setState(first, results.Lost, reason)
 		if ahead < lead.Seconds() {
 			return
 		}

@@ -62,6 +62,8 @@ type failedCell struct {
 	cell results.Cell
 }
 
+func (f failedCell) pair() plan.Pair { return plan.Pair{A: f.from, B: f.cell.To} }
+
 func newAbsences(ranks int) absences {
 	return absences{away: map[int32]*absence{}, answers: make(chan answer, ranks), pings: make(chan struct{}, pingsAtOnce)}
 }
@@ -169,7 +171,8 @@ func (c *Coordinator) awaitAnswers(limit time.Duration, worthWaiting func() bool
 		}
 		if looks == 1 { // by now the ranks that are dead have been found so
 			c.store.save()
-			c.Observer.Note("waiting up to %v for %s to answer again", limit.Round(time.Second), units.Count(len(c.away), "rank"))
+			c.Observer.Note("waiting up to %v for %s to answer again",
+				limit.Round(time.Second), units.Count(len(c.away), "rank"))
 		}
 		select {
 		case <-look.C:
@@ -243,7 +246,7 @@ func (c *Coordinator) storeFailed(pass plan.Pass, pairs []plan.Pair, failed []fa
 func (c *Coordinator) owe(pass plan.Pass, pairs []plan.Pair, failed []failedCell) {
 	d, l := debt{pass: pass}, c.laneOf(pass)
 	for _, f := range failed {
-		if f.cell.Cause == results.RankLost && c.awaited(l, plan.Pair{A: f.from, B: f.cell.To}) {
+		if f.cell.Cause == results.RankLost && c.awaited(l, f.pair()) {
 			d.failed = append(d.failed, f)
 			continue
 		}
@@ -273,7 +276,7 @@ func (c *Coordinator) repay() {
 		l := c.laneOf(d.pass)
 		possible := c.going() && !c.overBudget() && l.abandoned == ""
 		due := func(p plan.Pair) bool { return possible && l.fit(p.A) && l.fit(p.B) }
-		c.owe(d.pass, d.pairs, slices.DeleteFunc(d.failed, func(f failedCell) bool { return due(plan.Pair{A: f.from, B: f.cell.To}) }))
+		c.owe(d.pass, d.pairs, slices.DeleteFunc(d.failed, func(f failedCell) bool { return due(f.pair()) }))
 		pairs := slices.DeleteFunc(d.pairs, func(p plan.Pair) bool { return !due(p) })
 		if len(pairs) > 0 {
 			c.step(d.pass, pairs)

@@ -3,6 +3,7 @@ package coordinator
 import (
 	"flag"
 	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -76,7 +77,8 @@ func TestOutagesAreRiddenOut(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			inSimulatedTime(t, ranks, cut, func(t *testing.T, r timed) {
 				returned := slices.ContainsFunc(r.Ranks, func(r results.Rank) bool { return r.Outage.Length > 0 })
-				if !returned || len(states(r.Run)) > 0 || r.Outcome != (Outcome{Complete: true}) || r.Measured != ranks*(ranks-1) {
+				whole := len(states(r.Run)) == 0 && r.Measured == ranks*(ranks-1)
+				if !returned || !whole || r.Outcome != (Outcome{Complete: true}) {
 					t.Errorf("%+v with %v, %+v", r.Outcome, states(r.Run), r.Summary)
 				}
 				for from := range ranks {
@@ -91,7 +93,8 @@ func TestOutagesAreRiddenOut(t *testing.T) {
 
 func TestAnOutagePastTheGraceIsNobodysFault(t *testing.T) {
 	inSimulatedTime(t, 8, cutAfterFirstStep(-1, 0, forever), func(t *testing.T, r timed) {
-		if r.Outcome != (Outcome{}) || r.Stopped != "8 ranks were lost at once" || r.Failed != 8 || r.took > timeout+time.Minute+slack {
+		said := strings.HasSuffix(r.Stopped, "lost contact with all other hosts")
+		if r.Outcome != (Outcome{}) || !said || r.Failed != 8 || r.took > timeout+time.Minute+slack {
 			t.Errorf("%+v, %q, %+v after %v", r.Outcome, r.Stopped, r.Summary, r.took)
 		}
 	})
@@ -113,7 +116,9 @@ func TestLosingAQuarterCostsOneTimeout(t *testing.T) {
 	for name, lose := range map[string]func(*simulation){
 		"silent": cutAfterFirstStep(first, end, forever),
 		"killed": func(sim *simulation) {
-			sim.dies = func(rank int32, m *protocol.Meet) bool { return m.Step == 1 && int(rank) >= first && int(rank) < end }
+			sim.dies = func(rank int32, m *protocol.Meet) bool {
+				return m.Step == 1 && int(rank) >= first && int(rank) < end
+			}
 		},
 	} {
 		prepare := func(sim *simulation) {
@@ -128,8 +133,9 @@ func TestLosingAQuarterCostsOneTimeout(t *testing.T) {
 					t.Fatalf("rank %d was lost too", rank)
 				}
 			}
-			if len(lost) != ranks/4 || r.Outcome != (Outcome{}) || len(r.Sweeps[0].Steps) != rounds || r.took > timeout+slack {
-				t.Errorf("%+v after %d steps", r.Outcome, len(r.Sweeps[0].Steps))
+			steps := len(r.Sweeps[0].Steps)
+			if len(lost) != ranks/4 || r.Outcome != (Outcome{}) || steps != rounds || r.took > timeout+slack {
+				t.Errorf("%+v after %d steps", r.Outcome, steps)
 			}
 		})
 	}
@@ -157,7 +163,8 @@ func TestWaitingInVainForAPartnerWithoutControlIsNoFault(t *testing.T) {
 			if rank+partner != 1 {
 				return well(rank)
 			}
-			return protocol.Measured{Status: results.Failed, Cause: []results.Cause{results.Unreachable, results.NoControl}[rank]}
+			causes := []results.Cause{results.Unreachable, results.NoControl}
+			return protocol.Measured{Status: results.Failed, Cause: causes[rank]}
 		}
 	}
 	inSimulatedTime(t, 6, half, func(t *testing.T, r timed) {

@@ -48,7 +48,8 @@ type meeting struct {
 // meet connects to a partner, for whom it waits no longer than patience. Whatever
 // it returns, part must follow.
 func (r *rank) meet(job control.Job, link *kernels.Link, partner protocol.Partner, largest int64, patience time.Duration) (*meeting, *kernels.Failure) {
-	m := &meeting{link: link, leader: partner.Address != "", timeout: r.timeout, notes: make(chan note, 3), stops: stops.Count()}
+	m := &meeting{link: link, leader: partner.Address != "", timeout: r.timeout, notes: make(chan note, 3)}
+	m.stops = stops.Count()
 	over, cancel := context.WithCancel(job.Context)
 	release := r.guard(over, job, link, fmt.Sprintf("the exchange with rank %d", partner.Rank))
 	m.over, m.end = over, func() {

@@ -62,8 +62,9 @@ func newRank(t *testing.T, number int, network control.Network, timeout time.Dur
 	endpoint, err := tcp.Open(config)
 	must(err)
 	t.Cleanup(func() { endpoint.Close(false) })
+	link := kernels.NewLink(endpoint, buffers, true, timeout)
 	return &rank{number: int32(number), network: network, lobby: newLobby(), timeout: timeout,
-		node: control.NewNode(network, number, nil), links: []*kernels.Link{kernels.NewLink(endpoint, buffers, true, timeout)}}
+		node: control.NewNode(network, number, nil), links: []*kernels.Link{link}}
 }
 
 func order() *protocol.Meet {
@@ -127,7 +128,7 @@ func TestAPartnerThatDoesNotTurnUpIsNoFaultOfTheFabric(t *testing.T) {
 func TestAPartnersFailureEndsTheWaitAndIsBelieved(t *testing.T) {
 	p, job := newPair(t, patient), jobOf(t, 1)
 	failure := &kernels.Failure{Cause: results.Unreachable, Detail: "as the follower saw it"}
-	led := p.lead(job, order(), func() { p.turnUp(t, job).part(outcome{Failure: failure}) })
+	led := p.lead(job, order(), func() { _, _ = p.turnUp(t, job).part(outcome{Failure: failure}) })
 	wantFailure(t, led, results.Unreachable)
 
 	led, followed := p.measure(jobOf(t, 2), order())
@@ -143,7 +144,7 @@ func TestAPartnerThatVanishesEndsTheWait(t *testing.T) {
 		m = p.turnUp(t, job)
 		_ = m.conn.Close()
 	})
-	m.part(outcome{Failure: &kernels.Failure{}})
+	_, _ = m.part(outcome{Failure: &kernels.Failure{}})
 	wantFailure(t, led, results.NoControl)
 }
 
@@ -166,7 +167,7 @@ func TestTimesAreVoidIfAProcessWasStopped(t *testing.T) {
 			runtime.Gosched()
 		}
 		_, failure := p.follower.links[0].Follow(m.Test)
-		meeting.part(outcome{Failure: failure})
+		_, _ = meeting.part(outcome{Failure: failure})
 	})
 	wantFailure(t, led, results.NoControl)
 }

@@ -16,7 +16,7 @@ import (
 
 var (
 	healthyRuns = flag.Int("healthy-runs", 4, "runs on the healthy cluster; `make campaign-healthy` has 300")
-	healthyKeep = flag.String("healthy-keep", "", "folder that gets the result file of every run on the healthy cluster")
+	healthyKeep = flag.String("healthy-keep", "", "folder that gets the result file of every healthy run")
 )
 
 const (

@@ -70,7 +70,8 @@ func (c claim) namesNothing() bool {
 }
 
 func sameSet[T int | string](a, b []T) bool {
-	return slices.Equal(slices.Compact(slices.Sorted(slices.Values(a))), slices.Compact(slices.Sorted(slices.Values(b))))
+	set := func(list []T) []T { return slices.Compact(slices.Sorted(slices.Values(list))) }
+	return slices.Equal(set(a), set(b))
 }
 
 func overlap(a, b []string) bool {
@@ -152,7 +153,8 @@ func (m *machine) addressesOf(at int) []string {
 	return addresses
 }
 
-// standsFor says that a claim is as near to a cable as one gets without its pairs: the uplink that it is in, or nothing.
+// standsFor says that a claim is as near to a cable as one gets without its pairs:
+// the uplink that it is in, or nothing.
 func (m *machine) standsFor(f *fault, c claim) bool {
 	if f.cable == nil {
 		return false

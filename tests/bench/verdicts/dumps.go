@@ -89,7 +89,8 @@ func (n *network) netdiscover() string {
 		return fmt.Sprintf("%q lid %d 4x%s", n.boxes[w.to].name, lid(w.to), linkNames[w.nominal])
 	}
 	for at, b := range n.boxes {
-		fmt.Fprintf(&text, "\nSwitch\t%d \"S-%016x\"\t\t# %q base port 0 lid %d lmc 0\n", len(b.wires), at+1, b.name, lid(at))
+		fmt.Fprintf(&text, "\nSwitch\t%d \"S-%016x\"\t\t# %q base port 0 lid %d lmc 0\n",
+			len(b.wires), at+1, b.name, lid(at))
 		for _, i := range b.adapters {
 			a, guid := &n.adapters[i], firstAdapterGUID+i
 			fmt.Fprintf(&text, "[%d]\t\"H-%016x\"[1](%x) \t\t# \"%s %s\" lid %d 4x%s\n",
@@ -104,7 +105,8 @@ func (n *network) netdiscover() string {
 	for i, a := range n.adapters {
 		guid := firstAdapterGUID + i
 		fmt.Fprintf(&text, "\nCa\t1 \"H-%016x\"\t\t# \"%s %s\"\n", guid, n.hostOf(i), a.device())
-		fmt.Fprintf(&text, "[1](%x) \t\"S-%016x\"[%d]\t\t# lid %d lmc 0 %s\n", guid, a.leaf+1, a.down.port, i+1, peer(a.up))
+		fmt.Fprintf(&text, "[1](%x) \t\"S-%016x\"[%d]\t\t# lid %d lmc 0 %s\n",
+			guid, a.leaf+1, a.down.port, i+1, peer(a.up))
 	}
 	return text.String()
 }

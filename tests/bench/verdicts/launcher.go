@@ -116,7 +116,8 @@ func (m *machine) runStep(flows []flow, pass int) results.Step {
 		c, _ := m.measure(f)
 		summary.Add(c)
 		f.sweep.cells[(f.from*len(f.sweep.onto)+f.to)*m.passes+pass] = storedCell{
-			float32(c.Mean), float32(c.StdDev), float32(c.Min), float32(c.Max), c.Resent, uint16(f.step), c.Status, c.Cause}
+			float32(c.Mean), float32(c.StdDev), float32(c.Min), float32(c.Max), c.Resent,
+			uint16(f.step), c.Status, c.Cause}
 	}
 	step := results.Step{Pass: pass, Measured: int(summary.Measured), Failed: int(summary.Failed)}
 	step.Min, step.Avg, step.Max = summary.Times()
@@ -141,7 +142,8 @@ func (m *machine) row(dst []results.Cell, sweep, from int) ([]results.Cell, erro
 		to, pass := i/m.passes, i%m.passes
 		c := results.Cell{To: int32(to), Pass: int32(pass), Step: int32(stored.step), Status: stored.status,
 			Cause: stored.cause, Label: m.label(from, to, uint64(pass)), Resent: stored.resent,
-			Mean: float64(stored.mean), StdDev: float64(stored.stdDev), Min: float64(stored.least), Max: float64(stored.most)}
+			Mean: float64(stored.mean), StdDev: float64(stored.stdDev),
+			Min: float64(stored.least), Max: float64(stored.most)}
 		if c.Status == results.OK {
 			c.Samples = int32(m.samples)
 		}
@@ -219,7 +221,8 @@ func (m *machine) probe(f *flow, from, to int) (hops []string, arrived bool) {
 	routed := m.adapters[from].leaf != m.adapters[to].leaf
 	for _, w := range m.route(nil, from, to, f.label, 0) {
 		for _, bad := range w.faults {
-			if bad.failure != results.NoCause && bad.passes == 0 && (bad.strikes == nil || bad.strikes(from, to, f.step)) {
+			dead := bad.failure != results.NoCause && bad.passes == 0
+			if dead && (bad.strikes == nil || bad.strikes(from, to, f.step)) {
 				return hops, false
 			}
 		}

@@ -91,7 +91,8 @@ func (m *machine) placeRanks() {
 
 // describe starts the record of a sweep.
 func (m *machine) describe(s *sweep) results.Sweep {
-	record := results.Sweep{Mode: "ibverbs", Kernel: m.kernel, MessageBytes: int64(s.size), Messages: m.samples, Batch: 1}
+	record := results.Sweep{Mode: "ibverbs", Kernel: m.kernel, MessageBytes: int64(s.size),
+		Messages: m.samples, Batch: 1}
 	for _, i := range s.onto {
 		a := &m.adapters[i]
 		device := results.Device{Name: a.device() + ":1", Address: fmt.Sprint(i + 1)}

@@ -113,7 +113,8 @@ func (n *network) connect(a, b int) *wire {
 	return out
 }
 
-// addLeaves adds groups of leaves with their hosts. Where each rail has its own leaves, there is one of each for a rail.
+// addLeaves adds groups of leaves with their hosts.
+// Where each rail has its own leaves, there is one of each for a rail.
 func (n *network) addLeaves(groups, perGroup, perLeaf int) {
 	planes := n.rails
 	if n.railsLeaf {

@@ -87,7 +87,8 @@ func (m *machine) earlierRun() *machine {
 
 func (m *machine) recordBaseline() { m.options.Baseline = m.earlierRun().run }
 
-// declareOversubscription states the most flows that share a wire when each host sends to the one half the cluster away.
+// declareOversubscription states the most flows that share a wire
+// when each host sends to the one half the cluster away.
 func (m *machine) declareOversubscription() {
 	s := &sweep{}
 	var flows []flow

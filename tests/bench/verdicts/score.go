@@ -84,7 +84,8 @@ func (s *scorer) printRow(name string, t *tally) {
 
 func (s *scorer) scoreKinds() error {
 	fmt.Fprintf(s.out, rowFormat, "", "runs", "exact", "truth", "not asked", "sound", "falsely", "incon-", "retests")
-	fmt.Fprintf(s.out, rowFormat, "planted", "right", "culprit", "held", "but found", "named", "healthy", "clusive", "a run")
+	fmt.Fprintf(s.out, rowFormat, "planted", "right", "culprit", "held", "but found",
+		"named", "healthy", "clusive", "a run")
 	for _, kind := range scenarios() {
 		if !s.only.MatchString(kind.name) {
 			continue
@@ -189,7 +190,8 @@ func (s *scorer) scoreSensitivity() error {
 		return nil
 	}
 	t, err := s.repeat(sensitivityRuns, trySensitivity)
-	s.demand("a host as slow as the verdict says would show, shows", t.right.all > 0 && t.right.bad() == 0, "%v", t.right)
+	kept := t.right.all > 0 && t.right.bad() == 0
+	s.demand("a host as slow as the verdict says would show, shows", kept, "%v", t.right)
 	return err
 }
 

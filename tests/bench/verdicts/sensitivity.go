@@ -9,7 +9,8 @@ import (
 	"linktest/diagnose"
 )
 
-var sensitivitySentence = regexp.MustCompile(`a host ([\d.]+)(%| times) slower .*would have shown(?:, except for (.*))?`)
+var sensitivitySentence = regexp.MustCompile(
+	`a host ([\d.]+)(%| times) slower .*would have shown(?:, except for (.*))?`)
 
 // statedSensitivity reads from a verdict how slow a host would have shown, and which hosts that does not hold for.
 func statedSensitivity(reason string) (slowdown float64, except []string, stated bool) {
@@ -34,7 +35,8 @@ func trySensitivity(seed uint64) (*trial, error) {
 		return nil, err
 	}
 	slowdown, except, stated := statedSensitivity(sound.result.Reason)
-	covered := slices.DeleteFunc(slices.Clone(sound.names), func(host string) bool { return slices.Contains(except, host) })
+	excepted := func(host string) bool { return slices.Contains(except, host) }
+	covered := slices.DeleteFunc(slices.Clone(sound.names), excepted)
 	if !stated || len(covered) == 0 {
 		return &trial{}, nil
 	}

@@ -108,7 +108,7 @@ func drawSetting(rng *rand.Rand) *setting {
 		rails:     1,
 		knowledge: pick(rng, noTopology, slurmTree, withRoutes),
 		portRates: rng.IntN(2) == 0,
-		sizes:     pick(rng, []float64{tiny}, []float64{medium}, []float64{large}, []float64{large}, []float64{tiny, large}),
+		sizes:     pick(rng, [][]float64{{tiny}, {medium}, {large}, {large}, {tiny, large}}...),
 		kernel:    results.Semidirectional,
 		samples:   20,
 		ranks:     1,

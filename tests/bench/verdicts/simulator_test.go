@@ -132,7 +132,8 @@ func TestSavedRunHasTheSameCells(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if !reflect.DeepEqual(run.Ranks, trial.run.Ranks) || len(run.Sweeps[0].Retests) != len(trial.run.Sweeps[0].Retests) {
+	sameRetests := len(run.Sweeps[0].Retests) == len(trial.run.Sweeps[0].Retests)
+	if !reflect.DeepEqual(run.Ranks, trial.run.Ranks) || !sameRetests {
 		t.Error("the file has other ranks or retests")
 	}
 	got, _ := run.Row(nil, 0, 0)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"linktest/results"
@@ -24,14 +25,16 @@ const (
 var errTooLarge = errors.New("the baseline is too large to pack")
 
 // RecordBaseline stores in a run the cells of a baseline that lie between the run's hosts, or else what
-// is needed to find its file again. A baseline that has none of the hosts is not stored.
+// is needed to find its file again. A baseline that has none of the run's hosts or
+// sweeps is not stored: a check would refuse it.
 func RecordBaseline(run, baseline *results.Run, path string) error {
 	common := commonRanks(run, baseline)
-	if len(common) == 0 {
+	sweeps := likeSweeps(run, baseline)
+	if len(common) == 0 || len(sweeps) == 0 {
 		return nil
 	}
 	run.Inputs.Baseline.Path = path
-	packed, err := packBaseline(baseline, common)
+	packed, err := packBaseline(baseline, sweeps, common)
 	if err == nil {
 		run.Inputs.Baseline.Packed = packed
 		return nil
@@ -42,6 +45,19 @@ func RecordBaseline(run, baseline *results.Run, path string) error {
 		return sumErr
 	}
 	return errors.Join(err, sumErr)
+}
+
+// likeSweeps returns the sweeps of the baseline that may be compared with one of the run's.
+func likeSweeps(run, baseline *results.Run) []int {
+	var like []int
+	for i, old := range baseline.Sweeps {
+		if slices.ContainsFunc(run.Sweeps, func(s results.Sweep) bool {
+			return s.Mode == old.Mode && s.Kernel == old.Kernel && s.MessageBytes == old.MessageBytes
+		}) {
+			like = append(like, i)
+		}
+	}
+	return like
 }
 
 // commonRanks returns the ranks of the baseline whose hosts may be the run's.
@@ -64,8 +80,8 @@ func commonRanks(run, baseline *results.Run) map[int]bool {
 	return common
 }
 
-// packBaseline returns a result file with the cells between some ranks, and without inputs of its own.
-func packBaseline(baseline *results.Run, ranks map[int]bool) ([]byte, error) {
+// packBaseline returns a result file with the cells of some sweeps and ranks, and without inputs of its own.
+func packBaseline(baseline *results.Run, sweeps []int, ranks map[int]bool) ([]byte, error) {
 	folder, err := os.MkdirTemp("", "linktest-")
 	if err != nil {
 		return nil, err
@@ -78,7 +94,7 @@ func packBaseline(baseline *results.Run, ranks map[int]bool) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	copyErr := copyCells(w, baseline, ranks)
+	copyErr := copyCells(w, baseline, sweeps, ranks)
 	if err := errors.Join(copyErr, w.Close(baseline.Complete, baseline.Stopped)); err != nil {
 		return nil, err
 	}
@@ -89,10 +105,10 @@ func packBaseline(baseline *results.Run, ranks map[int]bool) ([]byte, error) {
 	return packed, err
 }
 
-func copyCells(w *sionfile.Writer, run *results.Run, ranks map[int]bool) (err error) {
+func copyCells(w *sionfile.Writer, run *results.Run, sweeps []int, ranks map[int]bool) (err error) {
 	var cells []results.Cell
 	copied := 0
-	for sweep := range run.Sweeps {
+	for _, sweep := range sweeps {
 		for from := range ranks {
 			if cells, err = run.Cells(cells[:0], sweep, from); err != nil {
 				return err
@@ -135,10 +151,11 @@ func OpenBaseline(run *results.Run, resultPath string) (baseline *results.Run, c
 		return openPacked(stored.Packed)
 	}
 	name := filepath.Base(stored.Path)
+	stem := strings.TrimSuffix(name, filepath.Ext(name))
 	for _, folder := range []string{filepath.Dir(stored.Path), filepath.Dir(resultPath)} {
 		entries, _ := os.ReadDir(folder) // one that is gone has none
 		for _, entry := range entries {
-			if entry.Name() != name && !strings.HasPrefix(entry.Name(), name+".") {
+			if entry.Name() != name && !strings.HasPrefix(entry.Name(), stem+".") {
 				continue
 			}
 			path := filepath.Join(folder, entry.Name())

@@ -46,6 +46,12 @@ func TestBaselineIsPackedOrFoundAgain(t *testing.T) {
 	small, large := hosts(3), hosts(ranks)
 	must(t, RecordBaseline(small, baseline, path))
 	must(t, RecordBaseline(large, baseline, path))
+	unlike := hosts(3)
+	unlike.Sweeps[0].Mode = "ucp"
+	must(t, RecordBaseline(unlike, baseline, path))
+	if unlike.Inputs.Baseline.Path != "" {
+		t.Error("a baseline of another mode was stored")
+	}
 	must(t, closeFile())
 
 	elsewhere := t.TempDir()
@@ -60,7 +66,8 @@ func TestBaselineIsPackedOrFoundAgain(t *testing.T) {
 		}
 		return opened.Row(nil, 0, 0)
 	}
-	for _, place := range []string{path, path + ".1", filepath.Join(elsewhere, "good.sion")} {
+	kept := strings.TrimSuffix(path, "sion") + "20260102-030405.sion"
+	for _, place := range []string{path, kept, filepath.Join(elsewhere, "good.sion")} {
 		must(t, os.Rename(path, place))
 		if row, err := firstRow(large); err != nil || len(row) != ranks-1 {
 			t.Errorf("at %s: %d cells, %v", place, len(row), err)

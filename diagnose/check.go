@@ -109,6 +109,7 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 	c.checkCounters()
 	c.checkPortErrors(opt.ErrorsBefore, opt.ErrorsAfter)
 	c.checkInventory()
+	c.checkNetwork()
 	c.conclude()
 	return c.result, nil
 }

@@ -1,5 +1,7 @@
 package results
 
+import "slices"
+
 // Path is the route of one flow through a routed fabric, as probes found it.
 // It holds for every cell and retest between the two ranks that has its label.
 type Path struct {
@@ -15,6 +17,12 @@ type Path struct {
 	OutArrived, BackArrived bool
 
 	Problem string // why probes could not be sent or their answers not read, such as a kernel that is too old
+}
+
+// Hidden reports whether routers that passed the probes on are missing from the path.
+func (p *Path) Hidden() bool {
+	hops := slices.Concat(p.Out, p.Back)
+	return p.Problem != "" || len(hops) == 0 || slices.Contains(hops, "")
 }
 
 // Packets counts what one end of a flow sent. It is zero where the transport does not count.

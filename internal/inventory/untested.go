@@ -11,9 +11,6 @@ import (
 // Excluded is the reason for a port that the user does not want tested or compared.
 const Excluded = "excluded by --exclude-device"
 
-// PassedOver begins the reason for an interface in whose place a run tested the management network.
-const PassedOver = "the management network was tested instead, since "
-
 // Untested says how many active ports of adapters a run left out, and then which and why, a sentence for each reason.
 func Untested(hosts []results.Host) []string {
 	type group struct {

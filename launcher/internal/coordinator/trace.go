@@ -178,8 +178,7 @@ func askAbout[Answer, Question any](c *Coordinator, o protocol.Order, limit time
 func (c *Coordinator) noteGaps(paths []results.Path) {
 	gaps, why := 0, "routers did not answer"
 	for _, p := range paths {
-		hops := slices.Concat(p.Out, p.Back)
-		if p.Problem != "" || len(hops) == 0 || slices.Contains(hops, "") {
+		if p.Hidden() {
 			gaps++
 			why = cmp.Or(p.Problem, why)
 		}

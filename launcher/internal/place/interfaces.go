@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"linktest/internal/hostlist"
+	"linktest/internal/inventory"
 	"linktest/results"
 )
 
@@ -105,7 +106,7 @@ func refuseOddFamilies(networks []Network) {
 	for i, n := range networks {
 		if n.Problem == "" && family(n.Prefix.Addr()) != usual {
 			networks[i] = Network{NUMA: results.Unknown,
-				Problem: fmt.Sprintf("%s has the address %v, and most hosts use %s", n.Name, n.Prefix.Addr(), usual)}
+				Problem: n.Name + inventory.AddressLacking + fmt.Sprintf("of %s, as most hosts do, but %v", usual, n.Prefix.Addr())}
 		}
 	}
 }
@@ -163,16 +164,16 @@ func (m matcher) match(r *Rank) Network {
 func (m matcher) obstacle(port *results.Port, address netip.Addr) string {
 	switch {
 	case !port.Up:
-		return fmt.Sprintf("%s is down (%s)", port.Name, port.State)
+		return port.Name + inventory.InterfaceDown + "(" + port.State + ")"
 	case !address.IsValid():
-		return port.Name + " has no IP address"
+		return port.Name + inventory.AddressLacking + "at all"
 	case m.alone:
 		return ""
 	case address.IsLoopback():
 		return fmt.Sprintf("other hosts cannot reach %s at %v", port.Name, address)
 	case len(m.holders[address]) > 1:
-		return fmt.Sprintf("the address %v of %s is held by %s", address, port.Name,
-			hostlist.Fold(hostlist.Sorted(m.holders[address][:min(len(m.holders[address]), maxHolders)])))
+		return fmt.Sprintf("the address %v of %s", address, port.Name) + inventory.AddressHeld +
+			hostlist.Fold(hostlist.Sorted(m.holders[address][:min(len(m.holders[address]), maxHolders)]))
 	}
 	return ""
 }

@@ -1,0 +1,328 @@
+package diagnose
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"linktest/internal/units"
+	"linktest/results"
+)
+
+// failureCase is what is known of the failed flows through one culprit.
+type failureCase struct {
+	*sweepChecker
+	finding *Finding
+	host    int32           // the culprit if it is a single host, else -1
+	probes  []results.Probe // those of a host have it as From
+}
+
+// explanation is a cause, in the words that follow the culprit's name.
+type explanation struct {
+	cause            Cause
+	summary          string // empty to keep the finding's own
+	evidence, remedy string
+}
+
+// explainFailure gives a finding on failed flows the cause that probes and the hosts' addresses show.
+// Subject is the culprit at the start of a sentence.
+func (s *sweepChecker) explainFailure(f *Finding, subject string) {
+	fc := s.newFailureCase(f)
+	// A wrong address can look like a filter, and either like a dead link.
+	for _, explain := range []func() *explanation{fc.wrongAddress, fc.takenAddress, fc.smallMTU, fc.filter, fc.down} {
+		e := explain()
+		if e == nil {
+			continue
+		}
+		f.Cause, f.Remedy = e.cause, e.remedy
+		f.Evidence = slices.Insert(f.Evidence, min(1, len(f.Evidence)), e.evidence)
+		if e.summary != "" {
+			f.Summary = subject + ": " + e.summary
+		}
+		return
+	}
+}
+
+func (s *sweepChecker) newFailureCase(f *Finding) *failureCase {
+	fc := &failureCase{sweepChecker: s, finding: f, host: -1}
+	if len(f.Hosts) == 1 && len(f.Ranks) > 0 {
+		fc.host = s.HostOf[f.Ranks[0]]
+	}
+	for _, sweep := range s.sweepsOfLane() {
+		for _, p := range sweep.Probes {
+			if s.HostOf[p.To] == fc.host {
+				p.From, p.To, p.Out, p.Back = p.To, p.From, p.Back, p.Out
+			}
+			cited := slices.Contains(f.Pairs, [2]int{p.From, p.To}) || slices.Contains(f.Pairs, [2]int{p.To, p.From})
+			tried := p.Out.Outcome != "" && p.Back.Outcome != "" || p.PassedMessage+p.FailedMessage > 0
+			if tried && (cited || s.HostOf[p.From] == fc.host) {
+				fc.probes = append(fc.probes, p)
+			}
+		}
+	}
+	return fc
+}
+
+// sweepsOfLane returns the sweeps whose flows take the same paths as this one's.
+func (s *sweepChecker) sweepsOfLane() (sweeps []*results.Sweep) {
+	for i := range s.Run.Sweeps {
+		if other := &s.Run.Sweeps[i]; other.Mode == s.sweep.Mode && other.Rail == s.sweep.Rail {
+			sweeps = append(sweeps, other)
+		}
+	}
+	return sweeps
+}
+
+// most returns the probes that pass a test if they are more than half of all. The rest may have met another fault.
+func (fc *failureCase) most(test func(results.Probe) bool) []results.Probe {
+	passed := slices.DeleteFunc(slices.Clone(fc.probes), func(p results.Probe) bool { return !test(p) })
+	if 2*len(passed) <= len(fc.probes) {
+		return nil
+	}
+	return passed
+}
+
+func (fc *failureCase) share(probes []results.Probe) string {
+	return fmt.Sprintf("On %d of %s that were probed", len(probes), units.Count(len(fc.probes), "failed path"))
+}
+
+func (fc *failureCase) hostName(rank int) string { return fc.Hosts[fc.HostOf[rank]].Name }
+
+// described returns a rank's host as the inventory has it, or nil.
+func (fc *failureCase) described(rank int) *results.Host {
+	name := fc.hostName(rank)
+	for i := range fc.Run.Hosts {
+		if h := &fc.Run.Hosts[i]; h.Name == name && h.Hardware != nil && len(h.Details) == len(h.Ports) {
+			return h
+		}
+	}
+	return nil
+}
+
+// prefix returns the address that a rank used, with its mask. It is not valid if either is unknown.
+func (fc *failureCase) prefix(rank int) netip.Prefix {
+	host := fc.described(rank)
+	if host == nil || rank >= len(fc.sweep.Devices) {
+		return netip.Prefix{}
+	}
+	for _, detail := range host.Details {
+		for _, prefix := range detail.Addresses {
+			if prefix.Addr().String() == fc.sweep.Devices[rank].Address {
+				return prefix
+			}
+		}
+	}
+	return netip.Prefix{}
+}
+
+// wrongAddress is for hosts that disagree on whether they are neighbours, or of which one has no route.
+func (fc *failureCase) wrongAddress() *explanation {
+	disagree := fc.most(func(p results.Probe) bool {
+		own, other := fc.prefix(p.From), fc.prefix(p.To)
+		return own.IsValid() && other.IsValid() && own.Contains(other.Addr()) != other.Contains(own.Addr())
+	})
+	if len(disagree) > 0 {
+		a, b := disagree[0].From, disagree[0].To
+		return &explanation{cause: CauseAddress,
+			summary:  fmt.Sprintf("wrong netmask; %s has %v, and %s has %v", fc.hostName(a), fc.prefix(a), fc.hostName(b), fc.prefix(b)),
+			evidence: fc.share(disagree) + ", only one of the two hosts takes the other for a neighbour.",
+			remedy:   "Give the hosts of a subnet the same netmask."}
+	}
+	unrouted := fc.most(func(p results.Probe) bool { return p.Out.Outcome != "" && (p.Out.Via == "" || p.Back.Via == "") })
+	if len(unrouted) == 0 {
+		return nil
+	}
+	a, b := unrouted[0].From, unrouted[0].To
+	if unrouted[0].Out.Via != "" {
+		a, b = b, a
+	}
+	return &explanation{cause: CauseAddress,
+		summary:  fmt.Sprintf("no route from %s to %s", fc.withAddress(a), fc.withAddress(b)),
+		evidence: fc.share(unrouted) + ", a host has no route to the other.",
+		remedy:   fmt.Sprintf("Compare `ip address` and `ip route` on %s with a good host.", fc.hostName(a))}
+}
+
+func (fc *failureCase) withAddress(rank int) string {
+	if rank >= len(fc.sweep.Devices) {
+		return fc.hostName(rank)
+	}
+	return fmt.Sprintf("%s (%s)", fc.hostName(rank), fc.sweep.Devices[rank].Address)
+}
+
+// takenAddress is for a host for which a machine outside the run answers.
+func (fc *failureCase) takenAddress() *explanation {
+	if fc.host < 0 || len(fc.probes) == 0 {
+		return nil
+	}
+	host := fc.described(fc.probes[0].From)
+	const ethernetText = len("02:00:00:00:00:01") // the addresses of IPoIB are not those of the inventory
+	foreign := fc.most(func(p results.Probe) bool {
+		own := func(d results.PortDetail) bool { return d.GUID == p.Back.Neighbour }
+		// A router that answers for every host does so in both directions.
+		proxy := p.Back.Neighbour == p.Out.Neighbour
+		return host != nil && len(p.Back.Neighbour) == ethernetText && !proxy && !slices.ContainsFunc(host.Details, own)
+	})
+	if len(foreign) == 0 {
+		return nil
+	}
+	return &explanation{cause: CauseAddress,
+		summary:  fmt.Sprintf("duplicate address; %s answers for %s", foreign[0].Back.Neighbour, fc.withAddress(foreign[0].From)),
+		evidence: fc.share(foreign) + ", the partner sends to a hardware address that the host does not have.",
+		remedy:   "Find that hardware address in the switches' tables, and give one of the two machines another IP address."}
+}
+
+const mtuRemedy = "Set the MTU of the ports at both ends of the link to at least that of the hosts, or lower the hosts' MTU."
+
+func (fc *failureCase) smallMTU() *explanation {
+	limits := func(d results.Dial) bool { return d.Passed > 0 && d.Dropped > 0 }
+	narrow := fc.most(func(p results.Probe) bool { return limits(p.Out) || limits(p.Back) })
+	if len(narrow) > 0 {
+		// A lost probe only lowers a figure.
+		passed := 0
+		for _, p := range narrow {
+			for _, d := range []results.Dial{p.Out, p.Back} {
+				if limits(d) {
+					passed = max(passed, d.Passed)
+				}
+			}
+		}
+		return &explanation{cause: CauseMTU, remedy: mtuRemedy,
+			summary:  fmt.Sprintf("wrong MTU; packets above %d bytes are dropped", passed),
+			evidence: fc.share(narrow) + ", small packets arrive and those of the hosts' full size do not."}
+	}
+	narrow = fc.most(func(p results.Probe) bool { return p.PassedMessage > 0 && p.FailedMessage > 0 })
+	if len(narrow) > 0 {
+		return &explanation{cause: CauseMTU, remedy: mtuRemedy,
+			summary:  messageLimit(narrow[0].PassedMessage, narrow[0].FailedMessage),
+			evidence: fc.share(narrow) + ", messages fail from some size on."}
+	}
+	return fc.smallMessagesPass()
+}
+
+func messageLimit(passed, failed int64) string {
+	return fmt.Sprintf("wrong MTU; messages of %s pass, and those of %s do not", units.Size(passed), units.Size(failed))
+}
+
+// smallMessagesPass is for a run without probes that has several sizes. The pairs must pass
+// at every smaller size and connect at this one, or the link may have died between the sweeps.
+func (fc *failureCase) smallMessagesPass() *explanation {
+	const largestMTU = 9216
+	if len(fc.probes) > 0 || len(fc.finding.Pairs) == 0 {
+		return nil
+	}
+	passed, failed := int64(-1), fc.sweep.MessageBytes
+	for i := range fc.Run.Sweeps {
+		sweep := &fc.Run.Sweeps[i]
+		if !slices.Contains(fc.sweepsOfLane(), sweep) {
+			continue
+		}
+		switch {
+		case fc.allCited(i, func(c results.Cell) bool { return c.Status == results.OK }):
+			passed = max(passed, sweep.MessageBytes)
+		case fc.allCited(i, func(c results.Cell) bool { return c.Cause == results.Timeout }):
+			failed = min(failed, sweep.MessageBytes)
+		case sweep == fc.sweep:
+			return nil
+		}
+	}
+	if passed < 0 || passed >= failed || passed > largestMTU {
+		return nil
+	}
+	return &explanation{cause: CauseMTU, remedy: mtuRemedy, summary: messageLimit(passed, failed),
+		evidence: "The connections are made, and stall at the first large message."}
+}
+
+// allCited reports whether a test holds for each of the finding's cells that a sweep has, and it has some.
+func (fc *failureCase) allCited(sweep int, test func(results.Cell) bool) bool {
+	found := false
+	for _, pair := range fc.finding.Pairs {
+		row, _ := fc.Run.Row(nil, sweep, pair[0])
+		i := slices.IndexFunc(row, func(c results.Cell) bool { return int(c.To) == pair[1] })
+		if i >= 0 && !test(row[i]) {
+			return false
+		}
+		found = found || i >= 0
+	}
+	return found
+}
+
+func connected(d results.Dial) bool { return d.Outcome == results.DialConnected }
+
+// filter is for paths on which something answers: the other direction, a rejection, or ARP. A link that
+// is dead in one direction lets no connection through, since each needs both.
+func (fc *failureCase) filter() *explanation {
+	rejected := func(d results.Dial) bool {
+		return d.Outcome == results.DialRejected || d.Outcome == results.DialForbidden
+	}
+	blocked := fc.most(func(p results.Probe) bool {
+		neighbours := p.Out.Neighbour != "" && p.Back.Neighbour != ""
+		alive := connected(p.Out) || connected(p.Back) || rejected(p.Out) || rejected(p.Back) || neighbours
+		return alive && !(connected(p.Out) && connected(p.Back))
+	})
+	if len(blocked) == 0 {
+		return nil
+	}
+	inward, outward := 0, 0
+	for _, p := range blocked {
+		if connected(p.Out) {
+			inward++
+		} else if connected(p.Back) {
+			outward++
+		}
+	}
+	direction, verb := "connections", "drops"
+	var ports []int
+	for _, p := range blocked {
+		d := p.Back
+		if connected(d) {
+			d = p.Out
+		}
+		ports = append(ports, d.Port)
+		if rejected(d) {
+			verb = "rejects"
+		}
+	}
+	switch {
+	case fc.host >= 0 && 2*inward > len(blocked):
+		direction = "incoming connections"
+	case fc.host >= 0 && 2*outward > len(blocked):
+		direction = "outgoing connections"
+	}
+	return &explanation{cause: CauseFilter,
+		summary:  fmt.Sprintf("a filter %s %s to TCP %s", verb, direction, portList(ports)),
+		evidence: fc.share(blocked) + ", the hosts hear each other, but a port on which a rank listens cannot be reached.",
+		remedy: "Look at the firewall (`nft list ruleset`) and the switches' access lists. " +
+			"Allow TCP between the hosts, or allow a range of ports and give it as --port-range."}
+}
+
+func portList(ports []int) string {
+	const most = 3
+	slices.Sort(ports)
+	ports = slices.Compact(ports)
+	var words []string
+	for _, port := range ports {
+		words = append(words, strconv.Itoa(port))
+	}
+	switch {
+	case len(words) == 1:
+		return "port " + words[0]
+	case len(words) > most:
+		return fmt.Sprintf("ports (%d tried, from %s to %s)", len(words), words[0], words[len(words)-1])
+	}
+	return "ports " + strings.Join(words, ", ")
+}
+
+func (fc *failureCase) down() *explanation {
+	dead := fc.most(func(p results.Probe) bool { return !connected(p.Out) && !connected(p.Back) && p.PassedMessage == 0 })
+	if len(dead) == 0 {
+		return nil
+	}
+	e := &explanation{cause: CauseDown, evidence: fc.share(dead) + ", not even the smallest packet was answered.",
+		remedy: "Routes still lead over it: shut it down on both switches, then check its cable, transceivers and ports."}
+	if len(fc.finding.Ports) == 0 {
+		e.remedy = "Check the cables and switch ports, their VLANs and routes, and for a firewall that drops everything."
+	}
+	return e
+}

@@ -1,0 +1,132 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"linktest/internal/inventory"
+	"linktest/results"
+)
+
+// checkNetwork reports where a run could not test the interfaces that it should have, or not see its paths.
+func (c *checker) checkNetwork() {
+	c.explainUnopened()
+	c.checkFallback()
+	c.checkDetours()
+	c.checkTraces()
+}
+
+// explainUnopened gives a cause to hosts that had no usable interface.
+func (c *checker) explainUnopened() {
+	for i := range c.result.Findings {
+		f := &c.result.Findings[i]
+		if f.Kind != KindUnreachable || len(f.Hosts) != 1 || len(f.Ranks) == 0 {
+			continue
+		}
+		rank := c.Run.Ranks[f.Ranks[0]]
+		_, problem, _ := strings.Cut(rank.Reason, ": ")
+		switch {
+		case rank.State != results.SetupFailed:
+			continue
+		case strings.Contains(problem, inventory.InterfaceDown):
+			f.Cause, f.Remedy = CauseDown, "Check the interface's cable and switch port, and that it is switched on."
+		case strings.Contains(problem, inventory.AddressHeld):
+			f.Cause, f.Remedy = CauseAddress, "Give each host an address of its own."
+		case strings.Contains(problem, inventory.AddressLacking):
+			f.Cause, f.Remedy = CauseAddress, "Compare `ip address` with a good host, and give the interface its address."
+		default:
+			continue
+		}
+		f.Summary = f.Hosts[0] + ": " + problem
+	}
+}
+
+// checkFallback is for a run that tested the management network. If another was up, it is not healthy.
+func (c *checker) checkFallback() {
+	type passedOver struct {
+		hosts []string
+		why   string
+		up    bool
+	}
+	ports := map[string]passedOver{}
+	for _, host := range c.Run.Hosts {
+		for i, detail := range host.Details {
+			if strings.HasPrefix(detail.Untested, inventory.PassedOver) && host.Hardware != nil && i < len(host.Ports) {
+				p := ports[host.Ports[i].Name]
+				ports[host.Ports[i].Name] = passedOver{append(p.hosts, host.Name), detail.Untested, p.up || host.Ports[i].Up}
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(ports)) {
+		p := ports[name]
+		f := Finding{ID: "config:untested:" + name, Kind: KindConfig, Severity: Note, Sweep: results.Unknown,
+			Summary: fmt.Sprintf("%s on %s was not tested: %s", name, fold(p.hosts), p.why),
+			Remedy:  "Name the network that you mean with --interface."}
+		if p.up {
+			f.Severity = Warning
+			c.doubts = append(c.doubts, f.Summary+".")
+		}
+		c.add(f)
+	}
+}
+
+// checkDetours is for hosts on which an interface's figures may be those of another.
+func (c *checker) checkDetours() {
+	i := slices.IndexFunc(c.Run.Sweeps, func(s results.Sweep) bool { return s.Mode == "tcp" })
+	if i < 0 {
+		return
+	}
+	hosts := map[string][]string{} // by what is said of them
+	for rank, d := range c.Run.Sweeps[i].Devices {
+		var ways []string
+		if d.LeavesBy != "" {
+			ways = append(ways, "leaves by "+d.LeavesBy)
+		}
+		if d.MayArriveBy != "" {
+			ways = append(ways, "may arrive by "+d.MayArriveBy)
+		}
+		if len(ways) > 0 {
+			words := fmt.Sprintf("the traffic of %s %s", d.Name, list(ways))
+			hosts[words] = append(hosts[words], c.Hosts[c.HostOf[rank]].Name)
+		}
+	}
+	f := Finding{ID: "config:detour", Kind: KindConfig, Severity: Warning, Cause: CauseAddress, Sweep: results.Unknown,
+		Remedy: "Where interfaces share a subnet, set net.ipv4.conf.all.arp_ignore=1 and arp_announce=2, " +
+			"and give each a routing table of its own. Else check the routes."}
+	for n, words := range slices.Sorted(maps.Keys(hosts)) {
+		sentence := fmt.Sprintf("On %s %s", fold(hosts[words]), words)
+		if n == 0 {
+			f.Summary = sentence
+		} else if n <= maxListed {
+			f.Evidence = append(f.Evidence, sentence+".")
+		}
+	}
+	if f.Summary != "" {
+		c.add(f)
+	}
+}
+
+// checkTraces says if routers stayed hidden on many paths. Paths that end at a fault do not count.
+func (c *checker) checkTraces() {
+	paths, gaps, why := 0, 0, ""
+	for _, sweep := range c.Run.Sweeps {
+		for _, p := range sweep.Paths {
+			paths++
+			if p.Hidden() {
+				gaps++
+				why = cmp.Or(why, p.Problem)
+			}
+		}
+	}
+	const oneIn = 4 // fewer gaps are bridged by the other paths
+	if oneIn*gaps <= paths {
+		return
+	}
+	c.add(Finding{ID: "fabric:traces", Kind: KindFabric, Severity: Note, Sweep: results.Unknown,
+		Summary: fmt.Sprintf("%d of %d traced paths have gaps, so a bad cable may be named only by its leaf: %s",
+			gaps, paths, cmp.Or(why, "routers did not answer")),
+		Remedy: `Let the switches send ICMP "time exceeded", and the hosts receive it.`})
+}

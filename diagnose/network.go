@@ -8,12 +8,14 @@ import (
 	"strings"
 
 	"linktest/internal/inventory"
+	"linktest/internal/outage"
 	"linktest/results"
 )
 
 // checkNetwork reports where a run could not test the interfaces that it should have, or not see its paths.
 func (c *checker) checkNetwork() {
 	c.explainUnopened()
+	c.explainUnanswered()
 	c.checkFallback()
 	c.checkDetours()
 	c.checkTraces()
@@ -41,6 +43,23 @@ func (c *checker) explainUnopened() {
 			continue
 		}
 		f.Summary = f.Hosts[0] + ": " + problem
+	}
+}
+
+// explainUnanswered is for ranks that reached the launcher, and a moment later could not be reached by it.
+func (c *checker) explainUnanswered() {
+	answered := func(rank int) bool {
+		r := &c.Run.Ranks[rank]
+		return r.Core != results.Unknown || !strings.HasPrefix(r.Reason, outage.Unanswered)
+	}
+	for i := range c.result.Findings {
+		f := &c.result.Findings[i]
+		if f.Kind != KindLost && f.Kind != KindControl || len(f.Ranks) == 0 || slices.ContainsFunc(f.Ranks, answered) {
+			continue
+		}
+		f.Cause, f.Summary = CauseFilter, fold(f.Hosts)+" joined the run, but took no connection on the management network"
+		f.Remedy = "Allow incoming TCP from the other hosts, or allow a range of ports and give it as --port-range."
+		f.Alternatives = []string{"a crash or a freeze just after joining"}
 	}
 }
 

@@ -95,7 +95,7 @@ func (n Network) Connect(ctx context.Context, address string, hello Hello) (*Con
 		raw, err = (&net.Dialer{KeepAlive: -1}).DialContext(ctx, "tcp", address)
 	}
 	if err != nil {
-		return nil, withLikelyCause(err)
+		return nil, withLikelyCause(ctx, address, err)
 	}
 	c := &Conn{Conn: raw, Hello: hello, reader: bufio.NewReaderSize(raw, 512)}
 	keep := context.AfterFunc(ctx, func() { _ = raw.SetDeadline(time.Unix(1, 0)) })

@@ -42,9 +42,11 @@ func Listen(host string, ports Ports) (net.Listener, error) {
 const FirewallAdvice = "if that host is up, a firewall may block the port: open a range and give it as --port-range"
 
 // withLikelyCause adds to an error of dialling what is probably behind it.
-func withLikelyCause(err error) error {
+func withLikelyCause(ctx context.Context, address string, err error) error {
 	var timeout net.Error
 	switch {
+	case errors.Is(context.Cause(ctx), context.DeadlineExceeded):
+		return fmt.Errorf("no answer from %s; %s", address, FirewallAdvice)
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return fmt.Errorf("%w; the process has ended, or a firewall rejects the port (see --port-range)", err)
 	case errors.Is(err, syscall.EHOSTUNREACH), errors.As(err, &timeout) && timeout.Timeout():

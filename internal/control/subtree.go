@@ -46,6 +46,7 @@ type child struct {
 	*peer
 	members    []Member       // itself first
 	unanswered map[int32]bool // of its descendants, in a roll call; nil if there is none
+	reached    bool
 	dropped    bool
 }
 
@@ -80,9 +81,12 @@ func (s *subtree) reach(c *child) {
 	lose := func(err error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.ECONNREFUSED) {
+		switch {
+		case errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET):
 			s.lose(c, outage.Ended)
-		} else {
+		case errors.Is(err, syscall.ECONNREFUSED):
+			s.lose(c, fmt.Sprintf("%s, or a firewall rejects %s (see --port-range)", outage.Ended, head.Address))
+		default:
 			s.lose(c, fmt.Sprintf("no control connection: %v", err))
 		}
 	}
@@ -92,6 +96,9 @@ func (s *subtree) reach(c *child) {
 		lose(err)
 		return
 	}
+	s.mu.Lock()
+	c.reached = true
+	s.mu.Unlock()
 	go c.write(conn, 2*s.patience.Silence)
 	listen(c.peer, conn, func(r Report) {
 		s.mu.Lock()
@@ -217,7 +224,7 @@ func (s *subtree) beat() {
 		c.missed++
 		c.quiet++
 		if c.missed > s.silentTicks() {
-			s.lose(c, fmt.Sprintf("silent for %v", s.patience.Silence))
+			s.lose(c, s.whySilent(c))
 			continue
 		}
 		if c.missed == s.silentTicks()/2+1 {
@@ -227,6 +234,13 @@ func (s *subtree) beat() {
 			c.send(command{})
 		}
 	}
+}
+
+func (s *subtree) whySilent(c *child) string {
+	if c.reached {
+		return fmt.Sprintf("silent for %v", s.patience.Silence)
+	}
+	return fmt.Sprintf("%s %s; %s", outage.Unanswered, c.members[0].Address, FirewallAdvice)
 }
 
 // keepTime calls beat every tick until the node ends.

@@ -13,6 +13,9 @@ import (
 // Ended begins the reason of a rank whose process is known to be gone. Any other lost rank fell silent.
 const Ended = "its process ended"
 
+// Unanswered begins the reason of a rank to which no control connection could be made.
+const Unanswered = "no answer at its control port"
+
 // ManyHosts do not fail at the same moment by chance, in a cluster of any size.
 const ManyHosts = 3
 

@@ -211,5 +211,14 @@ func (d *Door) members() []control.Member {
 	return members
 }
 
+// whereToJoin is for a message about ranks that are absent.
+func (d *Door) whereToJoin() string {
+	address := d.listener.Addr().String()
+	if len(d.Contact.Addresses) > 0 {
+		address = d.Contact.Addresses[0]
+	}
+	return fmt.Sprintf("ranks join the launcher at %s; if a firewall blocks that port, open a range and give it as --port-range", address)
+}
+
 // Close closes the port.
 func (d *Door) Close() { _ = d.listener.Close() }

@@ -27,12 +27,15 @@ func Options(p *profile.Profile) cgo.Options {
 func (c *Coordinator) setUp() error {
 	p := c.Profile
 	if !slices.ContainsFunc(c.addresses, func(a string) bool { return a != "" }) {
-		return c.setUpError(errors.New("no rank joined the launcher"))
+		return c.setUpError(errors.New("no rank joined the launcher; " + c.door.whereToJoin()))
 	}
 	for rank, address := range c.addresses {
 		if address == "" && c.going() {
 			c.setState(int32(rank), results.Absent, "it never joined")
 		}
+	}
+	if slices.Contains(c.addresses, "") && c.going() && !c.door.Contact.Local {
+		c.Observer.Note("%s", c.door.whereToJoin())
 	}
 	numbers, ranks := c.survey()
 	if len(ranks) == 0 || !c.going() {

@@ -10,7 +10,7 @@ TOOLS ?= /opt/linktest-tools
 export PATH := $(PATH):/usr/sbin:/sbin:$(TOOLS)/bin:$(TOOLS)/mpich/bin
 export LINKTEST_TOOLS := $(TOOLS)
 
-.PHONY: all build run test test-install lint api docs install dist deps spank demo bench bench-scale bench-report score chaos fuzz sanitize test-gpu clean
+.PHONY: all build run test test-install lint api docs install dist deps spank demo bench bench-scale bench-report score campaign-healthy chaos fuzz sanitize test-gpu clean
 
 all: build bin/man
 
@@ -87,6 +87,9 @@ bench-scale: build
 
 score:
 	$(GO) run ./tests/bench/verdicts
+
+campaign-healthy: build
+	$(GO) test ./tests/campaign -v -count=1 -timeout 1h -run TestHealthyCluster -healthy-runs 300 -healthy-keep '$(abspath $(KEEP))'
 
 bench-report: build
 	$(GO) run ./tests/bench/report

@@ -127,7 +127,7 @@ func TestSavedRunHasTheSameCells(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer closeFile()
+	defer func() { _ = closeFile() }()
 	trial, err := try(healthy("quick screen", nil, quick), 1)
 	if err != nil {
 		t.Fatal(err)

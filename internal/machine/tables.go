@@ -3,6 +3,8 @@ package machine
 import (
 	"io/fs"
 	"net/netip"
+	"path"
+	"slices"
 	"strconv"
 )
 
@@ -16,18 +18,27 @@ type GID struct {
 
 // GIDs returns the entries that are in use, in order.
 func GIDs(sys fs.FS, port string) []GID {
-	folder := portFolder(port)
 	var gids []GID
-	for _, entry := range names(sys, folder, "gids") {
-		address, err := netip.ParseAddr(text(sys, folder, "gids", entry))
-		if err != nil || address.IsUnspecified() {
-			continue
+	entries, _ := fs.ReadDir(sys, path.Join(portFolder(port), "gids"))
+	for _, entry := range entries {
+		index, _ := strconv.Atoi(entry.Name())
+		if gid, used := GIDAt(sys, port, index); used {
+			gids = append(gids, gid)
 		}
-		index, _ := strconv.Atoi(entry)
-		gids = append(gids, GID{Index: index, Address: address.Unmap(),
-			Type: text(sys, folder, "gid_attrs/types", entry), Interface: text(sys, folder, "gid_attrs/ndevs", entry)})
 	}
+	slices.SortFunc(gids, func(a, b GID) int { return a.Index - b.Index })
 	return gids
+}
+
+// GIDAt reads one entry. A table may have a thousand.
+func GIDAt(sys fs.FS, port string, index int) (gid GID, used bool) {
+	folder, entry := portFolder(port), strconv.Itoa(index)
+	address, err := netip.ParseAddr(text(sys, folder, "gids", entry))
+	if err != nil || address.IsUnspecified() {
+		return GID{}, false
+	}
+	return GID{Index: index, Address: address.Unmap(),
+		Type: text(sys, folder, "gid_attrs/types", entry), Interface: text(sys, folder, "gid_attrs/ndevs", entry)}, true
 }
 
 // Partition is an entry of an InfiniBand port's table of partition keys.

@@ -22,7 +22,6 @@ type tuple struct {
 type packet struct {
 	tuple
 	trafficClass byte
-	flowLabel    uint32 // IPv6 only
 	hopLimit     byte
 	payload      int  // bytes after the UDP header
 	opcode       byte // the first of them
@@ -77,8 +76,7 @@ func decode(ip []byte) (p packet, isRoCE bool) {
 		from, p.to = netip.AddrFrom4([4]byte(ip[12:])), netip.AddrFrom4([4]byte(ip[16:]))
 		udp = ip[20:]
 	case 6:
-		first := binary.BigEndian.Uint32(ip)
-		p.trafficClass, p.flowLabel = byte(first>>20), first&0xfffff
+		p.trafficClass = byte(binary.BigEndian.Uint16(ip) >> 4)
 		protocol, p.hopLimit = ip[6], ip[7]
 		from, p.to = netip.AddrFrom16([16]byte(ip[8:])), netip.AddrFrom16([16]byte(ip[24:]))
 		udp = ip[40:]

@@ -129,4 +129,5 @@ func TestOnSoftRoCE(t *testing.T) {
 			}
 		}
 	})
+	t.Run("wire: flows and their probes", verbs.flowsAndProbes)
 }

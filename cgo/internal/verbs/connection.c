@@ -11,6 +11,11 @@
 
 enum {
     HOP_LIMIT = 64,
+    /* A RoCE v2 packet's source port is the lowest one plus the flow label, if that has no more than 14 bits.
+     * More would add no ports, and the probes could not tell the label from the port. */
+    ROCE_PORT = 4791,
+    LOWEST_SOURCE_PORT = 0xc000,
+    FLOW_LABELS = (1 << 14) - 1,
     PACKET_NUMBERS = 1 << 24,
 };
 
@@ -42,6 +47,7 @@ static int find_address(struct verbs_link *link) {
                        mtu_bytes(port.active_mtu), endpoint->settings.mtu);
     struct address *own = &link->address;
     own->data = (struct target){(uintptr_t)endpoint->base.data.base, endpoint->data->rkey};
+    own->follows_label = endpoint->settings.follows_label;
     own->reads = endpoint->reads;
     own->lid = port.lid;
     own->mtu = port.active_mtu;
@@ -96,6 +102,8 @@ int lt_verbs_offer(struct lt_endpoint *base, const struct lt_meeting *meeting, s
     if (!link)
         return lt_fail(base, "out of memory");
     link->base = (struct lt_link){.endpoint = base, .window = LT_MAX_WINDOW};
+    link->flow_label = meeting->label ? 1 + lt_path_bits(base, meeting) % FLOW_LABELS : 0;
+    link->ack_timeout = meeting->patience_ms ? LT_VERBS_SHORTEST_ACK : endpoint->settings.ack_timeout;
     link->credits = CREDITS;
     for (; link->empties < SLOTS; link->empties++)
         link->empty[link->empties] = link->empties;
@@ -122,6 +130,16 @@ static const char *network_of(const struct address *address) {
                                        : "RoCE over IPv6";
 }
 
+static void state_flow(struct verbs_link *link, const struct address *peer) {
+    struct lt_flow *flow = &link->base.flow;
+    *flow = (struct lt_flow){.protocol = IPPROTO_UDP,
+                             .labelled = 1,
+                             .source_port = LOWEST_SOURCE_PORT + link->flow_label,
+                             .destination_port = ROCE_PORT};
+    memcpy(flow->source, &link->address.gid, sizeof flow->source);
+    memcpy(flow->destination, &peer->gid, sizeof flow->destination);
+}
+
 int lt_verbs_connect(struct lt_link *base, const void *blob, size_t bytes) {
     struct verbs_link *link = (struct verbs_link *)base;
     const struct verbs_endpoint *endpoint = endpoint_of(link);
@@ -133,6 +151,8 @@ int lt_verbs_connect(struct lt_link *base, const void *blob, size_t bytes) {
         return lt_fail(base->endpoint,
                        "this port is on %s and the peer's on %s; choose with --device or --interface",
                        network_of(&own), network_of(&peer));
+    if (link->flow_label && own.follows_label && peer.follows_label)
+        state_flow(link, &peer);
     link->piece_bytes = least(own.largest, peer.largest);
     link->peer_data = peer.data;
 
@@ -149,6 +169,7 @@ int lt_verbs_connect(struct lt_link *base, const void *blob, size_t bytes) {
         to.ah_attr.is_global = 1;
         to.ah_attr.grh = (struct ibv_global_route){.dgid = peer.gid,
                                                    .sgid_index = endpoint->settings.gid_index,
+                                                   .flow_label = own.ethernet ? link->flow_label : 0,
                                                    .hop_limit = HOP_LIMIT,
                                                    .traffic_class = endpoint->settings.traffic_class};
     }
@@ -160,7 +181,7 @@ int lt_verbs_connect(struct lt_link *base, const void *blob, size_t bytes) {
         return LT_ERROR;
     to = (struct ibv_qp_attr){.qp_state = IBV_QPS_RTS,
                               .sq_psn = own.first_packet,
-                              .timeout = endpoint->settings.ack_timeout,
+                              .timeout = link->ack_timeout,
                               .retry_cnt = LT_VERBS_RETRIES,
                               .rnr_retry = LT_VERBS_RETRIES,
                               .max_rd_atomic = least(own.reads, peer.reads)};

@@ -68,7 +68,7 @@ struct address {
     struct target data; /* the start of its data region, for reads */
     uint32_t queue_pair, first_packet, largest;
     uint16_t lid;
-    uint8_t mtu, ethernet, needs_gid, reads;
+    uint8_t mtu, ethernet, needs_gid, reads, follows_label;
 };
 
 struct verbs_link {
@@ -77,6 +77,8 @@ struct verbs_link {
     struct ibv_cq *cq;
     struct address address;
     struct target peer_data;
+    uint32_t flow_label; /* 0 leaves it to the driver */
+    int ack_timeout;
     size_t piece_bytes, inline_bytes;
 
     struct lt_queue out;             /* sends and reads */

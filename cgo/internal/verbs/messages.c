@@ -235,9 +235,10 @@ static inline int arrive(struct verbs_link *link, const struct ibv_wc *completio
     return LT_OK;
 }
 
-static int fail_completion(const struct verbs_link *link, const struct ibv_wc *completion) {
+static int fail_completion(struct verbs_link *link, const struct ibv_wc *completion) {
+    link->base.unanswered = completion->status == IBV_WC_RETRY_EXC_ERR;
     return lt_fail(link->base.endpoint, "%s%s (vendor code %#x)",
-                   completion->status == IBV_WC_RETRY_EXC_ERR ? "the peer's adapter does not answer: " : "",
+                   link->base.unanswered ? "the peer's adapter does not answer: " : "",
                    endpoint_of(link)->api.ibv_wc_status_str(completion->status), completion->vendor_err);
 }
 

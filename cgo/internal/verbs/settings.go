@@ -15,7 +15,7 @@ import (
 // An adapter waits ackUnit times a power of two before it sends a packet again.
 const (
 	ackUnit     = 4096 * time.Nanosecond
-	shortestAck = 14 // 67 ms, as in perftest
+	shortestAck = C.LT_VERBS_SHORTEST_ACK
 	longestAck  = 18 // 1.07 s, which congestion alone does not reach
 )
 
@@ -42,6 +42,9 @@ func settings(config contract.Config, port hca.Port, address hca.Address) C.stru
 	}
 	if config.Verbs.AdaptiveWrites {
 		s.adaptive = 1
+	}
+	if port.FollowsFlowLabel(address) {
+		s.follows_label = 1
 	}
 	return s
 }

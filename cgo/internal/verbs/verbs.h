@@ -9,12 +9,16 @@
 struct lt_verbs_settings {
     int port, gid_index, pkey_index;
     int traffic_class, service_level;
-    int mtu;         /* bytes; 0 for the port's */
-    int ack_timeout; /* 4.096 us times 2 to this power pass before a packet is sent again */
-    int adaptive;    /* write data without an immediate word */
+    int mtu;           /* bytes; 0 for the port's */
+    int ack_timeout;   /* 4.096 us times 2 to this power pass before a packet is sent again */
+    int adaptive;      /* write data without an immediate word */
+    int follows_label; /* the flow label fixes the UDP source port, and so the path */
 };
 
-enum { LT_VERBS_RETRIES = 7 }; /* the most that an adapter can count */
+enum {
+    LT_VERBS_RETRIES = 7,       /* the most that an adapter can count */
+    LT_VERBS_SHORTEST_ACK = 14, /* 67 ms, as in perftest; all attempts take 0.54 s */
+};
 
 /* The library's functions, for dl. */
 LT_OPTIONAL const char *lt_verbs_functions(void);

@@ -120,7 +120,7 @@ func (list Interfaces) send(flow kernels.Flow, hops int, wait time.Duration) (an
 	events := int16(unix.POLLOUT)
 	if err == nil && flow.Protocol == unix.IPPROTO_UDP {
 		events = unix.POLLERR
-		_, err = unix.Write(s.fd, nil)
+		err = s.sendDatagram()
 	}
 	if err != nil || !s.await(events, wait) {
 		return answer{}, err

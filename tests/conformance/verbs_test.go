@@ -115,6 +115,7 @@ func TestOnSoftRoCE(t *testing.T) {
 		wantDevices(t, run.Sweeps[1], second, second)
 	})
 	verbs.onTheWire(t)
+	placementOnSoftRoCE(t, verbs)
 	t.Run("black hole", func(t *testing.T) {
 		// The cable between the adapters now drops every packet, and both ports stay active.
 		inShell(t, `ip neighbour replace 192.0.2.2 dev roce0 lladdr 2:0:0:0:0:1; ip neighbour replace 192.0.2.1 dev roce1 lladdr 2:0:0:0:0:2

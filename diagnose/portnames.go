@@ -21,7 +21,7 @@ const (
 type PortNames struct{ byAddress map[string]string }
 
 // ReadPortNames reads lines of ADDRESS SWITCH:PORT, in which # begins a comment. An address may have its
-// mask, and a title or header may come first. Commas, semicolons or tabs may separate address, switch and port.
+// mask or come last, and a title or header may come first. Commas, semicolons or tabs may separate address, switch and port.
 func ReadPortNames(r io.Reader) (*PortNames, error) {
 	text, err := fabric.ReadText(r, "a list of port names", maxPortNameBytes)
 	if err != nil {
@@ -33,7 +33,13 @@ func ReadPortNames(r io.Reader) (*PortNames, error) {
 		number++
 		line, _, _ = strings.Cut(line, "#")
 		fields := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;"|`, r) })
-		if len(fields) == 0 || len(names) == 0 && isHeading(fields) {
+		if len(fields) == 0 {
+			continue
+		}
+		if last := len(fields) - 1; addressIn(fields[last]).IsValid() {
+			fields = append([]string{fields[last]}, fields[:last]...)
+		}
+		if len(names) == 0 && isHeading(fields) {
 			continue
 		}
 		address, name, err := parsePortName(fields)
@@ -59,10 +65,15 @@ func isHeading(fields []string) bool {
 	return !strings.ContainsAny(strings.TrimSuffix(fields[0], ":"), ".:")
 }
 
+func addressIn(field string) netip.Addr {
+	bare, _, _ := strings.Cut(field, "/")
+	address, _ := netip.ParseAddr(bare)
+	return address
+}
+
 func parsePortName(fields []string) (address, name string, err error) {
-	bare, _, _ := strings.Cut(fields[0], "/")
-	ip, err := netip.ParseAddr(bare)
-	if err != nil {
+	ip := addressIn(fields[0])
+	if !ip.IsValid() {
 		return "", "", fmt.Errorf("%.60q is not an IP address", fields[0])
 	}
 	name = strings.Join(fields[1:], " ")

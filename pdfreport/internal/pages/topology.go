@@ -10,6 +10,7 @@ import (
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/pdfreport/internal/survey"
+	"linktest/results"
 )
 
 const (
@@ -60,17 +61,19 @@ func blameOf(findings []diagnose.Finding) blame {
 		for _, host := range f.Hosts {
 			bl.hosts[host] = i
 		}
-		var ends []string
 		for _, port := range f.Ports {
-			name := port[:max(strings.LastIndex(port, ":"), 0)]
-			ends, bl.near[name] = append(ends, name), true
+			bl.near[port[:max(strings.LastIndex(port, ":"), 0)]] = true
 		}
-		if f.Kind == diagnose.KindCable && len(ends) == 2 {
+		// A part that carries no data is of the kind unreachable, whatever it is.
+		part, _, _ := strings.Cut(f.ID, ":")
+		if ends := f.Switches; part == "cable" && len(ends) == 2 {
+			bl.near[ends[0]], bl.near[ends[1]] = true, true
 			bl.cables[[2]string{ends[0], ends[1]}], bl.cables[[2]string{ends[1], ends[0]}] = i, i
 			continue
 		}
 		for _, name := range f.Switches {
-			if bl.near[name] = true; f.Kind == diagnose.KindUplink || f.Kind == diagnose.KindCongestion {
+			bl.near[name] = true
+			if part == "uplink" || f.Kind == diagnose.KindUplink || f.Kind == diagnose.KindCongestion {
 				bl.uplinks[name] = i
 			} else {
 				bl.switches[name] = i
@@ -100,6 +103,9 @@ func (b *book) topology(findings []diagnose.Finding) {
 	note := "Switches by level, and below each leaf its hosts."
 	if slices.ContainsFunc(b.Verdict.Switches, func(s diagnose.Switch) bool { return s.Inferred }) {
 		note = "No topology was given, so these groups of hosts are inferred from the times; they need not be real switches."
+	}
+	if b.discovered() {
+		note = "The routers and cables that traced flows crossed, and below each leaf its hosts. A dashed cable let no probe through."
 	}
 	hidden := 0
 	for level, tier := range tiers {
@@ -139,6 +145,14 @@ func (b *book) topology(findings []diagnose.Finding) {
 	}
 }
 
+// discovered reports whether the switches are those that probes found.
+func (r *Report) discovered() bool {
+	answered := func(p results.Path) bool {
+		return slices.ContainsFunc(p.Out, func(hop string) bool { return hop != "" })
+	}
+	return slices.ContainsFunc(r.Run.Sweeps, func(s results.Sweep) bool { return slices.ContainsFunc(s.Paths, answered) })
+}
+
 // choose returns as many switches of a level as fit: those with a culprit, those above one, then the first.
 func (d *fabricDrawing) choose(tier []*diagnose.Switch) []*diagnose.Switch {
 	involved := func(s *diagnose.Switch) bool {
@@ -170,10 +184,21 @@ func (d *fabricDrawing) spot(finding int, at sheet.Point) {
 	}
 }
 
+// unseenParents returns the switches above s to which a blamed cable leads that the topology lacks.
+func (d *fabricDrawing) unseenParents(s *diagnose.Switch, shown []*diagnose.Switch) (names []string) {
+	for _, other := range shown {
+		_, blamed := d.cables[[2]string{s.Name, other.Name}]
+		if blamed && other.Level > s.Level && !slices.Contains(s.Parents, other.Name) {
+			names = append(names, other.Name)
+		}
+	}
+	return names
+}
+
 // links draws the links that are blamed, or the others.
 func (d *fabricDrawing) links(shown []*diagnose.Switch, blamed bool) {
 	for _, s := range shown {
-		for _, parent := range s.Parents {
+		for _, parent := range slices.Concat(s.Parents, d.unseenParents(s, shown)) {
 			above, ok := d.boxes[parent]
 			finding, is := d.cables[[2]string{s.Name, parent}]
 			along := 0.5
@@ -187,7 +212,7 @@ func (d *fabricDrawing) links(shown []*diagnose.Switch, blamed bool) {
 			from, to := sheet.Point{X: d.boxes[s.Name].Center().X, Y: d.boxes[s.Name].Y}, sheet.Point{X: above.Center().X, Y: above.Bottom()}
 			pen := sheet.Pen{Color: chart.Pale, Width: 0.5}
 			if is {
-				pen = sheet.Pen{Color: severityColor(d.findings[finding].Severity), Width: 1.6}
+				pen = sheet.Pen{Color: severityColor(d.findings[finding].Severity), Width: 1.6, Dashed: !slices.Contains(s.Parents, parent)}
 				d.spot(finding, sheet.Point{X: from.X + along*(to.X-from.X), Y: from.Y + along*(to.Y-from.Y)})
 			}
 			d.page.Line(pen, from, to)

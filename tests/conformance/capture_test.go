@@ -18,9 +18,11 @@ type tuple struct {
 	to   netip.Addr
 }
 
+func (t tuple) String() string { return t.from.String() + ">" + t.to.String() }
+
 // packet is a UDP packet to the RoCE v2 port, as it crossed a cable.
 type packet struct {
-	tuple
+	flow         tuple
 	trafficClass byte
 	hopLimit     byte
 	payload      int  // bytes after the UDP header
@@ -73,19 +75,19 @@ func decode(ip []byte) (p packet, isRoCE bool) {
 	switch ip[0] >> 4 {
 	case 4:
 		p.trafficClass, p.hopLimit, protocol = ip[1], ip[8], ip[9]
-		from, p.to = netip.AddrFrom4([4]byte(ip[12:])), netip.AddrFrom4([4]byte(ip[16:]))
+		from, p.flow.to = netip.AddrFrom4([4]byte(ip[12:])), netip.AddrFrom4([4]byte(ip[16:]))
 		udp = ip[20:]
 	case 6:
 		p.trafficClass = byte(binary.BigEndian.Uint16(ip) >> 4)
 		protocol, p.hopLimit = ip[6], ip[7]
-		from, p.to = netip.AddrFrom16([16]byte(ip[8:])), netip.AddrFrom16([16]byte(ip[24:]))
+		from, p.flow.to = netip.AddrFrom16([16]byte(ip[8:])), netip.AddrFrom16([16]byte(ip[24:]))
 		udp = ip[40:]
 	}
 	if protocol != unix.IPPROTO_UDP || binary.BigEndian.Uint16(udp[2:]) != roceV2Port {
 		return p, false
 	}
 	const udpHeader = 8
-	p.from = netip.AddrPortFrom(from, binary.BigEndian.Uint16(udp))
+	p.flow.from = netip.AddrPortFrom(from, binary.BigEndian.Uint16(udp))
 	p.payload = int(binary.BigEndian.Uint16(udp[4:])) - udpHeader
 	p.opcode = udp[udpHeader]
 	return p, true

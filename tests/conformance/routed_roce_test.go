@@ -43,9 +43,9 @@ func (x Target) flowsAndProbes(t *testing.T) {
 	flows, probes := map[tuple]bool{}, map[tuple]bool{}
 	for _, p := range slices.Concat(near, far) {
 		if p.payload > 0 {
-			flows[p.tuple] = true
+			flows[p.flow] = true
 		} else if p.hopLimit == 1 {
-			probes[p.tuple] = true
+			probes[p.flow] = true
 		}
 	}
 	t.Logf("labels %v have the flows %v", labels, flows)

@@ -68,7 +68,7 @@ func (x Target) onTheWire(t *testing.T) {
 
 func (x Target) defaultsOnTheWire(t *testing.T) {
 	packets, sweep, _ := x.overCable(t)
-	wantAll(t, packets, "over IPv4 in class 0", func(p packet) bool { return p.to.Is4() && p.trafficClass == 0 })
+	wantAll(t, packets, "over IPv4 in class 0", func(p packet) bool { return p.flow.to.Is4() && p.trafficClass == 0 })
 	wantPayload(t, packets, writeMiddle, 4096+transportOverhead)
 	if len(withOpcode(packets, writeLastImmediate)) == 0 || len(withOpcode(packets, writeLast)) > 0 {
 		t.Error("not every write ends with an immediate word")
@@ -84,7 +84,7 @@ func (x Target) settingsOnTheWire(t *testing.T) {
 		"--traffic-class=106", "--service-level=3", "--gid-index=0", "--mtu=512", "--adaptive-writes")
 	wantAll(t, packets, "in class 106", func(p packet) bool { return p.trafficClass == 106 })
 	wantAll(t, packets, "from GID 0, the link-local address", func(p packet) bool {
-		return p.from.Addr().IsLinkLocalUnicast()
+		return p.flow.from.Addr().IsLinkLocalUnicast()
 	})
 	wantPayload(t, packets, writeMiddle, 512+transportOverhead)
 	wantPayload(t, packets, writeOnlyImmediate, emptyWriteImmediate)
@@ -105,7 +105,7 @@ func (x Target) readsOnTheWire(t *testing.T) {
 	wantAll(t, packets, "in class 106", func(p packet) bool { return p.trafficClass == 106 })
 	wantPayload(t, packets, readResponseMiddle, 4096+transportOverhead)
 	rank0 := netip.MustParseAddr("192.0.2.1")
-	if requests := withOpcode(packets, readRequest); len(requests) == 0 || requests[0].to != rank0 {
+	if requests := withOpcode(packets, readRequest); len(requests) == 0 || requests[0].flow.to != rank0 {
 		t.Errorf("the first read does not go to rank 0: %+v", requests)
 	}
 	if len(withOpcode(packets, writeMiddle)) > 0 {

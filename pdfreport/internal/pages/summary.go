@@ -127,6 +127,9 @@ func (r *Report) Notices() []string {
 
 func (b *book) matrixCaption(m *chart.Matrix) string {
 	caption := "Row: the rank that starts the exchange. Column: its partner."
+	if b.main.Kernel == results.Read {
+		caption = "Row: the rank whose memory is read. Column: the reader."
+	}
 	if b.Order != "" {
 		caption += " Ordered by " + b.Order + "."
 	}

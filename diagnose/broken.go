@@ -6,48 +6,98 @@ import (
 	"maps"
 	"slices"
 
-	"linktest/diagnose/internal/locate"
+	"linktest/diagnose/internal/model"
 	"linktest/internal/units"
 	"linktest/results"
 )
 
-// reportFailures words the suspects for failed cells.
+// wholly is the share of failed flows from which a part is said to carry nothing.
+const wholly = 0.95
+
+// reportFailures words the culprits for failed cells.
 func (s *sweepChecker) reportFailures() {
-	for _, x := range s.a.Failures {
-		f, subject := s.culprit(x, Fault)
-		var causes []string
-		cells := 0
-		for _, cause := range slices.Sorted(maps.Keys(x.Causes)) {
-			cells += x.Causes[cause]
-			causes = append(causes, fmt.Sprintf("%d with %q", x.Causes[cause], cmp.Or(cause.String(), "cause unknown")))
-		}
-		evidence := []string{fmt.Sprintf("At least %s failed: %s.", units.Count(cells, "cell"), list(causes))}
-		if x.Shape == locate.APair && x.Ends[0] == x.Ends[1] {
-			subject = "The path between ranks of " + s.endName(x.Ends[0])
-		}
-		if when := s.when(x.Steps); when != "" {
-			evidence = append(evidence, when)
-		}
-		f.Evidence = append(evidence, f.Evidence...)
+	railsApart := false
+	var partly []*model.Culprit // hosts that reach some others, and whose switch is not known
+	for _, c := range s.a.Between.Failed {
 		switch {
-		case x.Causes[results.Corrupt] > 0:
-			f.Kind, f.Summary = KindCorruption, subject+" corrupts data"
-			f.Remedy = "Keep jobs off the hosts; check their memory, adapters and firmware, and the cables on the way."
-		case x.Causes[results.RankLost] > 0:
-			f.Kind, f.Summary = KindLost, subject+" lost a rank for a while"
-			f.Remedy = "Read the hosts' logs for what stopped the process."
-		case x.Causes[results.TooSlow] == cells:
-			f.Summary = subject + " is too slow to be measured"
-		case x.Shape == locate.AnEnd:
-			f.Kind, f.Summary = KindUnreachable, subject+" cannot exchange data with other hosts"
-			f.Remedy = "Check that its port is up, and its cable, address and filter rules."
+		case c.Kind == model.RailPair && c.Rate > wholly:
+			railsApart = true
+		case c.Kind == model.Port && c.Affected < c.Flows && !s.a.Layout.Knows(c.A):
+			partly = append(partly, c)
 		default:
-			f.Kind, f.Summary = KindUnreachable, subject+" carries no data"
+			s.reportFailure(c, "")
 		}
-		if x.Shape == locate.AScatter {
-			f.Evidence[0] = fmt.Sprintf("At least %s failed, with nothing known in common: %s.", units.Count(x.Slow, "pair"), list(causes))
-			f.Remedy = "Check that the test used the right interface, and the subnet manager, routes and filter rules."
-		}
-		s.add(f)
 	}
+	s.reportPartlyCutOff(partly)
+	for _, c := range s.a.Within.Failed {
+		if c.Kind != model.RailPair && !railsApart {
+			s.reportFailure(c, " within the host")
+		}
+	}
+	if railsApart {
+		s.add(Finding{ID: "fabric:rails", Kind: KindFabric, Severity: Note, Sweep: s.a.Sweep,
+			Summary: "The rails are not joined: each adapter reaches only those of the same name",
+			Remedy:  "Test rail by rail, with --rails. If the rails should be joined, check the links and routes between them."})
+	}
+}
+
+// reportPartlyCutOff accuses none of several hosts that each reach some others: they may share a dead uplink.
+func (s *sweepChecker) reportPartlyCutOff(culprits []*model.Culprit) {
+	if len(culprits) < 2 {
+		for _, c := range culprits {
+			s.reportFailure(c, "")
+		}
+		return
+	}
+	f := Finding{Kind: KindUnreachable, Severity: Fault, Sweep: s.a.Sweep,
+		Remedy: "Check the uplink of the switch that they share, and their routes and netmasks. With --topology the switch is named."}
+	var ends []int32
+	for _, c := range culprits {
+		ends, f.Pairs = append(ends, c.A), append(f.Pairs, c.Examples[0])
+		s.doubted[s.a.Ends[c.A].Host] = true
+	}
+	hosts := fold(s.hostNames(ends))
+	f.ID, f.Ranks = "uplink:"+hosts, s.ranksOf(ends)
+	f.Summary = "The link from " + hosts + " to the other hosts carries no data, on all or some paths"
+	f.Evidence = []string{"Each of these hosts still reaches some others, so its own port works."}
+	f.Alternatives = []string{"the same wrong setting on each of " + hosts}
+	s.add(f)
+}
+
+func (s *sweepChecker) reportFailure(c *model.Culprit, where string) {
+	f, x := s.start(c, Fault)
+	if c.Kind == model.Core {
+		f.ID = "host:" + f.Hosts[0]
+	}
+	var causes []string
+	cells := 0
+	for _, cause := range slices.Sorted(maps.Keys(c.Causes)) {
+		cells += c.Causes[cause]
+		causes = append(causes, fmt.Sprintf("%d with %q", c.Causes[cause], cmp.Or(cause.String(), "cause unknown")))
+	}
+	failed := fmt.Sprintf("%d of %s through it failed, in %s: %s.",
+		c.Affected, units.Count(c.Flows, "connection"), units.Count(cells, "measurement"), list(causes))
+	f.Evidence = slices.Concat([]string{failed}, s.when(c.Steps), s.cite(c))
+	switch {
+	case c.Causes[results.Corrupt] > 0:
+		f.Kind, f.Summary = KindCorruption, x.title()+" corrupts data"
+		f.Remedy = "Keep jobs off the hosts; check their memory, adapters and firmware, and the cables on the path."
+	case c.Causes[results.TooSlow] == cells:
+		f.Summary, f.Cause = x.title()+" is too slow to be measured", CauseRate
+	case c.Kind == model.Fabric:
+		f.Kind, f.Summary = KindUnreachable, percent(c.Rate)+" of the pairs of hosts cannot exchange data"
+		f.Remedy = "Check that the test used the right interface, and the subnet manager, routes and filter rules."
+	case c.IsEndpoint() && where == "":
+		f.Kind, f.Summary = KindUnreachable, x.title()+" cannot exchange data with other hosts"
+		if c.Rate < wholly {
+			f.Summary = fmt.Sprintf("%s failed in %d of %s", x.title(), c.Affected, units.Count(c.Flows, "connection"))
+		}
+		f.Remedy = "Check that its port is up, and its cable, address and filter rules."
+	case c.Rate < wholly && c.DeadCable == nil && c.Kind != model.Pair:
+		f.Kind, f.Summary = KindUnreachable, x.title()+" carries no data on "+percent(c.Rate)+" of its paths"
+	default:
+		f.Kind, f.Summary = KindUnreachable, x.title()+" carries no data"
+	}
+	f.Summary += where
+	s.add(f)
 }

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"linktest/diagnose/internal/locate"
+	"linktest/diagnose/internal/model"
 	"linktest/internal/units"
 	"linktest/results"
 )
@@ -14,90 +14,136 @@ import (
 func (s *sweepChecker) checkLimits() {
 	largest, smallest := true, true
 	for _, other := range s.Run.Sweeps {
-		if locate.OnNetwork(&other) && !s.a.Network() {
+		if model.OnNetwork(&other) && !model.OnNetwork(s.sweep) {
 			return
 		}
 		if other.Mode == s.sweep.Mode {
-			largest, smallest = largest && other.MessageBytes <= s.sweep.MessageBytes, smallest && other.MessageBytes >= s.sweep.MessageBytes
+			largest = largest && other.MessageBytes <= s.sweep.MessageBytes
+			smallest = smallest && other.MessageBytes >= s.sweep.MessageBytes
 		}
 	}
 	size := float64(s.sweep.MessageBytes)
 	if limit := s.limits.MinBandwidth; largest && limit > 0 {
-		s.checkLimit(size/limit, "the minimum bandwidth of "+units.Rate(limit))
+		s.checkLimit("min-bandwidth", size/limit, "the minimum bandwidth of "+bandwidth(limit))
 	}
 	if limit := s.limits.MaxLatency; smallest && limit > 0 {
-		s.checkLimit(limit, "the maximum latency of "+units.Time(limit))
+		s.checkLimit("max-latency", limit, "the maximum latency of "+duration(limit))
 	}
-	if share := s.limits.MinPortShare; largest && share > 0 {
-		if math.IsNaN(s.rate) {
-			s.doubts = append(s.doubts, "The run has no nominal port rates, so the limit on their share cannot be checked.")
-			return
-		}
-		rate := s.rate
-		if s.sweep.Kernel == results.Bidirectional {
-			rate *= 2
-		}
-		s.checkLimit(size/(share*rate), fmt.Sprintf("%.0f%% of the ports' %s", 100*share, units.Rate(rate)))
+	if largest && s.limits.MinPortShare > 0 {
+		s.checkPortShare(s.limits.MinPortShare)
+	}
+	if largest && size >= model.BulkBytes {
+		s.checkClasses()
 	}
 }
 
-// checkLimit reports the good pairs of a tier, or else hosts, that take longer than so many seconds.
-func (s *sweepChecker) checkLimit(seconds float64, demand string) {
-	tiers := slices.DeleteFunc(slices.Clone(s.a.Tiers), func(t locate.Tier) bool { return t.Inside && s.a.Compared > 0 })
-	if len(tiers) == 0 {
+// bothWays is the factor between a rate one way and the bandwidth that the sweep's kernel reports.
+func (s *sweepChecker) bothWays() float64 {
+	if s.sweep.Kernel == results.Bidirectional {
+		return 2
+	}
+	return 1
+}
+
+func (s *sweepChecker) checkPortShare(share float64) {
+	var rates []float64
+	for _, port := range s.ports {
+		if port.rate > 0 {
+			rates = append(rates, port.rate)
+		}
+	}
+	if len(rates) == 0 {
+		s.doubts = append(s.doubts, "The run has no nominal port rates, so the limit on their share cannot be checked.")
+		return
+	}
+	rate := model.Median(rates) * s.bothWays()
+	s.checkLimit("min-port-share", float64(s.sweep.MessageBytes)/(share*rate), percent(share)+" of the ports' "+bandwidth(rate))
+}
+
+// checkLimit reports the good pairs at some distance, or else hosts, that take longer than so many seconds.
+func (s *sweepChecker) checkLimit(id string, seconds float64, demand string) {
+	study, where := s.a.Between, ""
+	if s.hostsCompared() == 0 {
+		study, where = s.a.Within, " within a host"
+	}
+	classes := slices.DeleteFunc(slices.Clone(study.Classes), func(c model.Class) bool { return math.IsNaN(c.Loaded) })
+	if len(classes) == 0 {
 		return
 	}
 	s.judged = true
-	worst := tiers[0]
-	for _, t := range tiers {
-		if t.Normal > worst.Normal {
-			worst = t
+	worst := classes[0]
+	for _, class := range classes {
+		if class.Loaded > worst.Loaded {
+			worst = class
 		}
 	}
-	if worst.Normal > seconds {
-		f := Finding{Kind: KindFabric, Severity: Fault, Sweep: s.a.Sweep, Confirmed: worst.Alone > seconds, Summary: "The fabric misses " + demand,
-			Evidence: []string{fmt.Sprintf("Even good pairs%s take %s for %s; the limit allows %s.",
-				where(worst, tiers), s.speed(worst.Normal), units.Size(s.sweep.MessageBytes), s.speed(seconds))},
-			Remedy: "To meet " + demand + ", check what all hosts share: the interface used, link rates, MTU, firmware and power settings."}
-		if !math.IsNaN(worst.Alone) {
-			f.Evidence = append(f.Evidence, "Retested alone they take "+s.speed(worst.Alone)+".")
-		}
-		if worst.Alone <= seconds && !s.Run.Settings.Serial && worst.Alone*(1+s.limits.Threshold) < worst.Normal {
-			f.Kind, f.Severity, f.Summary = KindCongestion, Warning, f.Summary+" under load, and meets it alone"
-			f.Remedy = "No hardware is at fault. Look at oversubscription and ranks per host; --serial-tests measures without load."
-		}
-		s.add(f)
-		for h := range s.doubted {
-			s.doubted[h] = s.doubted[h] || f.Severity == Fault
-		}
+	if where == "" && len(classes) > 1 && worst.Distance > 0 {
+		where = " across switches"
+	}
+	if worst.Loaded <= seconds {
+		s.checkHostsAgainst(id, seconds, demand)
 		return
 	}
-	var ends []int32
-	slowest := 0.0
-	for end, standing := range s.a.Standing {
-		// One that is further behind has a finding already, of its own or on its switch.
-		if standing.Time > seconds && standing.Proven && standing.Slowdown <= 1+s.limits.Threshold {
-			ends, slowest = append(ends, int32(end)), max(slowest, standing.Time)
-		}
+	f := Finding{ID: "fabric:" + id, Kind: KindFabric, Severity: Fault, Sweep: s.a.Sweep, Summary: "The fabric misses " + demand,
+		Confirmed: worst.Alone > seconds,
+		Evidence: []string{fmt.Sprintf("Even good pairs%s have %s with %s; the limit is %s.",
+			where, s.speed(worst.Loaded), units.Size(s.sweep.MessageBytes), s.speed(seconds))},
+		Remedy: "Check what all hosts share: the interface used, link rates, MTU, firmware and power settings."}
+	f.setTimes(worst.Loaded, seconds)
+	if !math.IsNaN(worst.Alone) {
+		f.Evidence = append(f.Evidence, "Retested alone they have "+s.speed(worst.Alone)+".")
 	}
-	if len(ends) > 0 {
-		f := Finding{Kind: KindHost, Severity: Fault, Sweep: s.a.Sweep, Summary: "Some hosts miss " + demand + ": " + fold(s.hostNames(ends)),
-			Evidence: []string{fmt.Sprintf("They take up to %s; the limit allows %s, and good pairs take %s.", s.speed(slowest), s.speed(seconds), s.speed(worst.Normal))},
-			Remedy:   "They are close to the others, so check the limit as well as their settings."}
-		s.name(&f, s.hostsOf(ends)...)
+	if worst.Alone <= seconds && !s.Run.Settings.Serial && worst.Alone*(1+s.limits.Threshold) < worst.Loaded {
+		f.ID, f.Kind, f.Severity, f.Summary = "congestion", KindCongestion, Warning, f.Summary+" under load, and meets it alone"
+		f.Remedy = "No hardware is at fault. Look at oversubscription and ranks per host; --serial-tests measures without load."
+	}
+	s.add(f)
+	for h := range s.doubted {
+		s.doubted[h] = s.doubted[h] || f.Severity == Fault
+	}
+}
+
+// checkHostsAgainst names the hosts that miss a limit although they are close to their kind. Others have a finding already.
+func (s *sweepChecker) checkHostsAgainst(id string, seconds float64, demand string) {
+	for end, standing := range s.a.Between.Standing {
+		host := s.a.Ends[end].Host
+		if !(standing.Mean > seconds) || !standing.Sound {
+			continue
+		}
+		f := Finding{ID: "host:" + s.Hosts[host].Name, Kind: KindHost, Severity: Fault, Sweep: s.a.Sweep,
+			Summary: fmt.Sprintf("%s: %s, which misses %s", s.endName(int32(end)), s.speed(standing.Mean), demand),
+			Remedy:  "It is close to the hosts of its kind, so check --" + id + " as well as its settings."}
+		f.setTimes(standing.Mean, seconds)
+		s.name(&f, host)
 		s.add(f)
 	}
 }
 
-// where says which pairs a tier holds, if there are others.
-func where(t locate.Tier, tiers []locate.Tier) string {
-	switch {
-	case t.Inside:
-		return " within a host"
-	case len(tiers) == 1:
-		return ""
-	case t.Distance == 0:
-		return " on one leaf"
+// checkClasses holds the fastest hosts of each declared class to its bandwidth. Its other hosts are held to those.
+func (s *sweepChecker) checkClasses() {
+	for _, class := range s.declared.Classes {
+		var ends []int32
+		var times []float64
+		for end, standing := range s.a.Between.Standing {
+			if s.a.Ends[end].Generation.Name == declaredAs+class.Name && standing.Sound {
+				ends, times = append(ends, int32(end)), append(times, standing.Time)
+			}
+		}
+		if len(ends) == 0 {
+			continue
+		}
+		s.judged = true
+		measured, expected := model.Median(times), float64(s.sweep.MessageBytes)/class.Bandwidth/s.bothWays()
+		// The class's bandwidth is that of large messages, for which the first byte's latency does not count.
+		const latencyHops = 4
+		if measured <= expected*(1+s.limits.Threshold)+latencyHops*s.a.HopTime(expected) {
+			continue
+		}
+		f := Finding{ID: "fabric:" + declaredAs + class.Name, Kind: KindFabric, Severity: Fault, Cause: CauseRate, Sweep: s.a.Sweep,
+			Summary: "The class " + class.Name + ": " + against(s.sweep.MessageBytes, measured, expected, "declared"),
+			Remedy:  "Check the declaration, and what these hosts share: link rates, MTU, firmware and power settings."}
+		f.setTimes(measured, expected)
+		s.name(&f, s.hostsOf(ends)...)
+		s.add(f)
 	}
-	return " across switches"
 }

@@ -4,9 +4,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	"linktest/diagnose/internal/model"
 	"linktest/internal/hostlist"
 	"linktest/internal/units"
 )
@@ -16,15 +18,13 @@ const (
 	maxListed = 6
 	// maxFolded characters of a host list appear in a sentence.
 	maxFolded = 200
-	// bulkBytes is the message size from which people think in bandwidth.
-	bulkBytes = 16 << 10
 )
 
-// slower puts the logarithm of a ratio into words.
-func slower(level float64) string { return ratio(level) + " slower" }
+// slower puts a ratio of times into words.
+func slower(factor float64) string { return ratio(factor) + " slower" }
 
-func ratio(level float64) string {
-	switch factor := math.Exp(level); {
+func ratio(factor float64) string {
+	switch {
 	case factor < 1.995:
 		return fmt.Sprintf("%.0f%%", 100*(factor-1))
 	case factor < 9.95:
@@ -34,16 +34,56 @@ func ratio(level float64) string {
 	}
 }
 
+// roundUp returns the next factor that ratio prints as it is.
+func roundUp(factor float64) float64 {
+	switch {
+	case factor < 2:
+		return math.Ceil(100*factor) / 100
+	case factor < 10:
+		return math.Ceil(10*factor) / 10
+	default:
+		return math.Ceil(factor)
+	}
+}
+
+// threeDigits prints a number to three significant digits, without trailing zeros.
+func threeDigits(value float64) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
+}
+
+func percent(share float64) string {
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(100*share, 'g', 2, 64), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64) + "%"
+}
+
+// scaled prints a value in the largest of the units, each a thousand times the last, that leaves it at 1 or more.
+func scaled(value float64, names ...string) string {
+	for len(names) > 1 && value >= 999.5 {
+		value, names = value/1000, names[1:]
+	}
+	return threeDigits(value) + " " + names[0]
+}
+
+// bandwidth prints bytes per second as ports are sold.
+func bandwidth(bytesPerSecond float64) string {
+	return scaled(8*bytesPerSecond, "bit/s", "kbit/s", "Mbit/s", "Gbit/s", "Tbit/s")
+}
+
+func duration(seconds float64) string { return scaled(1e9*seconds, "ns", "us", "ms", "s") }
+
 func fold(hosts []string) string {
 	sorted := hostlist.Sorted(hosts)
-	if text := hostlist.Fold(sorted); len(text) <= maxFolded || len(sorted) <= maxListed {
+	text := hostlist.Fold(sorted)
+	if len(text) <= maxFolded || len(sorted) <= maxListed {
 		return text
 	}
 	return fmt.Sprintf("%s and %d more", hostlist.Fold(sorted[:maxListed]), len(sorted)-maxListed)
 }
 
 func list(items []string) string {
-	switch n := len(items); {
+	n := len(items)
+	switch {
 	case n > maxListed:
 		return fmt.Sprintf("%s and %d more", strings.Join(items[:maxListed], ", "), n-maxListed)
 	case n > 1:
@@ -52,16 +92,23 @@ func list(items []string) string {
 	return strings.Join(items, "")
 }
 
-// speed prints the time of a message, with its bandwidth if it is a large one.
-func (s *sweepChecker) speed(seconds float64) string {
-	if s.sweep.MessageBytes < bulkBytes {
-		return units.Time(seconds)
+// speed prints the time of a message: as bandwidth for a large one.
+func speed(bytes int64, seconds float64) string {
+	if bytes < model.BulkBytes {
+		return duration(seconds)
 	}
-	return units.Time(seconds) + " (" + units.Rate(s.sweep.Bandwidth(seconds)) + ")"
+	return bandwidth(float64(bytes) / seconds)
 }
 
-// when says at which times steps took place, with near ones joined.
-func (s *sweepChecker) when(steps []int32) string {
+func (s *sweepChecker) speed(seconds float64) string { return speed(s.sweep.MessageBytes, seconds) }
+
+// against words a time beside that of others, as in "52 Mbit/s, other nodes 200 Mbit/s (3.8 times slower)".
+func against(bytes int64, measured, expected float64, others string) string {
+	return fmt.Sprintf("%s, %s %s (%s)", speed(bytes, measured), others, speed(bytes, expected), slower(measured/expected))
+}
+
+// when says at which times steps took place, with near ones joined. It returns no sentence if the steps are not known.
+func (s *sweepChecker) when(steps []int32) []string {
 	steps = slices.DeleteFunc(slices.Clone(steps), func(step int32) bool { return step < 0 || int(step) >= len(s.sweep.Steps) })
 	clock := func(seconds float64) string {
 		if s.Run.Started.IsZero() {
@@ -70,20 +117,15 @@ func (s *sweepChecker) when(steps []int32) string {
 		return s.Run.Started.Add(time.Duration(seconds * float64(time.Second))).UTC().Format(time.TimeOnly)
 	}
 	var spans []string
-	for len(steps) > 0 {
-		n := 1
-		for n < len(steps) && steps[n] <= steps[n-1]+2 {
-			n++
-		}
-		first, last := s.sweep.Steps[steps[0]], s.sweep.Steps[steps[n-1]]
+	for _, episode := range model.Episodes(steps) {
+		first, last := s.sweep.Steps[episode[0]], s.sweep.Steps[episode[1]]
 		spans = append(spans, fmt.Sprintf("%s for %s", clock(first.Start), units.Time(last.Start+last.Duration-first.Start)))
-		steps = steps[n:]
 	}
-	if len(spans) == 0 {
-		return ""
+	switch {
+	case len(spans) == 0:
+		return nil
+	case s.Run.Started.IsZero():
+		return []string{"When, from the start: " + list(spans) + "."}
 	}
-	if s.Run.Started.IsZero() {
-		return "When, from the start: " + list(spans) + "."
-	}
-	return "When (UTC): " + list(spans) + "."
+	return []string{"When (UTC): " + list(spans) + "."}
 }

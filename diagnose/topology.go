@@ -5,7 +5,7 @@ import "fmt"
 // groupNames returns the switches at the top of a group, or a name for an inferred one.
 func (s *sweepChecker) groupNames(group int) []string {
 	layout := s.a.Layout
-	if layout.Map == nil {
+	if len(layout.Groups[group].Switches) == 0 {
 		return []string{fmt.Sprintf("group%d", group+1)}
 	}
 	var names []string
@@ -27,7 +27,7 @@ func (s *sweepChecker) drawSwitches() {
 	}
 	for g, group := range layout.Groups {
 		for i, name := range s.groupNames(g) {
-			sw := Switch{Name: name, Level: group.Level, Inferred: layout.Map == nil}
+			sw := Switch{Name: name, Level: group.Level, Inferred: len(group.Switches) == 0}
 			if group.Level == 0 {
 				sw.Hosts = s.hostNames(group.Ends)
 			}

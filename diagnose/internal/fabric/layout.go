@@ -34,13 +34,14 @@ type Layout struct {
 	Exact   bool      // the adapter of every placed end is certain
 	Guessed bool      // even the switch of some end is uncertain
 	Placed  int
-	widest  int       // the greatest distance within one connected map, which stands for that of an end it lacks
-	level   []int     // by switch; -1 for one that the run has no need of
-	hops    [][]uint8 // between leaves, if cables are known
+	widest  int           // the greatest distance within one connected map, which stands for that of an end it lacks
+	level   []int         // by switch; -1 for one that the run has no need of
+	leafAt  map[int]int32 // by switch: the group that it is the leaf of
+	hops    [][]uint8     // between leaves, if cables are known
 }
 
 // Distance ranks how far apart two ends are: 0 on one leaf, and at most Farthest.
-// Ends at the same distance have equally long routes.
+// Ends at the same distance have equally long routes. The map must know both.
 func (l *Layout) Distance(a, b int32) int {
 	if l.hops != nil && l.Levels[0][a] >= 0 && l.Levels[0][b] >= 0 {
 		return int(l.hops[l.Levels[0][a]][l.Levels[0][b]])
@@ -86,7 +87,7 @@ func (l *Layout) AddLevel(ends int, sets []Group) {
 
 // Place finds the ends in the map and groups them.
 func (m *Map) Place(ends []End) *Layout {
-	l := &Layout{Map: m, Exact: true, level: slices.Repeat([]int{-1}, len(m.Switches))}
+	l := &Layout{Map: m, Exact: true}
 	byHost := map[string][]int{}
 	for i, a := range m.Adapters {
 		byHost[ShortName(a.Host)] = append(byHost[ShortName(a.Host)], i)
@@ -104,12 +105,27 @@ func (m *Map) Place(ends []End) *Layout {
 			l.Guessed = l.Guessed || m.Cabled && !exact && slices.ContainsFunc(candidates, elsewhere)
 		}
 	}
-	l.group()
-	if m.Cabled && l.Placed > 0 {
-		l.measureHops()
-	}
+	l.arrange()
 	return l
 }
+
+// arrange groups the ends, once each has its adapter.
+func (l *Layout) arrange() {
+	l.level = slices.Repeat([]int{-1}, len(l.Map.Switches))
+	l.group()
+	l.leafAt = map[int]int32{}
+	for g, group := range l.Groups {
+		if group.Level == 0 {
+			l.leafAt[group.Switches[0]] = int32(g)
+		}
+	}
+	if l.Map.hasLinksOnly() && l.Placed > 0 {
+		l.measureHops()
+	}
+}
+
+// hasLinksOnly reports whether the levels of a map follow from its links, and are not declared as in Slurm's tree.
+func (m *Map) hasLinksOnly() bool { return m.Cabled || m.Direct }
 
 // ShortName returns a host's name in lower case and without its domain.
 func ShortName(host string) string {
@@ -143,16 +159,8 @@ func (m *Map) choose(candidates []int, end End) (adapter int, exact bool) {
 // group climbs from the leaves of the run until one group holds all ends.
 func (l *Layout) group() {
 	switches := l.Map.Switches
-	root := make([]int, len(switches))
-	for i := range root {
-		root[i] = i
-	}
-	find := func(s int) int {
-		for ; root[s] != s; s = root[s] {
-			root[s] = root[root[s]]
-		}
-		return s
-	}
+	joined := NewSets(len(switches))
+	find := func(s int) int { return int(joined.Find(int32(s))) }
 	var reached []int
 	for _, a := range l.Adapter {
 		if a >= 0 && l.level[l.Map.Adapters[a].Switch] < 0 {
@@ -185,11 +193,11 @@ func (l *Layout) group() {
 		for _, s := range reached {
 			for _, link := range switches[s].Links {
 				peer := link.Peer
-				if l.level[peer] < 0 && (l.Map.Cabled || switches[peer].height == level+2 && switches[s].height <= level+1) {
+				if l.level[peer] < 0 && (l.Map.hasLinksOnly() || switches[peer].height == level+2 && switches[s].height <= level+1) {
 					l.level[peer], tops = level+1, append(tops, peer)
 				}
 				if l.level[peer] >= 0 {
-					root[find(peer)] = find(s)
+					joined.Join(int32(peer), int32(s))
 				}
 			}
 		}

@@ -16,6 +16,19 @@ type Lane struct {
 	Speed            string
 }
 
+// Cable joins two switches. Its first lane leads from the first to the second.
+type Cable struct {
+	Switches [2]int    // indexes into Map.Switches
+	Ports    [2]string // names or addresses; empty where one is not known
+	Speed    string
+}
+
+// Guess is a lane that a path may take.
+type Guess struct {
+	Lane   int32
+	Chance float32
+}
+
 // Router traces routes through a cabled map.
 type Router struct {
 	Map    *Map
@@ -76,6 +89,30 @@ func (r *Router) Trace(lanes []int32, from, to int) ([]int32, bool) {
 		lanes, at = append(lanes, lane), r.Lanes[lane].To
 	}
 	return lanes, false
+}
+
+// Route appends the lanes between two adapters, all of them certain, and reports whether the tables have a route.
+func (r *Router) Route(route []Guess, from, to int) ([]Guess, bool) {
+	var buffer [maxHops]int32
+	lanes, ok := r.Trace(buffer[:0], from, to)
+	if !ok {
+		return route, false
+	}
+	for _, lane := range lanes {
+		route = append(route, Guess{Lane: lane, Chance: 1})
+	}
+	return route, true
+}
+
+// Cables returns the cables that the lanes make.
+func (r *Router) Cables() []Cable {
+	cables := make([]Cable, len(r.Lanes)/2)
+	for c := range cables {
+		lane := r.Lanes[2*c]
+		cables[c] = Cable{Switches: [2]int{lane.From, lane.To}, Speed: lane.Speed,
+			Ports: [2]string{r.Map.Port(lane.From, lane.FromPort), r.Map.Port(lane.To, lane.ToPort)}}
+	}
+	return cables
 }
 
 // Port names a port of a switch, as in "leaf3:21".

@@ -119,6 +119,8 @@ func (m *machine) namesSwitches(f *culprit, c claim) bool {
 	case f.farSide != nil:
 		ends := slices.Concat(f.switches, f.farSide)
 		return overlap(c.Switches, f.switches) && overlap(c.Switches, f.farSide) && within(c.Switches, ends)
+	case m.traced() && len(c.Ranks) > 0: // a traced switch goes by one of its addresses
+		return sameSet(c.Ranks, m.ranksBehind(f.leaves...))
 	case len(f.switches) > 0:
 		return sameSet(c.Switches, f.switches)
 	case len(c.Switches) > 0: // a pod that the tree omits may go by its leaves

@@ -12,6 +12,7 @@ const (
 	upsetRate     = 0.0002 // share of pairs in a step, and of retests, that something slows throughout
 	noisyShare    = 0.04   // of the hosts whose core is disturbed at any time, where cores are noisy
 	timeSlice     = 3e-3   // the longest wait for a core
+	jumboFrame    = 9000   // bytes
 	collisionLoss = 0.01   // the largest share of packets that TCP loses to flows that it meets
 )
 
@@ -39,6 +40,18 @@ func (s *series) delay(d *dice, share, seconds float64) {
 		return
 	}
 	s.variance += hit * (n - hit) / (n * (n - 1)) * seconds * seconds
+}
+
+// lose spreads the time that lost packets cost over the samples: each loses a Poisson number, with this mean.
+func (s *series) lose(packets, seconds float64) {
+	const extreme = 1.4 // deviations between the mean of a few samples and their least or greatest
+	if packets == 0 {
+		return
+	}
+	each, deviation := seconds/packets, math.Sqrt(packets)
+	s.variance += packets * each * each
+	s.always -= min(packets, extreme*deviation) * each
+	s.longest += extreme * deviation * each
 }
 
 func (s *series) fill(c *results.Cell) {
@@ -70,6 +83,7 @@ func (m *machine) sample(f *flow, e *exchange) results.Cell {
 	if s.count == 1 {
 		s.base *= 1 + sampleScatter*own.bell()
 	}
+	s.lose(e.loss*f.sweep.size/jumboFrame, e.alone*lossCost*e.loss/(1+lossCost*e.loss))
 	if pair.chance(upsetRate) {
 		s.delay(&own, 1, e.alone*pair.between(0.3, 2.3))
 	}

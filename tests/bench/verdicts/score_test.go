@@ -6,7 +6,7 @@ import (
 )
 
 // sliceOfKinds are the rows of which the tests run a few seeds.
-var sliceOfKinds = regexp.MustCompile(`^(unreachable (host|pair)|lost rank)$`)
+var sliceOfKinds = regexp.MustCompile(`.`)
 
 // sensitivitySlice is the number of seeds on which the tests try the stated sensitivity. Each is another healthy kind.
 const sensitivitySlice = 0

@@ -137,6 +137,9 @@ func (m *machine) distinct(f *fault) bool {
 	case diagnose.KindSwitch:
 		// Without a name it is a set of hosts that are slow alike.
 		return len(f.switches) > 0
+	case diagnose.KindUplink:
+		// That of a host alone on its leaf carries just what the host's own cable does.
+		return len(f.leaves) != 1 || len(m.boxes[f.leaves[0]].adapters) > 1
 	case diagnose.KindCable:
 		return f.reported || m.pathsKnown() && !f.hasTwin()
 	}

@@ -1,4 +1,4 @@
-package locate
+package model
 
 import (
 	"cmp"
@@ -52,11 +52,13 @@ type End struct {
 	Host   int32
 	Device results.Device
 	Ranks  []int
+
+	Generation Generation
 }
 
-// ends splits the hosts by the devices of a sweep. It also returns each rank's end.
-func (s *Site) ends(sweep *results.Sweep) ([]End, []int32) {
-	ends, endOf := make([]End, 0, len(s.Hosts)), make([]int32, len(s.HostOf))
+// Ends splits the hosts by the devices of a sweep.
+func (s *Site) Ends(sweep *results.Sweep) []End {
+	ends := make([]End, 0, len(s.Hosts))
 	for h, host := range s.Hosts {
 		first := len(ends)
 		for _, rank := range host.Ranks {
@@ -72,19 +74,14 @@ func (s *Site) ends(sweep *results.Sweep) ([]End, []int32) {
 			if e == len(ends) {
 				ends = append(ends, End{Host: int32(h), Device: device})
 			}
-			endOf[rank], ends[e].Ranks = int32(e), append(ends[e].Ranks, rank)
+			ends[e].Ranks = append(ends[e].Ranks, rank)
 		}
 	}
-	return ends, endOf
+	return ends
 }
 
-// Place finds the hosts in a map, each by its first adapter.
-func (s *Site) Place(m *fabric.Map) *fabric.Layout {
-	ends, _ := s.ends(&results.Sweep{})
-	return s.place(m, ends)
-}
-
-func (s *Site) place(m *fabric.Map, ends []End) *fabric.Layout {
+// Place finds ends in a map.
+func (s *Site) Place(m *fabric.Map, ends []End) *fabric.Layout {
 	named := make([]fabric.End, len(ends))
 	for i, e := range ends {
 		host := &s.Hosts[e.Host]

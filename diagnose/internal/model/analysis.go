@@ -1,0 +1,171 @@
+package model
+
+import (
+	"math"
+	"slices"
+
+	"linktest/diagnose/internal/fabric"
+	"linktest/results"
+)
+
+// Input is a sweep and what is known about its fabric.
+type Input struct {
+	*Site
+	Sweep     int
+	Ends      []End          // from Site.Ends, with the expectations filled in
+	Map       *fabric.Map    // or nil
+	Router    *fabric.Router // or nil
+	PortNames map[string]string
+	Threshold float64             // 0.15 is 15%
+	Busy      func(rank int) bool // other work took the rank's core
+
+	// Oversubscription is the factor by which flows that run together may be slowed; 0 if unknown.
+	Oversubscription float64
+
+	Budget int // how many of the slowest cells to retest; 0 if nothing is to be planned
+}
+
+// Analysis is what a sweep shows.
+type Analysis struct {
+	Input
+	Layout *fabric.Layout
+	Cables []fabric.Cable // those that routes or traces show
+
+	Between *Study // the flows between hosts
+	Within  *Study // the flows between the ranks of one host
+
+	Measured int64 // cells
+
+	Misplaced   []int32 // ends that the times show on another leaf than the map
+	Unplaced    bool    // the map was left aside, for want of knowing which of their adapters the hosts used
+	Traced      bool    // the layout was discovered by tracing
+	RoutesDoubt string  // why no cable is accused although there are routes
+
+	sweep      *results.Sweep
+	endOf      []int32
+	traces     *fabric.Traces
+	slowest    []results.Retest // the slowest cells, as retests to be made
+	stragglers map[int32]bool   // ends that the times put in no group, and that were added to one
+	thinned    bool             // some cells were not kept
+}
+
+// Study is the model applied to one set of flows.
+type Study struct {
+	*Analysis
+
+	Slow, Failed, Lossy, Dipping []*Culprit
+
+	Standing    []Standing // by end
+	Classes     []Class
+	Congestion  *Congestion // or nil
+	Unexplained []Lead      // slow flows that no culprit accounts for
+	Untested    []Part      // never seen fast, and not retested
+	Dips        []int32     // the steps with a dip that no culprit accounts for
+	Noise       float64     // the deviation of the logarithm of a sound flow's time
+
+	within   bool
+	flows    []flow
+	retested []int32 // indexes into flows
+	streamed []int32 // likewise, of those with one-way retests
+	parts    []Part
+	partIDs  map[Part]int32
+	visits   [][]visit  // by part
+	bounds   [][2]bound // by part and direction
+	bar      float64    // the logarithm of the least slowdown of one flow that is neither noise nor too small to matter
+
+	disturbedAlone float64 // the share of retests that something passing slowed
+	needed         int     // retests, well apart in time, that cannot all have been so disturbed
+	streamTime     float64 // of a message in a one-way retest between sound hosts
+	scatter        float64 // the part of Noise that is not the hosts' own difference
+
+	slow, failed, lossy *search
+}
+
+// Analyze reads a sweep and explains it.
+func Analyze(in Input) (*Analysis, error) {
+	a, err := analyze(in, nil)
+	if err != nil {
+		return nil, err
+	}
+	if a.Between.contradictsRoutes() {
+		in.Router = nil
+		if a, err = analyze(in, nil); err != nil {
+			return nil, err
+		}
+		a.RoutesDoubt = "the slow pairs do not follow the routes, as happens with adaptive routing, ECMP or stale tables"
+	}
+	// Of a large sweep each row's slowest cells are kept. Those of a culprit may have crowded out a slow pair.
+	if behind := a.Between.endsBehindCulprits(); a.thinned && a.Budget > 0 && len(behind) > 0 {
+		return analyze(in, behind)
+	}
+	return a, nil
+}
+
+func analyze(in Input, explained map[int32]bool) (*Analysis, error) {
+	a := &Analysis{Input: in, sweep: &in.Run.Sweeps[in.Sweep], endOf: make([]int32, len(in.HostOf))}
+	for e, end := range a.Ends {
+		for _, rank := range end.Ranks {
+			a.endOf[rank] = int32(e)
+		}
+	}
+	a.Between, a.Within = &Study{Analysis: a}, &Study{Analysis: a, within: true}
+	a.place()
+	if err := a.collect(explained); err != nil {
+		return nil, err
+	}
+	a.Between.inferGroups()
+	a.Between.addUntriedFlows()
+	a.Between.explain()
+	a.Within.explain()
+	return a, nil
+}
+
+func (s *Study) explain() {
+	s.bar = max(math.Log1p(s.Threshold), outlier*s.Noise)
+	s.crossParts()
+	s.expect()
+	s.slow = s.search(slowness{s})
+	s.failed = s.newSearch(failure{})
+	if slices.ContainsFunc(s.flows, func(f flow) bool { return f.failed() }) {
+		s.failed = s.search(failure{})
+	}
+	s.lossy = s.searchCounts(&loss{})
+	dipping := s.searchCounts(&dips{})
+	s.Slow, s.Failed, s.Lossy, s.Dipping = s.slow.culprits(), s.failed.culprits(), s.lossy.culprits(), dipping.culprits()
+	s.takeStanding()
+	s.findUnexplained(dipping)
+}
+
+// contradictsRoutes reports whether a fault that lies on some paths only is on no cable of the routes.
+func (s *Study) contradictsRoutes() bool {
+	if s.Router == nil {
+		return false
+	}
+	for _, c := range s.Slow {
+		if c.Share < 1 && c.Status > Distant {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Study) endsBehindCulprits() map[int32]bool {
+	behind := map[int32]bool{}
+	for _, c := range s.Slow {
+		if c.Kind == Pair || c.Status <= Distant {
+			continue
+		}
+		for _, end := range s.EndsOf(c.Part) {
+			behind[end] = true
+		}
+	}
+	return behind
+}
+
+// OnNetwork says whether a sweep's transport is one that crosses the fabric.
+func OnNetwork(s *results.Sweep) bool { return s.Mode != "shm" && s.Mode != "cuda" }
+
+// BulkBytes is the message size from which bandwidth counts for more than latency.
+const BulkBytes = 16 << 10
+
+func (a *Analysis) bulk() bool { return a.sweep.MessageBytes >= BulkBytes }

@@ -1,0 +1,309 @@
+package model
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"linktest/internal/dip"
+	"linktest/results"
+)
+
+const (
+	// maxCells of a sweep are kept as a fair sample, which bounds time and memory. That is every cell of 400 ranks.
+	maxCells = 160_000
+	// minRowCells are kept of each row, however many rows there are.
+	minRowCells = 8
+	// extremeCells are kept besides, from either end of a row's times.
+	extremeCells = 2
+)
+
+// reading is a cell with its passes, on its way to becoming a flow.
+type reading struct {
+	passes []results.Cell
+	usual  *results.Cell // or nil
+	near   int           // 0 within a host, 1 within a leaf, else 2
+}
+
+// collector turns the cells of a sweep into flows.
+type collector struct {
+	*Analysis
+	index       map[flowKey]int32
+	shared      []bool // by rank
+	explained   map[int32]bool
+	soak        bool
+	differences [2][]float64 // between the two cells of a pair: between hosts, and within one
+}
+
+// collect reads the sweep. The slowest cells of a row are not sought among the ends that are explained.
+func (a *Analysis) collect(explained map[int32]bool) error {
+	c := collector{Analysis: a, index: map[flowKey]int32{}, explained: explained, soak: dip.IsSoak(a.Run, a.sweep)}
+	for rank := range a.Run.Ranks {
+		c.shared = append(c.shared, a.sharesCore(rank))
+	}
+	var cells []results.Cell
+	var row []reading
+	for from := range int32(len(a.Run.Ranks)) {
+		var err error
+		if cells, err = a.Run.Cells(cells[:0], a.Sweep, int(from)); err != nil {
+			return err
+		}
+		row = c.readRow(row[:0], from, cells)
+		c.keepRow(from, row)
+	}
+	for i := range a.sweep.Retests {
+		c.addRetest(i)
+	}
+	a.Between.fitNoise(c.differences[0])
+	a.Within.fitNoise(c.differences[1])
+	return nil
+}
+
+func (a *Analysis) sharesCore(rank int) bool { return a.Run.Ranks[rank].Shared || a.Busy(rank) }
+
+// fitNoise finds the deviation of a sound flow's time, from how far the two cells of a pair are apart.
+// It goes by the lower quartile, which holds even if most pairs were disturbed in one direction.
+func (s *Study) fitNoise(differences []float64) {
+	const quartileOfDifferences = 0.4506 // of the absolute difference of two standard normal numbers
+	if len(differences) > 0 {
+		s.scatter = quantile(differences, 0.25) / quartileOfDifferences
+	}
+	s.Noise = math.Hypot(hostSpread, s.scatter)
+}
+
+func (c *collector) readRow(row []reading, from int32, cells []results.Cell) []reading {
+	for len(cells) > 0 {
+		to, n := cells[0].To, 1
+		for n < len(cells) && cells[n].To == to {
+			n++
+		}
+		r := reading{passes: cells[:n], usual: dip.Usual(cells[:n]), near: c.nearness(from, to)}
+		cells = cells[n:]
+		if r.usual != nil {
+			c.Measured++
+			c.noteIfSlowest(from, r.passes)
+		}
+		row = append(row, r)
+	}
+	return row
+}
+
+func (c *collector) nearness(from, to int32) int {
+	switch {
+	case c.HostOf[from] == c.HostOf[to]:
+		return 0
+	case c.Layout.SameLeaf(c.endOf[from], c.endOf[to]):
+		return 1
+	}
+	return 2
+}
+
+// noteIfSlowest keeps the slowest cells, by their mean over all passes, for the first retests.
+func (c *collector) noteIfSlowest(from int32, passes []results.Cell) {
+	if c.Budget == 0 {
+		return
+	}
+	sum, n := 0.0, 0.0
+	for i := range passes {
+		if dip.Timed(&passes[i]) {
+			sum += passes[i].Mean
+			n++
+		}
+	}
+	mean := sum / n
+	if len(c.slowest) == c.Budget && mean <= c.slowest[c.Budget-1].First || !c.active(from) || !c.active(passes[0].To) {
+		return
+	}
+	at, _ := slices.BinarySearchFunc(c.slowest, mean, func(r results.Retest, t float64) int { return cmp.Compare(t, r.First) })
+	retest := results.Retest{From: int(from), First: mean, Cell: results.Cell{To: passes[0].To, Label: passes[0].Label}}
+	c.slowest = slices.Insert(c.slowest, at, retest)
+	c.slowest = c.slowest[:min(len(c.slowest), c.Budget)]
+}
+
+func (a *Analysis) active(rank int32) bool { return a.Run.Ranks[rank].State == results.Active }
+
+// keepRow keeps a sample of a row at each nearness, its extremes, and up to as many again of its failures and dips.
+func (c *collector) keepRow(from int32, row []reading) {
+	quota := max(maxCells/len(c.HostOf), minRowCells)
+	var cells [3]int
+	for i := range row {
+		cells[row[i].near]++
+	}
+	var fastest, slowest ranking
+	troubles := 0
+	for i := range row {
+		r := &row[i]
+		to := r.passes[0].To
+		switch {
+		case cells[r.near] <= quota || draw(from, to)%uint64(cells[r.near]) < uint64(quota):
+			c.add(from, r, false)
+		case troubles < quota && c.isTroubled(from, r):
+			troubles++
+			c.add(from, r, true)
+		case r.usual != nil && r.near > 0:
+			c.thinned = true
+			fastest.offer(r, r.usual.Mean)
+			if !c.explained[c.endOf[to]] {
+				slowest.offer(r, -r.usual.Mean)
+			}
+		}
+	}
+	for _, r := range slices.Concat(fastest.readings[:], slowest.readings[:]) {
+		if r != nil {
+			c.add(from, r, true)
+		}
+	}
+}
+
+// draw is a random number that is the same for both cells of a pair.
+func draw(a, b int32) uint64 {
+	x := (uint64(min(a, b))<<32 | uint64(max(a, b))) * 0x9e3779b97f4a7c15
+	return (x ^ x>>32) * 0xd6e8feb86659fd93 >> 32
+}
+
+// ranking keeps the readings with the lowest keys.
+type ranking struct {
+	readings [extremeCells]*reading
+	keys     [extremeCells]float64
+}
+
+func (k *ranking) offer(r *reading, key float64) {
+	for i := 0; i < extremeCells && r != nil; i++ {
+		if k.readings[i] == nil || key < k.keys[i] {
+			k.readings[i], r = r, k.readings[i]
+			k.keys[i], key = key, k.keys[i]
+		}
+	}
+}
+
+func (c *collector) isTroubled(from int32, r *reading) bool {
+	for i := range r.passes {
+		if failedOnFabric(&r.passes[i]) || c.dipped(from, &r.passes[i], r.usual) {
+			return true
+		}
+	}
+	return false
+}
+
+// failedOnFabric leaves out the failures that are due to a lost rank or to the management network.
+func failedOnFabric(c *results.Cell) bool {
+	return c.Status == results.Failed && c.Cause != results.RankLost && c.Cause != results.NoControl
+}
+
+func (c *collector) dipped(from int32, pass, usual *results.Cell) bool {
+	if !c.soak || !dip.Timed(pass) {
+		return false
+	}
+	return dip.Rule{Ranks: c.Run.Ranks, Bytes: c.sweep.MessageBytes, Threshold: c.Threshold}.Dipped(int(from), pass, usual)
+}
+
+func (c *collector) add(from int32, r *reading, extreme bool) {
+	for i := range r.passes {
+		pass := &r.passes[i]
+		switch {
+		case failedOnFabric(pass):
+			c.flowOf(from, pass, extreme).fail(pass)
+		case c.dipped(from, pass, r.usual):
+			t := c.flowOf(from, r.usual, extreme).troubled()
+			t.dipped = max(t.dipped, pass.Mean)
+			if !slices.Contains(t.dips, pass.Step) {
+				t.dips = append(t.dips, pass.Step)
+			}
+		}
+	}
+	if r.usual == nil {
+		return
+	}
+	to := r.usual.To
+	m := measure(r.usual, c.shared[from] || c.shared[to])
+	if back := c.find(flowKey{to, from, r.usual.Label}, r.near == 0); back != nil && back.sweep.time > 0 && !extreme {
+		within := count(r.near == 0)
+		c.differences[within] = append(c.differences[within], math.Abs(math.Log(m.time/back.sweep.time)))
+	}
+	f := c.flowOf(from, r.usual, extreme)
+	if f.sweep.time > 0 {
+		m = join(f.sweep, m, c.Threshold)
+	}
+	f.sweep = m
+	if c.soak {
+		f.passes = int32(len(r.passes))
+	}
+}
+
+func (f *flow) fail(c *results.Cell) {
+	t := f.troubled()
+	t.causes[c.Cause]++
+	t.failures = append(t.failures, c.Step)
+}
+
+func (c *collector) addRetest(i int) {
+	r := &c.sweep.Retests[i]
+	from, to := int32(r.From), r.Cell.To
+	if !IsCell(r, len(c.HostOf)) {
+		return
+	}
+	if failedOnFabric(&r.Cell) {
+		c.flowOf(from, &r.Cell, true).fail(&r.Cell)
+	}
+	if !dip.Timed(&r.Cell) {
+		return
+	}
+	s, f := c.study(c.HostOf[from] == c.HostOf[to]), c.flowOf(from, &r.Cell, true)
+	m := measure(&r.Cell, c.shared[from] || c.shared[to])
+	m.retest = int32(i)
+	if m.samples == results.Unknown {
+		m.samples = int32(c.sweep.Messages)
+	}
+	if r.Purpose == results.OneWay {
+		if len(f.streams[0])+len(f.streams[1]) == 0 {
+			s.streamed = append(s.streamed, c.index[f.flowKey])
+		}
+		way := count(from != f.from)
+		f.streams[way] = append(f.streams[way], m)
+		return
+	}
+	if len(f.retests) == 0 {
+		s.retested = append(s.retested, c.index[f.flowKey])
+	}
+	f.retests = append(f.retests, m)
+}
+
+// IsCell reports whether a retest is between two ranks of the run.
+func IsCell(r *results.Retest, ranks int) bool {
+	return uint(r.From) < uint(ranks) && uint(r.Cell.To) < uint(ranks) && r.From != int(r.Cell.To)
+}
+
+func (c *collector) study(within bool) *Study {
+	if within {
+		return c.Within
+	}
+	return c.Between
+}
+
+// key returns the flow that a cell belongs to.
+func (a *Analysis) key(k flowKey) flowKey {
+	if k.from > k.to && !a.sweep.Kernel.Streams() {
+		k.from, k.to = k.to, k.from
+	}
+	return k
+}
+
+func (c *collector) find(k flowKey, within bool) *flow {
+	if i, known := c.index[c.key(k)]; known {
+		return &c.study(within).flows[i]
+	}
+	return nil
+}
+
+// flowOf returns the flow of a cell, and makes it if need be. The pointer is good until the next call.
+func (c *collector) flowOf(from int32, cell *results.Cell, extreme bool) *flow {
+	key := c.key(flowKey{from, cell.To, cell.Label})
+	within := c.HostOf[from] == c.HostOf[cell.To]
+	if f := c.find(key, within); f != nil {
+		return f
+	}
+	s := c.study(within)
+	c.index[key] = int32(len(s.flows))
+	s.flows = append(s.flows, flow{flowKey: key, extreme: extreme})
+	return &s.flows[len(s.flows)-1]
+}

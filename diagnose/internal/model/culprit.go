@@ -1,0 +1,156 @@
+package model
+
+import (
+	"math"
+	"slices"
+
+	"linktest/diagnose/internal/fabric"
+	"linktest/results"
+)
+
+// Status is how far a suspicion holds.
+type Status uint8
+
+// The statuses.
+const (
+	Minor     Status = iota // below the threshold
+	Distant                 // no more than hops and fibre can add
+	Suspected               // load or chance would look the same, and retests have not ruled them out
+	Found                   // a fault, though retests have not singled it out
+	Confirmed               // retests beside controls show it, and leave nothing else
+)
+
+// Culprit is a part that the best explanation holds at fault.
+type Culprit struct {
+	Part
+	Side   Side
+	Status Status
+	Share  float64 // of the paths through it that are affected
+
+	Confidence   float64
+	Alternatives []Part
+	Alike        []int32 // ends that are as slow as this port, and that nothing shows to be on another switch
+
+	Measured, Expected float64 // seconds for a message that crosses it both ways, and the same if it were sound
+	Rate               float64 // of failures, lost packets or dips
+	Erratic            bool    // its fastest samples are normal
+	Steady             bool    // its slow retests all have about the same fastest sample
+	LongerPath         bool    // streams through it are fast, whatever the size of their messages
+	FullBandwidth      bool    // a stream through it is as fast as one that avoids it
+	Shared             bool    // its ranks shared cores
+
+	Flows, Affected   int // measured through it, and of those explained by it
+	Examples          [][2]int
+	Retests           int     // that show it
+	Retested, Control float64 // their median time, and that of their controls or NaN
+	Sending           float64 // the time one way out of it, or 0
+	Receiving         float64
+
+	Causes    map[results.Cause]int
+	Steps     []int32       // in which it failed or dipped
+	DeadCable *fabric.Cable // of a failing uplink, if probes single one out
+
+	fault      *fault
+	streams    streamTest
+	rivals     []*fault
+	flows      []int32 // that it explains
+	controlled int     // retests, well apart in time, that show it beside a control that does not
+	apart      int     // the same, with or without a control
+	tried      int     // retests through it, whatever they show
+}
+
+const maxExamples = 64
+
+func appendExample(examples [][2]int, f *flow) [][2]int {
+	if len(examples) < maxExamples {
+		examples = append(examples, [2]int{int(f.from), int(f.to)})
+	}
+	return examples
+}
+
+// culprits weighs each fault against its rivals and the retests.
+func (s *search) culprits() []*Culprit {
+	var culprits []*Culprit
+	for _, f := range s.held() {
+		c := &Culprit{Part: s.parts[f.part], Side: f.side, Share: f.share, fault: f, flows: s.withdraw(f)}
+		if len(c.flows) > 0 && s.matters(f) {
+			c.weigh(s)
+			c.Affected = len(c.flows)
+			for _, v := range s.visits[f.part] {
+				flow := &s.flows[v.flow]
+				c.Flows += count(v.sure&f.side != 0 && (flow.informative() || flow.failed()))
+			}
+			c.Flows = max(c.Flows, c.Affected)
+			for _, i := range c.flows {
+				c.Examples = appendExample(c.Examples, &s.flows[i])
+			}
+			s.describe(s, c)
+			culprits = append(culprits, c)
+		}
+		s.set(f.part, f)
+	}
+	s.findAlike(culprits)
+	return culprits
+}
+
+// weigh gives the posterior probability of a culprit among its rivals and no fault at all.
+func (c *Culprit) weigh(s *search) {
+	own, _ := s.gain(c.fault)
+	own += s.logPrior(c.fault)
+	rivals := slices.DeleteFunc(s.rivals(c.fault, c.flows), func(r *fault) bool {
+		return r.part == c.fault.part || s.isSameThing(c, r)
+	})
+	total := 1 + math.Exp(-own)
+	for _, r := range rivals {
+		total += math.Exp(r.score - own)
+	}
+	c.Confidence = 1 / total
+	for _, r := range rivals {
+		if math.Exp(r.score-own)/total >= nearTie {
+			c.rivals, c.Alternatives = append(c.rivals, r), append(c.Alternatives, s.parts[r.part])
+		}
+	}
+}
+
+// isSameThing reports whether a rival is only another name for a culprit, as an uplink is for its only cable.
+func (s *search) isSameThing(c *Culprit, rival *fault) bool {
+	part := s.parts[rival.part]
+	if c.Kind == Pair && part.Kind == Pair || c.IsEndpoint() || !s.isWide(part) {
+		return false
+	}
+	sameFlows := len(s.visits[rival.part]) == len(s.visits[c.fault.part])
+	return sameFlows && (c.Kind == Cable || part.Kind == Fabric)
+}
+
+func (c *Culprit) couldBeUplink() bool {
+	return slices.ContainsFunc(c.Alternatives, func(p Part) bool { return p.Kind == Uplink || p.Kind == Bundle })
+}
+
+// isRaised reports whether the faults slow a flow by enough to matter.
+func (s *search) isRaised(f *flow) bool { return s.predicted(f) > f.expected()*(1+s.Threshold/2) }
+
+// findAlike notes the ports that are equally slow and whose switches are not known. They could be sound
+// hosts behind one slow uplink, and none is confirmed until it was slow in a retest with another of them.
+func (s *search) findAlike(culprits []*Culprit) {
+	const maxAlike = 64
+	ports := slices.DeleteFunc(slices.Clone(culprits), func(c *Culprit) bool {
+		return c.Kind != Port || c.Status < Suspected || c.Measured == 0 || s.Layout.Knows(c.A)
+	})
+	for _, c := range ports {
+		for _, other := range ports {
+			if other != c && len(c.Alike) < maxAlike && math.Abs(math.Log(other.Measured/c.Measured)) < s.bar {
+				c.Alike = append(c.Alike, other.A)
+			}
+		}
+		if len(c.Alike) > 0 && c.Status == Confirmed && !s.retestedWith(c, c.Alike) {
+			c.Status = Found
+		}
+	}
+}
+
+func (s *Study) retestedWith(c *Culprit, ends []int32) bool {
+	return slices.ContainsFunc(s.visits[c.fault.part], func(v visit) bool {
+		f := &s.flows[v.flow]
+		return len(f.retests) > 0 && (slices.Contains(ends, s.endOf[f.from]) || slices.Contains(ends, s.endOf[f.to]))
+	})
+}

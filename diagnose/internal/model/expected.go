@@ -1,0 +1,426 @@
+package model
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"linktest/diagnose/internal/fabric"
+	"linktest/internal/dip"
+)
+
+// Generation is a set of ports that are known to be alike, and that may be slower than the fastest.
+type Generation struct {
+	Name   string
+	Factor float64 // how many times slower they may be; 0 for the fastest
+}
+
+// Class is the flows that take the same time if they are sound.
+type Class struct {
+	Distance int // 0 on one leaf; within a host, 0 for the nearest cores
+	Flows    int
+	Time     float64 // seconds for a message
+	Alone    float64 // the same by the retests, or NaN
+	Loaded   float64 // the same by the sweep's means, or NaN
+	Slack    float64 // the most that waiting for cores may add
+
+	flows []int32
+	reach float64
+}
+
+const (
+	// unknownDistance is that of an end that no topology places.
+	unknownDistance = fabric.Farthest + 1
+	// hiddenHops may lie between two leaves that seem adjacent: up and down two tiers.
+	hiddenHops = 4
+	// jumboBytes is the largest Ethernet frame, which a switch may take in whole before it sends it on.
+	jumboBytes = 9000
+)
+
+// expect works out each flow's time if all its parts are sound, and which flows met others.
+func (s *Study) expect() {
+	s.allowForCores()
+	s.fitDisturbance()
+	s.fitStreams()
+	s.fitClasses()
+	s.fitGenerations()
+	s.findCongestion()
+	s.boundParts()
+}
+
+// coreWait returns how much of a measurement may be the wait for a core, given the median on shared cores.
+func (s *Study) coreWait(f *flow, m *measurement, typical float64) float64 {
+	if !m.shared {
+		return 0
+	}
+	wait := dip.CoreWait(s.sweep.MessageBytes)
+	// Ranks that poll on the same core take turns, however fast the others are.
+	if s.Run.Ranks[f.from].Core == s.Run.Ranks[f.to].Core {
+		return wait
+	}
+	return min(wait, waitFactor*typical)
+}
+
+func (s *Study) allowForCores() {
+	var times []float64
+	for i := range s.flows {
+		if m := &s.flows[i].sweep; m.shared {
+			times = append(times, m.time)
+		}
+	}
+	typical := math.Inf(1)
+	if len(times) > 0 {
+		typical = Median(times)
+	}
+	for i := range s.flows {
+		f := &s.flows[i]
+		f.sweep.slack = s.coreWait(f, &f.sweep, typical)
+		for j := range f.retests {
+			f.retests[j].slack = s.coreWait(f, &f.retests[j], typical)
+		}
+		for _, streams := range f.streams {
+			for j := range streams {
+				streams[j].slack = s.coreWait(f, &streams[j], typical)
+			}
+		}
+	}
+}
+
+func (s *Study) distance(f *flow) int {
+	if s.within {
+		p, q := &s.Run.Ranks[f.from], &s.Run.Ranks[f.to]
+		return count(p.Core != q.Core) + count(p.CoreGroup != q.CoreGroup) + count(p.NUMA != q.NUMA)
+	}
+	a, b := s.endOf[f.from], s.endOf[f.to]
+	switch {
+	case s.Layout.SameLeaf(a, b) && !s.stragglers[a] && !s.stragglers[b]:
+		return 0
+	case s.Layout.Map == nil && s.Layout.Leaf(a) >= 0 && !s.stragglers[a] && !s.stragglers[b]:
+		return s.Layout.Distance(a, b)
+	case !s.Layout.Knows(a) || !s.Layout.Knows(b):
+		return unknownDistance
+	}
+	return s.Layout.Distance(a, b)
+}
+
+// HopTime returns the most that a switch and its fibre add to a message that takes so long without.
+func (a *Analysis) HopTime(seconds float64) float64 {
+	// A stream pays for one round trip in a batch of messages.
+	const streamed = 8
+	switch {
+	case a.sweep.Kernel.Streams():
+		return hopDelay / streamed
+	case a.sweep.Mode != "tcp" && a.sweep.Mode != "":
+		return hopDelay
+	}
+	// The rest of a small message's time is in the hosts' network stacks.
+	const wireShare = 0.25
+	return hopDelay + seconds*min(jumboBytes/float64(max(a.sweep.MessageBytes, 1)), wireShare)
+}
+
+// fitClasses takes each distance's time from its fastest flows. Hops add latency and cost no
+// bandwidth, so a far class is no faster than a near one, and slower by a few hops at most.
+func (s *Study) fitClasses() {
+	members := map[int][]int32{}
+	for i := range s.flows {
+		d := s.distance(&s.flows[i])
+		members[d] = append(members[d], int32(i))
+	}
+	for _, d := range slices.Sorted(maps.Keys(members)) {
+		s.Classes = append(s.Classes, s.newClass(d, members[d]))
+	}
+	fastest, farthest := s.FastestTime(), 0.0
+	for i := range s.Classes {
+		c := &s.Classes[i]
+		if !s.within {
+			s.boundClass(c, fastest, s.Classes[i+1:])
+		}
+		// An end without a place may be at any distance.
+		if c.Distance == unknownDistance && i > 0 {
+			c.Time, c.reach = fastest, farthest-fastest
+		}
+		farthest = max(farthest, c.Time+c.reach)
+		for _, f := range c.flows {
+			s.flows[f].class, s.flows[f].base, s.flows[f].reach = int32(i), c.Time, c.reach
+		}
+	}
+}
+
+func (s *Study) boundClass(c *Class, fastest float64, farther []Class) {
+	for _, other := range farther {
+		c.Time = min(c.Time, other.Time)
+	}
+	hops := min(c.Distance, 1) * (hiddenHops + min(c.Distance-1, hiddenHops))
+	limit := fastest + float64(hops)*s.HopTime(fastest)
+	switch {
+	case c.Time <= limit && !(s.bulk() && s.testStreams(c.flows, -1, (c.Time-fastest)/2).isSlow(s.needed)):
+		c.reach = s.fitReach(c, limit)
+	case s.bulk():
+		// All its flows are faulty or congested, so it has no time of its own.
+		c.Time, c.reach = fastest, min(limit-fastest, fastest*s.Threshold/2)
+	default:
+		c.Time, c.reach = fastest, limit-fastest
+	}
+}
+
+func (s *Study) newClass(distance int, flows []int32) Class {
+	c := Class{flows: flows, Distance: distance, Time: math.Inf(1), Alone: math.NaN(), Loaded: math.NaN()}
+	var all, alone, loaded []float64
+	for _, i := range flows {
+		f := &s.flows[i]
+		if f.sweep.time > 0 && !f.extreme {
+			all, loaded = append(all, math.Log(f.sweep.time)), append(loaded, math.Log(f.sweep.mean))
+			c.Slack = max(c.Slack, f.sweep.slack)
+		}
+		for _, m := range f.retests {
+			all, alone = append(all, math.Log(m.time)), append(alone, math.Log(m.mean))
+		}
+	}
+	if c.Flows = len(all); c.Flows > 0 {
+		c.Time = math.Exp(soundMode(all, s.Noise))
+	}
+	if len(alone) > 0 {
+		c.Alone = math.Exp(lowestMode(alone, s.Noise))
+	}
+	if len(loaded) > 0 {
+		c.Loaded = math.Exp(soundMode(loaded, s.Noise))
+	}
+	return c
+}
+
+// fitReach returns how far the times of small messages spread beyond their noise, among those that hops can account for.
+func (s *Study) fitReach(c *Class, limit float64) float64 {
+	const (
+		share      = 0.9
+		deviations = 1.28 // below which that share of a normal distribution lies
+	)
+	if s.bulk() || limit <= c.Time {
+		return 0
+	}
+	var times []float64
+	for _, i := range c.flows {
+		if m := s.flows[i].best(); m != nil && m.time <= limit && !s.flows[i].extreme {
+			times = append(times, m.time)
+		}
+	}
+	if len(times) == 0 {
+		return 0
+	}
+	// Of a few hosts, one that is slow has more than a tenth of the flows.
+	below := min(share, 1-4/float64(len(s.Ends)))
+	return max(quantile(times, max(below, 0))*math.Exp(-deviations*s.Noise)-c.Time, 0)
+}
+
+// generation returns that of the slower port of a flow.
+func (s *Study) generation(f *flow) Generation {
+	a, b := s.Ends[s.endOf[f.from]].Generation, s.Ends[s.endOf[f.to]].Generation
+	if cmp.Or(cmp.Compare(a.Factor, b.Factor), cmp.Compare(a.Name, b.Name)) < 0 {
+		return b
+	}
+	return a
+}
+
+// fitGenerations gives older ports the time of the fastest among them, as far as their factor allows.
+func (s *Study) fitGenerations() {
+	members := map[Generation][]*flow{}
+	for i := range s.flows {
+		if g := s.generation(&s.flows[i]); g.Factor > 1 {
+			members[g] = append(members[g], &s.flows[i])
+		}
+	}
+	nearest := s.FastestTime()
+	for g, flows := range members {
+		var factors []float64
+		for _, f := range flows {
+			if m := f.best(); m != nil {
+				factors = append(factors, math.Log(max(m.time-f.base+nearest, m.time/2)/nearest))
+			}
+		}
+		if len(factors) == 0 {
+			continue
+		}
+		factor := min(math.Exp(lowestMode(factors, s.Noise)), g.Factor)
+		for _, f := range flows {
+			f.older = nearest * max(factor-1, 0)
+		}
+	}
+}
+
+// Nearest returns the class with the shortest time.
+func (s *Study) Nearest() Class {
+	nearest := Class{Time: math.Inf(1)}
+	for _, c := range s.Classes {
+		if c.Time < nearest.Time {
+			nearest = c
+		}
+	}
+	return nearest
+}
+
+// FastestTime returns the seconds for a message between the best hosts.
+func (s *Study) FastestTime() float64 { return s.Nearest().Time }
+
+// Congestion describes the flows that were slow in the sweep and fast alone.
+type Congestion struct {
+	Part     Part    // the narrowest that most of them crossed
+	Share    float64 // of all flows, an estimate
+	Eased    int     // how many of them were retested
+	Loaded   float64 // their median time in the sweep
+	Alone    float64 // and alone
+	Examples [][2]int
+}
+
+// eased reports whether a flow was faster alone than in the sweep by more than noise.
+func (s *Study) eased(f *flow) bool {
+	return len(f.retests) > 0 && f.sweep.time > 0 && f.residual(&f.sweep, f.best().time) > s.bar
+}
+
+// findCongestion marks the flows through each part where many were slow only in the sweep.
+// Flows within a leaf and flows across leaves share different links, and are counted apart.
+func (s *Study) findCongestion() {
+	slow, eased := make([]bool, len(s.flows)), make([]bool, len(s.flows))
+	var all tally
+	for i := range s.flows {
+		f := &s.flows[i]
+		slow[i] = f.sweep.time > 0 && f.residual(&f.sweep, f.expected()) > s.bar
+		eased[i] = s.eased(f)
+		all.add(f, slow[i], eased[i])
+		f.congested = s.Oversubscription > 1 && !s.Run.Settings.Serial && s.bulk() && !s.isNear(f)
+	}
+	where, narrowest := Part{Kind: Fabric}, math.MaxInt
+	for p, visits := range s.visits {
+		if all.eased < 2 || len(visits) < 2 {
+			continue
+		}
+		var tallies [2]tally
+		for _, v := range visits {
+			f := &s.flows[v.flow]
+			tallies[count(s.isNear(f))].add(f, slow[v.flow], eased[v.flow])
+		}
+		for _, v := range visits {
+			f := &s.flows[v.flow]
+			f.congested = f.congested || tallies[count(s.isNear(f))].isCongested()
+		}
+		holdsMost := 10*(tallies[0].eased+tallies[1].eased) >= 9*all.eased
+		if holdsMost && len(visits) < narrowest {
+			where, narrowest = s.parts[p], len(visits)
+		}
+	}
+	if all.eased > 0 {
+		s.describeCongestion(where, all, eased)
+	}
+}
+
+func (s *Study) isNear(f *flow) bool { return s.Classes[f.class].Distance == 0 }
+
+// tally counts flows to estimate the share that were slow only in the sweep.
+type tally struct{ sampled, slow, retested, eased int }
+
+func (t *tally) add(f *flow, slow, eased bool) {
+	fair := f.sweep.time > 0 && !f.extreme
+	t.sampled += count(fair)
+	t.slow += count(fair && slow)
+	t.retested += count((slow || eased) && len(f.retests) > 0)
+	t.eased += count(eased)
+}
+
+func (t *tally) share() float64 {
+	return float64(t.slow) / float64(max(t.sampled, 1)) * float64(t.eased) / float64(max(t.retested, 1))
+}
+
+func (t *tally) isCongested() bool { return t.eased > 1 && t.share() > congested }
+
+func (s *Study) describeCongestion(where Part, all tally, eased []bool) {
+	c := &Congestion{Part: where, Share: all.share(), Eased: all.eased}
+	var loaded, alone []float64
+	for i := range s.flows {
+		if f := &s.flows[i]; eased[i] {
+			loaded, alone = append(loaded, f.sweep.mean), append(alone, f.best().mean)
+			c.Examples = appendExample(c.Examples, f)
+		}
+	}
+	c.Loaded, c.Alone = Median(loaded), Median(alone)
+	s.Congestion = c
+}
+
+// Widespread reports whether so many flows were slowed that the sweep may hide a mild fault.
+func (c *Congestion) Widespread() bool { return c != nil && c.Eased > 1 && c.Share > congested }
+
+// fitDisturbance counts the retests that were slower than their own flow at another time.
+func (s *Study) fitDisturbance() {
+	// The prior weighs as much as this many retests.
+	const weight = 10
+	slower, compared := weight*disturbed, float64(weight)
+	for i := range s.flows {
+		f := &s.flows[i]
+		for j := range f.retests {
+			if m, best := &f.retests[j], f.best(); m != best {
+				slower += float64(count(f.residual(m, best.time) > s.bar))
+				compared++
+			}
+		}
+	}
+	s.disturbedAlone = min(max(slower/compared, disturbed), 0.5)
+	s.needed = int(math.Round(confirmations * math.Log(disturbed) / math.Log(s.disturbedAlone)))
+}
+
+// boundParts finds for each part and direction how slow its fastest flows are.
+func (s *Study) boundParts() {
+	slowdowns, residuals := make([]float64, len(s.flows)), make([]float64, len(s.flows))
+	for i := range s.flows {
+		f := &s.flows[i]
+		if m := f.best(); m != nil {
+			slowdowns[i], residuals[i] = math.Log(m.time/f.base), f.residual(m, f.expected())
+		}
+	}
+	s.bounds = make([][2]bound, len(s.parts))
+	var values []float64
+	for p, visits := range s.visits {
+		for d, side := range directions {
+			b := bound{slowdown: math.NaN(), excess: math.NaN(), older: math.Inf(1)}
+			values = values[:0]
+			for _, v := range visits {
+				if f := &s.flows[v.flow]; v.sure&side&s.timedWays() != 0 && f.measured() {
+					values, b.older = append(values, slowdowns[v.flow]), min(b.older, f.older)
+				}
+			}
+			if len(values) > 0 {
+				b.slowdown = lowestMode(values, s.Noise)
+			}
+			values = values[:0]
+			for _, v := range visits {
+				f := &s.flows[v.flow]
+				if b.slowdown > 0 && v.sure&side&s.timedWays() != 0 && f.measured() && s.wouldShow(f, b.older, residuals[v.flow]) {
+					values = append(values, residuals[v.flow])
+				}
+			}
+			if len(values) > 0 {
+				b.excess = lowestMode(values, s.Noise)
+			}
+			s.bounds[p][d] = b
+		}
+	}
+}
+
+// bound is what the fastest flows through a part show, as logarithms. Each is NaN if no flow does.
+type bound struct {
+	slowdown float64 // over the best hosts' time: no fault of the part can be larger
+	excess   float64 // over their own expected time, beyond all that is allowed for
+	older    float64 // the least of its flows', in seconds
+}
+
+// wouldShow reports whether a flow can clear a part: an older partner or a wait for a core might hide its fault.
+func (s *Study) wouldShow(f *flow, older, residual float64) bool {
+	m := f.best()
+	hidden := residual < s.bar/2 && m.time > f.expected()*(1+s.Threshold) && m.slack > 0
+	return !hidden && f.older <= older+f.base*s.Threshold/2
+}
+
+// timedWays returns the ways of a flow that carry its messages.
+func (a *Analysis) timedWays() Side {
+	if a.sweep.Kernel.Streams() {
+		return wayOut
+	}
+	return Both
+}

@@ -1,0 +1,128 @@
+package model
+
+import (
+	"math"
+
+	"linktest/results"
+)
+
+// flow is all that was measured between two ranks over one path. Both cells of a pair are
+// one flow, unless the kernel streams: they ran in the same step, and so met the same trouble.
+type flow struct {
+	flowKey
+	sweep   measurement // its time is 0 if the sweep has none
+	retests []measurement
+	streams [2][]measurement // one-way retests, out and back
+	trouble *trouble         // or nil
+
+	passes    int32 // in a soak
+	extreme   bool  // kept for being among its row's fastest or slowest, so not part of a fair sample
+	congested bool  // others may have been in its way, so its time in the sweep is only an upper bound
+	class     int32
+
+	ways [2][]crossing // out and back
+
+	// Seconds for a message if all parts are sound.
+	base  float64 // between the fastest hosts, at this distance
+	older float64 // to be added, since one of its ports is known to be slower
+	reach float64 // that may be added by hops and fibre which the topology does not show
+}
+
+type flowKey struct {
+	from, to int32 // ranks
+	label    uint32
+}
+
+// trouble is what went wrong with a flow, apart from being slow.
+type trouble struct {
+	causes   map[results.Cause]int // failed cells
+	failures []int32               // their steps
+	dips     []int32               // steps
+	dipped   float64               // seconds for a message in the worst of those
+}
+
+func (f *flow) troubled() *trouble {
+	if f.trouble == nil {
+		f.trouble = &trouble{causes: map[results.Cause]int{}}
+	}
+	return f.trouble
+}
+
+func (f *flow) failed() bool { return f.trouble != nil && len(f.trouble.causes) > 0 }
+
+// best returns the fastest measurement, or nil. Disturbances only add time, so that is the nearest to the path's own.
+func (f *flow) best() *measurement {
+	var best *measurement
+	if f.sweep.time > 0 {
+		best = &f.sweep
+	}
+	for i := range f.retests {
+		if best == nil || f.retests[i].time < best.time {
+			best = &f.retests[i]
+		}
+	}
+	return best
+}
+
+// informative reports whether the flow can accuse a part, and not only clear one.
+func (f *flow) informative() bool { return len(f.retests) > 0 || f.sweep.time > 0 && !f.congested }
+
+func (f *flow) measured() bool { return f.sweep.time > 0 || len(f.retests) > 0 }
+
+func (f *flow) expected() float64 { return f.base + f.older }
+
+// measurement is a cell, in seconds for a message.
+type measurement struct {
+	time    float64 // what the model goes by
+	slack   float64 // of that, what may be due to the ranks' cores or to chance
+	mean    float64
+	fastest float64 // sample, or NaN
+	scatter float32 // the samples' deviation over their mean, or NaN
+	resent  float32
+	samples int32
+	retest  int32 // index into the sweep's retests
+	shared  bool  // a rank did not have its core to itself
+}
+
+// measure reduces a cell to one time. On a shared core that is the fastest sample, which waited
+// least. Else it is the mean without the slowest sample, so that one stall does not make a cell slow.
+func measure(c *results.Cell, shared bool) measurement {
+	m := measurement{time: c.Mean, mean: c.Mean, fastest: math.NaN(), scatter: float32(math.NaN()),
+		resent: c.Resent, samples: c.Samples, shared: shared}
+	if c.Samples < 2 || !(c.Min > 0 && c.Min <= c.Mean && c.Mean <= c.Max && c.StdDev >= 0) {
+		return m
+	}
+	n := float64(c.Samples)
+	m.fastest, m.scatter = c.Min, float32(c.StdDev/c.Mean)
+	if shared {
+		m.time = c.Min
+		return m
+	}
+	m.time = max((n*c.Mean-c.Max)/(n-1), c.Min)
+	return m
+}
+
+// join combines the two cells of a pair. If they disagree, the slower one was disturbed.
+func join(a, b measurement, threshold float64) measurement {
+	if b.time < a.time {
+		a, b = b, a
+	}
+	if b.time < a.time*(1+threshold) {
+		a.time, a.mean = (a.time+b.time)/2, (a.mean+b.mean)/2
+	}
+	a.resent = (a.resent + b.resent) / 2
+	return a
+}
+
+// residual returns the logarithm of a time over a prediction. It is 0 as long as
+// the measurement's slack and the flow's reach can account for the difference.
+func (f *flow) residual(m *measurement, predicted float64) float64 {
+	if m.time <= predicted {
+		return math.Log(m.time / predicted)
+	}
+	unaccounted := m.time - m.slack - f.reach
+	if unaccounted <= predicted {
+		return 0
+	}
+	return math.Log(unaccounted / predicted)
+}

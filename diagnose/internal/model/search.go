@@ -1,0 +1,338 @@
+package model
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// symptom is something that faulty parts do to the flows that cross them.
+type symptom interface {
+	// likelihood returns how likely a flow's data are, and its retests by themselves, if its
+	// ways out and back have the symptom at these levels. Both are relative to a perfect fit.
+	likelihood(f *flow, out, back float64) (all, alone float64)
+
+	// combine returns the level of a way that crosses two faults.
+	combine(a, b float64) float64
+
+	// propose returns the faults of a part that are worth trying beside those that a search holds.
+	propose(s *search, part int32) []fault
+
+	// matters reports whether a fault is large enough to be worth describing.
+	matters(f *fault) bool
+
+	// describe fills in a culprit's figures and status from the flows that it explains. The search lacks its fault meanwhile.
+	describe(s *search, c *Culprit)
+}
+
+// fault is a hypothesis about one part.
+type fault struct {
+	part  int32
+	side  Side
+	level float64 // in the symptom's unit
+	share float64 // of the ways through the part that it is on
+	doubt float64 // the logarithm of the prior of a fitted share; 0 for none
+	cost  float64 // about the least that a share below 1 takes from the gain
+	score float64 // the logarithm of its posterior odds, given the other faults
+}
+
+// search holds the faults that explain one symptom best.
+type search struct {
+	*Study
+	symptom
+	faults []*fault     // by part
+	fits   [][2]float64 // by flow: the logarithms of its likelihoods under those
+	count  int          // of the faults
+	ports  int          // how many of them are a port's
+
+	plainOnly bool // no pair, bundle or fault on some paths only is tried
+}
+
+// newSearch returns one that holds no fault.
+func (s *Study) newSearch(of symptom) *search {
+	return &search{Study: s, symptom: of, faults: make([]*fault, len(s.parts))}
+}
+
+// search adds the fault that improves the penalised likelihood most while there is one,
+// and then lets each be dropped or replaced, until nothing changes.
+func (s *Study) search(of symptom) *search {
+	const maxCycles = 4
+	x := s.newSearch(of)
+	x.fits = make([][2]float64, len(s.flows))
+	for i := range s.flows {
+		x.fits[i] = x.fit(&s.flows[i])
+	}
+	// Vague faults would swallow many plain ones, and narrow ones would split them, so the plain ones go first.
+	x.plainOnly = true
+	x.grow()
+	x.revise()
+	x.plainOnly = false
+	for cycle := 0; cycle < maxCycles; cycle++ {
+		if !x.grow() && cycle > 0 || !x.revise() {
+			break
+		}
+	}
+	return x
+}
+
+// grow adds faults, the best first, and reports whether there was one. Adding one seldom
+// raises the score of another, so only the candidate at the top is scored again.
+func (s *search) grow() bool {
+	var queue []*fault // the best last
+	enqueue := func(f *fault) {
+		at, _ := slices.BinarySearchFunc(queue, f, func(p, q *fault) int { return cmp.Compare(p.score, q.score) })
+		queue = slices.Insert(queue, at, f)
+	}
+	for part := range int32(len(s.parts)) {
+		if f := s.bestFault(part, 0); f != nil && f.score > 0 {
+			enqueue(f)
+		}
+	}
+	grown := false
+	for len(queue) > 0 {
+		f := s.bestFault(queue[len(queue)-1].part, 0)
+		queue = queue[:len(queue)-1]
+		switch {
+		case f == nil || f.score <= 0:
+		case len(queue) > 0 && f.score < queue[len(queue)-1].score:
+			enqueue(f)
+		default:
+			s.set(f.part, f)
+			grown = true
+		}
+	}
+	return grown
+}
+
+// revise takes each fault out, and puts in the best that explains the same flows, if any is still needed.
+func (s *search) revise() (changed bool) {
+	for _, old := range s.held() {
+		rivals := s.rivals(old, s.withdraw(old))
+		if len(rivals) > 0 && rivals[0].score > 0 {
+			s.set(rivals[0].part, rivals[0])
+		}
+		changed = changed || s.faults[old.part] == nil
+	}
+	return changed
+}
+
+// held returns the faults, the widest first.
+func (s *search) held() []*fault {
+	faults := slices.DeleteFunc(slices.Clone(s.faults), func(f *fault) bool { return f == nil })
+	slices.SortStableFunc(faults, func(p, q *fault) int { return len(s.visits[q.part]) - len(s.visits[p.part]) })
+	return faults
+}
+
+func (s *search) set(part int32, f *fault) {
+	s.faults[part] = f
+	s.count++
+	s.ports += count(s.parts[part].Kind == Port)
+	for _, v := range s.visits[part] {
+		s.fits[v.flow] = s.fit(&s.flows[v.flow])
+	}
+}
+
+// withdraw takes a fault out, and returns the flows that it explained.
+func (s *search) withdraw(f *fault) []int32 {
+	// A flow counts if the fault made it at least this much more likely, as a logarithm.
+	const noticeable = 0.25
+	s.faults[f.part] = nil
+	s.count--
+	s.ports -= count(s.parts[f.part].Kind == Port)
+	var explained []int32
+	for _, v := range s.visits[f.part] {
+		with := s.fits[v.flow][0]
+		s.fits[v.flow] = s.fit(&s.flows[v.flow])
+		flow := &s.flows[v.flow]
+		if with > s.fits[v.flow][0]+noticeable && (flow.best() != nil || flow.failed()) {
+			explained = append(explained, v.flow)
+		}
+	}
+	return explained
+}
+
+// rivals returns the best fault of a withdrawn one's part, and of each other that most of its flows cross, the best first.
+func (s *search) rivals(old *fault, flows []int32) []*fault {
+	// No part is tried whose flows outnumber the explained ones so far, unless they are few anyway.
+	const outnumbered, few = 64, 512
+	crossed := map[int32]int{}
+	for _, i := range flows {
+		for _, way := range s.flows[i].ways {
+			for _, c := range way {
+				crossed[c.part]++
+			}
+		}
+	}
+	var rivals []*fault
+	toReach := math.Log(nearTie / 10)
+	if own := s.bestFault(old.part, math.Inf(-1)); own != nil {
+		rivals, toReach = append(rivals, own), toReach+max(own.score, 0)
+	}
+	for part, n := range crossed {
+		tooWide := len(s.visits[part]) > max(outnumbered*len(flows), few)
+		if part == old.part || 2*n < len(flows) || tooWide {
+			continue
+		}
+		if f := s.bestFault(part, toReach); f != nil {
+			rivals = append(rivals, f)
+		}
+	}
+	slices.SortFunc(rivals, func(p, q *fault) int { return cmp.Or(cmp.Compare(q.score, p.score), cmp.Compare(p.part, q.part)) })
+	return rivals
+}
+
+// bestFault scores what the symptom proposes for a part that has no fault yet, and returns the best or nil.
+// It spares itself those that cannot reach a score.
+func (s *search) bestFault(part int32, toReach float64) *fault {
+	kind := s.parts[part].Kind
+	if s.faults[part] != nil || s.plainOnly && (kind == Pair || kind == Bundle) {
+		return nil
+	}
+	room := s.room(part)
+	if room+s.logPrior(&fault{part: part, side: Both}) < toReach {
+		return nil
+	}
+	var best *fault
+	for _, f := range s.propose(s, part) {
+		if s.plainOnly && f.doubt < 0 || room-f.cost+s.logPrior(&f) < toReach {
+			continue
+		}
+		all, alone := s.gain(&f)
+		f.score = all + s.logPrior(&f)
+		// Whatever the sweep shows, a part is not faulty if its retests speak against that.
+		if alone > -1 && (best == nil || f.score > best.score) {
+			best = &f
+		}
+	}
+	return best
+}
+
+// room returns about the most that any fault of a part could gain: what its flows fit worse than noise alone would make them.
+func (s *search) room(part int32) float64 {
+	const noiseAlone = 0.5 // half the mean square of a standard normal number
+	room := 0.0
+	for _, v := range s.visits[part] {
+		room += max(-s.fits[v.flow][0]-noiseAlone, 0)
+	}
+	return room + noiseAlone*float64(min(len(s.visits[part]), 16))
+}
+
+// gain returns by how much a fault raises the logarithm of the likelihood of all data, and of the retests.
+func (s *search) gain(f *fault) (all, alone float64) {
+	s.faults[f.part] = f
+	s.count++
+	for _, v := range s.visits[f.part] {
+		fit := s.fit(&s.flows[v.flow])
+		all += fit[0] - s.fits[v.flow][0]
+		alone += fit[1] - s.fits[v.flow][1]
+	}
+	s.faults[f.part] = nil
+	s.count--
+	return all, alone
+}
+
+func (s *search) logPrior(f *fault) float64 {
+	kind, ends := s.parts[f.part].Kind, float64(len(s.Ends))
+	prior := faultyRuns * priors[kind] / ends
+	switch kind {
+	case Pair:
+		prior /= ends
+	case Port:
+		// Faults come in batches, such as a rack with bad firmware: the more ports are faulty, the likelier is one more.
+		prior = (faultyRuns + float64(s.ports*s.ports)/ends) / (ends - float64(s.ports))
+		prior = min(prior, 1.0/2)
+	default:
+	}
+	if f.side != Both {
+		prior *= qualified
+	}
+	return math.Log(prior) + f.doubt
+}
+
+// doubtOfShare is the price of a share that was fitted to so many flows: any other might have fitted instead (Occam's factor).
+func doubtOfShare(share float64, flows int) float64 {
+	return math.Log(qualified * min(math.Sqrt(2*math.Pi*share*(1-share)/float64(flows)), 1))
+}
+
+// outcome is a level that a way may have.
+type outcome struct{ level, chance float64 }
+
+// maxOutcomes bounds the uncertain faults that count on one way.
+const maxOutcomes = 4
+
+// outcomes returns the level of a way under the faults that it crosses for certain, and
+// then those under each that it may cross. Two uncertain ones at once are too rare to count.
+func (s *search) outcomes(buffer *[maxOutcomes]outcome, way []crossing) []outcome {
+	const leastChance = 0.01
+	list := append(buffer[:0], outcome{chance: 1})
+	if s.count == 0 {
+		return list
+	}
+	for _, c := range way {
+		f := s.faults[c.part]
+		if f == nil || f.side&c.side == 0 {
+			continue
+		}
+		chance := float64(c.chance) * f.share
+		switch {
+		case chance == 1:
+			list[0].level = s.combine(list[0].level, f.level)
+		case len(list) < maxOutcomes:
+			list = append(list, outcome{f.level, chance})
+			list[0].chance = max(list[0].chance-chance, leastChance)
+		}
+	}
+	for i := 1; i < len(list); i++ {
+		list[i].level = s.combine(list[0].level, list[i].level)
+	}
+	return list
+}
+
+// levels returns what the faults do to a flow's ways for certain, and whether they may do more.
+func (s *search) levels(f *flow) (out, back float64, uncertain bool) {
+	var buffers [2][maxOutcomes]outcome
+	outs, backs := s.outcomes(&buffers[0], f.ways[0]), s.outcomes(&buffers[1], f.ways[1])
+	return outs[0].level, backs[0].level, len(outs)+len(backs) > 2
+}
+
+// touches reports whether a flow crosses a fault, or may.
+func (s *search) touches(f *flow) bool {
+	out, back, uncertain := s.levels(f)
+	return out > 0 || back > 0 || uncertain
+}
+
+func (s *search) fit(f *flow) [2]float64 {
+	var buffers [2][maxOutcomes]outcome
+	backs := s.outcomes(&buffers[1], f.ways[1])
+	all, alone := 0.0, 0.0
+	for _, out := range s.outcomes(&buffers[0], f.ways[0]) {
+		for _, back := range backs {
+			p, q := s.likelihood(f, out.level, back.level)
+			all += out.chance * back.chance * p
+			alone += out.chance * back.chance * q
+		}
+	}
+	return [2]float64{logOf(all), logOf(alone)}
+}
+
+func logOf(likelihood float64) float64 {
+	if likelihood == 1 {
+		return 0
+	}
+	return math.Log(likelihood + math.SmallestNonzeroFloat64)
+}
+
+// sides returns the sides of a part that flows can tell apart. Most parts are crossed
+// in both directions by every flow, unless only one way of a flow counts.
+func (s *Study) sides(part int32, oneWay bool) []Side {
+	switch s.parts[part].Kind {
+	case Cable:
+		return []Side{Both, Forward, Reverse}
+	case Port, WholeHost, Pair, Uplink, Bundle:
+		if oneWay && !s.within {
+			return []Side{Both, Forward, Reverse}
+		}
+	case Core, Switch, Tier, Rail, RailPair, Fabric:
+	}
+	return []Side{Both}
+}

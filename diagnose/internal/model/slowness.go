@@ -1,0 +1,266 @@
+package model
+
+import (
+	"math"
+	"slices"
+
+	"linktest/results"
+)
+
+// slowness is the symptom of taking longer. Its level is the seconds that a fault adds to a message.
+type slowness struct{ *Study }
+
+// combine: large messages go at the rate of the worst part, and the delays of small ones add up.
+func (s slowness) combine(a, b float64) float64 {
+	if s.bulk() {
+		return max(a, b)
+	}
+	return a + b
+}
+
+func (s slowness) predict(f *flow, out, back float64) float64 {
+	out, back = s.combine(out, f.older), s.combine(back, f.older)
+	switch {
+	case s.sweep.Kernel.Streams():
+		return f.base + out
+	case s.sweep.Kernel == results.Bidirectional:
+		return f.base + max(out, back)
+	}
+	return f.base + (out+back)/2
+}
+
+// predicted returns a flow's time under the faults that it crosses for certain.
+func (s *search) predicted(f *flow) float64 {
+	out, back, _ := s.levels(f)
+	return slowness{s.Study}.predict(f, out, back)
+}
+
+func (s slowness) likelihood(f *flow, out, back float64) (all, alone float64) {
+	predicted := s.predict(f, out, back)
+	// A disturbance spreads a time over about a factor of e, and noise over much less.
+	height := s.Noise * math.Sqrt(2*math.Pi)
+	tail, tailAlone := disturbed*height, s.disturbedAlone*height
+	if predicted > f.expected()*(1+s.Threshold) {
+		tail, tailAlone = max(tail, erratic), max(tailAlone, erratic)
+	}
+	alone = 1
+	for i := range f.retests {
+		alone *= s.density(f.residual(&f.retests[i], predicted), tailAlone)
+	}
+	if f.sweep.time == 0 || f.congested && f.sweep.time >= predicted {
+		return alone, alone
+	}
+	return alone * s.density(f.residual(&f.sweep, predicted), tail), alone
+}
+
+// density is normal noise, with a flat tail of disturbances on the slow side. Nothing
+// makes a path faster than its worst part, so the fast side has only a floor for freaks.
+func (s slowness) density(residual, tail float64) float64 {
+	const freak = 1e-6
+	z, normal := residual/s.Noise, 0.0
+	if math.Abs(z) < 2*outlier {
+		normal = math.Exp(-z * z / 2)
+	}
+	if residual < 0 {
+		return max(normal, freak)
+	}
+	return tail + (1-min(tail, 1))*normal
+}
+
+func (s slowness) propose(x *search, part int32) []fault {
+	visits := s.visits[part]
+	if len(visits) == 1 && len(s.flows[visits[0].flow].retests) == 0 {
+		return nil // one measurement may always have been disturbed
+	}
+	var faults []fault
+	// A fault at half the threshold, on one way of a flow, slows it by a quarter of that.
+	least := math.Log1p(s.Threshold / 4)
+	forward, reverse := s.bounds[part][0].slowdown, s.bounds[part][1].slowdown
+	for _, side := range s.sides(part, s.sweep.Kernel.Streams()) {
+		cleared := side&Forward != 0 && forward < least || side&Reverse != 0 && reverse < least
+		if !cleared && s.parts[part].Kind != Fabric {
+			faults = append(faults, s.proposeWhole(x, part, side)...)
+		}
+	}
+	if s.isWide(s.parts[part]) && !x.plainOnly {
+		faults = append(faults, s.proposePartial(x, part)...)
+	}
+	return faults
+}
+
+// proposeWhole sets the level by the fastest flows through the part: one that is fast with anyone is not slow.
+func (s slowness) proposeWhole(x *search, part int32, side Side) []fault {
+	nearest := s.FastestTime()
+	var factors []float64
+	informative := false
+	for _, v := range s.visits[part] {
+		f, crossed := &s.flows[v.flow], v.sure&side&s.timedWays()
+		if crossed == 0 {
+			continue
+		}
+		informative = informative || f.informative()
+		add := func(m *measurement) {
+			factors = append(factors, math.Log1p(max(s.levelFor(x, f, crossed, m.time)/nearest, -0.5)))
+		}
+		if f.sweep.time > 0 {
+			add(&f.sweep)
+		}
+		for i := range f.retests {
+			add(&f.retests[i])
+		}
+	}
+	if !informative {
+		return nil
+	}
+	// The very fastest may be a freak, so the cluster of the next is tried too.
+	lowest := slices.Index(factors, slices.Min(factors))
+	modes := []float64{climb(factors, factors[lowest], s.Noise)}
+	if others := slices.Delete(factors, lowest, lowest+1); len(others) > 1 && slices.Min(others) > modes[0] {
+		modes = append(modes, lowestMode(others, s.Noise))
+	}
+	var faults []fault
+	for _, mode := range modes {
+		if mode > math.Log1p(s.Threshold/2) {
+			faults = append(faults, fault{part: part, side: side, level: nearest * math.Expm1(mode), share: 1})
+		}
+	}
+	return faults
+}
+
+// levelFor returns the level of a further fault on some ways of a flow that would make it take so long.
+func (s slowness) levelFor(x *search, f *flow, crossed Side, seconds float64) float64 {
+	out, back, _ := x.levels(f)
+	out, back = s.combine(out, f.older), s.combine(back, f.older)
+	level, others := seconds-f.base, (out+back)/2
+	switch {
+	case s.sweep.Kernel.Streams():
+		others = out
+	case s.sweep.Kernel == results.Bidirectional:
+		others = max(out, back)
+	case crossed&wayBack == 0:
+		level, others = 2*level-back, out
+	case crossed&wayOut == 0:
+		level, others = 2*level-out, back
+	}
+	if s.bulk() {
+		return level
+	}
+	return level - others
+}
+
+// proposePartial supposes that the unexplained slow flows through a wide part cross one bad cable of it.
+func (s slowness) proposePartial(x *search, part int32) []fault {
+	const minFlows, minShare, maxShare = 2, 0.005, 0.9
+	var levels []float64
+	measured, informative := 0, 0
+	for _, v := range s.visits[part] {
+		f := &s.flows[v.flow]
+		measured += count(f.measured())
+		if !f.informative() {
+			continue
+		}
+		informative++
+		if m := f.best(); x.fits[v.flow][0] < math.Log(erratic)+1 && f.residual(m, x.predicted(f)) > s.bar*2/3 {
+			levels = append(levels, s.levelFor(x, f, Both, m.time))
+		}
+	}
+	if len(levels) < minFlows {
+		return nil
+	}
+	level := Median(levels)
+	var faults []fault
+	for _, among := range slices.Compact([]int{informative, measured}) {
+		share := min(max(float64(len(levels))/float64(among), minShare), maxShare)
+		doubt := doubtOfShare(share, among)
+		f := fault{part: part, side: Both, level: level, share: share, doubt: doubt, cost: -float64(len(levels)) * math.Log(share)}
+		faults = append(faults, f)
+		if s.sweep.Kernel == results.Semidirectional {
+			// Most such flows cross the cable on one of their two ways.
+			f.level, f.share = 2*level, 1-math.Sqrt(1-share)
+			faults = append(faults, f)
+		}
+	}
+	return faults
+}
+
+func (s slowness) matters(f *fault) bool { return f.level >= s.Threshold*s.FastestTime() }
+
+func (s slowness) describe(x *search, c *Culprit) {
+	var expected, older, fastest, ratios []float64
+	others := math.Inf(1) // the least that other faults do to its flows
+	for _, i := range c.flows {
+		f := &s.flows[i]
+		m := f.best()
+		if m == nil {
+			continue
+		}
+		expected, older = append(expected, f.expected()), append(older, f.older)
+		fastest, ratios = append(fastest, m.fastest/f.expected()), append(ratios, m.time/f.expected())
+		c.Shared = c.Shared || m.shared
+		out, back, _ := x.levels(f)
+		others = min(others, s.combine(min(out, back), f.older))
+	}
+	c.Expected = Median(expected)
+	c.Measured = c.Expected - Median(older) + s.combine(Median(older), c.fault.level)
+	extra := c.Measured - c.Expected
+	// If its fastest samples are about normal, its rate is not what is wrong.
+	c.Erratic = Median(fastest) < 1+(Median(ratios)-1)/3
+	c.Steady = s.isSteady(x, c)
+	c.holdToRetests(x, func(f *flow, m *measurement) bool {
+		return f.residual(m, x.predicted(f)) > s.bar/2
+	})
+	// Behind another fault, only what it adds to that counts.
+	own, without := s.combine(others, c.fault.level)-others, c.Expected-Median(older)+others
+	c.streams = s.testStreams(c.flows, c.fault.part, others+own/2)
+	c.Sending, c.Receiving = c.streams.fastest[0], c.streams.fastest[1]
+	c.LongerPath = c.streams.isFast() && s.hasYardstick(c)
+	c.FullBandwidth = s.bulk() && c.LongerPath && !c.Shared
+	if c.Side == Both && (c.Kind == Port || c.Kind == Pair) {
+		// One retest each way is noisy, so the difference must be a good part of the fault.
+		c.Side = c.streams.side(1 + max(s.Threshold, extra/c.Expected/2))
+	}
+	switch {
+	case !(own >= max(s.Threshold, math.Expm1(2*s.scatter))*without):
+		c.Status = Minor
+	case own < s.hopsIn(c)*s.HopTime(c.Expected) && !c.streams.isSlow(s.needed):
+		c.Status = Distant
+	case c.Status == Suspected && c.Retests == 0 && s.cannotBeLoad(c):
+		c.Status = Found
+	}
+}
+
+// isSteady reports whether most retests through a culprit were at times as fast as its level predicts, and no faster.
+func (s slowness) isSteady(x *search, c *Culprit) bool {
+	x.set(c.fault.part, c.fault)
+	defer x.withdraw(c.fault)
+	balance := 0
+	for _, i := range c.flows {
+		f := &s.flows[i]
+		for _, m := range f.retests {
+			balance += 2*count(math.Abs(math.Log(m.fastest/x.predicted(f))) < s.bar) - 1
+		}
+	}
+	return balance >= 0
+}
+
+// hopsIn returns how many switches, each with its fibre, may be hidden in a culprit's part.
+func (s slowness) hopsIn(c *Culprit) float64 {
+	switch {
+	case s.within:
+		return 0
+	case c.Kind == Cable || c.Kind == Switch && !s.isWide(c.Part):
+		return 1
+	case !c.IsEndpoint():
+		return hiddenHops
+	case c.Kind == Port && (c.couldBeUplink() || !s.Layout.Knows(c.A)):
+		return hiddenHops
+	}
+	return 0
+}
+
+// cannotBeLoad reports whether a sweep is enough to show a fault: pairs of one step do not meet in a port, nor with small messages.
+func (s slowness) cannotBeLoad(c *Culprit) bool {
+	leaf := c.Kind == Switch && !s.isWide(c.Part)
+	unloaded := c.IsEndpoint() || leaf || s.Run.Settings.Serial || !s.bulk()
+	return unloaded && len(c.flows) > 1 && c.Kind != Pair
+}

@@ -1,0 +1,93 @@
+package model
+
+import (
+	"math"
+	"slices"
+)
+
+// Hops and fibre delay each message of a ping-pong, and only the first of a stream. So
+// one-way retests tell a slow link from a long one, and a sending fault from a receiving one.
+
+// fitStreams finds the time of a message in a stream between sound hosts.
+func (s *Study) fitStreams() {
+	var times []float64
+	for _, i := range s.streamed {
+		for _, m := range slices.Concat(s.flows[i].streams[:]...) {
+			times = append(times, math.Log(m.time))
+		}
+	}
+	if len(times) > 0 {
+		s.streamTime = math.Exp(lowestMode(times, s.Noise))
+	}
+}
+
+// streamTest is what the one-way retests of some flows show.
+type streamTest struct {
+	fastest [2]float64 // by direction; 0 if there is none
+	slow    [2]int     // by direction: how many were slow, or -1 once one was fast
+}
+
+// testStreams sums up the one-way retests of some flows, in the directions of a part, or as they are if that is -1.
+// A stream is slow if it takes these extra seconds, and more than noise.
+func (s *Study) testStreams(flows []int32, part int32, extra float64) streamTest {
+	var t streamTest
+	for _, i := range flows {
+		f := &s.flows[i]
+		for way, streams := range f.streams {
+			d, crosses := f.direction(way, part)
+			if !crosses {
+				continue
+			}
+			for _, m := range streams {
+				if t.fastest[d] == 0 || m.time < t.fastest[d] {
+					t.fastest[d] = m.time
+				}
+				if m.time-m.slack < max((s.streamTime+f.older)*math.Exp(s.bar*2/3), s.streamTime+extra) {
+					t.slow[d] = -1
+				} else if t.slow[d] >= 0 {
+					t.slow[d]++
+				}
+			}
+		}
+	}
+	return t
+}
+
+// direction returns in which direction a way of a flow crosses a part. For a part that has none, it is the way itself.
+func (f *flow) direction(way int, part int32) (d int, crosses bool) {
+	i := slices.IndexFunc(f.ways[way], func(c crossing) bool { return c.part == part })
+	switch {
+	case part < 0 || i >= 0 && f.ways[way][i].side == Both:
+		return way, true
+	case i < 0:
+		return 0, false
+	}
+	return count(f.ways[way][i].side == Reverse), true
+}
+
+// isSlow reports whether in some direction so many streams were slow, and none fast.
+func (t streamTest) isSlow(needed int) bool { return max(t.slow[0], t.slow[1]) >= needed }
+
+// isFast reports whether there are streams, and a fast one in each direction that has any.
+func (t streamTest) isFast() bool {
+	return max(t.slow[0], t.slow[1]) <= 0 && min(t.slow[0], t.slow[1]) < 0
+}
+
+// side returns the direction in which streams are slower than in the other by a factor, or Both.
+func (t streamTest) side(factor float64) Side {
+	switch {
+	case t.fastest[0] == 0 || t.fastest[1] == 0:
+	case t.fastest[0] > t.fastest[1]*factor:
+		return Forward
+	case t.fastest[1] > t.fastest[0]*factor:
+		return Reverse
+	}
+	return Both
+}
+
+// hasYardstick reports whether a flow that avoids a culprit was streamed too.
+func (s *Study) hasYardstick(c *Culprit) bool {
+	return slices.ContainsFunc(s.streamed, func(i int32) bool {
+		return !slices.Contains(c.flows, i) && !s.slow.isRaised(&s.flows[i])
+	})
+}

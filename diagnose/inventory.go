@@ -19,7 +19,8 @@ var (
 	inventoryRemedies = map[inventory.Aspect]string{
 		inventory.Down: "Check the port's cable, switch port and driver. If the host is meant to lack it, " +
 			"give --exclude-device or declare a class for such hosts.",
-		inventory.PCIe: "Reseat the card and its riser, check the slot's settings in the BIOS, and compare `lspci -vv` with a good host.",
+		inventory.PCIe: "Reseat the card and its riser, check the slot's settings in the BIOS, " +
+			"and compare `lspci -vv` with a good host.",
 		inventory.Rate: "Reseat or replace the cable, and check the speed that the switch port is set to.",
 	}
 )
@@ -48,16 +49,19 @@ func (c *checker) checkInventory() {
 			}
 		}
 		for _, odd := range group.Warnings() {
-			c.warnOfConfig(odd, index, "Make the host like the others, or declare a class for hosts that are meant to differ.")
+			c.warnOfConfig(odd, index, "Make the host like the others, "+
+				"or declare a class for hosts that are meant to differ.")
 		}
 		for _, odd := range group.Throttled() {
-			c.warnOfConfig(odd, index, "Check that the card is in a slot of its full width and speed, and the slot's settings in the BIOS.")
+			c.warnOfConfig(odd, index, "Check that the card is in a slot of its full width and speed, "+
+				"and the slot's settings in the BIOS.")
 		}
 	}
 	if untested := inventory.Untested(described); len(untested) > 0 {
-		f := Finding{Kind: KindConfig, Severity: Note, ID: "config:untested", Sweep: results.Unknown, Summary: untested[0],
-			Remedy: "The verdict says nothing of these ports. --mode auto --rails tests each port of the fastest fabric, " +
-				"and --device any other."}
+		f := Finding{Kind: KindConfig, Severity: Note, ID: "config:untested", Sweep: results.Unknown,
+			Summary: untested[0],
+			Remedy: "The verdict says nothing of these ports. " +
+				"--mode auto --rails tests each port of the fastest fabric, and --device any other."}
 		for _, sentence := range untested[1:] {
 			f.Evidence = append(f.Evidence, sentence+".")
 		}
@@ -93,7 +97,8 @@ func (c *checker) checkOddHost(host *results.Host, number int32, differences []i
 		return
 	}
 	f := Finding{Kind: KindHost, Severity: Fault, ID: "host:" + host.Name, Sweep: results.Unknown,
-		Cause: inventoryCauses[faults[0].Aspect], Summary: host.Name + ": " + faults[0].Text, Remedy: inventoryRemedies[faults[0].Aspect]}
+		Cause: inventoryCauses[faults[0].Aspect], Summary: host.Name + ": " + faults[0].Text,
+		Remedy: inventoryRemedies[faults[0].Aspect]}
 	for i, d := range faults {
 		if i > 0 {
 			f.Evidence = append(f.Evidence, "Also: "+d.Text+".")
@@ -141,7 +146,8 @@ func (u usage) has(d inventory.Difference) bool {
 	return d.Port != "" && slices.Contains(u.names, d.Port) || d.GPU != "" && slices.Contains(u.names, d.GPU)
 }
 
-// portsInFinding returns what a host's ranks used in a finding's sweep, or in any if it has none, and all that lies below.
+// portsInFinding returns what a host's ranks used in a finding's sweep, or in any if it has none, and all that
+// lies below.
 // Idle says that a rank had no device. If a library chose, any adapter may have been used.
 func (c *checker) portsInFinding(f *Finding, host *results.Host, number int32) (used usage, idle bool) {
 	for i, sweep := range c.Run.Sweeps {
@@ -175,7 +181,8 @@ func (c *checker) warnOfConfig(odd *inventory.Odd, index map[string]int32, remed
 	}
 	for hosts := range slices.Chunk(odd.Hosts, each) {
 		f := Finding{Kind: KindConfig, Severity: Note, ID: "config:" + fold(hosts), Sweep: results.Unknown,
-			Cause: inventoryCauses[odd.Differences[0].Aspect], Summary: fold(hosts) + ": " + odd.Differences[0].Text, Remedy: remedy}
+			Cause: inventoryCauses[odd.Differences[0].Aspect], Summary: fold(hosts) + ": " + odd.Differences[0].Text,
+			Remedy: remedy}
 		for _, d := range odd.Differences[1:] {
 			f.Evidence = append(f.Evidence, "Also: "+d.Text+".")
 		}

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -122,5 +123,29 @@ func TestTheCulpritsSwitchPortIsFoundByGUID(t *testing.T) {
 	want := Plug{Host: "n04", Port: "mlx5_0:1", Switch: "leaf", SwitchPort: 14, SwitchGUID: 0x2000aa, Speed: "4xHDR"}
 	if got := checked(t, run, Options{}).Plugs; len(got) != 1 || got[0] != want {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestBothEndsOfACableAreLookedUp(t *testing.T) {
+	run := describedRun(func(*described.Machine) {})
+	run.Topology = `Switch 40 "S-00000000002000aa" # "leaf" base port 0 lid 1 lmc 0
+[21] "S-00000000002000bb"[4] # "spine" lid 2 4xHDR
+[22] "S-00000000002000bb"[5] # "spine" lid 2 4xHDR
+Switch 40 "S-00000000002000bb" # "spine" base port 0 lid 2 lmc 0
+[4] "S-00000000002000aa"[21] # "leaf" lid 1 4xHDR
+[5] "S-00000000002000aa"[22] # "leaf" lid 1 4xHDR
+`
+	for i, host := range run.Hosts {
+		run.Topology += fmt.Sprintf("Ca 1 \"H-%[1]d\" # \"%[2]s HCA-1\"\n[1](%[1]d) \"S-00000000002000aa\"[%[1]d] # lid 1%[1]d\n", i+1, host.Name)
+	}
+	c := checkerWith(t, run, Options{})
+	c.add(Finding{Kind: KindCable, Severity: Fault, ID: "cable:leaf:21,spine:4", Ports: []string{"leaf:21", "spine:4"}})
+	c.checkInventory()
+	want := []Plug{
+		{Switch: "leaf", SwitchPort: 21, SwitchGUID: 0x2000aa, Speed: "4xHDR"},
+		{Switch: "spine", SwitchPort: 4, SwitchGUID: 0x2000bb, Speed: "4xHDR"},
+	}
+	if !slices.Equal(c.result.Plugs, want) {
+		t.Errorf("got %+v", c.result.Plugs)
 	}
 }

@@ -65,7 +65,8 @@ func (c *checker) findPlugs(hosts []results.Host) {
 	for _, s := range c.topology.Switches {
 		for _, link := range s.Links {
 			if ports[fmt.Sprint(s.Name, ":", link.Port)] {
-				c.result.Plugs = append(c.result.Plugs, Plug{Switch: s.Name, SwitchPort: link.Port, SwitchGUID: s.GUID, Speed: link.Speed})
+				c.result.Plugs = append(c.result.Plugs,
+					Plug{Switch: s.Name, SwitchPort: link.Port, SwitchGUID: s.GUID, Speed: link.Speed})
 			}
 		}
 	}

@@ -57,11 +57,17 @@ func (p *Port) Adapter() bool { return p.Type == "rdma" }
 
 // PortDetail is what a port does not share with the same port of like hosts.
 type PortDetail struct {
-	GUID      string            `cbor:",omitempty"` // or the MAC address of an Ethernet interface
-	LID       int               `cbor:",omitempty"`
-	Addresses []netip.Prefix    `cbor:",omitempty"` // with their masks; link-local ones of IPv6 only if there is no other
-	Counters  map[string]uint64 `cbor:",omitempty"` // of the link's errors, those that were not zero; see HostSample for their rise
-	Untested  string            `cbor:",omitempty"` // why the run did not use an adapter's port that was up, or an interface
+	GUID string `cbor:",omitempty"` // or the MAC address of an Ethernet interface
+	LID  int    `cbor:",omitempty"`
+
+	// Addresses have their masks. Link-local ones of IPv6 are listed only if there is no other.
+	Addresses []netip.Prefix `cbor:",omitempty"`
+
+	// Counters are those of the link's errors that were not zero. A HostSample has their rise.
+	Counters map[string]uint64 `cbor:",omitempty"`
+
+	// Untested says why the run did not use an adapter's port that was up, or an interface.
+	Untested string `cbor:",omitempty"`
 }
 
 // GPU is a graphics processor or accelerator.

@@ -123,7 +123,8 @@ func describePort(p *results.Port, detail *results.PortDetail) port {
 	return port{
 		Name: p.Name, Type: p.Type, Up: p.Up, State: inventory.State(p), LinkLayer: known(p.LinkLayer, ""),
 		Rate: known(p.Rate, 0), Link: known(p.Link, ""), MTU: known(p.MTU, 0),
-		Addresses: append([]netip.Prefix{}, detail.Addresses...), GUID: known(detail.GUID, ""), LID: known(detail.LID, 0),
+		Addresses: append([]netip.Prefix{}, detail.Addresses...), GUID: known(detail.GUID, ""),
+		LID:    known(detail.LID, 0),
 		Subnet: known(p.Subnet, ""), Lower: p.Lower, Interfaces: p.Interfaces,
 		Board: known(p.Board, ""), Firmware: known(p.Firmware, ""), GPU: known(p.GPU, ""),
 		Errors: detail.Counters, Untested: detail.Untested,
@@ -133,9 +134,11 @@ func describePort(p *results.Port, detail *results.PortDetail) port {
 
 func describeDevice(model, driver string, numa int, path results.PCIePath) pciDevice {
 	link := func(l results.PCIeLink) pcieLink {
-		return pcieLink{known(l.Address, ""), known(l.Width, 0), known(l.MaxWidth, 0), known(l.Speed, 0), known(l.MaxSpeed, 0)}
+		return pcieLink{known(l.Address, ""), known(l.Width, 0), known(l.MaxWidth, 0), known(l.Speed, 0),
+			known(l.MaxSpeed, 0)}
 	}
-	d := pciDevice{Model: known(model, ""), Driver: known(driver, ""), NUMA: known(numa, results.Unknown), pcieLink: link(path.Device())}
+	d := pciDevice{Model: known(model, ""), Driver: known(driver, ""), NUMA: known(numa, results.Unknown),
+		pcieLink: link(path.Device())}
 	for i := range len(path) - 1 {
 		d.Bridges = append(d.Bridges, link(path[i]))
 	}

@@ -93,7 +93,9 @@ var portProperties = []property{
 	{"firmware", Other, func(p *results.Port, _ *results.PortDetail) reading {
 		return reading{text: p.Firmware, like: p.Model + p.Board}
 	}},
-	{"driver", Other, func(p *results.Port, _ *results.PortDetail) reading { return reading{text: p.Driver, like: p.Model} }},
+	{"driver", Other, func(p *results.Port, _ *results.PortDetail) reading {
+		return reading{text: p.Driver, like: p.Model}
+	}},
 }
 
 // leastOnPath returns the least figure of the links on a path, the device's own among equals.
@@ -124,16 +126,25 @@ func (g *Group) findDifferences() {
 		}
 	}
 	g.compareGPUs()
-	g.compare(Difference{Aspect: Other, what: "kernel"}, func(v *Variant) reading { return reading{text: v.Hosts[0].Kernel} })
-	g.compare(Difference{Aspect: Other, what: "governor"}, func(v *Variant) reading { return reading{text: v.Hosts[0].Governor} })
+	g.compare(Difference{Aspect: Other, what: "kernel"}, func(v *Variant) reading {
+		return reading{text: v.Hosts[0].Kernel}
+	})
+	g.compare(Difference{Aspect: Other, what: "governor"}, func(v *Variant) reading {
+		return reading{text: v.Hosts[0].Governor}
+	})
 	for _, v := range g.Variants {
 		all := slices.Clone(v.Differences)
-		v.Differences = slices.DeleteFunc(v.Differences, func(d Difference) bool { return slices.ContainsFunc(all, d.follows) })
-		slices.SortStableFunc(v.Differences, func(a, b Difference) int { return cmp.Or(faultsFirst(a, b), int(a.Aspect-b.Aspect)) })
+		v.Differences = slices.DeleteFunc(v.Differences, func(d Difference) bool {
+			return slices.ContainsFunc(all, d.follows)
+		})
+		slices.SortStableFunc(v.Differences, func(a, b Difference) int {
+			return cmp.Or(faultsFirst(a, b), int(a.Aspect-b.Aspect))
+		})
 	}
 }
 
-// follows reports whether a difference only repeats another: an interface's that of its adapter, or a bond's that of a member.
+// follows reports whether a difference only repeats another: an interface's that of its adapter, or a bond's that
+// of a member.
 func (d Difference) follows(cause Difference) bool {
 	if d.slot == nil || cause.slot == nil || d.Fault && !cause.Fault {
 		return false

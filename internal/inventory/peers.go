@@ -78,7 +78,8 @@ func comparedDetails(host *results.Host) string {
 	return string(text)
 }
 
-// mask returns that of an interface's first address, of IPv4 if it has one. Further addresses come and go with services.
+// mask returns that of an interface's first address, of IPv4 if it has one. Further addresses come and go with
+// services.
 func mask(detail *results.PortDetail) string {
 	for _, address := range detail.Addresses {
 		if address.Addr().Is4() {

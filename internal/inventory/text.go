@@ -78,7 +78,8 @@ func gpuSummary(gpus []results.GPU) string {
 
 // writePorts leaves out the columns that no port fills. Addresses are shown for a single host, and else their masks.
 func writePorts(out io.Writer, host *results.Host, single bool) {
-	head := []string{"PORT", "LINK", "STATE", "RATE", "MTU", "ADDRESS", "ON", "PCI", "PCIE", "NUMA", "GPU", "FIRMWARE", "DRIVER", "GUID"}
+	head := []string{"PORT", "LINK", "STATE", "RATE", "MTU", "ADDRESS", "ON", "PCI", "PCIE", "NUMA", "GPU", "FIRMWARE",
+		"DRIVER", "GUID"}
 	var rows [][]string
 	for i := range host.Ports {
 		if host.Ports[i].Type != "loopback" {

@@ -18,7 +18,8 @@ func (g *Group) Throttled() []*Odd {
 			link := port.PCIe.Device()
 			belowBest := link.Width < link.MaxWidth || link.Speed < link.MaxSpeed
 			if carries := capacity(link); port.Adapter() && belowBest && carries > 0 && carries < port.Rate {
-				text := fmt.Sprintf("PCIe (%s) holds %s to %s of its %s", Link(link), port.Name, Gigabits(carries), Gigabits(port.Rate))
+				text := fmt.Sprintf("PCIe (%s) holds %s to %s of its %s", Link(link), port.Name, Gigabits(carries),
+					Gigabits(port.Rate))
 				limits = append(limits, Difference{Aspect: PCIe, Port: port.Name, Text: text})
 			}
 		}

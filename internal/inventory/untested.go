@@ -44,7 +44,8 @@ func Untested(hosts []results.Host) []string {
 	}
 	sentences := []string{fmt.Sprintf("not tested: %d of %s", untested, units.Count(active, "active port"))}
 	for _, g := range groups {
-		sentences = append(sentences, fmt.Sprintf("%s on %s: %s", strings.Join(sortedNames(g.ports), ", "), fold(g.hosts), g.why))
+		sentences = append(sentences, fmt.Sprintf("%s on %s: %s", strings.Join(sortedNames(g.ports), ", "),
+			fold(g.hosts), g.why))
 	}
 	return sentences
 }

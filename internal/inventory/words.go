@@ -66,4 +66,3 @@ func Labelled(label, value string) string {
 	}
 	return label + " " + value
 }
-

@@ -70,7 +70,8 @@ const (
 
 // subnetManagementDevices names the RDMA devices of the type SMI, which sysfs does not show.
 var subnetManagementDevices = sync.OnceValue(func() []string {
-	request := nl.NewNetlinkRequest(nl.RDMA_NL_NLDEV<<nl.RDMA_NL_GET_CLIENT_SHIFT|nl.RDMA_NLDEV_CMD_GET, unix.NLM_F_DUMP)
+	const getDevices = nl.RDMA_NL_NLDEV<<nl.RDMA_NL_GET_CLIENT_SHIFT | nl.RDMA_NLDEV_CMD_GET
+	request := nl.NewNetlinkRequest(getDevices, unix.NLM_F_DUMP)
 	messages, _ := request.Execute(unix.NETLINK_RDMA, 0)
 	return smiAmong(messages)
 })

@@ -101,8 +101,10 @@ func BondedRoCE(number int) *Machine {
 	first := m.function("97:01.0/98:00.0", 1, connectX6)
 	m.ethernet("ens1f0", first, 100, -1)
 	m.ethernet("ens1f1", m.function("97:01.0/98:00.1", 1, connectX6), 100, -1)
-	m.addLink(machine.Link{Name: "bond0", Kind: "bond", MTU: 9000, Lower: []string{"ens1f0", "ens1f1"}, Addresses: m.subnet(1)})
-	m.addLink(machine.Link{Name: "bond0.100", Kind: "vlan", MTU: 9000, Lower: []string{"bond0"}, Addresses: m.subnet(100)})
+	m.addLink(machine.Link{Name: "bond0", Kind: "bond", MTU: 9000, Lower: []string{"ens1f0", "ens1f1"},
+		Addresses: m.subnet(1)})
+	m.addLink(machine.Link{Name: "bond0.100", Kind: "vlan", MTU: 9000, Lower: []string{"bond0"},
+		Addresses: m.subnet(100)})
 	m.Set("class/net/bond0/speed", 200000).Set("class/net/bond0.100/speed", 200000)
 	m.roce("mlx5_bond_0", first, edr, "bond0", "bond0.100")
 	return m

@@ -160,7 +160,8 @@ func (m *Machine) adapter(name, device, linkLayer, rate string) (port, guid stri
 	guid = fmt.Sprintf("a088:c203:%04x:%04x", m.number, m.ports)
 	m.Set(entry+"/fw_ver", "28.39.3560").Set(entry+"/board_id", "MT_0000000838").Set(entry+"/node_guid", guid)
 	port = entry + "/ports/1/"
-	m.Set(port+"state", "4: ACTIVE").Set(port+"phys_state", "5: LinkUp").Set(port+"link_layer", linkLayer).Set(port+"rate", rate)
+	m.Set(port+"state", "4: ACTIVE").Set(port+"phys_state", "5: LinkUp")
+	m.Set(port+"link_layer", linkLayer).Set(port+"rate", rate)
 	m.Set(port+"gids/0", "fe80:0000:0000:0000:"+guid).Set(port+"counters/symbol_error", 0)
 	return port, guid
 }
@@ -169,7 +170,8 @@ func (m *Machine) adapter(name, device, linkLayer, rate string) (port, guid stri
 func (m *Machine) infiniBand(name, device, rate string) (port, guid string) {
 	const lidsPerHost = 16
 	port, guid = m.adapter(name, device, "InfiniBand", rate)
-	m.Set(port+"lid", fmt.Sprintf("%#x", m.number*lidsPerHost+m.ports)).Set(port+"sm_lid", "0x1").Set(port+"pkeys/0", "0xffff")
+	m.Set(port+"lid", fmt.Sprintf("%#x", m.number*lidsPerHost+m.ports))
+	m.Set(port+"sm_lid", "0x1").Set(port+"pkeys/0", "0xffff")
 	return port, guid
 }
 

@@ -52,7 +52,8 @@ func Usable(sys fs.FS, adapters, wanted []string) ([]Port, error) {
 	case len(active) == 0 && len(wanted) > 0:
 		return nil, fmt.Errorf("%s is not an active port: %s", strings.Join(wanted, " or "), strings.Join(seen, ", "))
 	case len(active) == 0:
-		return nil, fmt.Errorf("no port is active: %s; check the cable and the subnet manager", strings.Join(seen, ", "))
+		return nil, fmt.Errorf("no port is active: %s; check the cable and the subnet manager",
+			strings.Join(seen, ", "))
 	}
 	return active, nil
 }

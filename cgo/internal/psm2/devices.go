@@ -21,7 +21,9 @@ func devices(o contract.Options) ([]contract.Device, error) {
 
 // activeUnits lists the Omni-Path adapters whose port is up: all, or those that are wanted.
 func activeUnits(sys fs.FS, wanted []string) ([]contract.Device, error) {
-	units := slices.DeleteFunc(machine.RDMAAdapters(sys), func(name string) bool { return !strings.HasPrefix(name, "hfi1_") })
+	units := slices.DeleteFunc(machine.RDMAAdapters(sys), func(name string) bool {
+		return !strings.HasPrefix(name, "hfi1_")
+	})
 	ports, err := hca.Usable(sys, units, wanted)
 	var list []contract.Device
 	for _, port := range ports {

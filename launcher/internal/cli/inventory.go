@@ -71,7 +71,8 @@ func storedInventory(path string) (*results.Run, error) {
 	return run, nil
 }
 
-// liveInventory also names the nodes that did not answer. Started by srun or mpirun, each process describes its own host.
+// liveInventory also names the nodes that did not answer. Started by srun or mpirun, each process describes its
+// own host.
 func liveInventory(cmd *cobra.Command) (hosts []results.Host, silent []string, err error) {
 	onlyTask := os.Getenv("SLURM_STEP_ID") != "" && os.Getenv("SLURM_TASK_PID") == strconv.Itoa(os.Getpid())
 	if task.FromEnv() == nil && !onlyTask {

@@ -52,7 +52,8 @@ func (c *Coordinator) setUp() error {
 	for _, note := range append(notes, inventory.Untested(c.run.Hosts)...) {
 		c.Observer.Note("%s", note)
 	}
-	setup := protocol.Setup{Ranks: len(c.run.Ranks), Options: Options(p), Timeout: p.Timeout, Chosen: len(p.Interfaces) > 0}
+	setup := protocol.Setup{Ranks: len(c.run.Ranks), Options: Options(p), Timeout: p.Timeout,
+		Chosen: len(p.Interfaces) > 0}
 	setup.Checked = p.CheckBuffers
 	var planned []plan.Lane
 	for _, l := range lanes {
@@ -116,19 +117,22 @@ func (c *Coordinator) admit(l place.Lane, numbers []int32, networks []place.Netw
 		return nil
 	}
 	if missing := slices.Index(c.addresses, ""); missing >= 0 {
-		return exit.With(exit.Fault, fmt.Errorf("mode %s cannot start without %s; leave that node out, or choose another mode", l.Name, c.name(int32(missing))))
+		return exit.With(exit.Fault, fmt.Errorf("mode %s cannot start without %s; leave that node out, "+
+			"or choose another mode", l.Name, c.name(int32(missing))))
 	}
 	if i := slices.IndexFunc(l.Problems, func(p string) bool { return p != "" }); i >= 0 {
 		for other, problem := range l.Problems {
 			c.markUnfit(numbers[other], l.Name, problem)
 		}
-		return fmt.Errorf("mode %s needs every rank, and does not work for %s: %s", l.Name, c.name(numbers[i]), l.Problems[i])
+		return fmt.Errorf("mode %s needs every rank, and does not work for %s: %s", l.Name, c.name(numbers[i]),
+			l.Problems[i])
 	}
 	return nil
 }
 
 // place records where each rank works, and returns its part of the order to set up.
-func (c *Coordinator) place(numbers []int32, ranks []place.Rank, networks []place.Network, lanes []place.Lane) map[int32]protocol.Placement {
+func (c *Coordinator) place(numbers []int32, ranks []place.Rank, networks []place.Network,
+	lanes []place.Lane) map[int32]protocol.Placement {
 	local, counts := place.LocalRanks(ranks)
 	placements := make(map[int32]protocol.Placement, len(ranks))
 	for i, core := range lanes[0].Cores {
@@ -137,7 +141,8 @@ func (c *Coordinator) place(numbers []int32, ranks []place.Rank, networks []plac
 		placement := protocol.Placement{LocalRank: local[i], LocalRanks: counts[r.Host],
 			Interface: networks[i].Name, Address: networks[i].Prefix.Addr()}
 		for _, l := range lanes {
-			placement.Lanes = append(placement.Lanes, protocol.Seat{Device: l.Devices[i], CPU: l.Cores[i].CPU, GPU: l.GPUs[i]})
+			placement.Lanes = append(placement.Lanes,
+				protocol.Seat{Device: l.Devices[i], CPU: l.Cores[i].CPU, GPU: l.GPUs[i]})
 			r.Shared = r.Shared || l.Cores[i].Shared
 		}
 		placement.Shared = r.Shared

@@ -53,7 +53,8 @@ func (c *Coordinator) describeHosts() map[hostKey]*results.Host {
 		if len(parts) == 0 || !c.going() {
 			break
 		}
-		order(c, protocol.Order{Describe: true}, parts, c.surveyLimit(), func(rank int32, d protocol.Description) reaction {
+		describe := protocol.Order{Describe: true}
+		order(c, describe, parts, c.surveyLimit(), func(rank int32, d protocol.Description) reaction {
 			key := c.hostKey(rank)
 			host, err := folder.Unpack(key.name, d)
 			if err != nil {

@@ -133,18 +133,29 @@ func leaveServicePorts(offers []*offer) {
 	rate := func(port *results.Port) float64 { return usual[slot{port.Name, port.Model}] }
 	for _, o := range offers {
 		siblings := func(port *results.Port) []*results.Port {
-			return slices.DeleteFunc(o.keptPorts(), func(other *results.Port) bool { return fabricOf(other) != fabricOf(port) })
+			return slices.DeleteFunc(o.keptPorts(), func(other *results.Port) bool {
+				return fabricOf(other) != fabricOf(port)
+			})
 		}
 		o.leave(func(_ int, port *results.Port) string {
 			all := siblings(port)
-			near := len(slices.DeleteFunc(slices.Clone(all), func(other *results.Port) bool { return !besideGPU(o.Hardware, other) }))
-			return because(2*near > len(all) && !besideGPU(o.Hardware, port), "not beside a GPU, so taken for storage or management")
+			near := 0
+			for _, other := range all {
+				if besideGPU(o.Hardware, other) {
+					near++
+				}
+			}
+			return because(2*near > len(all) && !besideGPU(o.Hardware, port),
+				"not beside a GPU, so taken for storage or management")
 		})
 		o.leave(func(_ int, port *results.Port) string {
-			best := slices.MaxFunc(siblings(port), func(a, b *results.Port) int { return cmp.Compare(rate(a), rate(b)) })
+			best := slices.MaxFunc(siblings(port), func(a, b *results.Port) int {
+				return cmp.Compare(rate(a), rate(b))
+			})
 			otherKind := port.Model != best.Model && rate(port) < rate(best)
 			farSlower := port.LinkLayer == machine.Ethernet && 2*rate(port) < rate(best)
-			return because(port.Physical && (otherKind || farSlower), "slower than the other ports, so taken for storage or management")
+			return because(port.Physical && (otherKind || farSlower),
+				"slower than the other ports, so taken for storage or management")
 		})
 	}
 }
@@ -215,7 +226,9 @@ func gatherFabrics(offers []*offer) []*fabric {
 	}
 	for _, o := range offers {
 		for _, f := range fabrics {
-			onIt := slices.ContainsFunc(o.keptPorts(), func(port *results.Port) bool { return fabricOf(port) == f.fabricID })
+			onIt := slices.ContainsFunc(o.keptPorts(), func(port *results.Port) bool {
+				return fabricOf(port) == f.fabricID
+			})
 			if onIt || f.hasPlaceOn(o.Hardware) {
 				f.reach++
 			}
@@ -229,7 +242,9 @@ func gatherFabrics(offers []*offer) []*fabric {
 func fastest(fabrics []*fabric) []*fabric {
 	const leastReach = 0.75 // of the widest fabric's
 	widest := slices.MaxFunc(fabrics, func(f, g *fabric) int { return f.reach - g.reach }).reach
-	fabrics = slices.DeleteFunc(slices.Clone(fabrics), func(f *fabric) bool { return float64(f.reach) < leastReach*float64(widest) })
+	fabrics = slices.DeleteFunc(slices.Clone(fabrics), func(f *fabric) bool {
+		return float64(f.reach) < leastReach*float64(widest)
+	})
 	planes := func(f *fabric) []*fabric {
 		return slices.DeleteFunc(slices.Clone(fabrics), func(g *fabric) bool { return !f.planeOf(g) })
 	}
@@ -259,7 +274,8 @@ func leaveOtherFabrics(offers []*offer, rails bool) {
 		reasons[f.fabricID] = fmt.Sprintf("on another fabric (%v)", f.fabricID)
 	}
 	for i, plane := range planes {
-		reasons[plane.fabricID] = because(i > 0 && !rails, fmt.Sprintf("on a rail of its own (%v), which --rails tests", plane.fabricID))
+		reasons[plane.fabricID] = because(i > 0 && !rails,
+			fmt.Sprintf("on a rail of its own (%v), which --rails tests", plane.fabricID))
 	}
 	for _, o := range offers {
 		ports := o.keptPorts()

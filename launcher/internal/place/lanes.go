@@ -74,7 +74,8 @@ func Lanes(ranks []Rank, networks []Network, p *profile.Profile) (lanes []Lane, 
 		}
 	}
 	if p.Rails && !slices.ContainsFunc(lanes, func(l Lane) bool { return l.mode.hasAdapters() }) {
-		return nil, nil, errors.New("--rails needs a mode with adapters to choose from, such as ibverbs; for tcp, run once for each --interface")
+		return nil, nil, errors.New("--rails needs a mode with adapters to choose from, such as ibverbs; for tcp, " +
+			"run once for each --interface")
 	}
 	for i := range lanes {
 		if err := pl.chooseGPUs(&lanes[i]); err != nil {
@@ -102,9 +103,12 @@ func (pl *placer) checkNames() error {
 	}
 	for _, pair := range pl.GPUMap {
 		if !exists(pair.Adapter) {
-			return fmt.Errorf("--gpu-map: no host has the adapter %s; 'linktest inventory' lists the ports", pair.Adapter)
+			return fmt.Errorf("--gpu-map: no host has the adapter %s; 'linktest inventory' lists the ports",
+				pair.Adapter)
 		}
-		seen := slices.ContainsFunc(pl.ranks, func(r Rank) bool { return len(r.GPUs) == 0 || gpuNumber(&r, pair.GPU) >= 0 })
+		seen := slices.ContainsFunc(pl.ranks, func(r Rank) bool {
+			return len(r.GPUs) == 0 || gpuNumber(&r, pair.GPU) >= 0
+		})
 		if !seen {
 			return unseenGPU(&pl.ranks[0], pair.Adapter, pair.GPU)
 		}
@@ -119,7 +123,8 @@ func (pl *placer) note(format string, args ...any) {
 func (pl *placer) newLane(m *mode, rail string) Lane {
 	n := len(pl.ranks)
 	return Lane{Transport: m.Transport, Rail: rail, mode: m,
-		Devices: make([]*cgo.Device, n), Problems: make([]string, n), GPUs: make([]int, n), ports: make([]*results.Port, n)}
+		Devices: make([]*cgo.Device, n), Problems: make([]string, n), GPUs: make([]int, n),
+		ports: make([]*results.Port, n)}
 }
 
 func (pl *placer) lanesOf(m *mode) []Lane {
@@ -129,7 +134,8 @@ func (pl *placer) lanesOf(m *mode) []Lane {
 		}
 	}
 	if len(pl.Excluded) > 0 && m.offers[0].libraryChooses {
-		pl.note("in mode %s the library chooses the adapter, and --exclude-device does not bind it; name the others with --device", m.Name)
+		pl.note("in mode %s the library chooses the adapter, and --exclude-device does not bind it; "+
+			"name the others with --device", m.Name)
 	}
 	lane := pl.newLane(m, "")
 	for host, ranks := range pl.hosts {
@@ -152,7 +158,8 @@ func (pl *placer) seat(l *Lane, host, rank, local int, port *results.Port) {
 	case l.Name == "tcp" && network.Problem != "":
 		l.Problems[rank] = network.Problem
 	case l.Name == "tcp":
-		l.Devices[rank] = &cgo.Device{Name: network.Name, Address: network.Prefix.Addr().String(), Rate: network.Rate, NUMA: network.NUMA}
+		l.Devices[rank] = &cgo.Device{Name: network.Name, Address: network.Prefix.Addr().String(), Rate: network.Rate,
+			NUMA: network.NUMA}
 		l.ports[rank] = portNamed(r.Described, network.Name)
 	case len(surveyed.Devices) == 0:
 		l.Devices[rank], l.ports[rank] = &cgo.Device{NUMA: results.Unknown}, port

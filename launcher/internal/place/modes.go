@@ -27,7 +27,8 @@ func (pl *placer) mode(name string) *mode {
 	transport, _ := cgo.Find(name)
 	m := &mode{Transport: transport, index: slices.Index(Surveyed(pl.Modes), name)}
 	for _, ranks := range pl.hosts {
-		o := &offer{Host: pl.ranks[ranks[0]].Described, iface: pl.networks[ranks[0]].Name, libraryChooses: m.World != nil}
+		o := &offer{Host: pl.ranks[ranks[0]].Described, iface: pl.networks[ranks[0]].Name,
+			libraryChooses: m.World != nil}
 		offered := map[string]bool{}
 		for _, rank := range ranks {
 			for _, device := range pl.ranks[rank].Modes[m.index].Devices {

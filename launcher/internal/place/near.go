@@ -76,7 +76,8 @@ func (pl *placer) ownGPU(r *Rank, port *results.Port) int {
 }
 
 func unseenGPU(r *Rank, adapter, gpu string) error {
-	return fmt.Errorf("--gpu-map gives %s the GPU %s, but a rank on %s sees only %s", adapter, gpu, r.Host, strings.Join(r.GPUs, ", "))
+	return fmt.Errorf("--gpu-map gives %s the GPU %s, but a rank on %s sees only %s", adapter, gpu, r.Host,
+		strings.Join(r.GPUs, ", "))
 }
 
 // gpuNumber returns the number under which a rank sees a GPU that is given by number or PCI address, or -1.

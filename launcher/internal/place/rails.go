@@ -46,7 +46,9 @@ func (pl *placer) rails(m *mode) []rail {
 	var rails []rail
 	for _, name := range slices.SortedFunc(maps.Keys(hosts), machine.CompareNames) {
 		r := commonest[name]
-		renamed := r.slot != pciSlot{} && slices.ContainsFunc(rails, func(other rail) bool { return other.slot == r.slot })
+		renamed := r.slot != pciSlot{} && slices.ContainsFunc(rails, func(other rail) bool {
+			return other.slot == r.slot
+		})
 		if name != "" && 2*hosts[name] >= len(pl.hosts) && !renamed {
 			rails = append(rails, r)
 		}
@@ -66,7 +68,8 @@ func (pl *placer) railLanes(m *mode) []Lane {
 			surveyed := r.Modes[m.index]
 			for i, device := range matchRails(rails, r.Described, m.usable(host, surveyed.Devices, pl.Excluded)) {
 				if device == nil || surveyed.Problem != "" {
-					lanes[i].Problems[rank] = cmp.Or(surveyed.Problem, fmt.Sprintf("its adapter %s is missing or not active", rails[i].name))
+					lanes[i].Problems[rank] = cmp.Or(surveyed.Problem,
+						fmt.Sprintf("its adapter %s is missing or not active", rails[i].name))
 					continue
 				}
 				lanes[i].Devices[rank], lanes[i].ports[rank] = device, portNamed(r.Described, device.Name)

@@ -23,13 +23,16 @@ func (pl *placer) markUntested(lanes []Lane) {
 				if port := l.ports[rank]; port != nil {
 					used[port.Name] = true
 				}
-				underOtherName := l.Devices[rank] != nil && l.Devices[rank].Fabric && portNamed(h, l.Devices[rank].Name) == nil
+				underOtherName := l.Devices[rank] != nil && l.Devices[rank].Fabric &&
+					portNamed(h, l.Devices[rank].Name) == nil
 				libraryChooses = libraryChooses || underOtherName
 			}
 		}
 		for index := range h.Ports {
 			port := &h.Ports[index]
-			inUse := used[port.Name] || slices.ContainsFunc(port.Interfaces, func(name string) bool { return used[name] })
+			inUse := used[port.Name] || slices.ContainsFunc(port.Interfaces, func(name string) bool {
+				return used[name]
+			})
 			switch {
 			case machine.Named(pl.Excluded, port.Name):
 				h.Details[index].Untested = inventory.Excluded

@@ -13,7 +13,9 @@ type GPUPair struct {
 }
 
 // The PCI domain may be missing, as in lspci's output, or have eight digits, as in nvidia-smi's.
-var gpuPair = regexp.MustCompile(`^([^=\s]+)\s*=\s*(?:([0-9]{1,3})|(?:(?:0000)?([0-9a-fA-F]{4}):)?([0-9a-fA-F]{2}:[0-9a-fA-F]{2}\.[0-7]))$`)
+const pciAddress = `(?:(?:0000)?([[:xdigit:]]{4}):)?([[:xdigit:]]{2}:[[:xdigit:]]{2}\.[0-7])`
+
+var gpuPair = regexp.MustCompile(`^([^=\s]+)\s*=\s*(?:([0-9]{1,3})|` + pciAddress + `)$`)
 
 func parseGPUPair(s string) (GPUPair, error) {
 	match := gpuPair.FindStringSubmatch(s)

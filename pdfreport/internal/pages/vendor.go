@@ -32,15 +32,18 @@ func (b *book) vendor() {
 		if !begun {
 			begun = true
 			b.begin("For the vendor")
-			b.write(chart.Note, "The parts at fault, as the hosts described them at "+b.Run.Started.UTC().Format(time.DateTime)+" UTC.", 1)
+			started := b.Run.Started.UTC().Format(time.DateTime)
+			b.write(chart.Note, "The parts at fault, as the hosts described them at "+started+" UTC.", 1)
 		}
 		const leastRows = 8
-		b.section(fmt.Sprintf("Finding %d: %s", i+1, cmp.Or(strings.Join(f.Ports, " to "), strings.Join(f.Hosts, ", "))),
-			inventory.Words(". ", f.Summary, inventory.Labelled("Cause:", string(f.Cause)))+".", leastRows*chart.RowHeight)
+		culprit := cmp.Or(strings.Join(f.Hosts, ", "), strings.Join(f.Ports, " to "))
+		summary := inventory.Words(". ", f.Summary, inventory.Labelled("Cause:", string(f.Cause))) + "."
+		b.section(fmt.Sprintf("Finding %d: %s", i+1, culprit), summary, leastRows*chart.RowHeight)
 		b.rows(ends)
 		for _, host := range hosts {
-			b.write(chart.Body, inventory.Words(", ", host.Name, host.Product, host.CPU, inventory.Labelled("Linux", host.Kernel),
-				inventory.Labelled("below the switch", b.plug(host.Name, "").Switch)), 2)
+			kernel := inventory.Labelled("Linux", host.Kernel)
+			place := inventory.Labelled("below the switch", b.plug(host.Name, "").Switch)
+			b.write(chart.Body, inventory.Words(", ", host.Name, host.Product, host.CPU, kernel, place), 2)
 			b.y += 3
 			// More columns would cut the texts short.
 			const columns = 2
@@ -84,7 +87,8 @@ func (b *book) culpritPorts(f *diagnose.Finding, host *results.Host) (indices []
 	names := slices.Clone(f.Adapters)
 	for i, sweep := range b.Run.Sweeps {
 		for rank, device := range sweep.Devices {
-			if len(f.Adapters) == 0 && (f.Sweep == i || f.Sweep == results.Unknown) && b.Run.Ranks[rank].Host == host.Name {
+			if len(f.Adapters) == 0 && (f.Sweep == i || f.Sweep == results.Unknown) &&
+				b.Run.Ranks[rank].Host == host.Name {
 				names = append(names, strings.Split(device.Name, ",")...)
 			}
 		}
@@ -190,7 +194,9 @@ func counterFacts(port *results.Port, detail *results.PortDetail, rises map[stri
 	for recorded, rise := range rises {
 		devices := strings.Split(recorded, "/")
 		name := devices[len(devices)-1]
-		carried := slices.ContainsFunc(port.Interfaces, func(iface string) bool { return slices.Contains(devices, iface) })
+		carried := slices.ContainsFunc(port.Interfaces, func(iface string) bool {
+			return slices.Contains(devices, iface)
+		})
 		if slices.Contains(devices, port.Name) || carried {
 			own[name] = max(own[name], rise)
 		}

@@ -69,7 +69,8 @@ func (r *replay) inventory(k kind, t *table) error {
 		if uint(row.Hardware) >= uint(len(r.hardware)) || len(row.Details) != len(r.hardware[row.Hardware].Ports) {
 			return errInventory
 		}
-		r.run.Hosts = append(r.run.Hosts, results.Host{Name: row.Name, Hardware: r.hardware[row.Hardware], Details: row.Details})
+		r.run.Hosts = append(r.run.Hosts, results.Host{Name: row.Name, Hardware: r.hardware[row.Hardware],
+			Details: row.Details})
 	}
 	return err
 }

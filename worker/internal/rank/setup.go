@@ -83,7 +83,9 @@ func (r *rank) openLane(order *protocol.Setup, lane int, seat protocol.Seat, con
 	}
 	if order.Checked && transport.Taints {
 		where.apart = 1 + lane
-		r.seats.allocators[lane] = func() (bufferSet, error) { return buffersAt(where, order, map[bufferPlace]bufferSet{}) }
+		r.seats.allocators[lane] = func() (bufferSet, error) {
+			return buffersAt(where, order, map[bufferPlace]bufferSet{})
+		}
 	}
 	set, err := buffersAt(where, order, sets)
 	if err != nil {

@@ -100,6 +100,10 @@ func (b *book) culpritPorts(f *diagnose.Finding, host *results.Host) (indices []
 		repeats := slices.ContainsFunc(host.Ports, func(p results.Port) bool {
 			return p.Adapter() && len(p.PCIe) > 0 && !port.Adapter() && p.PCIe.Device() == port.PCIe.Device()
 		})
+		member := slices.ContainsFunc(host.Ports, func(p results.Port) bool {
+			return p.Type == "bond" && slices.Contains(p.Lower, port.Name)
+		})
+		repeats = repeats && !member
 		if slices.Contains(names, port.Name) && (!repeats || slices.Contains(f.Adapters, port.Name)) {
 			indices = append(indices, i)
 		}
@@ -194,6 +198,9 @@ func counterFacts(port *results.Port, detail *results.PortDetail, rises map[stri
 	for recorded, rise := range rises {
 		devices := strings.Split(recorded, "/")
 		name := devices[len(devices)-1]
+		if owner := devices[max(len(devices)-2, 0)]; owner != port.Name {
+			name += " on " + owner // such as a bond's member
+		}
 		carried := slices.ContainsFunc(port.Interfaces, func(iface string) bool {
 			return slices.Contains(devices, iface)
 		})

@@ -20,7 +20,7 @@ func (s *sweepChecker) reportFailures() {
 	var partly []*model.Culprit // hosts that reach some others, and whose switch is not known
 	for _, c := range s.a.Between.Failed {
 		switch {
-		case c.Kind == model.RailPair && c.Rate > wholly:
+		case c.Kind == model.CrossRail && c.Rate > wholly:
 			railsApart = true
 		case c.Kind == model.Port && c.Affected < c.Flows && !s.a.Layout.Knows(c.A):
 			partly = append(partly, c)
@@ -30,7 +30,7 @@ func (s *sweepChecker) reportFailures() {
 	}
 	s.reportPartlyCutOff(partly)
 	for _, c := range s.a.Within.Failed {
-		if c.Kind != model.RailPair && !railsApart {
+		if c.Kind != model.CrossRail && !railsApart {
 			s.reportFailure(c, " within the host")
 		}
 	}
@@ -86,6 +86,7 @@ func (s *sweepChecker) reportFailure(c *model.Culprit, where string) {
 		f.Summary, f.Cause = x.title()+" is too slow to be measured", CauseRate
 	case c.Kind == model.Fabric:
 		f.Kind, f.Summary = KindUnreachable, percent(c.Rate)+" of the pairs of hosts cannot exchange data"
+		f.Evidence = append(f.Evidence, s.citeSetAside()...)
 		f.Remedy = "Check that the test used the right interface, and the subnet manager, routes and filter rules."
 	case c.IsEndpoint() && where == "":
 		f.Kind, f.Summary = KindUnreachable, x.title()+" cannot exchange data with other hosts"
@@ -99,5 +100,22 @@ func (s *sweepChecker) reportFailure(c *model.Culprit, where string) {
 		f.Kind, f.Summary = KindUnreachable, x.title()+" carries no data"
 	}
 	f.Summary += where
+	if f.Kind == KindUnreachable {
+		s.explainFailure(&f, x.title())
+	}
 	s.add(f)
+}
+
+// citeSetAside returns a sentence on the hosts that the run gave up on, if there are any.
+func (c *checker) citeSetAside() []string {
+	var hosts []string
+	for rank := range c.Run.Ranks {
+		if c.Run.Ranks[rank].State == results.SetAside {
+			hosts = append(hosts, c.Hosts[c.HostOf[rank]].Name)
+		}
+	}
+	if len(hosts) == 0 {
+		return nil
+	}
+	return []string{"Cut off from most other hosts: " + fold(hosts) + "."}
 }

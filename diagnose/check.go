@@ -84,6 +84,7 @@ func (c *checker) analyze(sweep, budget int) (*sweepChecker, error) {
 	}
 	ends := c.Ends(s.sweep)
 	s.setGenerations(ends)
+	s.setSubnets(ends)
 	s.a, err = model.Analyze(model.Input{Site: c.Site, Sweep: sweep, Ends: ends, Map: c.topology, Router: c.router,
 		PortNames: c.portNames, Threshold: c.limits.Threshold, Busy: c.busyCore,
 		Oversubscription: c.declared.Oversubscription, Budget: budget})

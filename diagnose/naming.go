@@ -51,6 +51,9 @@ func (s *sweepChecker) start(c *model.Culprit, severity Severity) (Finding, *sub
 		}
 		f.Alternatives = append(f.Alternatives, other.words)
 	}
+	if c.Kind == model.Port && !s.a.Layout.Knows(c.A) && len(c.Alike) == 0 {
+		f.Alternatives = append(f.Alternatives, "its switch or uplink, if no other host of the run is on that switch")
+	}
 	if len(c.Alike) > 0 {
 		f.Alternatives = append(f.Alternatives, "a switch or uplink that it shares with "+fold(s.hostNames(c.Alike)))
 	}
@@ -75,9 +78,9 @@ func (s *sweepChecker) subject(p model.Part, partial bool) *subject {
 		x = s.switchSubject(p, partial)
 	case model.Rail:
 		x = railSubject(s.a.Ends[p.A].Device.Name)
-	case model.RailPair:
+	case model.CrossRail:
 		x = &subject{id: "fabric:rails", kind: KindFabric, others: "within a rail",
-			words:  "the link between rails " + s.a.Ends[p.A].Device.Name + " and " + s.a.Ends[p.B].Device.Name,
+			words:  "the links between rails",
 			remedy: "Test rail by rail, with --rails."}
 	case model.Fabric:
 		x = s.pathsSubject()
@@ -187,29 +190,35 @@ func (s *sweepChecker) howToNameCables() string {
 }
 
 func (s *sweepChecker) switchSubject(p model.Part, partial bool) *subject {
+	var words, id string
 	var names []string
 	if p.Kind == model.Tier {
-		names = s.groupNames(int(p.A))
+		words, names, id = s.groupWords(p.A)
 	} else {
-		names = []string{s.a.Layout.Map.Switches[p.A].Name}
+		id = s.a.Layout.Map.Switches[p.A].Name
+		words, names = id, []string{id}
 	}
-	if partial {
+	if partial || len(names) == 0 {
 		x := s.pathsSubject()
-		x.words += " across " + list(names)
+		x.words += " across " + words
 		for _, name := range names {
 			x.alternatives = append(x.alternatives, "the switch "+name+", or one of its cables")
 		}
 		return x
 	}
-	x := &subject{id: "switch:" + strings.Join(sortedSet(names), ","), kind: KindSwitch, switches: names,
+	x := &subject{id: "switch:" + id, kind: KindSwitch, switches: names,
 		words: "the switch " + names[0], others: "other links",
 		remedy:       "Check the switch's log, temperature, firmware and port counters; restart or replace it.",
 		alternatives: []string{"the same fault on every link below it"}}
 	if len(names) > 1 {
 		x.words = "the switches " + list(names)
 	}
-	if ends := s.a.EndsOf(p); len(ends) > 0 {
-		x.alternatives[0] = "the same fault on each of " + strings.Join(s.hostNames(ends), ", ")
+	ends := s.a.EndsOf(p)
+	if p.Kind == model.Tier {
+		ends = s.a.Layout.Groups[p.A].Ends
+	}
+	if len(ends) > 0 {
+		x.alternatives[0] = "the same fault on each of " + fold(s.hostNames(ends))
 	}
 	return x
 }

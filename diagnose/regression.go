@@ -35,7 +35,7 @@ func (s *sweepChecker) standingBefore(end *model.End) (model.Standing, bool) {
 // slowdownBefore returns how many times slower than the fastest an end was in the baseline, or 0.
 func (s *sweepChecker) slowdownBefore(end *model.End) float64 {
 	standing, known := s.standingBefore(end)
-	if !known || standing.Shared && standing.Sound || standing.Hidden {
+	if !known || standing.Shared && standing.Sound {
 		return 0
 	}
 	return standing.Time / standing.Base

@@ -1,6 +1,11 @@
 package diagnose
 
-import "fmt"
+import (
+	"fmt"
+	"net/netip"
+
+	"linktest/diagnose/internal/model"
+)
 
 // groupNames returns the switches at the top of a group, or a name for an inferred one.
 func (s *sweepChecker) groupNames(group int) []string {
@@ -40,5 +45,23 @@ func (s *sweepChecker) drawSwitches() {
 				*all = append(*all, sw)
 			}
 		}
+	}
+}
+
+// setSubnets gives the ends their subnets, if the sweep's flows were routed.
+func (s *sweepChecker) setSubnets(ends []model.End) {
+	if len(s.sweep.Paths) == 0 {
+		return
+	}
+	subnets := map[string]netip.Prefix{}
+	for _, host := range s.Run.Hosts {
+		for _, detail := range host.Details {
+			for _, prefix := range detail.Addresses {
+				subnets[prefix.Addr().String()] = prefix.Masked()
+			}
+		}
+	}
+	for e := range ends {
+		ends[e].Subnet = subnets[ends[e].Device.Address]
 	}
 }

@@ -38,7 +38,7 @@ type Analysis struct {
 
 	Misplaced   []int32 // ends that the times show on another leaf than the map
 	Unplaced    bool    // the map was left aside, for want of knowing which of their adapters the hosts used
-	Traced      bool    // the layout was discovered by tracing
+	Routed      bool    // the layout is that of the routers: as traced, or else by subnet
 	RoutesDoubt string  // why no cable is accused although there are routes
 
 	sweep      *results.Sweep
@@ -75,6 +75,7 @@ type Study struct {
 
 	disturbedAlone float64 // the share of retests that something passing slowed
 	needed         int     // retests, well apart in time, that cannot all have been so disturbed
+	yardsticks     int     // sound flows that have one-way retests
 	streamTime     float64 // of a message in a one-way retest between sound hosts
 	scatter        float64 // the part of Noise that is not the hosts' own difference
 
@@ -95,7 +96,7 @@ func Analyze(in Input) (*Analysis, error) {
 		a.RoutesDoubt = "the slow pairs do not follow the routes, as happens with adaptive routing, ECMP or stale tables"
 	}
 	// Of a large sweep each row's slowest cells are kept. Those of a culprit may have crowded out a slow pair.
-	if behind := a.Between.endsBehindCulprits(); a.thinned && a.Budget > 0 && len(behind) > 0 {
+	if behind := a.Between.endsBehindCulprits(); a.thinned && a.Budget > 0 && !a.isFirstRound() && len(behind) > 0 {
 		return analyze(in, behind)
 	}
 	return a, nil
@@ -142,7 +143,7 @@ func (s *Study) contradictsRoutes() bool {
 		return false
 	}
 	for _, c := range s.Slow {
-		if c.Share < 1 && c.Status > Distant {
+		if c.Share < 1 && c.Status >= Found {
 			return true
 		}
 	}

@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"math"
+	"net/netip"
 	"slices"
 
 	"linktest/diagnose/internal/fabric"
@@ -18,10 +19,10 @@ func (a *Analysis) place() {
 		a.traces = fabric.Discover(a.sweep.Paths, a.endOf, len(a.Ends), a.PortNames)
 	}
 	if a.traces != nil {
-		a.Layout, a.Cables, a.Traced = a.traces.Layout, a.traces.Cables, true
+		a.Layout, a.Cables, a.Routed = a.traces.Layout, a.traces.Cables, true
 		return
 	}
-	if a.Map == nil {
+	if len(a.sweep.Paths) > 0 && a.placeBySubnet() || a.Map == nil {
 		return
 	}
 	layout := a.Place(a.Map, a.Ends)
@@ -40,10 +41,33 @@ func (a *Analysis) place() {
 	}
 }
 
+// placeBySubnet takes each subnet for a leaf, where flows are routed and no router answers. It reports whether that tells anything.
+func (a *Analysis) placeBySubnet() bool {
+	var leaves []fabric.Group
+	index := map[netip.Prefix]int{}
+	for e := range a.Ends {
+		subnet := a.Ends[e].Subnet
+		if !subnet.IsValid() {
+			continue
+		}
+		if _, known := index[subnet]; !known {
+			index[subnet], leaves = len(leaves), append(leaves, fabric.Group{})
+		}
+		leaves[index[subnet]].Ends = append(leaves[index[subnet]].Ends, int32(e))
+	}
+	// Where routes lead right up to the hosts, each has a subnet of its own.
+	if len(leaves) < 2 || 2*len(leaves) > len(a.Ends) {
+		return false
+	}
+	a.Layout.AddLevel(len(a.Ends), leaves)
+	a.Routed = true
+	return true
+}
+
 // inferGroups finds the sets of ends that are faster among themselves. Without a
 // map they stand in for switches; with one they correct and complete it.
 func (s *Study) inferGroups() {
-	if s.Traced || !OnNetwork(s.sweep) {
+	if s.Routed || !OnNetwork(s.sweep) {
 		return
 	}
 	levels, nearest := s.cluster()

@@ -37,7 +37,7 @@ func (failure) propose(s *search, part int32) []fault {
 				continue
 			}
 			// A flow whose failure is certain anyway says nothing of this part.
-			if out, back, _ := s.levels(f); max(out, back) < certain {
+			if out, back := s.levels(f); max(out, back) < certain {
 				failed += count(f.failed())
 				tried++
 			}
@@ -240,6 +240,9 @@ func (d *dips) setBackground(_ *Study, rate float64) { d.background = max(rate, 
 func (*dips) combine(a, b float64) float64 { return a + b }
 
 func (*dips) events(_ *Study, f *flow) (events, trials float64) {
+	if f.congested {
+		return 0, 0 // collisions differ from pass to pass
+	}
 	if f.trouble != nil {
 		events = float64(len(f.trouble.dips))
 	}
@@ -247,10 +250,10 @@ func (*dips) events(_ *Study, f *flow) (events, trials float64) {
 }
 
 func (d *dips) likelihood(f *flow, out, back float64) (all, alone float64) {
-	if f.passes == 0 {
+	events, trials := d.events(nil, f)
+	if trials == 0 {
 		return 1, 1
 	}
-	events, trials := d.events(nil, f)
 	return countLikelihood(events, trials*(d.background+max(out, back))), 1
 }
 
@@ -265,7 +268,7 @@ func (d *dips) propose(s *search, part int32) []fault {
 	if events < confirmations || events < 2*d.background*trials {
 		return nil
 	}
-	return []fault{{part: part, side: Both, level: events/trials - d.background, share: 1}}
+	return []fault{{part: part, side: Both, level: events/trials - d.background, share: 1, doubt: 2 * math.Log(qualified)}}
 }
 
 func (*dips) matters(*fault) bool { return true }

@@ -74,11 +74,13 @@ func (s *search) culprits() []*Culprit {
 	for _, f := range s.held() {
 		c := &Culprit{Part: s.parts[f.part], Side: f.side, Share: f.share, fault: f, flows: s.withdraw(f)}
 		if len(c.flows) > 0 && s.matters(f) {
-			c.weigh(s)
+			if !s.isFirstRound() {
+				c.weigh(s)
+			}
 			c.Affected = len(c.flows)
 			for _, v := range s.visits[f.part] {
 				flow := &s.flows[v.flow]
-				c.Flows += count(v.sure&f.side != 0 && (flow.informative() || flow.failed()))
+				c.Flows += count(v.sure&f.side != 0 && (flow.informative() || s == s.failed && (flow.measured() || flow.failed())))
 			}
 			c.Flows = max(c.Flows, c.Affected)
 			for _, i := range c.flows {

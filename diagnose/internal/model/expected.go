@@ -42,7 +42,6 @@ const (
 func (s *Study) expect() {
 	s.allowForCores()
 	s.fitDisturbance()
-	s.fitStreams()
 	s.fitClasses()
 	s.fitGenerations()
 	s.findCongestion()
@@ -131,6 +130,7 @@ func (s *Study) fitClasses() {
 		s.Classes = append(s.Classes, s.newClass(d, members[d]))
 	}
 	fastest, farthest := s.FastestTime(), 0.0
+	s.fitStreams(fastest)
 	for i := range s.Classes {
 		c := &s.Classes[i]
 		if !s.within {
@@ -138,7 +138,7 @@ func (s *Study) fitClasses() {
 		}
 		// An end without a place may be at any distance.
 		if c.Distance == unknownDistance && i > 0 {
-			c.Time, c.reach = fastest, farthest-fastest
+			c.Time, c.reach = fastest, (farthest-fastest)*float64(count(!s.bulk()))
 		}
 		farthest = max(farthest, c.Time+c.reach)
 		for _, f := range c.flows {

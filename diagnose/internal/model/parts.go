@@ -21,7 +21,7 @@ const (
 	Uplink                // A: a group
 	Bundle                // A, B: groups
 	Rail                  // A: the first end whose adapter has this name
-	RailPair              // A, B: likewise
+	CrossRail             // all that lies between rails
 	Fabric                // all that lies between leaves
 )
 
@@ -147,7 +147,7 @@ func (w *walker) walk(from, to int32, label uint32) {
 		w.passSwitches(a, b, w.route(from, to, label))
 	}
 	if w.rails[a] != w.rails[b] && min(w.rails[a], w.rails[b]) >= 0 {
-		w.between(RailPair, w.rails[a], w.rails[b])
+		w.pass(CrossRail, 0, Both)
 	}
 }
 
@@ -239,7 +239,7 @@ func (w *walker) climb(leaf, top int32, side Side, chance float32, routed bool) 
 // passTop passes the switches at the top of a group. A route has already named the ones above the leaves.
 func (w *walker) passTop(g int32, chance float32, routed bool) {
 	switch group := &w.Layout.Groups[g]; {
-	case len(group.Switches) > 1:
+	case len(group.Switches) > 1 || len(group.Switches) == 0 && group.Level > 0 && w.Layout.Map == nil:
 		w.cross(Part{Kind: Tier, A: g}, Both, chance)
 	case len(group.Switches) == 1 && (group.Level == 0 || !routed):
 		w.cross(Part{Kind: Switch, A: int32(group.Switches[0])}, Both, chance)
@@ -273,7 +273,7 @@ func (a *Analysis) EndsOf(p Part) []int32 {
 		if leaf := a.Layout.LeafAt(int(p.A)); leaf >= 0 {
 			return a.Layout.Groups[leaf].Ends
 		}
-	case Cable, Tier, Rail, RailPair, Fabric:
+	case Cable, Tier, Rail, CrossRail, Fabric:
 	}
 	return nil
 }

@@ -18,36 +18,29 @@ const (
 // planner chooses the retests of one round.
 type planner struct {
 	*Study
-	plan       []results.Retest
-	room       int
-	chosen     map[int32]bool     // flows
-	covered    map[int32]Side     // by part: the directions that the plan crosses
-	controls   []int32            // flows
-	waves      [][]results.Retest // each culprit has one retest in each, so that its own are well apart
-	yardsticks int                // one-way retests of sound flows, made or planned
-	waiting    int                // retests in the waves
+	plan     []results.Retest
+	room     int
+	chosen   map[int32]bool     // flows
+	covered  map[int32]Side     // by part: the directions that the plan crosses
+	controls []int32            // flows
+	waves    [][]results.Retest // each culprit has one retest in each, so that its own are well apart
+	waiting  int                // retests in the waves
 }
 
 // Plan returns the retests to make next: the slowest cells first, then those that settle each
 // culprit, follow up what is unexplained, and cross the parts that were never seen fast.
 func (a *Analysis) Plan() []results.Retest {
 	p := &planner{Study: a.Between, chosen: map[int32]bool{}, covered: map[int32]Side{}}
-	if !slices.ContainsFunc(a.sweep.Retests, func(r results.Retest) bool { return r.Purpose == results.Slowest }) {
+	if a.isFirstRound() {
 		p.repeatSlowest()
+		return p.plan
 	}
 	if !OnNetwork(a.sweep) {
 		return p.plan
 	}
 	left := runFactor*a.Budget + 4*len(a.Ends) - len(a.sweep.Retests)
-	p.room = len(p.plan) + min(roundFactor*a.Budget, left)
-	// The slowest cells come by themselves first, if they may show that the sweep was congested.
-	if len(p.plan) > 0 && slices.ContainsFunc(p.Slow, func(c *Culprit) bool { return c.Status == Suspected }) {
-		return p.plan
-	}
+	p.room = min(roundFactor*a.Budget, left)
 	p.chooseControls()
-	for _, i := range p.streamed {
-		p.yardsticks += count(p.Classes[p.flows[i].class].Distance == p.Nearest().Distance && p.isControl(i))
-	}
 	for _, c := range p.Slow {
 		p.settle(p.slow, c)
 	}
@@ -67,6 +60,11 @@ func (a *Analysis) Plan() []results.Retest {
 	return p.plan
 }
 
+// isFirstRound reports whether the slowest cells are to be planned.
+func (a *Analysis) isFirstRound() bool {
+	return len(a.slowest) > 0 && !slices.ContainsFunc(a.sweep.Retests, func(r results.Retest) bool { return r.Purpose == results.Slowest })
+}
+
 // repeatSlowest plans the slowest cells, with up to half of the places given to culprits that have none among them.
 func (p *planner) repeatSlowest() {
 	var extra []results.Retest
@@ -74,7 +72,10 @@ func (p *planner) repeatSlowest() {
 		shown := slices.ContainsFunc(c.flows, func(i int32) bool {
 			return slices.ContainsFunc(p.slowest[:len(p.slowest)/2], func(r results.Retest) bool { return p.isOf(r, i) })
 		})
-		if i := p.pick(p.slow, c.flows, nil); c.Status >= Suspected && !shown && i >= 0 && len(extra) < p.Budget/2 {
+		if c.Status < Suspected || shown || len(extra) >= p.Budget/2 {
+			continue
+		}
+		if i := p.pick(p.slow, c.flows, nil); i >= 0 {
 			extra = append(extra, p.retestOf(i, results.Slowest))
 		}
 	}
@@ -83,15 +84,6 @@ func (p *planner) repeatSlowest() {
 	})
 	p.plan = append(others[:min(len(others), p.Budget-len(extra))], extra...)
 	slices.SortStableFunc(p.plan, func(a, b results.Retest) int { return cmp.Compare(b.First, a.First) })
-	planned := map[flowKey]bool{}
-	for _, r := range p.plan {
-		planned[p.key(flowKey{int32(r.From), r.Cell.To, r.Cell.Label})] = true
-	}
-	for i := range p.flows {
-		if planned[p.flows[i].flowKey] {
-			p.mark(int32(i))
-		}
-	}
 }
 
 func (p *planner) isOf(r results.Retest, flow int32) bool {
@@ -234,7 +226,8 @@ func (p *planner) through(part int32, side Side) []int32 {
 // settle plans what a culprit lacks to be confirmed or cleared.
 func (p *planner) settle(s *search, c *Culprit) {
 	if c.Status == Distant && (p.bulk() || c.Kind == Port || c.Kind == Pair) {
-		p.stream(c.flows, c.fault.part, c.streams, true)
+		flows, part := c.toStream(p.Study)
+		p.stream(flows, part, c.streams, true)
 	}
 	if c.Status < Suspected || p.full() {
 		return
@@ -257,7 +250,7 @@ func (p *planner) settle(s *search, c *Culprit) {
 	if s == p.slow {
 		p.tryToClear(c, flows)
 	}
-	if c.Status >= Found && s == p.slow && missing <= 0 {
+	if c.Status >= Found && s == p.slow && missing <= 0 && (c.Kind == Port || c.Kind == Pair || p.bulk() && c.Share == 1) {
 		p.stream(c.flows, c.fault.part, c.streams, false)
 	}
 }
@@ -376,7 +369,7 @@ func (p *planner) stream(flows []int32, part int32, so streamTest, sure bool) {
 		return
 	}
 	for d := range directions {
-		missing := count(so.slow[d] == 0)
+		missing := count(so.fastest[d] == 0)
 		if sure && so.slow[d] > 0 {
 			missing = p.needed - so.slow[d]
 		}
@@ -436,6 +429,9 @@ func (p *planner) checkDistances() {
 	for _, class := range p.Classes {
 		if p.bulk() && class.Time > p.FastestTime()*(1+p.Threshold) {
 			sound := slices.DeleteFunc(slices.Clone(class.flows), func(i int32) bool { return !p.isControl(i) })
+			if math.IsNaN(class.Alone) {
+				p.add(p.pick(p.slow, sound, nil))
+			}
 			p.stream(sound, -1, p.testStreams(class.flows, -1, (class.Time-p.FastestTime())/2), true)
 		}
 	}
@@ -466,7 +462,7 @@ func (p *planner) followLosses() {
 		f := &p.flows[i]
 		lossyAlone := len(f.retests) > 0 && !slices.ContainsFunc(f.retests, func(m measurement) bool { return !p.losesPackets(f, &m) })
 		switch {
-		case !p.usable(i) || p.chosen[i] || p.lossy.touchesNarrow(f) || p.slow.isRaised(f):
+		case !p.usable(i) || p.chosen[i] || p.lossy.touchesNarrow(f):
 		case lossyAlone && len(f.retests) < confirmations:
 			p.add(i)
 		case f.sweep.resent > lossThreshold && len(f.retests) == 0:
@@ -546,7 +542,7 @@ func (p *planner) lossySide(part int32) Side {
 				continue
 			}
 			retests += len(f.retests)
-			if f.sweep.time > 0 && !p.slow.isRaised(f) && !p.lossy.touchesNarrow(f) {
+			if f.sweep.time > 0 && !p.lossy.touchesNarrow(f) {
 				balance += 2*count(f.sweep.resent > lossThreshold/2) - 1
 			}
 		}

@@ -65,6 +65,9 @@ func (s *Study) search(of symptom) *search {
 	// Vague faults would swallow many plain ones, and narrow ones would split them, so the plain ones go first.
 	x.plainOnly = true
 	x.grow()
+	if s.isFirstRound() {
+		return x // the slowest cells are retested in any case, and tell much
+	}
 	x.revise()
 	x.plainOnly = false
 	for cycle := 0; cycle < maxCycles; cycle++ {
@@ -78,6 +81,8 @@ func (s *Study) search(of symptom) *search {
 // grow adds faults, the best first, and reports whether there was one. Adding one seldom
 // raises the score of another, so only the candidate at the top is scored again.
 func (s *search) grow() bool {
+	// Each of many slow hosts takes a little from all the others, which need not be scored again for that.
+	const nearlyBest = 0.9
 	var queue []*fault // the best last
 	enqueue := func(f *fault) {
 		at, _ := slices.BinarySearchFunc(queue, f, func(p, q *fault) int { return cmp.Compare(p.score, q.score) })
@@ -90,11 +95,12 @@ func (s *search) grow() bool {
 	}
 	grown := false
 	for len(queue) > 0 {
-		f := s.bestFault(queue[len(queue)-1].part, 0)
+		old := queue[len(queue)-1]
 		queue = queue[:len(queue)-1]
+		f := s.bestFault(old.part, 0)
 		switch {
 		case f == nil || f.score <= 0:
-		case len(queue) > 0 && f.score < queue[len(queue)-1].score:
+		case len(queue) > 0 && f.score < nearlyBest*queue[len(queue)-1].score:
 			enqueue(f)
 		default:
 			s.set(f.part, f)
@@ -288,18 +294,24 @@ func (s *search) outcomes(buffer *[maxOutcomes]outcome, way []crossing) []outcom
 	return list
 }
 
-// levels returns what the faults do to a flow's ways for certain, and whether they may do more.
-func (s *search) levels(f *flow) (out, back float64, uncertain bool) {
+// levels returns what the faults do to a flow's ways for certain.
+func (s *search) levels(f *flow) (out, back float64) {
 	var buffers [2][maxOutcomes]outcome
-	outs, backs := s.outcomes(&buffers[0], f.ways[0]), s.outcomes(&buffers[1], f.ways[1])
-	return outs[0].level, backs[0].level, len(outs)+len(backs) > 2
+	return s.outcomes(&buffers[0], f.ways[0])[0].level, s.outcomes(&buffers[1], f.ways[1])[0].level
+}
+
+// worst returns the most that the faults may do to a way.
+func (s *search) worst(way []crossing) float64 {
+	var buffer [maxOutcomes]outcome
+	worst := 0.0
+	for _, o := range s.outcomes(&buffer, way) {
+		worst = max(worst, o.level)
+	}
+	return worst
 }
 
 // touches reports whether a flow crosses a fault, or may.
-func (s *search) touches(f *flow) bool {
-	out, back, uncertain := s.levels(f)
-	return out > 0 || back > 0 || uncertain
-}
+func (s *search) touches(f *flow) bool { return s.worst(f.ways[0]) > 0 || s.worst(f.ways[1]) > 0 }
 
 func (s *search) fit(f *flow) [2]float64 {
 	var buffers [2][maxOutcomes]outcome
@@ -316,10 +328,11 @@ func (s *search) fit(f *flow) [2]float64 {
 }
 
 func logOf(likelihood float64) float64 {
+	const impossible = 1e-300
 	if likelihood == 1 {
 		return 0
 	}
-	return math.Log(likelihood + math.SmallestNonzeroFloat64)
+	return math.Log(max(likelihood, impossible))
 }
 
 // sides returns the sides of a part that flows can tell apart. Most parts are crossed
@@ -332,7 +345,7 @@ func (s *Study) sides(part int32, oneWay bool) []Side {
 		if oneWay && !s.within {
 			return []Side{Both, Forward, Reverse}
 		}
-	case Core, Switch, Tier, Rail, RailPair, Fabric:
+	case Core, Switch, Tier, Rail, CrossRail, Fabric:
 	}
 	return []Side{Both}
 }

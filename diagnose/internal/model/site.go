@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"net/netip"
 	"strconv"
 
 	"linktest/diagnose/internal/fabric"
@@ -54,6 +55,7 @@ type End struct {
 	Ranks  []int
 
 	Generation Generation
+	Subnet     netip.Prefix // of its address; not valid if unknown
 }
 
 // Ends splits the hosts by the devices of a sweep.

@@ -31,7 +31,7 @@ func (s slowness) predict(f *flow, out, back float64) float64 {
 
 // predicted returns a flow's time under the faults that it crosses for certain.
 func (s *search) predicted(f *flow) float64 {
-	out, back, _ := s.levels(f)
+	out, back := s.levels(f)
 	return slowness{s.Study}.predict(f, out, back)
 }
 
@@ -47,8 +47,12 @@ func (s slowness) likelihood(f *flow, out, back float64) (all, alone float64) {
 	for i := range f.retests {
 		alone *= s.density(f.residual(&f.retests[i], predicted), tailAlone)
 	}
-	if f.sweep.time == 0 || f.congested && f.sweep.time >= predicted {
+	switch {
+	case f.sweep.time == 0 || f.congested && f.sweep.time >= predicted:
 		return alone, alone
+	case f.congested:
+		// An upper bound earns nothing by fitting, so it must not pay for ordinary noise either.
+		return alone * s.density(min(f.residual(&f.sweep, predicted)+(outlier-1)*s.Noise, 0), 1), alone
 	}
 	return alone * s.density(f.residual(&f.sweep, predicted), tail), alone
 }
@@ -78,7 +82,8 @@ func (s slowness) propose(x *search, part int32) []fault {
 	forward, reverse := s.bounds[part][0].slowdown, s.bounds[part][1].slowdown
 	for _, side := range s.sides(part, s.sweep.Kernel.Streams()) {
 		cleared := side&Forward != 0 && forward < least || side&Reverse != 0 && reverse < least
-		if !cleared && s.parts[part].Kind != Fabric {
+		// Where the top switches are known, they stand for the whole fabric.
+		if !cleared && (s.parts[part].Kind != Fabric || s.Layout.Map == nil && len(s.Layout.Groups) > 2) {
 			faults = append(faults, s.proposeWhole(x, part, side)...)
 		}
 	}
@@ -129,7 +134,7 @@ func (s slowness) proposeWhole(x *search, part int32, side Side) []fault {
 
 // levelFor returns the level of a further fault on some ways of a flow that would make it take so long.
 func (s slowness) levelFor(x *search, f *flow, crossed Side, seconds float64) float64 {
-	out, back, _ := x.levels(f)
+	out, back := x.levels(f)
 	out, back = s.combine(out, f.older), s.combine(back, f.older)
 	level, others := seconds-f.base, (out+back)/2
 	switch {
@@ -197,7 +202,7 @@ func (s slowness) describe(x *search, c *Culprit) {
 		expected, older = append(expected, f.expected()), append(older, f.older)
 		fastest, ratios = append(fastest, m.fastest/f.expected()), append(ratios, m.time/f.expected())
 		c.Shared = c.Shared || m.shared
-		out, back, _ := x.levels(f)
+		out, back := x.levels(f)
 		others = min(others, s.combine(min(out, back), f.older))
 	}
 	c.Expected = Median(expected)
@@ -211,9 +216,10 @@ func (s slowness) describe(x *search, c *Culprit) {
 	})
 	// Behind another fault, only what it adds to that counts.
 	own, without := s.combine(others, c.fault.level)-others, c.Expected-Median(older)+others
-	c.streams = s.testStreams(c.flows, c.fault.part, others+own/2)
+	flows, part := c.toStream(s.Study)
+	c.streams = s.testStreams(flows, part, others+own/2)
 	c.Sending, c.Receiving = c.streams.fastest[0], c.streams.fastest[1]
-	c.LongerPath = c.streams.isFast() && s.hasYardstick(c)
+	c.LongerPath = c.streams.isFast()
 	c.FullBandwidth = s.bulk() && c.LongerPath && !c.Shared
 	if c.Side == Both && (c.Kind == Port || c.Kind == Pair) {
 		// One retest each way is noisy, so the difference must be a good part of the fault.
@@ -237,7 +243,7 @@ func (s slowness) isSteady(x *search, c *Culprit) bool {
 	for _, i := range c.flows {
 		f := &s.flows[i]
 		for _, m := range f.retests {
-			balance += 2*count(math.Abs(math.Log(m.fastest/x.predicted(f))) < s.bar) - 1
+			balance += 2*count(math.Abs(math.Log(m.fastest/x.predicted(f))) < s.bar/2 && m.fastest > f.expected()*math.Exp(s.bar/2)) - 1
 		}
 	}
 	return balance >= 0

@@ -150,14 +150,13 @@ func (s *Study) lead(i int32) (Lead, bool) {
 	if !f.informative() {
 		return Lead{}, false
 	}
-	out, back, uncertain := s.slow.levels(f)
-	predicted, m := slowness{s}.predict(f, out, back), f.best()
+	predicted, m := slowness{s}.predict(f, s.slow.worst(f.ways[0]), s.slow.worst(f.ways[1])), f.best()
 	bar := s.bar
 	if predicted > f.expected()*(1+s.Threshold) {
 		bar *= 2 // faulty parts are erratic
 	}
 	beyondHops := m.time-predicted > s.HopTime(predicted)*hiddenHops || s.isNear(f) && s.bulk()
-	if uncertain || f.residual(m, predicted) <= bar || !beyondHops && len(f.retests) > 1 {
+	if f.residual(m, predicted) <= bar || !beyondHops && len(f.retests) > 1 {
 		return Lead{}, false
 	}
 	return Lead{From: int(f.from), To: int(f.to), Measured: m.time, Expected: predicted, Retests: len(f.retests), flow: i}, true

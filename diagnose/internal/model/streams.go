@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -8,11 +9,16 @@ import (
 // Hops and fibre delay each message of a ping-pong, and only the first of a stream. So
 // one-way retests tell a slow link from a long one, and a sending fault from a receiving one.
 
-// fitStreams finds the time of a message in a stream between sound hosts.
-func (s *Study) fitStreams() {
+// fitStreams finds the time of a message in a stream between hosts whose ping-pong takes about so long.
+func (s *Study) fitStreams(fastest float64) {
 	var times []float64
 	for _, i := range s.streamed {
-		for _, m := range slices.Concat(s.flows[i].streams[:]...) {
+		f := &s.flows[i]
+		if !f.measured() || f.residual(f.best(), fastest) > s.bar*2/3 {
+			continue
+		}
+		s.yardsticks++
+		for _, m := range slices.Concat(f.streams[:]...) {
 			times = append(times, math.Log(m.time))
 		}
 	}
@@ -41,6 +47,9 @@ func (s *Study) testStreams(flows []int32, part int32, extra float64) streamTest
 			for _, m := range streams {
 				if t.fastest[d] == 0 || m.time < t.fastest[d] {
 					t.fastest[d] = m.time
+				}
+				if s.yardsticks == 0 {
+					continue
 				}
 				if m.time-m.slack < max((s.streamTime+f.older)*math.Exp(s.bar*2/3), s.streamTime+extra) {
 					t.slow[d] = -1
@@ -85,9 +94,15 @@ func (t streamTest) side(factor float64) Side {
 	return Both
 }
 
-// hasYardstick reports whether a flow that avoids a culprit was streamed too.
-func (s *Study) hasYardstick(c *Culprit) bool {
-	return slices.ContainsFunc(s.streamed, func(i int32) bool {
-		return !slices.Contains(c.flows, i) && !s.slow.isRaised(&s.flows[i])
+// toStream returns the flows whose streams test a culprit, and the part that gives their directions.
+// Of a fault on some paths only, it is one flow, which may cross it on either way.
+func (c *Culprit) toStream(s *Study) (flows []int32, part int32) {
+	if c.Share == 1 {
+		return c.flows, c.fault.part
+	}
+	slowest := slices.MaxFunc(c.flows, func(a, b int32) int {
+		p, q := &s.flows[a], &s.flows[b]
+		return cmp.Or(len(p.retests)-len(q.retests), cmp.Compare(p.best().time, q.best().time))
 	})
+	return []int32{slowest}, -1
 }

@@ -79,7 +79,8 @@ func (c *checker) prepare() error {
 		return nil
 	}
 	if c.tainted {
-		return errors.New("cannot check the data: a failed link may still write into the buffers, and there is no memory for new ones")
+		return errors.New("cannot check the data: a failed link may still write into the buffers, " +
+			"and there is no memory for new ones")
 	}
 	return c.spoil(c.test, 0, c.test.slots())
 }

@@ -22,7 +22,8 @@ func onMPICH(t *testing.T, source, name string, flags ...string) string {
 
 func TestCrayGPUTransportLayer(t *testing.T) {
 	t.Parallel()
-	x := Target{Mode: "mpi", Wrap: Namespace(t), Flags: []string{"--mpi-library", onMPICH(t, "cray.c", "libmpi_cray.so")}}
+	library := onMPICH(t, "cray.c", "libmpi_cray.so")
+	x := Target{Mode: "mpi", Wrap: Namespace(t), Flags: []string{"--mpi-library", library}}
 	says := func(t *testing.T, want string) {
 		cmd := x.Command(t, "--tasks=2", "-s", "8", "-n", "1")
 		wantText(t, harness.Start(t, cmd)().Want(t, 0).Stderr, want)
@@ -47,7 +48,7 @@ func TestCrayGPUTransportLayer(t *testing.T) {
 // blamed for what that receive writes: neither in its own mode nor in another.
 func TestBuffersAreCheckedAfterAReceiveLingers(t *testing.T) {
 	t.Parallel()
-	x := Target{Mode: "mpi,tcp", Wrap: Namespace(t), Timeout: "2s",
+	x := Target{Mode: "mpi,tcp", Wrap: Namespace(t),
 		Flags: []string{"--mpi-library", onMPICH(t, "late.c", "liblate.so")}}
 	r := harness.Begin(t, x.Command(t, "--tasks=2", "-s", "4096", "-n", "200", "--check-buffers", "--min-runtime=100s"))
 	const mpi, tcp = 0, 1
@@ -66,7 +67,9 @@ func TestBuffersAreCheckedAfterAReceiveLingers(t *testing.T) {
 	corrupt := func(sweep, from int) int { return count(sweep, from, results.Failed, results.Corrupt) }
 
 	const passes = 20
-	harness.Eventually(t, "many passes", func() bool { return count(tcp, 0, results.OK, results.NoCause)+corrupt(tcp, 0) > passes })
+	harness.Eventually(t, "many passes", func() bool {
+		return count(tcp, 0, results.OK, results.NoCause)+corrupt(tcp, 0) > passes
+	})
 	if count(mpi, 0, results.Failed, results.Timeout) == 0 {
 		t.Fatal("no receive was given up")
 	}

@@ -71,7 +71,8 @@ func recordedLabels(t *testing.T, run *results.Run) map[uint32]bool {
 		for _, cell := range cells {
 			labels[cell.Label] = true
 			traced := slices.ContainsFunc(sweep.Paths, func(p results.Path) bool {
-				return p.Label == cell.Label && slices.Equal(slices.Concat(p.Out, p.Back), []string{"198.18.2.254", "198.18.3.254"})
+				routers := slices.Concat(p.Out, p.Back)
+				return p.Label == cell.Label && slices.Equal(routers, []string{"198.18.2.254", "198.18.3.254"})
 			})
 			if !traced {
 				t.Errorf("sweep %d has no path for the label %d: %+v", index, cell.Label, sweep.Paths)

@@ -39,7 +39,8 @@ func (p Port) Address(want Preference) (Address, error) {
 	case found:
 		return address, nil
 	case want.GIDIndex != nil && want.Binding:
-		return address, fmt.Errorf("%s has no GID of the interface %s at index %d", p.Name(), want.Interface, *want.GIDIndex)
+		return address, fmt.Errorf("%s has no GID of the interface %s at index %d",
+			p.Name(), want.Interface, *want.GIDIndex)
 	case want.GIDIndex != nil:
 		return address, fmt.Errorf("%s has no GID at index %d", p.Name(), *want.GIDIndex)
 	case want.Binding:

@@ -44,7 +44,8 @@ type endpoint struct {
 
 func load() (endpoint, error) {
 	if C.lt_verbs_built() == 0 {
-		return endpoint{}, errors.New("this build lacks it: install infiniband/verbs.h of rdma-core 28 or later (libibverbs-dev or rdma-core-devel) and build again with make")
+		return endpoint{}, errors.New("this build lacks it: install infiniband/verbs.h of rdma-core 28 or later " +
+			"(libibverbs-dev or rdma-core-devel) and build again with make")
 	}
 	library, err := dl.Open("install libibverbs1 and ibverbs-providers, or libibverbs", "libibverbs.so.1")
 	if err != nil {

@@ -67,9 +67,12 @@ func NeedRoot(t testing.TB) {
 	}
 }
 
-// Command prepares a program to run in dir, for two minutes at most, with no way to reach a real Slurm.
+// CommandLimit is how long a program may run.
+var CommandLimit = 2 * time.Minute
+
+// Command prepares a program to run in dir, for CommandLimit at most, with no way to reach a real Slurm.
 func Command(t testing.TB, dir string, argv ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), CommandLimit)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir = dir

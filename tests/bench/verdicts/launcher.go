@@ -47,6 +47,7 @@ func (m *machine) test() (*diagnose.Result, error) {
 		if err := m.retest(i); err != nil {
 			return nil, err
 		}
+		m.probeFailures(i)
 	}
 	return diagnose.Check(m.run, m.options)
 }

@@ -101,6 +101,7 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 	if err := c.useBaseline(opt.Baseline); err != nil {
 		return nil, err
 	}
+	c.result.Threshold = c.limits.Threshold
 	c.result.Hosts = make([]Host, len(c.Hosts))
 	for i, h := range c.Hosts {
 		c.result.Hosts[i] = Host{Name: h.Name, Node: h.Node, Slowdown: math.NaN()}

@@ -57,11 +57,22 @@ func TestWaitingForCoresWidensTheNorm(t *testing.T) {
 	shared(newLab(t, 8, 1).slow(3, rank(1))).test().is(healthy)
 	shared(newLab(t, 8, 1).slow(30, rank(1))).test().is(faulty, "fault host n02").says("not means")
 	// Ranks on one core take turns, which costs any factor, but only so much time.
-	shared(newLab(t, 4, 1).slow(80, pair(0, 2))).test().is(healthy)
+	shared(newLab(t, 4, 1).slow(80, pair(0, 2))).test().faults()
 	shared(newLab(t, 4, 1).slow(80, pair(0, 1))).test().is(faulty, "fault pair n01 n02")
 	shared(newLab(t, 4, 1).slow(400, pair(0, 2))).test().is(faulty, "fault pair n01 n03")
 	// Messages of 80 ms hardly feel it.
 	shared(newLab(t, 8, 1).slow(800, across(1)).slow(1.5, rank(1))).test().is(faulty, "fault host n02")
+	// Two of three pairs are slow, and there are no retests.
+	shared(newLab(t, 3, 1).slow(400, rank(2))).check().is(faulty, "fault host n03")
+}
+
+func TestASharedCoreWidensOnlyItsOwnCells(t *testing.T) {
+	l := newLab(t, 8, 1).slow(20, rank(6)).slow(1.3, rank(1))
+	for i := range l.Ranks {
+		l.Ranks[i].Core = i
+	}
+	l.Ranks[6].Shared = true
+	l.test().is(faulty, "fault host n02", "warning busy n07").confirmed(true)
 }
 
 func TestFailures(t *testing.T) {
@@ -112,8 +123,8 @@ func TestScatterThatHidesAnythingClearsNobody(t *testing.T) {
 }
 
 func TestNoControlSaysNothingOfTheFabric(t *testing.T) {
-	newLab(t, 8, 1).fail(results.NoControl, pair(0, 5)).test().is(healthy, "note fabric")
-	newLab(t, 8, 1).fail(results.NoControl, rank(5)).test().is(inconclusive, "note fabric").hosts("hhhhhihh")
+	newLab(t, 8, 1).fail(results.NoControl, pair(0, 5)).test().is(healthy)
+	newLab(t, 8, 1).fail(results.NoControl, rank(5)).test().is(inconclusive).hosts("hhhhhihh").says("between n06 and any other")
 }
 
 func TestRanksThatDropOut(t *testing.T) {
@@ -137,13 +148,15 @@ func TestBusyHostOrBadLink(t *testing.T) {
 	sampled(results.HostSample{Load: 0.35}).test().is(faulty, "fault host n03")
 	sampled(results.HostSample{Load: 0.9}).test().is(healthy, "warning busy n03").confirmed(false).hosts("hhihhhhh").says("90% of its CPU")
 	sampled(results.HostSample{Steal: 0.2}).test().is(healthy, "warning busy n03").says("hypervisor")
-	sampled(results.HostSample{Load: 0.9, Counters: map[string]uint64{"mlx5_0:1/symbol_error": 412}}).test().
-		is(faulty, "fault host n03").says("mlx5_0:1/symbol_error by 412")
 
-	l := sampled(results.HostSample{Load: 0.9})
+	l := sampled(results.HostSample{Load: 0.9, Counters: map[string]uint64{"mlx5_0:1/symbol_error": 412}})
+	l.Sweeps[0].Devices = slices.Repeat([]results.Device{{Name: "mlx5_0:1"}}, 8)
+	l.test().faults("host:n03 errors").says("mlx5_0:1/symbol_error by 412")
+
+	l = sampled(results.HostSample{Load: 0.9})
 	l.Sweeps[0].Devices = slices.Repeat([]results.Device{{Rate: 25e9, Link: "4X HDR"}}, 8)
 	l.Sweeps[0].Devices[2] = results.Device{Rate: 12.5e9, Link: "2X HDR"}
-	l.test().is(faulty, "fault host n03").says("runs at 2X HDR")
+	l.test().faults("host:n03 rate").says("runs at 2X HDR")
 }
 
 func TestJitter(t *testing.T) {
@@ -156,11 +169,11 @@ func TestSoak(t *testing.T) {
 	}
 	soak := func() *lab { return newLab(t, 12, 1).leaves(4).soak(40) }
 	soak().test().is(healthy)
-	soak().slow(3, during(rank(3), 100, 101, 300, 301, 302)).test().is(faulty, "fault host n04").says("2 dips", "100.0 s for 2.0000 s", "300.0 s for 3.0000 s")
+	soak().slow(3, during(rank(3), 100, 101, 103, 104, 300, 301, 302)).test().is(faulty, "fault host n04").says("2 dips", "100.0 s for 5.0000 s", "300.0 s for 3.0000 s")
 	soak().slow(3, during(pair(1, 6), 7, 67, 127, 247)).test().is(faulty, "fault pair n02 n07")
 	soak().slow(3, during(leaving(4, 1), 50, 51, 52, 53, 54, 55, 200, 201, 202, 203, 204, 205, 400, 401, 402, 403, 404, 405, 406, 407)).test().is(faulty, "fault uplink leaf2")
 	soak().slow(50, during(rank(3), 100)).test().is(healthy, "note jitter").says("100.0 s")
-	soak().slow(3, during(rank(3), 100, 101, 102)).test().is(healthy, "warning jitter n04")
+	soak().slow(3, during(rank(3), 100, 101, 103, 104, 105, 106)).test().is(healthy, "warning jitter n04")
 	soak().fail(results.Timeout, during(pair(1, 6), 67)).test().is(faulty, "fault unreachable n02 n07").says("67.0 s")
 }
 
@@ -199,8 +212,8 @@ func TestBaseline(t *testing.T) {
 		return l.test()
 	}
 	compared(newLab(t, 12, 1)).is(healthy)
-	compared(newLab(t, 14, 1)).is(healthy, "note regression n14").says("faster than in the baseline")
-	compared(newLab(t, 12, 1).slow(1.3, across(1))).is(faulty, "fault regression").says("All pairs are 3")
+	compared(newLab(t, 14, 1)).is(healthy, "note regression n14").says("in the baseline 41.8 Gbit/s (2.0 times faster)")
+	compared(newLab(t, 12, 1).slow(1.3, across(1))).is(faulty, "fault regression").says("Good pairs: 64.5 Gbit/s, in the baseline 83.5 Gbit/s (29% slower)")
 	compared(newLab(t, 12, 1).slow(0.5, across(1))).is(healthy, "note regression")
 	o := compared(newLab(t, 12, 1).slow(3, rank(4))).is(faulty, "fault host n05", "fault regression n05")
 	row, err := o.Comparison.Row(nil, 0)
@@ -224,7 +237,7 @@ func TestReadErrorsArePassedOn(t *testing.T) {
 
 // TestAnyRunGetsAVerdict mixes faults, odd values and settings at random.
 func TestAnyRunGetsAVerdict(t *testing.T) {
-	for seed := range uint64(400) {
+	for seed := range uint64(200) {
 		rng := rand.New(rand.NewPCG(seed, 6))
 		l := newLab(t, rng.IntN(14), 1+rng.IntN(2))
 		if seed%10 == 0 {

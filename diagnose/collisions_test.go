@@ -3,6 +3,8 @@ package diagnose_test
 import (
 	"math/rand/v2"
 	"testing"
+
+	"linktest/results"
 )
 
 // collide makes most pairs across leaves of so many ranks share a link with up to three others, in the sweep only.
@@ -18,20 +20,23 @@ func (l *lab) collide(size int) *lab {
 
 func TestCollisionsAloneAreNoFault(t *testing.T) {
 	l, _ := onInfiniBand(t)
-	l.collide(8).check().is(inconclusive, "warning switch spine1 spine2 spine3 spine4")
-	l.test().is(healthy, "warning congestion").says("collisions")
+	l.collide(8).check().is(inconclusive, "warning pair")
+	l.opt.Declared = &results.Declared{Oversubscription: 4}
+	l.check().is(healthy)
+	l.opt.Declared = nil
+	l.test().is(healthy, "warning congestion").says("Collisions may hide")
 	// So even that they pass for the norm, until the retests are faster.
 	even := newLab(t, 32, 1).leaves(8).slow(2, func(p probe) bool { return !p.alone() && across(8)(p) })
-	even.test().is(healthy).says("collisions")
+	even.test().is(healthy, "warning congestion").says("Collisions may hide")
 }
 
 func TestFaultsSmallerThanTheCollisions(t *testing.T) {
-	l, overCable := onInfiniBand(t)
-	l.collide(8).slow(1.3, overCable).test().is(faulty, "fault cable leaf3 spine3 leaf3:21 spine3:3", "warning congestion").
-		confirmed(true).says("only retests count")
+	l, _ := onInfiniBand(t)
+	l.collide(8).slowCable(1.5).test().faults("cable:leaf3:21,spine3:3 rate").
+		confirmed(true)
 
 	tree := func() *lab { return newLab(t, 32, 1).leaves(8).collide(8) }
-	tree().slow(1.3, rank(11)).test().is(faulty, "fault host n12", "warning congestion").confirmed(true)
-	tree().slow(1.3, leaving(8, 1)).test().is(faulty, "fault uplink leaf2", "warning congestion")
-	tree().slow(1.3, func(p probe) bool { return p.from/8 == 1 || p.to/8 == 1 }).test().is(faulty, "fault switch leaf2", "warning congestion")
+	tree().slow(1.3, rank(11)).test().faults("host:n12 rate").confirmed(true)
+	tree().slow(1.3, leaving(8, 1)).test().faults("uplink:leaf2 rate")
+	tree().slow(1.3, func(p probe) bool { return p.from/8 == 1 || p.to/8 == 1 }).test().faults("switch:leaf2 rate")
 }

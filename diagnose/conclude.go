@@ -67,6 +67,8 @@ func (c *checker) doubt() string {
 		return "Nothing was measured."
 	case len(c.doubts) > 0:
 		return c.doubts[0]
+	case c.compared > 0 && len(c.unmeasured()) > 0:
+		return "Nothing was measured between " + fold(c.unmeasured()) + " and any other host."
 	case c.compared >= minHosts && slices.Min(c.blind) > blindLimit:
 		return fmt.Sprintf("The times scatter so widely that a host %d times slower might not have shown; "+
 			"use more or larger messages.", blindLimit)
@@ -74,6 +76,17 @@ func (c *checker) doubt() string {
 		return "A single pair has nothing to be compared with; add a third, a limit such as --min-bandwidth, or a baseline."
 	}
 	return ""
+}
+
+// unmeasured returns the hosts that have no time to another.
+func (c *checker) unmeasured() []string {
+	var names []string
+	for _, h := range c.result.Hosts {
+		if math.IsNaN(h.Slowdown) {
+			names = append(names, h.Name)
+		}
+	}
+	return names
 }
 
 // assurance says what a healthy verdict is worth: the slowdown of a host that would have shown.

@@ -24,7 +24,7 @@ func quietRun(device string, samples ...results.HostSample) *results.Run {
 
 func savedRun(t *testing.T, name string) *results.Run {
 	t.Helper()
-	file, err := sionfile.Open("testdata/inputs/" + name)
+	file, err := sionfile.Open("testdata/cases/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -118,11 +117,7 @@ func (s *sweepChecker) reportGenerations() {
 		case strings.HasPrefix(name, ratedAs):
 			members[name] = append(members[name], end)
 		case name == "" && s.isUnderRate(end) && standing.Sound:
-			f, _ := s.start(&model.Culprit{Part: model.Part{Kind: model.Port, A: end}, Share: 1, Confidence: math.NaN()}, Warning)
-			f.Cause, f.Evidence = CauseRate, s.citePort(end)
-			f.Summary = "The port of " + s.endName(end) + " has a lower rate than others, though this test does not feel it"
-			f.Remedy = "Test with large messages, and check the port's cable and settings."
-			s.add(f)
+			s.reportPortRate(end, standing)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(members)) {
@@ -139,6 +134,21 @@ func (s *sweepChecker) reportGenerations() {
 		}
 		s.add(f)
 	}
+}
+
+// reportPortRate words a port with a lower rate, on which the times alone would not have put the blame.
+func (s *sweepChecker) reportPortRate(end int32, standing model.Standing) {
+	x := s.subject(model.Part{Kind: model.Port, A: end}, false)
+	f := Finding{ID: x.id, Kind: x.kind, Severity: Warning, Cause: CauseRate, Sweep: s.a.Sweep, Adapters: x.adapters,
+		Summary:  "The port of " + x.words + " has a lower rate than others, though this test does not feel it",
+		Evidence: s.citePort(end), Remedy: "Check the port's cable and settings, and test with large messages."}
+	if standing.Slowdown > 1+s.limits.Threshold && s.sweep.MessageBytes >= model.BulkBytes {
+		f.Severity, f.Remedy = Fault, x.remedy
+		f.Summary = x.words + ": " + against(s.sweep.MessageBytes, standing.Mean, standing.Expected, x.others)
+		f.setTimes(standing.Mean, standing.Expected)
+	}
+	s.name(&f, x.hosts...)
+	s.add(f)
 }
 
 // reportCableSpeeds names each cable that came up slower than its neighbours: those that

@@ -37,7 +37,7 @@ func checkerWith(t *testing.T, run *results.Run, opt Options) *checker {
 func TestEveryFormOfTopologyPlacesTheHosts(t *testing.T) {
 	run := savedRun(t, "four-hosts.sion")
 	for _, name := range []string{"port-list.txt", "tree-per-partition.yaml", "ring.conf", "ring.yaml"} {
-		opt := Options{Topology: parsed(t, ReadTopology, "inputs/"+name)}
+		opt := Options{Topology: parsed(t, ReadTopology, "cases/"+name)}
 		placed := checkerWith(t, run, opt).topology.AdaptersOf(hostNames(run))
 		if r := checked(t, run, opt); r.Verdict != Healthy || len(r.Findings) > 0 || len(placed) != 4 {
 			t.Errorf("%s places %d hosts, and gives %+v", name, len(placed), r)

@@ -78,6 +78,17 @@ func (l *lab) slow(factor float64, is func(probe) bool) *lab {
 	return l.when(is, func(c *results.Cell) { c.Mean *= factor })
 }
 
+// far adds the latency of two more switches, which a stream does not feel.
+func (l *lab) far(is func(probe) bool) *lab {
+	return l.when(func(p probe) bool { return is(p) && !p.oneWay }, func(c *results.Cell) { c.Mean += 3e-6 })
+}
+
+// small makes the messages 8 bytes and the cells take 10 us, so that latency counts.
+func (l *lab) small() *lab {
+	l.Sweeps[0].MessageBytes = 8
+	return l.slow(0.1, func(probe) bool { return true })
+}
+
 func (l *lab) fail(cause results.Cause, is func(probe) bool) *lab {
 	return l.when(is, func(c *results.Cell) { c.Status, c.Cause = results.Failed, cause })
 }
@@ -115,7 +126,7 @@ func (l *lab) soak(passes int) *lab {
 // retest runs the retests as the launcher does, and returns them by round.
 func (l *lab) retest(budget int) (rounds [][]results.Retest) {
 	for i := range l.Sweeps {
-		for range 4 {
+		for range 12 {
 			plan, err := diagnose.PlanRetests(l.Run, i, budget, l.opt)
 			if err != nil {
 				l.t.Fatal(err)

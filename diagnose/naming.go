@@ -181,7 +181,7 @@ func (s *sweepChecker) uplinkSubject(p model.Part, partial bool) *subject {
 
 func (s *sweepChecker) howToNameCables() string {
 	switch {
-	case s.sweep.Mode == "tcp" || len(s.sweep.Paths) > 0:
+	case len(s.sweep.Paths) > 0:
 		return "The cable is named where routers answer probes whose time to live has run out."
 	case s.routesDoubt != "" || s.a.RoutesDoubt != "":
 		return "To name the cable, save the topology and the routes right after a run, with adaptive routing off."

@@ -17,7 +17,7 @@ import (
 )
 
 func TestLauncherCutOffInRelease1(t *testing.T) {
-	file, err := sionfile.Open("testdata/launcher-cut-off.sion")
+	file, err := sionfile.Open("testdata/cases/launcher-cut-off.sion")
 	if err != nil {
 		t.Fatal(err)
 	}

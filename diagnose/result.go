@@ -67,6 +67,7 @@ type Result struct {
 	Reason   string    `json:"reason"`   // one sentence
 	Findings []Finding `json:"findings"` // faults first
 
+	Threshold  float64     `json:"-"` // by which something had to be slower to matter; 0.15 is 15%
 	Hosts      []Host      `json:"-"` // in order of their first rank
 	Switches   []Switch    `json:"-"` // the part of the topology that the run spans, or else the groups that its times show
 	Comparison *Comparison `json:"-"` // nil without a comparable baseline
@@ -86,8 +87,8 @@ type Finding struct {
 	Adapters []string `json:"adapters"` // if only some of a host's are at fault
 	Nodes    []string `json:"nodes"`    // Slurm's names of those Hosts that have one
 
-	// Confirmed says that retests on a quiet fabric bore the finding out; for a
-	// host, against partners known to be good.
+	// Confirmed says that retests on a quiet fabric, in turn with good pairs,
+	// bore the finding out and left no other part in common.
 	Confirmed    bool     `json:"confirmed"`
 	Evidence     []string `json:"evidence"`     // sentences
 	Alternatives []string `json:"alternatives"` // what the data cannot tell apart from the culprit
@@ -111,11 +112,11 @@ type Host struct {
 	Name string
 	Node string // Slurm's name, if known
 
-	// Verdict is Faulty if a fault names the host. It is Healthy if the host was
-	// as fast as its like with at least two other hosts, and nothing casts doubt on it.
+	// Verdict is Faulty if a fault names the host. It is Healthy if the host met at
+	// least two others, was as fast as expected with some, and nothing casts doubt on it.
 	Verdict Verdict
 
-	// Slowdown is the host's typical time over that of its like, in the sweep
+	// Slowdown is the host's time with its best partners over the expected time, in the sweep
 	// where that is highest: 1 is normal. It is NaN if nothing was measured.
 	Slowdown float64
 }

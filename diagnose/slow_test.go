@@ -13,9 +13,12 @@ import (
 func TestSlowHost(t *testing.T) {
 	l := newLab(t, 8, 1).slow(1.3, rank(2))
 	l.check().is(faulty, "fault host n03").confirmed(false)
-	o := l.test().is(faulty, "fault host n03").confirmed(true).hosts("hhfhhhhh").says("14 of 14", "Alone, in")
+	o := l.test().is(faulty, "fault host n03").confirmed(true).hosts("hhfhhhhh").says("n03: 64.4 Gbit/s, other nodes 84 Gbit/s (30% slower)", "Alone, in")
 	if f := o.Findings[0]; !slices.Equal(f.Nodes, []string{"slurm-n03"}) || !slices.Equal(f.Ranks, []int{2}) {
 		t.Errorf("nodes %v, ranks %v", f.Nodes, f.Ranks)
+	}
+	if f := o.Findings[0]; f.ID != "host:n03" || f.Cause != diagnose.CauseRate || *f.Confidence < 0.99 || *f.Slowdown != *f.Measured / *f.Expected {
+		t.Errorf("%+v", f)
 	}
 	if slowdown := o.Hosts[2].Slowdown; slowdown < 1.25 || slowdown > 1.35 {
 		t.Errorf("slowdown %v", slowdown)
@@ -38,7 +41,66 @@ func TestNearlyHalfTheHostsAreBad(t *testing.T) {
 }
 
 func TestTwoKindsOfHosts(t *testing.T) {
-	newLab(t, 20, 1).slow(1.3, func(p probe) bool { return p.from%5 > 1 || p.to%5 > 1 }).test().is(inconclusive, "warning fabric")
+	const old = "n03 n04 n05 n08 n09 n10"
+	isOld := func(rank int) bool { return rank%5 > 1 }
+	mixed := func() *lab {
+		return newLab(t, 10, 1).slow(2, func(p probe) bool { return isOld(p.from) || isOld(p.to) })
+	}
+	mixed().test().hosts("hhfffhhfff")
+
+	declared := func(l *lab, bandwidth float64) *lab {
+		l.Declared.Classes = []results.NodeClass{{Name: "old", Hosts: strings.Fields(old), Bandwidth: bandwidth}}
+		return l
+	}
+	declared(mixed(), 5e9).test().is(healthy)
+	declared(mixed(), 9e9).test().faults("fabric:class old rate")
+	declared(mixed().slow(1.4, rank(3)), 5e9).test().faults("host:n04 rate")
+	declared(mixed().slow(1.4, func(p probe) bool { return p.touches(0) && !isOld(p.from) && !isOld(p.to) }), 5e9).test().faults("host:n01 rate")
+
+	l := mixed()
+	for rank := range l.Ranks {
+		l.Sweeps[0].Devices = append(l.Sweeps[0].Devices, results.Device{Rate: map[bool]float64{true: 6.25e9, false: 12.5e9}[isOld(rank)]})
+	}
+	l.test().is(healthy, "note fabric").says("n[03-05,08-10] have ports at 50 Gbit/s and others at 100 Gbit/s")
+
+	l = mixed()
+	l.opt.Baseline = mixed().Run
+	l.test().is(healthy, "note fabric").says("just as slow in the baseline: n[03-05,08-10]")
+}
+
+func TestHostsThatAreSlowAlikeMayShareASwitch(t *testing.T) {
+	l := newLab(t, 16, 1).slow(2, func(p probe) bool { return p.touches(3) || p.touches(9) })
+	l.test().faults("host:n04 rate", "host:n10 rate").confirmed(true).says("a switch or uplink that it shares with n10")
+	l.Sweeps[0].Retests = slices.DeleteFunc(l.Sweeps[0].Retests, func(r results.Retest) bool {
+		return probe{from: r.From, to: int(r.Cell.To)}.joins(3, 9)
+	})
+	l.check().confirmed(false)
+}
+
+func TestAHostThatIsFastWithItsNeighboursIsNotSlow(t *testing.T) {
+	// One cable carries all that goes to n03 from other leaves.
+	o := newLab(t, 32, 1).slow(3, func(p probe) bool { return p.touches(2) && across(4)(p) }).test()
+	if o.Verdict != faulty || slices.ContainsFunc(o.Findings, func(f diagnose.Finding) bool { return f.Kind == diagnose.KindHost }) {
+		t.Error(o.text())
+	}
+}
+
+func TestExtraLatencyWithFullBandwidthIsAWarning(t *testing.T) {
+	l := newLab(t, 8, 1).leaves(4)
+	l.Sweeps = []results.Sweep{{Mode: "ibverbs", MessageBytes: 8}, {Mode: "ibverbs", MessageBytes: 4 << 20}}
+	l.effects = append(l.effects, func(sweep int, p probe, c *results.Cell) {
+		c.Mean *= []float64{0.02, 2}[sweep]
+		if p.touches(5) {
+			c.Mean += 3e-6
+		}
+	})
+	l.test().is(healthy, "warning host n06").says("latency alone")
+}
+
+func TestHostUnderTheWrongLeaf(t *testing.T) {
+	l := newLab(t, 16, 1).leaves(4).small().far(across(4))
+	l.Ranks[5].Place = "spine.leaf1." + l.Ranks[5].Node
+	l.test().is(healthy, "note fabric n06").says("has n06 on leaf1, but its times show it on leaf2")
 }
 
 func TestSendingOrReceiving(t *testing.T) {
@@ -98,50 +160,53 @@ func TestSlowPairIsNotItsHost(t *testing.T) {
 
 func TestPassingSpikes(t *testing.T) {
 	newLab(t, 16, 1).slow(9, func(p probe) bool { return p.from == 3 && p.to == 7 && !p.alone() }).check().is(healthy)
-	newLab(t, 16, 1).slow(9, func(p probe) bool { return p.joins(3, 7) && !p.alone() }).test().is(healthy, "note congestion")
+	newLab(t, 16, 1).slow(9, func(p probe) bool { return p.joins(3, 7) && !p.alone() }).test().is(healthy)
 }
 
 func TestCongestionBlamesNoHardware(t *testing.T) {
 	loaded := func(p probe) bool { return leaving(4, 1)(p) && !p.alone() }
-	newLab(t, 16, 1).leaves(4).slow(3, loaded).test().is(healthy, "warning congestion").says("leaf2", "fine alone")
-	newLab(t, 8, 1).leaves(4).slow(8, loaded).slow(1.5, across(4)).test().is(healthy, "warning congestion")
+	newLab(t, 16, 1).leaves(4).slow(3, loaded).test().is(healthy, "warning congestion leaf2").says("leaf2", "fine alone")
+	newLab(t, 8, 1).leaves(4).slow(8, loaded).far(across(4)).test().is(healthy, "warning congestion")
 }
 
 func TestTiers(t *testing.T) {
-	tiered := func() *lab { return newLab(t, 64, 1).slow(1.4, across(4)).slow(1.3, across(16)) }
+	tiered := func() *lab { return newLab(t, 64, 1).small().far(across(4)).far(across(16)) }
 	o := tiered().test().is(healthy)
 	if n := len(o.Switches); n != 16+4 || !o.Switches[0].Inferred || len(o.Switches[0].Hosts) != 4 || len(o.Switches[0].Parents) != 1 {
 		t.Errorf("%d switches: %+v", n, o.Switches)
 	}
 	// This pair is faster than most healthy ones.
 	tiered().slow(1.3, pair(8, 9)).test().is(faulty, "fault pair n09 n10")
-	tiered().slow(1.3, rank(20)).test().is(faulty, "fault host n21")
-	newLab(t, 8, 4).slow(20, across(4)).slow(1.5, across(16)).test().is(healthy)
+	tiered().when(rank(20), func(c *results.Cell) { c.Mean += 3e-6 }).test().faults("host:n21")
+	newLab(t, 8, 4).small().slow(0.05, func(p probe) bool { return !across(4)(p) }).far(across(16)).test().is(healthy)
 }
 
 func TestUplinksAndSwitches(t *testing.T) {
-	tree := func(hosts int) *lab { return newLab(t, hosts, 1).leaves(4).slow(1.3, across(4)) }
+	tree := func(hosts int) *lab { return newLab(t, hosts, 1).leaves(4).far(across(4)) }
 	tree(16).slow(1.3, leaving(4, 2)).test().is(faulty, "fault uplink leaf3").hosts(strings.Repeat("h", 16))
 	tree(16).slow(1.3, func(p probe) bool { return p.from/4 == 2 || p.to/4 == 2 }).test().is(faulty, "fault switch leaf3").says("each of n[09-12]")
 	tree(8).slow(10, across(4)).test().is(faulty, "fault uplink leaf1 leaf2").says("the uplink of leaf1 alone")
 	tree(16).slow(10, across(4)).test().is(faulty, "fault switch spine")
-	tree(16).slow(2, leaving(4, 0)).slow(2, rank(9)).slow(2, pair(5, 14)).test().is(faulty, "fault uplink leaf1", "fault pair n06 n15", "fault host n10")
+	tree(16).slow(2, leaving(4, 0)).slow(2, pair(5, 14)).
+		when(rank(9), func(c *results.Cell) { c.Mean = max(c.Mean, 300e-6) }).
+		test().faults("host:n10 rate", "pair:n06,n15 rate", "uplink:leaf1 rate")
 	// Nothing tells a host that is alone on its leaf from the leaf, so it may not be drained.
-	tree(13).slow(2, rank(12)).test().is(faulty, "fault host n13").confirmed(false).says("leaf4 or its uplink")
-	tree(5).slow(2, rank(4)).test().hosts("hhhhi")
+	tree(13).slow(2, rank(12)).test().is(faulty, "fault host n13").confirmed(false).says("the uplink of leaf4")
+	tree(5).slow(2, rank(4)).test().hosts("hhhhf").confirmed(false)
+	tree(16).slow(2, func(p probe) bool { return across(4)(p) && p.from/4+p.to/4 == 1 }).test().is(faulty, "fault uplink leaf1 leaf2")
 }
 
 func TestUplinkWithoutTopologyAccusesNoHost(t *testing.T) {
 	newLab(t, 24, 1).slow(10, leaving(4, 1)).test().is(faulty, "fault uplink").says("n[05-08]")
-	newLab(t, 24, 1).slow(1.5, leaving(4, 1)).test().is(inconclusive, "warning uplink").says("healthy tier")
-	sampled := func(p probe) bool { return !p.alone() && p.step != 20 && p.step != 25 && p.step != 30 }
+	newLab(t, 24, 1).slow(1.5, leaving(4, 1)).test().is(faulty, "fault uplink").says("n[05-08]")
+	sampled := func(p probe) bool { return !p.alone() && p.step != 20 && p.step != 23 && p.step != 30 && p.step != 31 }
 	newLab(t, 40, 1).slow(10, leaving(4, 1)).skip(sampled).test().is(faulty, "fault uplink").says("n[05-08]")
 }
 
 // onInfiniBand gives a lab the fat tree of the test data, where cable 21 of leaf3 leads to spine3, which
 // carries all that goes to the third and the seventh host of a leaf.
 func onInfiniBand(t *testing.T) (l *lab, overCable func(probe) bool) {
-	l = newLab(t, 32, 1).slow(1.3, across(8))
+	l = newLab(t, 32, 1).far(across(8))
 	open := func(name string) *os.File {
 		file, err := os.Open("internal/fabric/testdata/" + name)
 		if err != nil {
@@ -160,23 +225,41 @@ func onInfiniBand(t *testing.T) (l *lab, overCable func(probe) bool) {
 	return l, func(p probe) bool { return leaving(8, 2)(p) && (p.from%4 == 2 || p.to%4 == 2) }
 }
 
+// slowCable slows cable 21 of leaf3.
+func (l *lab) slowCable(factor float64) *lab {
+	return l.slowWays(factor, func(from, to int) bool { return to%4 == 2 && (from/8 == 2) != (to/8 == 2) })
+}
+
+// slowWays slows each way of a ping-pong by itself.
+func (l *lab) slowWays(factor float64, crosses func(from, to int) bool) *lab {
+	l.effects = append(l.effects, func(_ int, p probe, c *results.Cell) {
+		ways := map[bool]float64{true: factor, false: 1}
+		out, back := ways[crosses(p.from, p.to)], ways[crosses(p.to, p.from)]
+		if p.oneWay {
+			back = out
+		}
+		c.Mean *= (out + back) / 2
+	})
+	return l
+}
+
 func TestCables(t *testing.T) {
-	l, overCable := onInfiniBand(t)
-	l.slow(1.3, overCable).check().is(faulty, "fault cable leaf3 spine3 leaf3:21 spine3:3").confirmed(false)
+	l, _ := onInfiniBand(t)
+	l.slowCable(1.6).check().is(inconclusive, "warning cable leaf3 spine3 leaf3:21 spine3:3")
 	l.test().is(faulty, "fault cable leaf3 spine3 leaf3:21 spine3:3").confirmed(true)
 	l.opt.Adaptive = true
 	l.check().is(faulty, "fault uplink leaf3", "note fabric").says("routing is adaptive")
 	l.opt.Routes = nil
 	l.check().is(faulty, "fault uplink leaf3").says("--routes")
 
-	l, overCable = onInfiniBand(t)
+	l, overCable := onInfiniBand(t)
 	l.fail(results.Timeout, overCable).test().is(faulty, "fault unreachable leaf3 spine3 leaf3:21 spine3:3")
 
 	l, _ = onInfiniBand(t)
-	l.slow(1.3, func(p probe) bool { return across(8)(p) && (p.from%4 == 1 || p.to%4 == 1) })
+	l.slowWays(1.6, func(from, to int) bool { return from/8 != to/8 && to%4 == 1 })
 	l.test().is(faulty, "fault switch spine2")
 	l.opt.Routes = nil
-	l.test().is(faulty, "fault switch").says("any of spine1, spine2, spine3 and spine4")
+	l.test().is(faulty, "fault pair").says("spine1, spine2, spine3 and spine4")
 }
 
 func TestRoutesThatDoNotFit(t *testing.T) {
@@ -184,9 +267,9 @@ func TestRoutesThatDoNotFit(t *testing.T) {
 	hashed := func(p probe) bool { return leaving(8, 2)(p) && (p.from*p.to+p.from+p.to)%7 < 2 }
 	l.slow(1.5, hashed).test().is(faulty, "fault uplink leaf3", "note fabric").says("do not follow the routes")
 
-	l, overCable := onInfiniBand(t)
+	l, _ = onInfiniBand(t)
 	l.Sweeps[0].Devices = slices.Repeat([]results.Device{{Name: "mlx5_0:1", Address: "99"}}, 32)
-	l.slow(1.5, overCable).test().is(faulty, "fault uplink leaf3", "note fabric").says("LIDs do not match")
+	l.slowCable(2).test().is(faulty, "fault uplink leaf3", "note fabric").says("LIDs do not match")
 }
 
 func TestTopologyOfAnotherCluster(t *testing.T) {

@@ -78,9 +78,9 @@ func (s *sweepChecker) noteStanding() {
 // reportUnexplained words what was slow, and neither explained nor cleared. Such a run is not healthy.
 func (s *sweepChecker) reportUnexplained() {
 	study := s.a.Between
-	// Where retests cleared some of the slow pairs, those that got none are taken to be more of the same.
+	// Where retests cleared some slow pairs, or many have a finding already, those that got none are taken to be more of the same.
 	leads := slices.DeleteFunc(slices.Clone(study.Unexplained), func(l model.Lead) bool {
-		return l.Retests == 0 && study.Congestion != nil
+		return l.Retests == 0 && (study.Congestion != nil || s.finding(s.pathsSubject().id) != nil)
 	})
 	if len(leads) > 0 && !s.hasFullBandwidth("") {
 		f := Finding{ID: "pair:unexplained", Kind: KindPair, Severity: Warning, Sweep: s.a.Sweep, Remedy: retestRemedy,

@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,10 +34,15 @@ func WriteMarkdown(path string, run *results.Run, r *diagnose.Result, commands .
 	}
 	var all, faulty []string
 	for _, h := range r.Hosts {
-		if all = append(all, h.Name); h.Verdict == diagnose.Faulty {
-			faulty = append(faulty, h.Name)
+		all = append(all, h.Name)
+	}
+	// A fault may name a host that took no part.
+	for _, f := range r.Findings {
+		if f.Severity == diagnose.Fault {
+			faulty = append(faulty, f.Hosts...)
 		}
 	}
+	faulty = slices.Compact(slices.Sorted(slices.Values(faulty)))
 	fmt.Fprintf(&b, "- Hosts tested (%d): %s\n", len(all), code(fold(all)))
 	if len(faulty) > 0 {
 		fmt.Fprintf(&b, "- Hosts named in faults (%d): %s\n", len(faulty), code(fold(faulty)))

@@ -47,6 +47,19 @@ func Write(w io.Writer, r *diagnose.Result) error {
 // details returns the sentences that follow a finding's summary.
 func details(f diagnose.Finding) []string {
 	lines := append([]string{}, f.Evidence...)
+	var status []string
+	if f.Cause != "" {
+		status = append(status, "Cause: "+string(f.Cause)+".")
+	}
+	if f.Confidence != nil {
+		status = append(status, "This is "+Sureness(*f.Confidence)+".")
+	}
+	if f.Confirmed {
+		status = append(status, "Retests confirm it.")
+	}
+	if len(status) > 0 {
+		lines = append(lines, strings.Join(status, " "))
+	}
 	if len(f.Alternatives) > 0 {
 		lines = append(lines, "The data cannot tell this apart from: "+strings.Join(f.Alternatives, "; ")+".")
 	}
@@ -54,6 +67,14 @@ func details(f diagnose.Finding) []string {
 		lines = append(lines, "Remedy: "+f.Remedy)
 	}
 	return lines
+}
+
+// Sureness words a confidence, and never as certainty.
+func Sureness(confidence float64) string {
+	if confidence > 0.99 {
+		return "over 99% sure"
+	}
+	return fmt.Sprintf("%.0f%% sure", 100*confidence)
 }
 
 // remainder sums up findings that are not shown.

@@ -16,7 +16,6 @@ type Traces struct {
 	ways     map[wayKey]way
 	lanes    map[hop]int32
 	switches map[string]int // by address
-	length   int            // routers on most paths
 	taken    map[position][]Guess
 
 	loopback, pairs31 bool
@@ -30,7 +29,8 @@ type wayKey struct {
 // position is a hop of the paths of one leaf: counted from 1 on those that leave it, and from -1 on those that lead to it.
 type position struct {
 	leaf int32
-	hop  int
+	hop int
+	length int // of the paths, in routers
 }
 
 func (t *Traces) portName(address string) string { return cmp.Or(t.names[address], address) }
@@ -38,22 +38,17 @@ func (t *Traces) portName(address string) string { return cmp.Or(t.names[address
 // positionOf ties the way up to the leaf that it leaves, and the way down to the leaf that it leads to.
 func (t *Traces) positionOf(w way, i, length int) position {
 	if 2*i < length {
-		return position{t.Layout.Leaf(w.from), i}
+		return position{t.Layout.Leaf(w.from), i, length}
 	}
-	return position{t.Layout.Leaf(w.to), i - length}
+	return position{t.Layout.Leaf(w.to), i - length, length}
 }
 
 // countLanes notes how often each lane was taken, to guess the hops that were not traced.
 func (t *Traces) countLanes(ways []way) {
 	t.taken = map[position][]Guess{}
-	lengths := map[int]int{}
 	for _, w := range ways {
 		if !w.arrived {
 			continue
-		}
-		lengths[len(w.routers)]++
-		if lengths[len(w.routers)] > lengths[t.length] {
-			t.length = len(w.routers)
 		}
 		for i := 1; i < len(w.routers); i++ {
 			h, known := hopAt(w.routers, i, t.loopback)
@@ -74,17 +69,15 @@ func (t *Traces) countLanes(ways []way) {
 // appends each lane that could be it, with the share of like paths that took it.
 func (t *Traces) Route(route []Guess, from, to int32, label uint32) []Guess {
 	w, traced := t.ways[wayKey{from, to, label}]
-	if !traced || label == 0 {
-		w = way{from: t.endOf[from], to: t.endOf[to]}
-		if t.Layout.SameLeaf(w.from, w.to) {
-			return route
-		}
+	// A way that led nowhere crossed nothing beyond its last router.
+	hops, length := len(w.routers), len(w.routers)
+	if !w.arrived || label == 0 {
+		length = t.routersBetween(t.endOf[from], t.endOf[to])
 	}
-	length := len(w.routers)
-	if !w.arrived {
-		length = max(length, t.length)
+	if !traced || label == 0 || hops == 0 {
+		w, hops = way{from: t.endOf[from], to: t.endOf[to]}, length
 	}
-	for i := 1; i < length; i++ {
+	for i := 1; i < hops; i++ {
 		if h, known := hopAt(w.routers, i, t.loopback); known {
 			route = append(route, Guess{Lane: t.lanes[h], Chance: 1})
 		} else {
@@ -92,6 +85,14 @@ func (t *Traces) Route(route []Guess, from, to int32, label uint32) []Guess {
 		}
 	}
 	return route
+}
+
+// routersBetween returns how many routers the shortest path between two ends has, or 0 if that is not known.
+func (t *Traces) routersBetween(a, b int32) int {
+	if !t.Layout.Knows(a) || !t.Layout.Knows(b) {
+		return 0
+	}
+	return t.Layout.Distance(a, b) + 1
 }
 
 // guess appends the lanes that fit between the hops before and after a silent one.

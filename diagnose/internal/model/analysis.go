@@ -68,7 +68,7 @@ type Study struct {
 	retested []int32 // indexes into flows
 	streamed []int32 // likewise, of those with one-way retests
 	parts    []Part
-	partIDs  map[Part]int32
+	partIDs  partIndex
 	visits   [][]visit  // by part
 	bounds   [][2]bound // by part and direction
 	bar      float64    // the logarithm of the least slowdown of one flow that is neither noise nor too small to matter

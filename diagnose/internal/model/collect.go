@@ -37,10 +37,12 @@ type collector struct {
 
 // collect reads the sweep. The slowest cells of a row are not sought among the ends that are explained.
 func (a *Analysis) collect(explained map[int32]bool) error {
-	c := collector{Analysis: a, index: map[flowKey]int32{}, explained: explained, soak: dip.IsSoak(a.Run, a.sweep)}
+	c := collector{Analysis: a, explained: explained, soak: dip.IsSoak(a.Run, a.sweep)}
 	for rank := range a.Run.Ranks {
 		c.shared = append(c.shared, a.sharesCore(rank))
 	}
+	expected := min(len(a.HostOf)*len(a.HostOf), maxCells) / (2 - count(a.sweep.Kernel.Streams()))
+	a.Between.flows, c.index = make([]flow, 0, expected), make(map[flowKey]int32, expected)
 	var cells []results.Cell
 	var row []reading
 	for from := range int32(len(a.Run.Ranks)) {

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"maps"
 	"math"
 	"slices"
 
@@ -69,31 +68,46 @@ func (failure) describe(s *search, c *Culprit) {
 		}
 		c.Steps = append(c.Steps, t.failures...)
 	}
-	if s.traces != nil && c.Kind == Uplink && len(s.Layout.Groups[c.A].Switches) == 1 {
+	if s.traces != nil && c.Kind == Uplink {
 		c.findDeadEnd(s)
 	}
 }
 
 // findDeadEnd narrows a failing uplink down to one cable. That shows no address
-// itself, but the probes of the failed flows all end at the switch before it.
+// itself, but the probes of the failed flows end at the switches on either side of it.
 func (c *Culprit) findDeadEnd(s *search) {
 	group := &s.Layout.Groups[c.A]
-	lastSeen := map[int]bool{}
+	var lasts []int
 	for _, i := range c.flows {
 		f := &s.flows[i]
-		from, to := f.from, f.to
-		if slices.Contains(group.Ends, s.endOf[from]) {
-			from, to = to, from
-		}
-		last, broken := s.traces.DeadEnd(from, to, f.label)
-		if broken && s.Layout.Level(last) > group.Level && !s.traces.Linked(group.Switches[0], last) {
-			lastSeen[last] = true
+		for _, ranks := range [2][2]int32{{f.from, f.to}, {f.to, f.from}} {
+			if last, broken := s.traces.DeadEnd(ranks[0], ranks[1], f.label); broken {
+				lasts = append(lasts, last)
+			}
 		}
 	}
-	if len(lastSeen) == 1 {
-		cable := s.traces.Unseen(group.Switches[0], slices.Collect(maps.Keys(lastSeen))[0])
+	lower, found := mostOf(lasts, func(at int) bool { return slices.Contains(group.Switches, at) })
+	if !found {
+		return
+	}
+	upper, found := mostOf(lasts, func(at int) bool { return s.Layout.Level(at) > group.Level && !s.traces.Linked(lower, at) })
+	if found {
+		cable := s.traces.Unseen(lower, upper)
 		c.DeadCable = &cable
 	}
+}
+
+// mostOf returns the value that three quarters of the eligible ones have, if there is one.
+func mostOf(values []int, eligible func(int) bool) (value int, found bool) {
+	values = slices.DeleteFunc(slices.Clone(values), func(v int) bool { return !eligible(v) })
+	times := map[int]int{}
+	for _, v := range values {
+		times[v]++
+		if 4*times[v] >= 3*len(values) {
+			return v, true
+		}
+	}
+	return 0, false
 }
 
 // counted is a symptom whose level is a rate of events, and that sound flows have too, at a background rate.

@@ -25,8 +25,10 @@ type Class struct {
 	Loaded   float64 // the same by the sweep's means, or NaN
 	Slack    float64 // the most that waiting for cores may add
 
-	flows []int32
-	reach float64
+	flows    []int32
+	reach    float64
+	toStream bool // its time may be due to hops or to a fault
+	streams  streamTest
 }
 
 const (
@@ -42,8 +44,8 @@ const (
 func (s *Study) expect() {
 	s.allowForCores()
 	s.fitDisturbance()
-	s.fitClasses()
 	s.fitGenerations()
+	s.fitClasses()
 	s.findCongestion()
 	s.boundParts()
 }
@@ -153,8 +155,11 @@ func (s *Study) boundClass(c *Class, fastest float64, farther []Class) {
 	}
 	hops := min(c.Distance, 1) * (hiddenHops + min(c.Distance-1, hiddenHops))
 	limit := fastest + float64(hops)*s.HopTime(fastest)
+	// With large messages, more than the threshold is put down to hops only once streams have shown the full bandwidth.
+	c.toStream = s.bulk() && c.Time <= limit && c.Time > fastest*(1+s.Threshold)
+	c.streams = s.testStreams(c.flows, -1, (c.Time-fastest)/2)
 	switch {
-	case c.Time <= limit && !(s.bulk() && s.testStreams(c.flows, -1, (c.Time-fastest)/2).isSlow(s.needed)):
+	case c.Time <= limit && (!c.toStream || c.streams.slow == [2]int{-1, -1}):
 		c.reach = s.fitReach(c, limit)
 	case s.bulk():
 		// All its flows are faulty or congested, so it has no time of its own.
@@ -169,6 +174,9 @@ func (s *Study) newClass(distance int, flows []int32) Class {
 	var all, alone, loaded []float64
 	for _, i := range flows {
 		f := &s.flows[i]
+		if f.older > 0 {
+			continue
+		}
 		if f.sweep.time > 0 && !f.extreme {
 			all, loaded = append(all, math.Log(f.sweep.time)), append(loaded, math.Log(f.sweep.mean))
 			c.Slack = max(c.Slack, f.sweep.slack)
@@ -182,6 +190,10 @@ func (s *Study) newClass(distance int, flows []int32) Class {
 	}
 	if len(alone) > 0 {
 		c.Alone = math.Exp(lowestMode(alone, s.Noise))
+	}
+	// Where mild collisions are the rule, the sweep has no cluster of its own at the true time.
+	if len(alone) >= confirmations && c.Alone*math.Exp(2*s.Noise) < c.Time {
+		c.Time = c.Alone
 	}
 	if len(loaded) > 0 {
 		c.Loaded = math.Exp(soundMode(loaded, s.Noise))
@@ -223,27 +235,29 @@ func (s *Study) generation(f *flow) Generation {
 
 // fitGenerations gives older ports the time of the fastest among them, as far as their factor allows.
 func (s *Study) fitGenerations() {
-	members := map[Generation][]*flow{}
+	if !slices.ContainsFunc(s.Ends, func(e End) bool { return e.Generation.Factor > 1 }) {
+		return
+	}
+	var all []float64
+	times := map[Generation][]float64{}
 	for i := range s.flows {
-		if g := s.generation(&s.flows[i]); g.Factor > 1 {
-			members[g] = append(members[g], &s.flows[i])
+		if f := &s.flows[i]; f.measured() {
+			g, time := s.generation(f), math.Log(f.best().time)
+			all, times[g] = append(all, time), append(times[g], time)
 		}
 	}
-	nearest := s.FastestTime()
-	for g, flows := range members {
-		var factors []float64
-		for _, f := range flows {
-			if m := f.best(); m != nil {
-				factors = append(factors, math.Log(max(m.time-f.base+nearest, m.time/2)/nearest))
-			}
+	if len(all) == 0 {
+		return
+	}
+	fastest := math.Exp(soundMode(all, s.Noise))
+	older := map[Generation]float64{}
+	for g, own := range times {
+		if time := min(math.Exp(lowestMode(own, s.Noise)), fastest*g.Factor); time > fastest*math.Exp(2*s.Noise) {
+			older[g] = time - fastest
 		}
-		if len(factors) == 0 {
-			continue
-		}
-		factor := min(math.Exp(lowestMode(factors, s.Noise)), g.Factor)
-		for _, f := range flows {
-			f.older = nearest * max(factor-1, 0)
-		}
+	}
+	for i := range s.flows {
+		s.flows[i].older = older[s.generation(&s.flows[i])]
 	}
 }
 

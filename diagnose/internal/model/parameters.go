@@ -41,8 +41,8 @@ const (
 
 // priors holds how likely a part of each kind is to be faulty, relative to a port. A pair's is shared out over an end's partners.
 var priors = [...]float64{
-	Port: 1, WholeHost: 1, Cable: 1,
-	Core: 0.3, Uplink: 0.3, Rail: 0.3, CrossRail: 0.3, Fabric: 0.3,
+	Port: 1, WholeHost: 1, Cable: 1, CrossRail: 1,
+	Core: 0.3, Uplink: 0.3, Rail: 0.3, Fabric: 0.3,
 	Switch: 0.1, Tier: 0.1, Bundle: 0.1, Pair: 0.1,
 }
 

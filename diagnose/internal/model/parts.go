@@ -7,7 +7,7 @@ import (
 )
 
 // Kind is the sort of thing that a part is.
-type Kind uint8
+type Kind int32
 
 // The kinds, with what a part's A and B stand for.
 const (
@@ -62,14 +62,20 @@ type visit struct {
 
 // crossParts works out the parts of every flow.
 func (s *Study) crossParts() {
-	s.partIDs = map[Part]int32{}
+	s.partIDs = partIndex{sparse: make(map[uint64]int32, len(s.flows))}
 	w := walker{Study: s, rails: s.rails(), children: s.Layout.Children()}
+	var store []crossing
 	for i := range s.flows {
 		f := &s.flows[i]
 		for way, ranks := range [2][2]int32{{f.from, f.to}, {f.to, f.from}} {
 			w.way = w.way[:0]
 			w.walk(ranks[0], ranks[1], f.label)
-			f.ways[way] = slices.Clone(w.way)
+			// One allocation serves many flows.
+			if len(store)+len(w.way) > cap(store) {
+				store = make([]crossing, 0, max(len(w.way), min(len(s.flows), 512)*len(w.way)))
+			}
+			store = append(store, w.way...)
+			f.ways[way] = slices.Clip(store[len(store)-len(w.way):])
 			for _, c := range w.way {
 				s.visit(int32(i), c, [2]Side{wayOut, wayBack}[way])
 			}
@@ -114,11 +120,45 @@ type walker struct {
 	lanes    []fabric.Guess
 }
 
+// partIndex numbers the parts. Most kinds are looked up for every flow, and so go by a list.
+type partIndex struct {
+	dense  [Fabric + 1][]int32 // by kind and A: the number plus 1
+	sparse map[uint64]int32    // likewise, of the kinds that have a B
+}
+
+// key returns the key of a part in the map, and whether it belongs there.
+func (p Part) key() (key uint64, sparse bool) {
+	return uint64(p.Kind)<<56 | uint64(p.A)<<28 | uint64(p.B), p.Kind == Pair || p.Kind == Bundle
+}
+
+// find returns a part's number, or -1.
+func (x *partIndex) find(p Part) int32 {
+	if key, sparse := p.key(); sparse {
+		return x.sparse[key] - 1
+	}
+	if int(p.A) >= len(x.dense[p.Kind]) {
+		return -1
+	}
+	return x.dense[p.Kind][p.A] - 1
+}
+
+func (x *partIndex) add(p Part, id int32) {
+	if key, sparse := p.key(); sparse {
+		x.sparse[key] = id + 1
+		return
+	}
+	for int(p.A) >= len(x.dense[p.Kind]) {
+		x.dense[p.Kind] = append(x.dense[p.Kind], 0)
+	}
+	x.dense[p.Kind][p.A] = id + 1
+}
+
 func (w *walker) cross(p Part, side Side, chance float32) {
-	id, known := w.partIDs[p]
-	if !known {
+	id := w.partIDs.find(p)
+	if id < 0 {
 		id = int32(len(w.parts))
-		w.partIDs[p], w.parts, w.visits = id, append(w.parts, p), append(w.visits, nil)
+		w.partIDs.add(p, id)
+		w.parts, w.visits = append(w.parts, p), append(w.visits, nil)
 	}
 	w.way = append(w.way, crossing{id, chance, side})
 }
@@ -210,7 +250,7 @@ func (w *walker) passSwitches(a, b int32, routed bool) {
 
 // joinsOnlyTwo reports whether a group is the root of two others. Their uplinks and its switches are then all one bundle.
 func (w *walker) joinsOnlyTwo(group int32) bool {
-	return w.children[int(group)] == 2 && (group < 0 || w.Layout.Groups[group].Parent < 0)
+	return (group < 0 || w.Layout.Groups[group].Parent < 0) && w.children[int(group)] == 2
 }
 
 // JoinsAll reports whether a bundle is all that lies between the only two groups of the top level.

@@ -141,7 +141,7 @@ func (p *planner) chooseControls() {
 func (p *planner) isControl(i int32) bool {
 	f := &p.flows[i]
 	m := f.best()
-	if m == nil || f.failed() || !p.usable(i) || f.residual(m, f.expected()) > p.Noise {
+	if m == nil || f.failed() || f.older > 0 || !p.usable(i) || m.time > f.expected()*math.Exp(p.Noise)+f.reach {
 		return false
 	}
 	return !p.slow.isRaised(f) && !p.lossy.touchesNarrow(f)
@@ -347,7 +347,7 @@ func (p *planner) tryNeighbours(c *Culprit) {
 		return
 	}
 	for _, ends := range [][2]int32{{c.A, c.B}, {c.B, c.A}} {
-		flows := p.through(p.partIDs[Part{Kind: Port, A: ends[0]}], Both)
+		flows := p.through(p.partIDs.find(Part{Kind: Port, A: ends[0]}), Both)
 		flows = slices.DeleteFunc(flows, func(i int32) bool { return p.isNear(&p.flows[i]) || slices.Contains(c.flows, i) })
 		tried := 0
 		for _, i := range flows {
@@ -416,7 +416,7 @@ func (p *planner) addStream(i int32, way, wave int, apart bool) {
 	for ; p.yardsticks < 2; p.yardsticks++ {
 		best := slices.DeleteFunc(slices.Clone(p.Nearest().flows), func(i int32) bool {
 			f := &p.flows[i]
-			return !p.isControl(i) || f.older > 0 || len(f.streams[0]) > 0 || p.chosen[i]
+			return !p.isControl(i) || len(f.streams[0]) > 0 || p.chosen[i]
 		})
 		if len(best) > 0 {
 			p.plan, p.chosen[best[0]] = append(p.plan, oneWay(best[0], 0)), true
@@ -424,16 +424,23 @@ func (p *planner) addStream(i int32, way, wave int, apart bool) {
 	}
 }
 
-// checkDistances streams across each distance that takes longer than the nearest by enough to hide a fault.
+// checkDistances tests the fastest flows of each distance that takes longer than the nearest by enough to hide a fault.
 func (p *planner) checkDistances() {
 	for _, class := range p.Classes {
-		if p.bulk() && class.Time > p.FastestTime()*(1+p.Threshold) {
-			sound := slices.DeleteFunc(slices.Clone(class.flows), func(i int32) bool { return !p.isControl(i) })
-			if math.IsNaN(class.Alone) {
-				p.add(p.pick(p.slow, sound, nil))
-			}
-			p.stream(sound, -1, p.testStreams(class.flows, -1, (class.Time-p.FastestTime())/2), true)
+		if !class.toStream {
+			continue
 		}
+		// Both ways of one flow are needed, since a fault may lie on either.
+		flows := slices.DeleteFunc(slices.Clone(class.flows), func(i int32) bool { return !p.flows[i].measured() || !p.usable(i) })
+		slices.SortStableFunc(flows, func(a, b int32) int {
+			f, g := &p.flows[a], &p.flows[b]
+			return cmp.Or(len(g.streams[0])-len(f.streams[0]), cmp.Compare(f.best().time, g.best().time))
+		})
+		flows = flows[:min(len(flows), 1)]
+		if math.IsNaN(class.Alone) {
+			p.add(p.pick(p.slow, flows, nil))
+		}
+		p.stream(flows, -1, class.streams, true)
 	}
 }
 

@@ -149,8 +149,7 @@ func (s *search) withdraw(f *fault) []int32 {
 	for _, v := range s.visits[f.part] {
 		with := s.fits[v.flow][0]
 		s.fits[v.flow] = s.fit(&s.flows[v.flow])
-		flow := &s.flows[v.flow]
-		if with > s.fits[v.flow][0]+noticeable && (flow.best() != nil || flow.failed()) {
+		if with > s.fits[v.flow][0]+noticeable {
 			explained = append(explained, v.flow)
 		}
 	}
@@ -316,15 +315,16 @@ func (s *search) touches(f *flow) bool { return s.worst(f.ways[0]) > 0 || s.wors
 func (s *search) fit(f *flow) [2]float64 {
 	var buffers [2][maxOutcomes]outcome
 	backs := s.outcomes(&buffers[1], f.ways[1])
-	all, alone := 0.0, 0.0
+	all, alone, total := 0.0, 0.0, 0.0
 	for _, out := range s.outcomes(&buffers[0], f.ways[0]) {
 		for _, back := range backs {
 			p, q := s.likelihood(f, out.level, back.level)
 			all += out.chance * back.chance * p
 			alone += out.chance * back.chance * q
+			total += out.chance * back.chance
 		}
 	}
-	return [2]float64{logOf(all), logOf(alone)}
+	return [2]float64{logOf(all / total), logOf(alone / total)}
 }
 
 func logOf(likelihood float64) float64 {

@@ -96,31 +96,38 @@ func (s slowness) propose(x *search, part int32) []fault {
 // proposeWhole sets the level by the fastest flows through the part: one that is fast with anyone is not slow.
 func (s slowness) proposeWhole(x *search, part int32, side Side) []fault {
 	nearest := s.FastestTime()
-	var factors []float64
-	informative := false
+	var factors, bounds []float64 // logarithms of the slowdowns that the measurements imply, or allow at most
 	for _, v := range s.visits[part] {
 		f, crossed := &s.flows[v.flow], v.sure&side&s.timedWays()
 		if crossed == 0 {
 			continue
 		}
-		informative = informative || f.informative()
-		add := func(m *measurement) {
-			factors = append(factors, math.Log1p(max(s.levelFor(x, f, crossed, m.time)/nearest, -0.5)))
-		}
-		if f.sweep.time > 0 {
-			add(&f.sweep)
+		factor := func(m *measurement) float64 { return math.Log1p(max(s.levelFor(x, f, crossed, m.time)/nearest, -0.5)) }
+		switch {
+		case f.sweep.time > 0 && f.congested:
+			bounds = append(bounds, factor(&f.sweep))
+		case f.sweep.time > 0:
+			factors = append(factors, factor(&f.sweep))
 		}
 		for i := range f.retests {
-			add(&f.retests[i])
+			factors = append(factors, factor(&f.retests[i]))
 		}
 	}
-	if !informative {
+	if len(factors) == 0 {
 		return nil
 	}
+	// Bounds count only where they are clearly lower. The others may be collisions, which would drag the level up.
+	lowest := slices.Min(factors)
+	for _, bound := range bounds {
+		if bound < lowest-outlier*s.Noise {
+			factors = append(factors, bound)
+		}
+	}
 	// The very fastest may be a freak, so the cluster of the next is tried too.
-	lowest := slices.Index(factors, slices.Min(factors))
-	modes := []float64{climb(factors, factors[lowest], s.Noise)}
-	if others := slices.Delete(factors, lowest, lowest+1); len(others) > 1 && slices.Min(others) > modes[0] {
+	modes := []float64{lowestMode(factors, s.Noise)}
+	fastest := slices.Index(factors, slices.Min(factors))
+	others := slices.Delete(factors, fastest, fastest+1)
+	if len(others) > 1 && slices.Min(others) > modes[0] {
 		modes = append(modes, lowestMode(others, s.Noise))
 	}
 	var faults []fault
@@ -196,9 +203,6 @@ func (s slowness) describe(x *search, c *Culprit) {
 	for _, i := range c.flows {
 		f := &s.flows[i]
 		m := f.best()
-		if m == nil {
-			continue
-		}
 		expected, older = append(expected, f.expected()), append(older, f.older)
 		fastest, ratios = append(fastest, m.fastest/f.expected()), append(ratios, m.time/f.expected())
 		c.Shared = c.Shared || m.shared

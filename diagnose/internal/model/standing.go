@@ -42,7 +42,7 @@ func (s *Study) takeStanding() {
 			part = Part{Kind: WholeHost, A: s.Ends[e].Host}
 		}
 		s.Standing[e].Shared = slices.ContainsFunc(s.Ends[e].Ranks, s.sharesCore)
-		if id, known := s.partIDs[part]; known {
+		if id := s.partIDs.find(part); id >= 0 {
 			s.stand(&s.Standing[e], id)
 		}
 		if ratio := s.Standing[e].Slowdown; ratio > 0 {

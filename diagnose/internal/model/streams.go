@@ -14,7 +14,7 @@ func (s *Study) fitStreams(fastest float64) {
 	var times []float64
 	for _, i := range s.streamed {
 		f := &s.flows[i]
-		if !f.measured() || f.residual(f.best(), fastest) > s.bar*2/3 {
+		if !f.measured() || f.best().time > fastest*math.Exp(s.bar*2/3) {
 			continue
 		}
 		s.yardsticks++
@@ -30,7 +30,8 @@ func (s *Study) fitStreams(fastest float64) {
 // streamTest is what the one-way retests of some flows show.
 type streamTest struct {
 	fastest [2]float64 // by direction; 0 if there is none
-	slow    [2]int     // by direction: how many were slow, or -1 once one was fast
+	slow    [2]int     // by direction: how many were slow, or -1 once one was not
+	normal  [2]bool    // by direction: one was as fast as between sound hosts
 }
 
 // testStreams sums up the one-way retests of some flows, in the directions of a part, or as they are if that is -1.
@@ -51,7 +52,9 @@ func (s *Study) testStreams(flows []int32, part int32, extra float64) streamTest
 				if s.yardsticks == 0 {
 					continue
 				}
-				if m.time-m.slack < max((s.streamTime+f.older)*math.Exp(s.bar*2/3), s.streamTime+extra) {
+				normal := (s.streamTime + f.older) * math.Exp(s.bar*2/3)
+				t.normal[d] = t.normal[d] || m.time < normal
+				if m.time-m.slack < max(normal, s.streamTime+extra) {
 					t.slow[d] = -1
 				} else if t.slow[d] >= 0 {
 					t.slow[d]++
@@ -77,9 +80,9 @@ func (f *flow) direction(way int, part int32) (d int, crosses bool) {
 // isSlow reports whether in some direction so many streams were slow, and none fast.
 func (t streamTest) isSlow(needed int) bool { return max(t.slow[0], t.slow[1]) >= needed }
 
-// isFast reports whether there are streams, and a fast one in each direction that has any.
+// isFast reports whether there are streams, and a normal one in each direction that has any.
 func (t streamTest) isFast() bool {
-	return max(t.slow[0], t.slow[1]) <= 0 && min(t.slow[0], t.slow[1]) < 0
+	return (t.normal[0] || t.normal[1]) && (t.normal[0] || t.fastest[0] == 0) && (t.normal[1] || t.fastest[1] == 0)
 }
 
 // side returns the direction in which streams are slower than in the other by a factor, or Both.

@@ -23,7 +23,7 @@ func (b *book) baseline() {
 		title += c.Started.Format(" of 2006-01-02 15:04")
 	}
 	b.begin(title)
-	threshold := survey.Threshold(b.Run)
+	threshold := survey.Threshold(b.Run, b.Verdict)
 	b.section("Change in time: "+Describe(&b.Run.Sweeps[c.Sweep]),
 		fmt.Sprintf("Red got slower and blue faster. Hosts are matched by name, and both runs have %s. Of %s of hosts, %s got worse by more than %s and %s as much better.%s",
 			count(len(c.Hosts)), several(c.Pairs, "ordered pair"), count(c.Worse), percent(threshold-1), count(c.Better),

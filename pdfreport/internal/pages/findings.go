@@ -9,6 +9,7 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/hostlist"
+	"linktest/internal/verdict"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 )
@@ -135,6 +136,12 @@ func (b *book) finding(number int, f *diagnose.Finding) {
 	add("", f.Summary, chart.Body.Strong(), width-indent)
 	head := len(lines)
 	kind := string(f.Severity) + ", " + string(f.Kind)
+	if f.Cause != "" {
+		kind += "; cause: " + string(f.Cause)
+	}
+	if f.Confidence != nil {
+		kind += "; " + verdict.Sureness(*f.Confidence)
+	}
 	if f.Confirmed {
 		kind += "; confirmed by retests"
 	}

@@ -85,6 +85,7 @@ func (r *Report) Read(wanted []string, everySweep bool) error {
 			continue
 		}
 		var err error
+		opt.Threshold = survey.Threshold(r.Run, r.Verdict)
 		if r.Sweeps[i], err = survey.Read(r.Run, i, r.Layout, opt); err != nil {
 			return err
 		}
@@ -94,7 +95,7 @@ func (r *Report) Read(wanted []string, everySweep bool) error {
 		return nil
 	}
 	var err error
-	r.change, err = survey.Compare(r.Verdict.Comparison, survey.Threshold(r.Run))
+	r.change, err = survey.Compare(r.Verdict.Comparison, survey.Threshold(r.Run, r.Verdict))
 	return err
 }
 

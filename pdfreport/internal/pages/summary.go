@@ -95,7 +95,7 @@ func (b *book) subtitle() string {
 	if len(b.Run.Sweeps) > 1 {
 		parts[0] += fmt.Sprintf(" (sweep %d, one of %d)", b.Sweep, len(b.Run.Sweeps))
 	}
-	if passes := survey.Passes(b.main.Sweep); passes > 1 {
+	if passes := b.main.Passes(); passes > 1 {
 		parts = append(parts, fmt.Sprint(passes, " passes"))
 	}
 	if rounds := b.Run.Settings.Rounds; rounds > 0 {

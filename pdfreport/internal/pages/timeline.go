@@ -212,7 +212,7 @@ func (b *book) dips(c clock) {
 	var all []sweepDip
 	dipping, passes, factor := 0, 0, 0.0
 	for _, s := range b.Sweeps {
-		dipping, passes, factor = dipping+s.Dipping, max(passes, survey.Passes(s.Sweep)), max(factor, s.DipFactor)
+		dipping, passes, factor = dipping+s.Dipping, max(passes, s.Passes()), max(factor, s.DipFactor)
 		for _, dip := range s.Dips {
 			all = append(all, sweepDip{dip, s})
 		}

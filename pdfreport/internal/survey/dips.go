@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"linktest/internal/dip"
 	"linktest/results"
 )
 
@@ -14,49 +15,23 @@ const maxDips = 16
 // Dip is a link that was slower in some passes than in its usual one, or failed in some.
 type Dip struct {
 	From    int32
-	Usual   float64        // the lower quartile of its passes, which holds even if most of them dipped
+	Usual   float64        // seconds for a message
 	Passes  []results.Cell // all of them
 	Dipped  int            // how many were slow or failed
 	Worst   results.Cell
 	Slowest float64 // Worst over Usual; +Inf for a failure
 }
 
-// Passes returns how often a sweep was repeated.
-func Passes(s *results.Sweep) int {
-	passes := 0
-	for i := range s.Steps {
-		passes = max(passes, s.Steps[i].Pass+1)
-	}
-	return passes
-}
-
-// findDips returns a function that notes in a row the links with a pass more than factor times their usual one.
-func findDips(factor float64) func(*Row, []results.Cell) {
+// findDips returns a function that notes in a row the links with a pass that dipped.
+func findDips(rule dip.Rule) func(*Row, []results.Cell) {
 	return func(row *Row, cells []results.Cell) {
 		row.dips = row.dips[:0]
-		var times []float64
 		for start, end := 0, 0; start < len(cells); start = end {
-			times = times[:0]
-			for ; end < len(cells) && cells[end].To == cells[start].To; end++ {
-				if Timed(&cells[end]) {
-					times = append(times, cells[end].Mean)
-				}
+			for end < len(cells) && cells[end].To == cells[start].To {
+				end++
 			}
-			if len(times) == 0 {
-				continue
-			}
-			slices.Sort(times)
-			dip := Dip{From: row.From, Usual: times[len(times)/4], Passes: cells[start:end]}
-			for i := range dip.Passes {
-				if ratio := dip.Ratio(&dip.Passes[i]); ratio > factor {
-					dip.Dipped++
-					if ratio > dip.Slowest {
-						dip.Worst, dip.Slowest = dip.Passes[i], ratio
-					}
-				}
-			}
-			if dip.Dipped > 0 {
-				row.dips = append(row.dips, dip)
+			if d := dipsOf(rule, row.From, cells[start:end]); d.Dipped > 0 {
+				row.dips = append(row.dips, d)
 			}
 		}
 		slices.SortStableFunc(row.dips, worseDip)
@@ -65,6 +40,24 @@ func findDips(factor float64) func(*Row, []results.Cell) {
 			row.dips[i].Passes = slices.Clone(row.dips[i].Passes)
 		}
 	}
+}
+
+func dipsOf(rule dip.Rule, from int32, passes []results.Cell) Dip {
+	usual := dip.Usual(passes)
+	if usual == nil {
+		return Dip{}
+	}
+	d := Dip{From: from, Usual: usual.Mean, Passes: passes}
+	for i := range passes {
+		if !rule.Dipped(int(from), &passes[i], usual) {
+			continue
+		}
+		d.Dipped++
+		if ratio := d.Ratio(&passes[i]); ratio > d.Slowest {
+			d.Worst, d.Slowest = passes[i], ratio
+		}
+	}
+	return d
 }
 
 // Ratio returns a pass's time over the usual one: +Inf if it failed, 0 if it has no time.

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"linktest/diagnose"
+	"linktest/internal/dip"
 	"linktest/results"
 )
 
@@ -89,7 +90,7 @@ func TestALinkThatIsMostlySlowStillDips(t *testing.T) {
 		}
 	}
 	var row Row
-	findDips(1.15)(&row, cells)
+	findDips(dip.Rule{Ranks: make([]results.Rank, 3), Threshold: 0.15})(&row, cells)
 	if len(row.dips) != 1 || row.dips[0].Dipped != 5 || row.dips[0].Slowest != 4 || row.dips[0].Worst != cells[8+3] {
 		t.Errorf("%+v", row.dips)
 	}

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"linktest/diagnose"
+	"linktest/internal/dip"
 	"linktest/results"
 )
 
@@ -19,10 +21,11 @@ func (i Interval) high() float64 { return cmp.Or(i.High, math.Inf(1)) }
 
 // Options say what to keep of a sweep.
 type Options struct {
-	Detail  bool     // more than the matrix of times
-	Replace bool     // a retest's time replaces the first where it is smaller
-	Clip    Interval // times outside it are moved to its ends
-	Mask    Interval // unless zero, the times within it are also kept apart
+	Threshold float64  // the factor by which a time must have grown to matter
+	Detail    bool     // more than the matrix of times
+	Replace   bool     // a retest's time replaces the first where it is smaller
+	Clip      Interval // times outside it are moved to its ends
+	Mask      Interval // unless zero, the times within it are also kept apart
 }
 
 // Link is a cell and the rank that started it.
@@ -66,8 +69,13 @@ func Timed(c *results.Cell) bool { return c.Status == results.OK && Known(c.Mean
 // Deviates reports whether a cell has a standard deviation to plot.
 func Deviates(c *results.Cell) bool { return c.Samples > 1 && c.StdDev >= 0 && c.StdDev < 1e9 }
 
-// Threshold returns the factor by which a time must have grown to matter.
-func Threshold(run *results.Run) float64 { return 1 + cmp.Or(run.Settings.Limits.Threshold, 0.15) }
+// Threshold returns the factor by which a time must have grown to matter: the verdict's if there is one, else the run's.
+func Threshold(run *results.Run, verdict *diagnose.Result) float64 {
+	if verdict != nil && verdict.Threshold > 0 {
+		return 1 + verdict.Threshold
+	}
+	return 1 + cmp.Or(run.Settings.Limits.Threshold, 0.15)
+}
 
 // Replacer returns a function that puts into a row the retests that were faster, and reports whether there were any.
 func Replacer(s *results.Sweep) func(*Row) bool {
@@ -88,6 +96,9 @@ func Replacer(s *results.Sweep) func(*Row) bool {
 	}
 }
 
+// Passes returns how often the sweep was repeated.
+func (s *Sweep) Passes() int { return dip.Passes(s.Sweep) }
+
 // Read surveys one sweep.
 func Read(run *results.Run, index int, layout *Layout, opt Options) (*Sweep, error) {
 	n := len(run.Ranks)
@@ -102,10 +113,9 @@ func Read(run *results.Run, index int, layout *Layout, opt Options) (*Sweep, err
 		}
 	}
 	var inspect func(*Row, []results.Cell)
-	// Passes that only try other pairings are not a soak: they differ by design.
-	if Passes(s.Sweep) > max(2, run.Settings.Pairings) {
-		s.DipFactor = Threshold(run)
-		inspect = findDips(s.DipFactor)
+	if dip.IsSoak(run, s.Sweep) {
+		s.DipFactor = opt.Threshold
+		inspect = findDips(dip.Rule{Ranks: run.Ranks, Bytes: s.MessageBytes, Threshold: opt.Threshold - 1})
 	}
 	replace := Replacer(s.Sweep)
 	err := eachRow(run, index, slices.Concat(layout.Members...), inspect, func(row *Row) {

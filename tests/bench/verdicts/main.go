@@ -11,12 +11,14 @@ import (
 	"log"
 	"os"
 	"regexp"
+	"runtime/debug"
 )
 
 // heldOutSeeds is the first of the seeds that the score is published for. Tune on lower ones.
 const heldOutSeeds = 2_000_000
 
 func main() {
+	debug.SetGCPercent(400) // most runs are small, and all that they allocate is garbage
 	log.SetFlags(0)
 	s := scorer{out: os.Stdout}
 	flag.Uint64Var(&s.seed, "seed", heldOutSeeds, "the first seed; tune on those below 1,000,000")

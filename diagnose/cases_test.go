@@ -1,0 +1,96 @@
+package diagnose_test
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"linktest/diagnose"
+	"linktest/results"
+	"linktest/sionfile"
+)
+
+func savedCase(t *testing.T, name string) *results.Run {
+	t.Helper()
+	file, err := sionfile.Open("testdata/cases/" + name + ".sion")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { file.Close() })
+	return file.Run
+}
+
+func checkCase(t *testing.T, run *results.Run, opt diagnose.Options) outcome {
+	t.Helper()
+	return (&lab{t: t, Run: run, opt: opt}).check()
+}
+
+// faults checks the IDs of the faults, each followed by its cause if it has one.
+func (o outcome) faults(want ...string) outcome {
+	o.t.Helper()
+	var got []string
+	for _, f := range o.Findings {
+		switch {
+		case f.Severity != diagnose.Fault:
+		case f.Cause == "":
+			got = append(got, f.ID)
+		default:
+			got = append(got, f.ID+" "+string(f.Cause))
+		}
+	}
+	slices.Sort(got)
+	if !slices.Equal(got, want) {
+		o.t.Fatalf("got %q, want %q\n%s", got, want, o.text())
+	}
+	return o
+}
+
+// TestSavedCases judges results that were measured on the minicluster or made up, in the format of release 1.0.0.
+func TestSavedCases(t *testing.T) {
+	for name, verify := range map[string]func(outcome){
+		"alone-on-its-leaf":  func(o outcome) { o.faults("host:n06 rate").confirmed(false).says("the link between leaf1 and leaf2") },
+		"slow-uplink":        func(o outcome) { o.faults("uplink:leaf1,leaf2 rate").says("the uplink of leaf2 alone") },
+		"flapping-link":      func(o outcome) { o.faults("host:n07 flapping") },
+		"failed-retests":     func(o outcome) { o.faults("host:n4") },
+		"rail-at-half-speed": func(o outcome) { o.faults("rail:mlx5_4:1 rate") },
+		"one-sample-cells":   func(o outcome) { o.is(healthy) },
+		"one-dip":            func(o outcome) { o.faults() },
+		"rails-not-joined":   func(o outcome) { o.is(healthy, "note fabric").says("not joined", "--rails") },
+		"mtu":                func(o outcome) { o.faults("host:n04 mtu") },
+		"netmask":            func(o outcome) { o.is(faulty, "fault unreachable n04") },
+		"slow-on-all-rails":  func(o outcome) { o.is(faulty, "fault host n3").says("on all 4 rails") },
+		// The file has no count of the packets that each flow sent again.
+		"inbound-loss": func(o outcome) { o.faults() },
+		// Its retests also show the link between the leaves at half the rate.
+		"ticket-figures": func(o outcome) {
+			o.faults("host:n06 rate", "lost:n03", "uplink:leaf1,leaf2 rate").says("n06: 62.9 Mbit/s, other nodes 250 Mbit/s (4.0 times slower)")
+		},
+	} {
+		t.Run(name, func(t *testing.T) { verify(checkCase(t, savedCase(t, name), diagnose.Options{})) })
+	}
+}
+
+func TestMostPortsSlow(t *testing.T) {
+	const verdicts = "fffffffffffffffhhhhh"
+	run := savedCase(t, "most-ports-slow")
+	checkCase(t, run, diagnose.Options{}).hosts(verdicts).says("runs at 4X SDR")
+	run.Sweeps[0].Devices = nil
+	checkCase(t, run, diagnose.Options{}).hosts(verdicts)
+}
+
+func TestAnotherProcessOnTheCoresIsNoRegression(t *testing.T) {
+	checkCase(t, savedCase(t, "cpu-hog-after"), diagnose.Options{Baseline: savedCase(t, "cpu-hog-before")}).faults()
+}
+
+func TestUplinkOfHostsThatTheTopologyLacks(t *testing.T) {
+	file, err := os.Open("testdata/cases/partial-topology.conf")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	topology, err := diagnose.ReadTopology(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	checkCase(t, savedCase(t, "partial-topology"), diagnose.Options{Topology: topology}).faults("uplink:n[25-32]")
+}

@@ -31,7 +31,8 @@ type explanation struct {
 func (s *sweepChecker) explainFailure(f *Finding, subject string) {
 	fc := s.newFailureCase(f)
 	// A wrong address can look like a filter, and either like a dead link.
-	for _, explain := range []func() *explanation{fc.wrongAddress, fc.takenAddress, fc.smallMTU, fc.filter, fc.down} {
+	inOrder := []func() *explanation{fc.linkDown, fc.wrongAddress, fc.takenAddress, fc.smallMTU, fc.filter, fc.down}
+	for _, explain := range inOrder {
 		e := explain()
 		if e == nil {
 			continue
@@ -117,6 +118,24 @@ func (fc *failureCase) prefix(rank int) netip.Prefix {
 	return netip.Prefix{}
 }
 
+// linkDown is for an interface that went down during the run, and may have lost its routes with that.
+func (fc *failureCase) linkDown() *explanation {
+	down := fc.most(func(p results.Probe) bool {
+		return p.Out.Outcome == results.DialLinkDown || p.Back.Outcome == results.DialLinkDown
+	})
+	if len(down) == 0 {
+		return nil
+	}
+	rank := down[0].From
+	if down[0].Out.Outcome != results.DialLinkDown {
+		rank = down[0].To
+	}
+	return &explanation{cause: CauseDown, remedy: interfaceRemedy,
+		evidence: "At the end of the run the interface of " + fc.withAddress(rank) + " was down."}
+}
+
+const interfaceRemedy = "Check the interface's cable and switch port, and that it is switched on."
+
 // wrongAddress is for hosts that disagree on whether they are neighbours, or of which one has no route.
 func (fc *failureCase) wrongAddress() *explanation {
 	disagree := fc.most(func(p results.Probe) bool {
@@ -126,11 +145,14 @@ func (fc *failureCase) wrongAddress() *explanation {
 	if len(disagree) > 0 {
 		a, b := disagree[0].From, disagree[0].To
 		return &explanation{cause: CauseAddress,
-			summary:  fmt.Sprintf("wrong netmask; %s has %v, and %s has %v", fc.hostName(a), fc.prefix(a), fc.hostName(b), fc.prefix(b)),
+			summary: fmt.Sprintf("wrong netmask; %s has %v, and %s has %v",
+				fc.hostName(a), fc.prefix(a), fc.hostName(b), fc.prefix(b)),
 			evidence: fc.share(disagree) + ", only one of the two hosts takes the other for a neighbour.",
 			remedy:   "Give the hosts of a subnet the same netmask."}
 	}
-	unrouted := fc.most(func(p results.Probe) bool { return p.Out.Outcome != "" && (p.Out.Via == "" || p.Back.Via == "") })
+	unrouted := fc.most(func(p results.Probe) bool {
+		return p.Out.Outcome != "" && (p.Out.Via == "" || p.Back.Via == "")
+	})
 	if len(unrouted) == 0 {
 		return nil
 	}
@@ -168,12 +190,13 @@ func (fc *failureCase) takenAddress() *explanation {
 		return nil
 	}
 	return &explanation{cause: CauseAddress,
-		summary:  fmt.Sprintf("duplicate address; %s answers for %s", foreign[0].Back.Neighbour, fc.withAddress(foreign[0].From)),
+		summary: fmt.Sprintf("duplicate address; %s answers for %s",
+			foreign[0].Back.Neighbour, fc.withAddress(foreign[0].From)),
 		evidence: fc.share(foreign) + ", the partner sends to a hardware address that the host does not have.",
-		remedy:   "Find that hardware address in the switches' tables, and give one of the two machines another IP address."}
+		remedy:   "Find that hardware address in the switches' tables, and change one of the two IP addresses."}
 }
 
-const mtuRemedy = "Set the MTU of the ports at both ends of the link to at least that of the hosts, or lower the hosts' MTU."
+const mtuRemedy = "Raise the MTU of the ports at both ends of the link to that of the hosts, or lower the hosts' MTU."
 
 func (fc *failureCase) smallMTU() *explanation {
 	limits := func(d results.Dial) bool { return d.Passed > 0 && d.Dropped > 0 }
@@ -250,6 +273,25 @@ func (fc *failureCase) allCited(sweep int, test func(results.Cell) bool) bool {
 
 func connected(d results.Dial) bool { return d.Outcome == results.DialConnected }
 
+// ceased reports whether a rank worked with other hosts in a sweep, and in no retest.
+// Hosts remember an answer to ARP for half a minute, so then it proves nothing.
+func (fc *failureCase) ceased(rank int) bool {
+	remote := func(other int) bool { return fc.HostOf[other] != fc.HostOf[rank] }
+	for _, t := range fc.sweep.Retests {
+		to := int(t.Cell.To)
+		if t.Cell.Status == results.OK && (t.From == rank && remote(to) || to == rank && remote(t.From)) {
+			return false
+		}
+	}
+	for sweep := range fc.Run.Sweeps {
+		cells, _ := fc.Run.Cells(nil, sweep, rank)
+		if slices.ContainsFunc(cells, func(c results.Cell) bool { return c.Samples > 0 && remote(int(c.To)) }) {
+			return true
+		}
+	}
+	return false
+}
+
 // filter is for paths on which something answers: the other direction, a rejection, or ARP. A link that
 // is dead in one direction lets no connection through, since each needs both.
 func (fc *failureCase) filter() *explanation {
@@ -257,9 +299,10 @@ func (fc *failureCase) filter() *explanation {
 		return d.Outcome == results.DialRejected || d.Outcome == results.DialForbidden
 	}
 	blocked := fc.most(func(p results.Probe) bool {
-		neighbours := p.Out.Neighbour != "" && p.Back.Neighbour != ""
+		neighbours := p.Out.Neighbour != "" && p.Back.Neighbour != "" && !fc.ceased(p.From)
 		alive := connected(p.Out) || connected(p.Back) || rejected(p.Out) || rejected(p.Back) || neighbours
-		return alive && !(connected(p.Out) && connected(p.Back))
+		open := connected(p.Out) && connected(p.Back)
+		return alive && !open
 	})
 	if len(blocked) == 0 {
 		return nil
@@ -292,7 +335,7 @@ func (fc *failureCase) filter() *explanation {
 	}
 	return &explanation{cause: CauseFilter,
 		summary:  fmt.Sprintf("a filter %s %s to TCP %s", verb, direction, portList(ports)),
-		evidence: fc.share(blocked) + ", the hosts hear each other, but a port on which a rank listens cannot be reached.",
+		evidence: fc.share(blocked) + ", the hosts hear each other, but the port of a rank cannot be reached.",
 		remedy: "Look at the firewall (`nft list ruleset`) and the switches' access lists. " +
 			"Allow TCP between the hosts, or allow a range of ports and give it as --port-range."}
 }
@@ -315,14 +358,16 @@ func portList(ports []int) string {
 }
 
 func (fc *failureCase) down() *explanation {
-	dead := fc.most(func(p results.Probe) bool { return !connected(p.Out) && !connected(p.Back) && p.PassedMessage == 0 })
+	dead := fc.most(func(p results.Probe) bool {
+		return !connected(p.Out) && !connected(p.Back) && p.PassedMessage == 0
+	})
 	if len(dead) == 0 {
 		return nil
 	}
 	e := &explanation{cause: CauseDown, evidence: fc.share(dead) + ", not even the smallest packet was answered.",
-		remedy: "Routes still lead over it: shut it down on both switches, then check its cable, transceivers and ports."}
+		remedy: "Routes still lead over it: shut it down on both switches, then check cable and transceivers."}
 	if len(fc.finding.Ports) == 0 {
-		e.remedy = "Check the cables and switch ports, their VLANs and routes, and for a firewall that drops everything."
+		e.remedy = "Check the cables and switch ports, VLANs and routes, and for a firewall that drops everything."
 	}
 	return e
 }

@@ -34,11 +34,11 @@ func (c *checker) explainUnopened() {
 		case rank.State != results.SetupFailed:
 			continue
 		case strings.Contains(problem, inventory.InterfaceDown):
-			f.Cause, f.Remedy = CauseDown, "Check the interface's cable and switch port, and that it is switched on."
+			f.Cause, f.Remedy = CauseDown, interfaceRemedy
 		case strings.Contains(problem, inventory.AddressHeld):
 			f.Cause, f.Remedy = CauseAddress, "Give each host an address of its own."
 		case strings.Contains(problem, inventory.AddressLacking):
-			f.Cause, f.Remedy = CauseAddress, "Compare `ip address` with a good host, and give the interface its address."
+			f.Cause, f.Remedy = CauseAddress, "Compare `ip address` with a good host, and set the address."
 		default:
 			continue
 		}
@@ -57,7 +57,8 @@ func (c *checker) explainUnanswered() {
 		if f.Kind != KindLost && f.Kind != KindControl || len(f.Ranks) == 0 || slices.ContainsFunc(f.Ranks, answered) {
 			continue
 		}
-		f.Cause, f.Summary = CauseFilter, fold(f.Hosts)+" joined the run, but took no connection on the management network"
+		f.Cause = CauseFilter
+		f.Summary = fold(f.Hosts) + " joined the run, but took no connection on the management network"
 		f.Remedy = "Allow incoming TCP from the other hosts, or allow a range of ports and give it as --port-range."
 		f.Alternatives = []string{"a crash or a freeze just after joining"}
 	}
@@ -75,7 +76,8 @@ func (c *checker) checkFallback() {
 		for i, detail := range host.Details {
 			if strings.HasPrefix(detail.Untested, inventory.PassedOver) && host.Hardware != nil && i < len(host.Ports) {
 				p := ports[host.Ports[i].Name]
-				ports[host.Ports[i].Name] = passedOver{append(p.hosts, host.Name), detail.Untested, p.up || host.Ports[i].Up}
+				p.hosts, p.why, p.up = append(p.hosts, host.Name), detail.Untested, p.up || host.Ports[i].Up
+				ports[host.Ports[i].Name] = p
 			}
 		}
 	}

@@ -21,7 +21,8 @@ const (
 type PortNames struct{ byAddress map[string]string }
 
 // ReadPortNames reads lines of ADDRESS SWITCH:PORT, in which # begins a comment. An address may have its
-// mask or come last, and a title or header may come first. Commas, semicolons or tabs may separate address, switch and port.
+// mask or come last, and a title or header may come first.
+// Commas, semicolons or tabs may separate address, switch and port.
 func ReadPortNames(r io.Reader) (*PortNames, error) {
 	text, err := fabric.ReadText(r, "a list of port names", maxPortNameBytes)
 	if err != nil {
@@ -32,7 +33,7 @@ func ReadPortNames(r io.Reader) (*PortNames, error) {
 	for line := range strings.Lines(text) {
 		number++
 		line, _, _ = strings.Cut(line, "#")
-		fields := strings.FieldsFunc(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;"|`, r) })
+		fields := strings.FieldsFunc(line, separates)
 		if len(fields) == 0 {
 			continue
 		}
@@ -59,6 +60,8 @@ func ReadPortNames(r io.Reader) (*PortNames, error) {
 	}
 	return &PortNames{names}, nil
 }
+
+func separates(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`,;"|`, r) }
 
 // isHeading tells a title from a mistyped address, which must not be skipped in silence.
 func isHeading(fields []string) bool {

@@ -9,11 +9,13 @@ import (
 func TestPortNamesAsPeopleWriteThem(t *testing.T) {
 	const want = "map[10.81.1.5:leaf1:Ethernet1/49 fd81::2:spine1:swp1]"
 	for name, text := range map[string]string{
-		"plain":       "10.81.1.5 leaf1:Ethernet1/49\nfd81::2 spine1:swp1\n",
-		"name first":  "leaf1:Ethernet1/49 10.81.1.5\nspine1 swp1 fd81::2\n",
-		"Windows":     "\ufeff10.81.1.5\tleaf1:Ethernet1/49\r\n\r\nfd81::2\tspine1:swp1",
-		"comments":    "# rack 1\n10.81.1.5/30 leaf1:Ethernet1/49 # new\nFD81:0::2/127 spine1:swp1\nfd81::2 spine1:swp1\n",
-		"spreadsheet": "Fabric ports: hall 2\naddress;switch;port\n\"10.81.1.5\";leaf1;Ethernet1/49\n;;\nfd81::2;spine1;swp1\n",
+		"plain":      "10.81.1.5 leaf1:Ethernet1/49\nfd81::2 spine1:swp1\n",
+		"name first": "leaf1:Ethernet1/49 10.81.1.5\nspine1 swp1 fd81::2\n",
+		"Windows":    "\ufeff10.81.1.5\tleaf1:Ethernet1/49\r\n\r\nfd81::2\tspine1:swp1",
+		"comments": "# rack 1\n10.81.1.5/30 leaf1:Ethernet1/49 # new\n" +
+			"FD81:0::2/127 spine1:swp1\nfd81::2 spine1:swp1\n",
+		"spreadsheet": "Fabric ports: hall 2\naddress;switch;port\n" +
+			"\"10.81.1.5\";leaf1;Ethernet1/49\n;;\nfd81::2;spine1;swp1\n",
 	} {
 		names, err := ReadPortNames(strings.NewReader(text))
 		if err != nil || fmt.Sprint(names.byAddress) != want {

@@ -67,6 +67,7 @@ const (
 	DialConnected   DialOutcome = "connected"
 	DialUnanswered  DialOutcome = "unanswered"
 	DialRejected    DialOutcome = "rejected"    // by the other host, or by a filter on the way
+	DialLinkDown    DialOutcome = "link down"   // the dialling host's interface has no carrier, or is switched off
 	DialForbidden   DialOutcome = "forbidden"   // by the dialling host's own filter
 	DialUnreachable DialOutcome = "unreachable" // as a router or the dialling host reported
 )

@@ -15,8 +15,9 @@ var (
 	failedFlow = results.Probe{From: 0, To: 1, Label: 7, PassedMessage: 1024, FailedMessage: 2048,
 		Out:  results.Dial{Outcome: results.DialConnected, Port: 61000, Via: "eth1", Passed: 1500, Dropped: 1501},
 		Back: results.Dial{Outcome: results.DialRejected, Port: 61001, Neighbour: "02:00:00:00:00:01"}}
-	labelledRetest = results.Retest{From: 1, First: 1, Cell: results.Cell{Status: results.Failed, Label: 1 << 31, Resent: 0.25},
-		Out: results.Packets{Sent: 300, Resent: 100}, Back: results.Packets{Sent: 100}}
+	labelledRetest = results.Retest{From: 1, First: 1,
+		Cell: results.Cell{Status: results.Failed, Label: 1 << 31, Resent: 0.25},
+		Out:  results.Packets{Sent: 300, Resent: 100}, Back: results.Packets{Sent: 100}}
 	resentShares = []float32{0, 1e-6, 0.003, 0.01, 0.5, 1}
 )
 

@@ -91,7 +91,8 @@ func (p planted) measure(t *testing.T, c *harness.Cluster, seed int, flags ...st
 	if !slices.Contains(flags, "--interface") {
 		flags = append(flags, "--interface", "fab0")
 	}
-	return measure(t, c, nodes, append(flags, "--timeout=2s", "--port-names", portNames, fmt.Sprint("--seed=", seed))...)
+	flags = append(flags, "--timeout=2s", "--port-names", portNames, fmt.Sprint("--seed=", seed))
+	return measure(t, c, nodes, flags...)
 }
 
 func TestFabric(t *testing.T) {
@@ -113,7 +114,7 @@ func TestFabric(t *testing.T) {
 		}},
 		{"silent routers", func(t *testing.T, c *harness.Cluster) {
 			p := narrowCable(8)
-			p.commands = append(p.commands, []string{"silence", "leaf1", "leaf2", "leaf3", "leaf4", "spine1", "spine2", "spine3"})
+			p.commands = append(p.commands, strings.Fields("silence leaf1 leaf2 leaf3 leaf4 spine1 spine2 spine3"))
 			j := p.measure(t, c, 4)
 			has(t, j.faults(), `^uplink:[^;]* mtu$`)
 			has(t, j.Stdout, "traced paths have gaps", `n\[07-09\]`)
@@ -132,7 +133,8 @@ func wantTrueTraces(t *testing.T, run *results.Run, cable ...string) {
 	}
 	compared := map[results.Status]int{}
 	for _, p := range sweep.Paths {
-		crosses := slices.ContainsFunc(slices.Concat(p.Out, p.Back), func(hop string) bool { return slices.Contains(cable, hop) })
+		hops := slices.Concat(p.Out, p.Back)
+		crosses := slices.ContainsFunc(hops, func(hop string) bool { return slices.Contains(cable, hop) })
 		for _, m := range measured {
 			low, high := min(m.From, int(m.Cell.To)), max(m.From, int(m.Cell.To))
 			if low != p.From || high != p.To || m.Cell.Label != p.Label || p.Hidden() {
@@ -189,7 +191,8 @@ func TestCampaign(t *testing.T) {
 			t.Fail()
 		}
 	}
-	t.Logf("healthy: no fault in %d of %d, of which %d inconclusive", right["healthy"], *healthy, right["healthy inconclusive"])
+	t.Logf("healthy: no fault in %d of %d, of which %d inconclusive",
+		right["healthy"], *healthy, right["healthy inconclusive"])
 	if right["healthy"] < *healthy {
 		t.Fail()
 	}

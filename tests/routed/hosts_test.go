@@ -40,7 +40,8 @@ func change(t *testing.T, c *harness.Cluster, nodes, script, undo string) {
 }
 
 func filter(t *testing.T, c *harness.Cluster, nodes, hook, rule string) {
-	change(t, c, nodes, fmt.Sprintf("nft 'add table inet site; add chain inet site c { type filter hook %s priority 0; }; "+
+	change(t, c, nodes, fmt.Sprintf("nft 'add table inet site; "+
+		"add chain inet site c { type filter hook %s priority 0; }; "+
 		"add rule inet site c %s'", hook, rule), "nft delete table inet site")
 }
 
@@ -93,6 +94,13 @@ func TestHosts(t *testing.T) {
 				"nft delete table netdev cut")
 			measureHosts(t, c).want(t, "host:n05 down")
 		}},
+		{"an interface goes down during the run", func(t *testing.T, c *harness.Cluster) {
+			// The data that arrive set it off.
+			change(t, c, "n05", "rx() { ip -j -s link show data0 | grep -o 'rx\":{\"bytes\":[0-9]*' | cut -d: -f3; }; "+
+				"(end=$(($(rx) + 3000000)); until [ $(rx) -gt $end ]; do sleep 0.1; done; ip link set data0 down) "+
+				">/dev/null 2>&1 &", "ip link set data0 up")
+			measureHosts(t, c).want(t, "host:n05 down", "the interface of n05 .* was down")
+		}},
 		{"a wrong netmask", func(t *testing.T, c *harness.Cluster) {
 			readdress(t, c, "n02", "10.78.0.2/30")
 			measureHosts(t, c).want(t, "host:n02 address", `n02: wrong netmask; n02 has 10\.78\.0\.2/30`)
@@ -119,7 +127,8 @@ func strangerHoldsAddress(t *testing.T, c *harness.Cluster) {
 	change(t, c, "n03", "nft 'add table arp race; add chain arp race c { type filter hook output priority 0; }; "+
 		"add rule arp race c oifname data0 arp operation reply drop'", "nft delete table arp race")
 	change(t, c, allHosts, "ip neigh flush dev data0", "ip neigh flush dev data0")
-	measure(t, c, hosts-1, "--timeout=2s", "--retests=3", "--threshold=80%").want(t, "host:n03 address", "n03: duplicate address")
+	j := measure(t, c, hosts-1, "--timeout=2s", "--retests=3", "--threshold=80%")
+	j.want(t, "host:n03 address", "n03: duplicate address")
 }
 
 func interfaceDown(t *testing.T, c *harness.Cluster) {

@@ -62,7 +62,8 @@ func measure(t *testing.T, c *harness.Cluster, nodes int, flags ...string) judge
 		"-s", "256KiB", "-n", "4", "-w", "1", "--check", "--no-report", "-o", j.path}, flags)...)
 	check := c.Run("linktest", "check", "--json", j.path)
 	if json.Unmarshal([]byte(check.Stdout), &j.Result) != nil || check.Status != j.Status {
-		t.Fatalf("the run ended with %d and the check with %d:\n%s%s%s", j.Status, check.Status, j.Stderr, j.Stdout, check.Stderr)
+		t.Fatalf("the run ended with %d and the check with %d:\n%s%s%s",
+			j.Status, check.Status, j.Stderr, j.Stdout, check.Stderr)
 	}
 	return j
 }

@@ -61,7 +61,8 @@ func (c *Coordinator) probeFailures(sweep int) {
 	if flows[0].Protocol == syscall.IPPROTO_TCP {
 		out, back := c.dial(flows, fromLow, fromHigh), c.dial(flows, fromHigh, fromLow)
 		for i, f := range flows {
-			probes = append(probes, results.Probe{From: int(f.low), To: int(f.high), Label: f.label, Out: out[i], Back: back[i]})
+			probes = append(probes, results.Probe{From: int(f.low), To: int(f.high), Label: f.label,
+				Out: out[i], Back: back[i]})
 		}
 	} else {
 		probes = c.climbSizes(sweep, flows)

@@ -43,12 +43,14 @@ func Fallback(ranks []Rank, networks []Network) (notes []string) {
 		for _, detail := range passedOver[name] {
 			detail.Untested = inventory.PassedOver + reasons[name]
 		}
-		notes = append(notes, fmt.Sprintf("%s on %s is not tested: %s", name, hostlist.Fold(hostlist.Sorted(names[name])), reasons[name]))
+		notes = append(notes, fmt.Sprintf("%s on %s is not tested: %s",
+			name, hostlist.Fold(hostlist.Sorted(names[name])), reasons[name]))
 	}
 	return notes
 }
 
-// mightBeMeant reports whether an interface is a network of its own, and not known to be slower than the management one.
+// mightBeMeant reports whether an interface is a network of its own,
+// and not known to be slower than the management one.
 func mightBeMeant(r *Rank, port *results.Port) bool {
 	management := managementPort(r)
 	below := slices.ContainsFunc(r.Described.Ports, func(other results.Port) bool {

@@ -105,8 +105,8 @@ func refuseOddFamilies(networks []Network) {
 	}
 	for i, n := range networks {
 		if n.Problem == "" && family(n.Prefix.Addr()) != usual {
-			networks[i] = Network{NUMA: results.Unknown,
-				Problem: n.Name + inventory.AddressLacking + fmt.Sprintf("of %s, as most hosts do, but %v", usual, n.Prefix.Addr())}
+			instead := fmt.Sprintf("of %s, as most hosts do, but %v", usual, n.Prefix.Addr())
+			networks[i] = Network{NUMA: results.Unknown, Problem: n.Name + inventory.AddressLacking + instead}
 		}
 	}
 }

@@ -24,7 +24,7 @@ func ports(field *control.Ports) value {
 		case lowErr != nil || highErr != nil || low > high:
 			return control.Ports{}, fmt.Errorf("%q is not a range of ports such as 50000-50999", s)
 		case low < lowestPort:
-			return control.Ports{}, fmt.Errorf("ports below %d need a privilege, which linktest does not use", lowestPort)
+			return control.Ports{}, fmt.Errorf("ports below %d are for root alone", lowestPort)
 		case high-low+1 < fewestPorts:
 			return control.Ports{}, fmt.Errorf("a run needs at least %d ports", fewestPorts)
 		}

@@ -58,6 +58,9 @@ func (list Interfaces) Dial(ctx context.Context, flows []kernels.Flow) []results
 			return results.Dial{}
 		}
 		own, peer := flow.Source.Addr(), flow.Destination.Addr()
+		if !list.isUp(own) {
+			return results.Dial{Outcome: results.DialLinkDown}
+		}
 		s, outcome := list.dial(flow)
 		d := results.Dial{Outcome: outcome, Port: int(flow.Destination.Port()),
 			Via: list.via(own, peer), Neighbour: list.neighbour(own, peer)}
@@ -139,7 +142,8 @@ func (s socket) segmentSize() (data, headers int) {
 	return int(info.Snd_mss), headers
 }
 
-// largest finds by bisection the most bytes, up to full, that pass, and the fewest that do not. Either may be 0 for none.
+// largest finds by bisection the most bytes, up to full, that pass, and the fewest that do not.
+// Either may be 0 for none.
 func largest(ctx context.Context, full int, passes func(bytes int) bool) (passed, dropped int) {
 	if full == 0 || passes(full) {
 		return full, 0

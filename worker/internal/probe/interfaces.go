@@ -43,6 +43,12 @@ func (list Interfaces) holder(own netip.Addr) address {
 	return address{}
 }
 
+// isUp reports whether the interface of an address still has a carrier.
+func (list Interfaces) isUp(own netip.Addr) bool {
+	now, err := net.InterfaceByIndex(list.holder(own).Index)
+	return err == nil && now.Flags&net.FlagRunning != 0
+}
+
 // Routed reports whether a peer lies outside the subnet of one of this host's addresses.
 func (list Interfaces) Routed(own, peer netip.Addr) bool {
 	return peer != own && !list.holder(own).prefix.Contains(peer)

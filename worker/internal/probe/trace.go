@@ -113,7 +113,8 @@ func (list Interfaces) send(flow kernels.Flow, hops int, wait time.Duration) (an
 		return answer{}, err
 	}
 	defer s.close()
-	err = errors.Join(s.setIP(unix.IP_TTL, unix.IPV6_UNICAST_HOPS, hops), s.setIP(unix.IP_RECVERR, unix.IPV6_RECVERR, 1))
+	err = errors.Join(s.setIP(unix.IP_TTL, unix.IPV6_UNICAST_HOPS, hops),
+		s.setIP(unix.IP_RECVERR, unix.IPV6_RECVERR, 1))
 	if err == nil {
 		err = s.connect()
 	}

@@ -93,12 +93,14 @@ func freePort(t *testing.T, host string) netip.AddrPort {
 
 func TestDialOnLoopback(t *testing.T) {
 	list := ReadInterfaces()
-	flow := kernels.Flow{Protocol: syscall.IPPROTO_TCP, Source: freePort(t, "127.0.0.1"), Destination: freePort(t, "127.0.0.1")}
+	flow := kernels.Flow{Protocol: syscall.IPPROTO_TCP,
+		Source: freePort(t, "127.0.0.1"), Destination: freePort(t, "127.0.0.1")}
 	stop, listening := list.Listen([]kernels.Flow{flow.Reverse()})
 	open := list.Dial(t.Context(), []kernels.Flow{flow})[0]
 	stop()
 	closed := list.Dial(t.Context(), []kernels.Flow{flow})[0]
-	if !listening[0] || open.Outcome != results.DialConnected || open.Passed < 1500 || open.Dropped != 0 || open.Via != "lo" {
+	if !listening[0] || open.Outcome != results.DialConnected || open.Passed < 1500 ||
+		open.Dropped != 0 || open.Via != "lo" {
 		t.Errorf("to an open port: %+v", open)
 	}
 	if closed.Outcome != results.DialRejected || closed.Port != int(flow.Destination.Port()) {

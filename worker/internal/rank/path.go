@@ -74,5 +74,6 @@ func (r *rank) probe(job control.Job, order *protocol.Probe, flows []kernels.Flo
 
 func (r *rank) detour(order *protocol.Routes) protocol.Detour {
 	p := &r.paths
-	return protocol.Detour{LeavesBy: p.interfaces.Detour(p.address, order.Peers), MayArriveBy: p.interfaces.Rival(p.address)}
+	return protocol.Detour{LeavesBy: p.interfaces.Detour(p.address, order.Peers),
+		MayArriveBy: p.interfaces.Rival(p.address)}
 }

@@ -96,7 +96,7 @@ func (s *sweepChecker) change(id, subject string, now, before, slack float64) (f
 	f = Finding{ID: "regression:" + id, Kind: KindRegression, Sweep: s.a.Sweep}
 	f.setTimes(now, before)
 	figures := fmt.Sprintf("%s: %s, in the baseline %s", subject, s.speed(now), s.speed(before))
-	bar := 1 + max(s.limits.Threshold, 2*s.a.Between.Noise)
+	bar := max(s.a.Between.Bar(), s.before.a.Between.Bar())
 	switch {
 	case now > before*bar+slack:
 		f.Severity, f.Summary = Fault, figures+" ("+slower(now/before)+")"

@@ -95,7 +95,11 @@ func keepResult(t *testing.T, cluster *harness.Cluster, file string) {
 	if err := os.MkdirAll(*healthyKeep, 0o755); err != nil {
 		t.Fatal(err)
 	}
-	if err := os.WriteFile(filepath.Join(*healthyKeep, file), []byte(cluster.Read(file)), 0o644); err != nil {
+	data, err := os.ReadFile(cluster.Path(file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(filepath.Join(*healthyKeep, file), data, 0o644); err != nil {
 		t.Fatal(err)
 	}
 }

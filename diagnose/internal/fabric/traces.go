@@ -28,8 +28,8 @@ type wayKey struct {
 
 // position is a hop of the paths of one leaf: counted from 1 on those that leave it, and from -1 on those that lead to it.
 type position struct {
-	leaf int32
-	hop int
+	leaf   int32
+	hop    int
 	length int // of the paths, in routers
 }
 

@@ -73,11 +73,12 @@ type Study struct {
 	bounds   [][2]bound // by part and direction
 	bar      float64    // the logarithm of the least slowdown of one flow that is neither noise nor too small to matter
 
-	disturbedAlone float64 // the share of retests that something passing slowed
-	needed         int     // retests, well apart in time, that cannot all have been so disturbed
-	yardsticks     int     // sound flows that have one-way retests
-	streamTime     float64 // of a message in a one-way retest between sound hosts
-	scatter        float64 // the part of Noise that is not the hosts' own difference
+	disturbedInSweep float64 // the share of its flows that something passing slowed
+	disturbedAlone   float64 // likewise, of the retests
+	needed           int     // retests, well apart in time, that cannot all have been so disturbed
+	yardsticks       int     // sound flows that have one-way retests
+	streamTime       float64 // of a message in a one-way retest between sound hosts
+	scatter          float64 // the part of Noise that is not the hosts' own difference
 
 	slow, failed, lossy *search
 }
@@ -125,7 +126,7 @@ func (s *Study) explain() {
 	s.bar = max(math.Log1p(s.Threshold), outlier*s.Noise)
 	s.crossParts()
 	s.expect()
-	s.slow = s.search(slowness{s})
+	s.slow = s.searchSlowness()
 	s.failed = s.newSearch(failure{})
 	if slices.ContainsFunc(s.flows, func(f flow) bool { return f.failed() }) {
 		s.failed = s.search(failure{})
@@ -136,6 +137,9 @@ func (s *Study) explain() {
 	s.takeStanding()
 	s.findUnexplained(dipping)
 }
+
+// Bar returns the least factor between two times that is neither noise nor too small to matter.
+func (s *Study) Bar() float64 { return math.Exp(s.bar) }
 
 // contradictsRoutes reports whether a fault that lies on some paths only is on no cable of the routes.
 func (s *Study) contradictsRoutes() bool {

@@ -157,7 +157,7 @@ func (s *Study) boundClass(c *Class, fastest float64, farther []Class) {
 	limit := fastest + float64(hops)*s.HopTime(fastest)
 	// With large messages, more than the threshold is put down to hops only once streams have shown the full bandwidth.
 	c.toStream = s.bulk() && c.Time <= limit && c.Time > fastest*(1+s.Threshold)
-	c.streams = s.testStreams(c.flows, -1, (c.Time-fastest)/2)
+	c.streams = s.testStreams(c.flows, -1, c.Time-fastest, 0)
 	switch {
 	case c.Time <= limit && (!c.toStream || c.streams.slow == [2]int{-1, -1}):
 		c.reach = s.fitReach(c, limit)
@@ -189,7 +189,7 @@ func (s *Study) newClass(distance int, flows []int32) Class {
 		c.Time = math.Exp(soundMode(all, s.Noise))
 	}
 	if len(alone) > 0 {
-		c.Alone = math.Exp(lowestMode(alone, s.Noise))
+		c.Alone = math.Exp(soundMode(alone, s.Noise))
 	}
 	// Where mild collisions are the rule, the sweep has no cluster of its own at the true time.
 	if len(alone) >= confirmations && c.Alone*math.Exp(2*s.Noise) < c.Time {

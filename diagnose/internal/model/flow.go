@@ -69,7 +69,6 @@ func (f *flow) informative() bool { return len(f.retests) > 0 || f.sweep.time > 
 
 func (f *flow) measured() bool { return f.sweep.time > 0 || len(f.retests) > 0 }
 
-
 func (f *flow) expected() float64 { return f.base + f.older }
 
 // measurement is a cell, in seconds for a message.

@@ -212,14 +212,19 @@ func (s *search) bestFault(part int32, toReach float64) *fault {
 	return best
 }
 
-// room returns about the most that any fault of a part could gain: what its flows fit worse than noise alone would make them.
+// room returns about the most that any fault of a part could gain: what its flows fit worse than noise would make them.
 func (s *search) room(part int32) float64 {
-	const noiseAlone = 0.5 // half the mean square of a standard normal number
-	room := 0.0
+	// Half the mean square of a standard normal number, and half the square of one that is two deviations off.
+	const usual, unusual = 0.5, 2
+	room := usual * float64(min(len(s.visits[part]), 16))
 	for _, v := range s.visits[part] {
-		room += max(-s.fits[v.flow][0]-noiseAlone, 0)
+		if misfit := -s.fits[v.flow][0]; misfit > unusual {
+			room += misfit
+		} else {
+			room += max(misfit-usual, 0)
+		}
 	}
-	return room + noiseAlone*float64(min(len(s.visits[part]), 16))
+	return room
 }
 
 // gain returns by how much a fault raises the logarithm of the likelihood of all data, and of the retests.

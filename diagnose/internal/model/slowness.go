@@ -35,11 +35,16 @@ func (s *search) predicted(f *flow) float64 {
 	return slowness{s.Study}.predict(f, out, back)
 }
 
+// predictedAtWorst returns a flow's time if it also crosses the faults that it only may.
+func (s *search) predictedAtWorst(f *flow) float64 {
+	return slowness{s.Study}.predict(f, s.worst(f.ways[0]), s.worst(f.ways[1]))
+}
+
 func (s slowness) likelihood(f *flow, out, back float64) (all, alone float64) {
 	predicted := s.predict(f, out, back)
 	// A disturbance spreads a time over about a factor of e, and noise over much less.
 	height := s.Noise * math.Sqrt(2*math.Pi)
-	tail, tailAlone := disturbed*height, s.disturbedAlone*height
+	tail, tailAlone := height*odds(s.disturbedInSweep), height*odds(s.disturbedAlone)
 	if predicted > f.expected()*(1+s.Threshold) {
 		tail, tailAlone = max(tail, erratic), max(tailAlone, erratic)
 	}
@@ -55,6 +60,30 @@ func (s slowness) likelihood(f *flow, out, back float64) (all, alone float64) {
 		return alone * s.density(min(f.residual(&f.sweep, predicted)+(outlier-1)*s.Noise, 0), 1), alone
 	}
 	return alone * s.density(f.residual(&f.sweep, predicted), tail), alone
+}
+
+func odds(share float64) float64 { return share / (1 - share) }
+
+// searchSlowness searches again if the explanation leaves more flows slow than were taken to be disturbed.
+func (s *Study) searchSlowness() *search {
+	s.disturbedInSweep = disturbed
+	x := s.search(slowness{s})
+	slow, all := 0, 0
+	for i := range s.flows {
+		f := &s.flows[i]
+		if f.sweep.time == 0 || f.congested || f.extreme {
+			continue
+		}
+		slow += count(f.residual(&f.sweep, x.predictedAtWorst(f)) > s.bar*2/3)
+		all++
+	}
+	share := float64(slow) / float64(max(all, 1))
+	if share <= congested+disturbed || s.isFirstRound() {
+		return x
+	}
+	// The explanation has taken up some of the disturbed flows, so there are more than it leaves.
+	s.disturbedInSweep = min(2*share, 0.9)
+	return s.search(slowness{s})
 }
 
 // density is normal noise, with a flat tail of disturbances on the slow side. Nothing
@@ -221,7 +250,7 @@ func (s slowness) describe(x *search, c *Culprit) {
 	// Behind another fault, only what it adds to that counts.
 	own, without := s.combine(others, c.fault.level)-others, c.Expected-Median(older)+others
 	flows, part := c.toStream(s.Study)
-	c.streams = s.testStreams(flows, part, others+own/2)
+	c.streams = s.testStreams(flows, part, own, others)
 	c.Sending, c.Receiving = c.streams.fastest[0], c.streams.fastest[1]
 	c.LongerPath = c.streams.isFast()
 	c.FullBandwidth = s.bulk() && c.LongerPath && !c.Shared
@@ -270,7 +299,7 @@ func (s slowness) hopsIn(c *Culprit) float64 {
 
 // cannotBeLoad reports whether a sweep is enough to show a fault: pairs of one step do not meet in a port, nor with small messages.
 func (s slowness) cannotBeLoad(c *Culprit) bool {
-	leaf := c.Kind == Switch && !s.isWide(c.Part)
+	leaf := c.Kind == Switch && s.Layout.LeafAt(int(c.A)) >= 0
 	unloaded := c.IsEndpoint() || leaf || s.Run.Settings.Serial || !s.bulk()
 	return unloaded && len(c.flows) > 1 && c.Kind != Pair
 }

@@ -150,7 +150,7 @@ func (s *Study) lead(i int32) (Lead, bool) {
 	if !f.informative() {
 		return Lead{}, false
 	}
-	predicted, m := slowness{s}.predict(f, s.slow.worst(f.ways[0]), s.slow.worst(f.ways[1])), f.best()
+	predicted, m := s.slow.predictedAtWorst(f), f.best()
 	bar := s.bar
 	if predicted > f.expected()*(1+s.Threshold) {
 		bar *= 2 // faulty parts are erratic

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"linktest/results"
 )
 
 // Hops and fibre delay each message of a ping-pong, and only the first of a stream. So
@@ -35,9 +37,11 @@ type streamTest struct {
 }
 
 // testStreams sums up the one-way retests of some flows, in the directions of a part, or as they are if that is -1.
-// A stream is slow if it takes these extra seconds, and more than noise.
-func (s *Study) testStreams(flows []int32, part int32, extra float64) streamTest {
+// A stream is slow if it takes half of the extra seconds that a ping-pong does, beyond what other faults add.
+func (s *Study) testStreams(flows []int32, part int32, extra, others float64) streamTest {
 	var t streamTest
+	// Where both send at once, a message counts half.
+	scale := float64(1 + count(s.sweep.Kernel == results.Bidirectional))
 	for _, i := range flows {
 		f := &s.flows[i]
 		for way, streams := range f.streams {
@@ -52,9 +56,9 @@ func (s *Study) testStreams(flows []int32, part int32, extra float64) streamTest
 				if s.yardsticks == 0 {
 					continue
 				}
-				normal := (s.streamTime + f.older) * math.Exp(s.bar*2/3)
+				normal := (s.streamTime + scale*f.older) * math.Exp(s.bar*2/3)
 				t.normal[d] = t.normal[d] || m.time < normal
-				if m.time-m.slack < max(normal, s.streamTime+extra) {
+				if m.time-m.slack < max(normal, s.streamTime+scale*(max(f.older, others)+extra/2)) {
 					t.slow[d] = -1
 				} else if t.slow[d] >= 0 {
 					t.slow[d]++

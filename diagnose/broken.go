@@ -28,7 +28,13 @@ func (s *sweepChecker) reportFailures() {
 			s.reportFailure(c, "")
 		}
 	}
-	s.reportPartlyCutOff(partly)
+	// Where paths fail all over the fabric, some hosts just have more than their share of them.
+	if s.finding(s.pathsSubject().id) == nil {
+		s.reportPartlyCutOff(partly)
+	}
+	for _, c := range partly {
+		s.doubted[s.a.Ends[c.A].Host] = true
+	}
 	for _, c := range s.a.Within.Failed {
 		if c.Kind != model.CrossRail && !railsApart {
 			s.reportFailure(c, " within the host")
@@ -54,7 +60,6 @@ func (s *sweepChecker) reportPartlyCutOff(culprits []*model.Culprit) {
 	var ends []int32
 	for _, c := range culprits {
 		ends, f.Pairs = append(ends, c.A), append(f.Pairs, c.Examples[0])
-		s.doubted[s.a.Ends[c.A].Host] = true
 	}
 	hosts := fold(s.hostNames(ends))
 	f.ID, f.Ranks = "uplink:"+hosts, s.ranksOf(ends)

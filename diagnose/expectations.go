@@ -53,6 +53,8 @@ func (s *sweepChecker) setGenerations(ends []model.End) {
 			end.Generation = model.Generation{Name: ratedAs + bandwidth(port.rate), Factor: s.topRate / port.rate}
 		case slowdown > 1+s.limits.Threshold/2:
 			end.Generation = model.Generation{Name: fmt.Sprint(asBefore, e), Factor: slowdown}
+		default:
+			end.UnderRate = s.isUnderRate(int32(e))
 		}
 	}
 }
@@ -116,7 +118,7 @@ func (s *sweepChecker) reportGenerations() {
 			members[asBefore] = append(members[asBefore], end)
 		case strings.HasPrefix(name, ratedAs):
 			members[name] = append(members[name], end)
-		case name == "" && s.isUnderRate(end) && standing.Sound:
+		case s.a.Ends[e].UnderRate && standing.Sound:
 			s.reportPortRate(end, standing)
 		}
 	}

@@ -128,6 +128,9 @@ func (s *sweepChecker) cableSubject(c fabric.Cable) *subject {
 		}
 	}
 	x.id, x.words = "cable:"+strings.Join(sortedSet(x.ports), ","), "the cable "+strings.Join(ends, " - ")
+	if slices.Equal(x.ports, x.switches) {
+		x.words = "the cable between the routers " + list(x.switches)
+	}
 	return x
 }
 
@@ -213,12 +216,10 @@ func (s *sweepChecker) switchSubject(p model.Part, partial bool) *subject {
 	if len(names) > 1 {
 		x.words = "the switches " + list(names)
 	}
-	ends := s.a.EndsOf(p)
-	if p.Kind == model.Tier {
-		ends = s.a.Layout.Groups[p.A].Ends
-	}
-	if len(ends) > 0 {
-		x.alternatives[0] = "the same fault on each of " + fold(s.hostNames(ends))
+	for g, group := range s.a.Layout.Groups {
+		if p.Kind == model.Tier && int32(g) == p.A || p.Kind == model.Switch && slices.Equal(group.Switches, []int{int(p.A)}) {
+			x.alternatives[0] = "the same fault on each of " + fold(s.hostNames(group.Ends))
+		}
 	}
 	return x
 }

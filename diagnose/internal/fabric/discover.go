@@ -57,7 +57,7 @@ func Discover(paths []results.Path, endOf []int32, ends int, names map[string]st
 	t.loopback, t.pairs31 = d.loopback, d.pairs31
 	d.joinRouters()
 	d.build(t, ends)
-	t.countLanes(d.ways)
+	t.listLanes(d.ways)
 	return t
 }
 

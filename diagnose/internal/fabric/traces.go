@@ -16,7 +16,7 @@ type Traces struct {
 	ways     map[wayKey]way
 	lanes    map[hop]int32
 	switches map[string]int // by address
-	taken    map[position][]Guess
+	taken    map[position][]int32
 
 	loopback, pairs31 bool
 }
@@ -43,9 +43,9 @@ func (t *Traces) positionOf(w way, i, length int) position {
 	return position{t.Layout.Leaf(w.to), i - length, length}
 }
 
-// countLanes notes how often each lane was taken, to guess the hops that were not traced.
-func (t *Traces) countLanes(ways []way) {
-	t.taken = map[position][]Guess{}
+// listLanes notes which lanes were taken where, to guess the hops that were not traced.
+func (t *Traces) listLanes(ways []way) {
+	t.taken = map[position][]int32{}
 	for _, w := range ways {
 		if !w.arrived {
 			continue
@@ -56,17 +56,15 @@ func (t *Traces) countLanes(ways []way) {
 				continue
 			}
 			at := t.positionOf(w, i, len(w.routers))
-			n := slices.IndexFunc(t.taken[at], func(g Guess) bool { return g.Lane == t.lanes[h] })
-			if n < 0 {
-				n, t.taken[at] = len(t.taken[at]), append(t.taken[at], Guess{Lane: t.lanes[h]})
+			if !slices.Contains(t.taken[at], t.lanes[h]) {
+				t.taken[at] = append(t.taken[at], t.lanes[h])
 			}
-			t.taken[at][n].Chance++
 		}
 	}
 }
 
 // Route appends the lanes from one rank to another under a label. For a hop that was not seen it
-// appends each lane that could be it, with the share of like paths that took it.
+// appends each lane that could be it, all equally likely.
 func (t *Traces) Route(route []Guess, from, to int32, label uint32) []Guess {
 	w, traced := t.ways[wayKey{from, to, label}]
 	// A way that led nowhere crossed nothing beyond its last router.
@@ -106,14 +104,15 @@ func (t *Traces) guess(route []Guess, w way, i, length int) []Guess {
 	if next, known := hopAt(w.routers, i+1, t.loopback); known {
 		after, _ = t.ends(t.lanes[next])
 	}
-	first, total := len(route), float32(0)
-	for _, g := range t.taken[t.positionOf(w, i, length)] {
-		if from, to := t.ends(g.Lane); (before < 0 || from == before) && (after < 0 || to == after) {
-			route, total = append(route, g), total+g.Chance
+	first := len(route)
+	for _, lane := range t.taken[t.positionOf(w, i, length)] {
+		from, to := t.ends(lane)
+		if (before < 0 || from == before) && (after < 0 || to == after) {
+			route = append(route, Guess{Lane: lane})
 		}
 	}
 	for g := first; g < len(route); g++ {
-		route[g].Chance *= trust / total
+		route[g].Chance = trust / float32(len(route)-first)
 	}
 	return route
 }

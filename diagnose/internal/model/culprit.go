@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -91,8 +92,28 @@ func (s *search) culprits() []*Culprit {
 		}
 		s.set(f.part, f)
 	}
+	culprits = s.withoutEchoes(culprits)
 	s.findAlike(culprits)
 	return culprits
+}
+
+// withoutEchoes leaves out the pairs, bundles and vague faults that lie on the paths of a stronger vague one.
+// One unknown cable slows an irregular set of flows, and those are likelier more of it than faults of their own.
+func (s *search) withoutEchoes(culprits []*Culprit) []*Culprit {
+	vague := slices.DeleteFunc(slices.Clone(culprits), func(c *Culprit) bool { return c.Share == 1 || c.Status < Found })
+	return slices.DeleteFunc(culprits, func(c *Culprit) bool {
+		if c.Share == 1 && c.Kind != Pair && c.Kind != Bundle {
+			return false
+		}
+		return slices.ContainsFunc(vague, func(v *Culprit) bool {
+			stronger := c.Share == 1 || cmp.Or(cmp.Compare(v.Affected, c.Affected), cmp.Compare(c.Flows, v.Flows)) > 0
+			shared := 0
+			for _, i := range c.flows {
+				shared += count(slices.ContainsFunc(s.flows[i].ways[0], func(x crossing) bool { return x.part == v.fault.part }))
+			}
+			return stronger && 2*shared > len(c.flows)
+		})
+	})
 }
 
 // weigh gives the posterior probability of a culprit among its rivals and no fault at all.

@@ -69,7 +69,7 @@ func (s *Study) crossParts() {
 		f := &s.flows[i]
 		for way, ranks := range [2][2]int32{{f.from, f.to}, {f.to, f.from}} {
 			w.way = w.way[:0]
-			w.walk(ranks[0], ranks[1], f.label)
+			w.walk(ranks[0], ranks[1], f)
 			// One allocation serves many flows.
 			if len(store)+len(w.way) > cap(store) {
 				store = make([]crossing, 0, max(len(w.way), min(len(s.flows), 512)*len(w.way)))
@@ -174,7 +174,7 @@ func (w *walker) between(kind Kind, a, b int32) {
 }
 
 // walk is the one place that says which parts lie between two ranks.
-func (w *walker) walk(from, to int32, label uint32) {
+func (w *walker) walk(from, to int32, f *flow) {
 	a, b := w.endOf[from], w.endOf[to]
 	if w.within {
 		w.pass(WholeHost, w.HostOf[from], Both)
@@ -184,7 +184,7 @@ func (w *walker) walk(from, to int32, label uint32) {
 		w.passEnd(from, Forward)
 		w.passEnd(to, Reverse)
 		w.between(Pair, a, b)
-		w.passSwitches(a, b, w.route(from, to, label))
+		w.passSwitches(a, b, w.route(from, to, f))
 	}
 	if w.rails[a] != w.rails[b] && min(w.rails[a], w.rails[b]) >= 0 {
 		w.pass(CrossRail, 0, Both)
@@ -204,13 +204,15 @@ func (w *walker) passEnd(rank int32, side Side) {
 }
 
 // route passes the cables between two ranks and the switches between those, and reports whether they are known.
-func (w *walker) route(from, to int32, label uint32) bool {
+func (w *walker) route(from, to int32, f *flow) bool {
 	a, b := w.endOf[from], w.endOf[to]
 	known := false
 	w.lanes = w.lanes[:0]
 	switch {
+	case w.traces != nil && f.failed() && w.leadsNowhere(f):
+		return true // the cables that its probes crossed work, and the dead one shows no address
 	case w.traces != nil:
-		w.lanes = w.traces.Route(w.lanes, from, to, label)
+		w.lanes = w.traces.Route(w.lanes, from, to, f.label)
 	case w.Router != nil && w.Layout.Adapter[a] >= 0 && w.Layout.Adapter[b] >= 0:
 		w.lanes, known = w.Router.Route(w.lanes, w.Layout.Adapter[a], w.Layout.Adapter[b])
 	}
@@ -223,6 +225,12 @@ func (w *walker) route(from, to int32, label uint32) bool {
 		}
 	}
 	return known || len(w.lanes) > 0
+}
+
+func (w *walker) leadsNowhere(f *flow) bool {
+	_, out := w.traces.DeadEnd(f.from, f.to, f.label)
+	_, back := w.traces.DeadEnd(f.to, f.from, f.label)
+	return out || back
 }
 
 // passSwitches climbs from both leaves to the group that holds them.

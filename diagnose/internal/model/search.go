@@ -250,7 +250,9 @@ func (s *search) logPrior(f *fault) float64 {
 	case Port:
 		// Faults come in batches, such as a rack with bad firmware: the more ports are faulty, the likelier is one more.
 		prior = (faultyRuns + float64(s.ports*s.ports)/ends) / (ends - float64(s.ports))
-		prior = min(prior, 1.0/2)
+		if prior > 1 || s.Ends[s.parts[f.part].A].UnderRate {
+			prior = 1
+		}
 	default:
 	}
 	if f.side != Both {

@@ -59,7 +59,7 @@ func count(is bool) int {
 
 // soundMode is lowestMode for many values of one kind. It passes over the few that the tails of noise put below the rest.
 func soundMode(values []float64, sigma float64) float64 {
-	const tailShare, tailReach = 0.02, 5 // deviations
+	const tailShare, tailReach = 0.15, 5 // deviations
 	slices.Sort(values)
 	for {
 		mode := climb(values, values[0], sigma)

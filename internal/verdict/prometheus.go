@@ -51,7 +51,7 @@ func WritePrometheus(path string, run *results.Run, r *diagnose.Result) error {
 	for _, h := range r.Hosts {
 		series("host", h.Name, is[h.Verdict == diagnose.Healthy])
 	}
-	series = gauge("host_slowdown_ratio", "The host's typical time over that of its like.")
+	series = gauge("host_slowdown_ratio", "The host's time with its best partners over the expected time.")
 	for _, h := range r.Hosts {
 		series("host", h.Name, h.Slowdown)
 	}

@@ -15,10 +15,10 @@ func TestVerdicts(t *testing.T) {
 	cluster := harness.NewCluster(t, 9, "MINICLUSTER_LEAF_SIZE=3")
 	for _, c := range []struct{ name, fault, flags, want, words string }{
 		{"healthy", "heal", "", "", "^Verdict: healthy"},
-		{"slow node", "slow-node n05 60mbit", "", "host n05", "^fault .host.: n05 "},
-		{"quick screen", "slow-node n08 60mbit", "--quick", "host n08", "^fault .host.: n08 "},
+		{"slow node", "slow-node n05 60mbit", "", "host n05", "^fault .host.: n05: "},
+		{"quick screen", "slow-node n08 60mbit", "--quick", "host n08", "^fault .host.: n08: "},
 		{"slow pair", "slow-pair n02 n07 20mbit", "", "pair n02 n07", "in the direction from n02$"},
-		{"slow uplink", "slow-uplink leaf2 80mbit", "", "uplink leaf2", "^fault .uplink.: The uplink of leaf2 "},
+		{"slow uplink", "slow-uplink leaf2 80mbit", "", "uplink leaf2", "^fault .uplink.: The uplink of leaf2: "},
 		{"cut pair", "cut-pair n01 n06", "--timeout=2s", "unreachable n01 n06", "between n01 and n06 carries no data"},
 	} {
 		t.Run(c.name, wrap(cluster, func(t *testing.T, cluster *harness.Cluster) {

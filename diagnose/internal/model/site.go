@@ -55,8 +55,8 @@ type End struct {
 	Ranks  []int
 
 	Generation Generation
-	UnderRate bool // its nominal rate is lower than its generation accounts for
-	Subnet netip.Prefix // of its address; not valid if unknown
+	UnderRate  bool         // its nominal rate is lower than its generation accounts for
+	Subnet     netip.Prefix // of its address; not valid if unknown
 }
 
 // Ends splits the hosts by the devices of a sweep.

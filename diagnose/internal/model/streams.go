@@ -113,3 +113,85 @@ func (c *Culprit) toStream(s *Study) (flows []int32, part int32) {
 	})
 	return []int32{slowest}, -1
 }
+
+// stream plans one-way retests of some flows, in each direction of a part that has none yet. To
+// be sure, a direction that was slow gets as many as rule a disturbance out.
+func (p *planner) stream(flows []int32, part int32, so streamTest, sure bool) {
+	if p.sweep.Kernel.Streams() || so.isSlow(p.needed) {
+		return
+	}
+	for d := range directions {
+		missing := count(so.fastest[d] == 0)
+		if sure && so.slow[d] > 0 {
+			missing = p.needed - so.slow[d]
+		}
+		for wave := range missing {
+			cost := func(f *flow) float64 {
+				_, found := f.wayIn(d, part)
+				return 1000*float64(count(!found)) + float64(len(f.streams[0])+len(f.streams[1]))
+			}
+			i := p.pick(p.slow, flows, cost)
+			if i < 0 || p.full() {
+				return
+			}
+			way, found := p.flows[i].wayIn(d, part)
+			if found {
+				p.addStream(i, way, wave, sure && so.slow[d] > 0)
+			}
+		}
+	}
+}
+
+// wayIn returns the way of a flow that crosses a part in a direction.
+func (f *flow) wayIn(d int, part int32) (way int, found bool) {
+	for way := range f.ways {
+		if own, crosses := f.direction(way, part); crosses && own == d {
+			return way, true
+		}
+	}
+	return 0, false
+}
+
+func (p *planner) addStream(i int32, way, wave int, apart bool) {
+	oneWay := func(i int32, way int) results.Retest {
+		f := &p.flows[i]
+		ranks := [2]int32{f.from, f.to}
+		cell := results.Cell{To: ranks[1-way], Label: f.label}
+		return results.Retest{From: int(ranks[way]), Purpose: results.OneWay, First: math.NaN(), Cell: cell}
+	}
+	if apart {
+		p.addToWave(wave, oneWay(i, way))
+	} else {
+		p.plan = append(p.plan, oneWay(i, way))
+	}
+	// Streams are compared with those of the best flows.
+	for ; p.yardsticks < 2; p.yardsticks++ {
+		best := slices.DeleteFunc(slices.Clone(p.Nearest().flows), func(i int32) bool {
+			f := &p.flows[i]
+			return !p.isControl(i) || len(f.streams[0]) > 0 || p.chosen[i]
+		})
+		if len(best) > 0 {
+			p.plan, p.chosen[best[0]] = append(p.plan, oneWay(best[0], 0)), true
+		}
+	}
+}
+
+// checkDistances tests the fastest flows of each distance that takes longer than the nearest by enough to hide a fault.
+func (p *planner) checkDistances() {
+	for _, class := range p.Classes {
+		if !class.toStream {
+			continue
+		}
+		// Both ways of one flow are needed, since a fault may lie on either.
+		flows := slices.DeleteFunc(slices.Clone(class.flows), func(i int32) bool { return !p.flows[i].measured() || !p.usable(i) })
+		slices.SortStableFunc(flows, func(a, b int32) int {
+			f, g := &p.flows[a], &p.flows[b]
+			return cmp.Or(len(g.streams[0])-len(f.streams[0]), cmp.Compare(f.best().time, g.best().time))
+		})
+		flows = flows[:min(len(flows), 1)]
+		if math.IsNaN(class.Alone) {
+			p.add(p.pick(p.slow, flows, nil))
+		}
+		p.stream(flows, -1, class.streams, true)
+	}
+}

@@ -129,7 +129,7 @@ func (p *Profile) settings() []setting {
 
 		{key: "check.enabled", flag: "check", value: truth(&p.Check), help: "make the verdict the exit status"},
 		{key: "check.threshold", flag: "threshold", value: share(&p.Limits.Threshold), initial: "15%",
-			help: "how much slower than its like a pair must be to matter"},
+			help: "how much slower than expected a part must be to matter"},
 		{key: "check.min_bandwidth", flag: "min-bandwidth", value: rate(&p.Limits.MinBandwidth), example: "90 Gbit/s",
 			help: "least bandwidth at the largest message size"},
 		{key: "check.max_latency", flag: "max-latency", value: latency(&p.Limits.MaxLatency), example: "2us",

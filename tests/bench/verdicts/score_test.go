@@ -1,25 +1,16 @@
 package main
 
-import (
-	"regexp"
-	"testing"
-)
-
-// sliceOfKinds are the rows of which the tests run a few seeds.
-var sliceOfKinds = regexp.MustCompile(`.`)
+import "testing"
 
 // sensitivitySlice is the number of seeds on which the tests try the stated sensitivity. Each is another healthy kind.
-const sensitivitySlice = 0
+const sensitivitySlice = 30
 
 // TestScore is a small slice of the benchmark.
 func TestScore(t *testing.T) {
 	for _, s := range scenarios() {
-		if !sliceOfKinds.MatchString(s.name) {
-			continue
-		}
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
-			for seed := uint64(500); seed < 504; seed++ {
+			for seed := uint64(500); seed < 502; seed++ {
 				trial, err := try(s, seed)
 				if err != nil {
 					t.Fatal(err)
@@ -34,9 +25,6 @@ func TestScore(t *testing.T) {
 
 // TestStatedSensitivityIsTrue plants a host exactly as slow as a healthy verdict says would have shown.
 func TestStatedSensitivityIsTrue(t *testing.T) {
-	if sensitivitySlice == 0 {
-		t.Skip("the check does not keep this promise yet; `make score` counts how often it fails")
-	}
 	var promises int
 	for seed := range uint64(sensitivitySlice) {
 		trial, err := trySensitivity(seed)

@@ -1,0 +1,78 @@
+package model
+
+import (
+	"math"
+	"slices"
+)
+
+// dips is the symptom of being slow now and then in a soak. Its level is the share of the passes.
+type dips struct{ background float64 }
+
+func (d *dips) setBackground(_ *Study, rate float64) { d.background = max(rate, disturbed/100) }
+
+func (*dips) combine(a, b float64) float64 { return a + b }
+
+func (*dips) events(_ *Study, f *flow) (events, trials float64) {
+	if f.congested {
+		return 0, 0 // collisions differ from pass to pass
+	}
+	if f.trouble != nil {
+		events = float64(len(f.trouble.dips))
+	}
+	return events, float64(f.passes)
+}
+
+func (d *dips) likelihood(f *flow, out, back float64) (all, alone float64) {
+	events, trials := d.events(nil, f)
+	if trials == 0 {
+		return 1, 1
+	}
+	return countLikelihood(events, trials*(d.background+max(out, back))), 1
+}
+
+func (d *dips) propose(s *search, part int32) []fault {
+	events, trials := 0.0, 0.0
+	for _, v := range s.visits[part] {
+		if f := &s.flows[v.flow]; v.sure != 0 && f.passes > 0 && !s.touchesNarrow(f) {
+			k, n := d.events(nil, f)
+			events, trials = events+k, trials+n
+		}
+	}
+	if events < confirmations || events < 2*d.background*trials {
+		return nil
+	}
+	return []fault{{part: part, side: Both, level: events/trials - d.background, share: 1, doubt: 2 * math.Log(qualified)}}
+}
+
+func (*dips) matters(*fault) bool { return true }
+
+// describe calls dips a fault if they come back: a single stretch of them may be anything.
+func (*dips) describe(s *search, c *Culprit) {
+	var dipped, usual []float64
+	for _, i := range c.flows {
+		if f := &s.flows[i]; f.trouble != nil && len(f.trouble.dips) > 0 {
+			c.Steps = append(c.Steps, f.trouble.dips...)
+			dipped, usual = append(dipped, f.trouble.dipped), append(usual, f.sweep.mean)
+			c.Shared = c.Shared || f.sweep.shared
+		}
+	}
+	c.Rate, c.Measured, c.Expected = c.fault.level, Median(dipped), Median(usual)
+	c.Status = Suspected
+	if len(Episodes(c.Steps)) > 1 {
+		c.Status = Found
+	}
+}
+
+// Episodes sorts steps, and returns the first and last of each stretch in which at most one is missing.
+func Episodes(steps []int32) [][2]int32 {
+	slices.Sort(steps)
+	var episodes [][2]int32
+	for _, step := range steps {
+		if n := len(episodes); n > 0 && step <= episodes[n-1][1]+2 {
+			episodes[n-1][1] = step
+		} else {
+			episodes = append(episodes, [2]int32{step, step})
+		}
+	}
+	return episodes
+}

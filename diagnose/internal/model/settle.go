@@ -1,0 +1,147 @@
+package model
+
+import (
+	"math"
+	"slices"
+
+	"linktest/results"
+)
+
+// settle plans what a culprit lacks to be confirmed or cleared.
+func (p *planner) settle(s *search, c *Culprit) {
+	if c.Status == Distant && (p.bulk() || c.Kind == Port || c.Kind == Pair) {
+		flows, part := c.toStream(p.Study)
+		p.stream(flows, part, c.streams, true)
+	}
+	if c.Status < Suspected || p.full() {
+		return
+	}
+	flows := c.witnesses(s)
+	if c.Share == 1 && s == p.slow {
+		flows = p.through(c.fault.part, c.fault.side&p.timedWays())
+	}
+	missing := p.needed - c.controlled
+	if len(p.controls) == 0 {
+		missing = p.needed - c.Retests
+	}
+	if c.Retests >= maxTries || c.tried >= 4*maxTries {
+		return
+	}
+	for wave := range missing {
+		p.addControlled(wave, p.pick(s, flows, p.hiddenBy(s, c)))
+	}
+	p.separate(s, c)
+	if s == p.slow {
+		p.tryToClear(c, flows)
+	}
+	if c.Status >= Found && s == p.slow && missing <= 0 && (c.Kind == Port || c.Kind == Pair || p.bulk() && c.Share == 1) {
+		p.stream(c.flows, c.fault.part, c.streams, false)
+	}
+}
+
+// hiddenBy makes a flow costly for a retest if the other faults on it would hide a culprit.
+func (p *planner) hiddenBy(s *search, c *Culprit) func(*flow) float64 {
+	return func(f *flow) float64 {
+		if s != p.slow {
+			return 0
+		}
+		with := s.predicted(f)
+		s.faults[c.fault.part] = nil
+		without := s.predicted(f)
+		s.faults[c.fault.part] = c.fault
+		return 100 * float64(count(c.Share == 1 && with < without*(1+p.Threshold/2)))
+	}
+}
+
+// separate plans, for each rival of a culprit, a flow that crosses only one of the two.
+func (p *planner) separate(s *search, c *Culprit) {
+	if len(p.sweep.Retests) > runFactor*p.Budget/4 && s == p.failed {
+		return // each failure costs a time-out
+	}
+	own := p.through(c.fault.part, c.fault.side)
+	for _, rival := range c.rivals {
+		theirs := p.through(rival.part, rival.side)
+		for _, only := range [][]int32{without(own, theirs), without(theirs, own)} {
+			only = slices.DeleteFunc(only, func(i int32) bool {
+				return p.chosen[i] || len(p.flows[i].retests) > 0 || p.flows[i].failed()
+			})
+			p.add(p.pick(s, only, nil))
+		}
+	}
+}
+
+// without returns the numbers of one sorted list that another lacks.
+func without(list, other []int32) []int32 {
+	return slices.DeleteFunc(slices.Clone(list), func(i int32) bool {
+		_, found := slices.BinarySearch(other, i)
+		return found
+	})
+}
+
+// tryToClear plans the retests that would be fast if a culprit were sound, and something beyond it slow.
+func (p *planner) tryToClear(c *Culprit, flows []int32) {
+	switch c.Kind {
+	case Pair:
+		p.varyPath(c)
+		p.tryNeighbours(c)
+	case Port:
+		// Its fastest flow, and in a sampled sweep its likely neighbours.
+		fastest, least := int32(-1), math.Inf(1)
+		for _, i := range flows {
+			f := &p.flows[i]
+			switch m := f.best(); {
+			case !p.usable(i) || f.failed() || p.chosen[i]:
+			case m == nil && !p.Layout.Knows(c.A):
+				p.add(i)
+			case m != nil && m.time < least:
+				fastest, least = i, m.time
+			}
+		}
+		if fastest >= 0 && len(p.flows[fastest].retests) == 0 && c.Retests < confirmations {
+			p.add(fastest)
+		}
+		if len(c.Alike) > 0 && !p.retestedWith(c, c.Alike) {
+			p.addPair(int32(p.Ends[c.A].Ranks[0]), int32(p.Ends[c.Alike[0]].Ranks[0]), results.Reference)
+		}
+	default:
+	}
+}
+
+func (p *planner) addPair(from, to int32, purpose results.Purpose) {
+	if p.active(from) && p.active(to) && !p.full() {
+		p.plan = append(p.plan, results.Retest{From: int(from), Purpose: purpose, First: math.NaN(), Cell: results.Cell{To: to}})
+	}
+}
+
+// varyPath repeats a pair under new labels, which tells its ends from the path that it happened to take.
+func (p *planner) varyPath(c *Culprit) {
+	f := &p.flows[c.flows[0]]
+	if c.Kind != Pair || f.label == 0 {
+		return
+	}
+	for range confirmations - len(p.visits[c.fault.part]) {
+		p.addPair(f.from, f.to, results.Reference)
+	}
+}
+
+// tryNeighbours tests each end of a pair with others on the far leaf. In a congested sweep, a bad cable would show on no other flow.
+func (p *planner) tryNeighbours(c *Culprit) {
+	f := &p.flows[c.flows[0]]
+	if !f.congested || len(p.Cables) > 0 {
+		return
+	}
+	for _, ends := range [][2]int32{{c.A, c.B}, {c.B, c.A}} {
+		flows := p.through(p.partIDs.find(Part{Kind: Port, A: ends[0]}), Both)
+		flows = slices.DeleteFunc(flows, func(i int32) bool { return p.isNear(&p.flows[i]) || slices.Contains(c.flows, i) })
+		tried := 0
+		for _, i := range flows {
+			tried += count(len(p.flows[i].retests) > 0)
+		}
+		for range confirmations - tried {
+			p.add(p.pick(p.slow, flows, func(g *flow) float64 {
+				onFarLeaf := p.Layout.SameLeaf(p.endOf[g.from], ends[1]) || p.Layout.SameLeaf(p.endOf[g.to], ends[1])
+				return float64(count(!onFarLeaf))
+			}))
+		}
+	}
+}

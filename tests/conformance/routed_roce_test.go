@@ -2,12 +2,10 @@ package conformance
 
 import (
 	"maps"
-	"path/filepath"
 	"slices"
 	"testing"
 
 	"linktest/results"
-	"linktest/tests/harness"
 )
 
 // routerScript puts a router between two new adapters. Soft-RoCE works only in the first
@@ -32,14 +30,17 @@ const routerScript = `
 // It takes the guest's adapters away, so it comes last.
 func (x Target) flowsAndProbes(t *testing.T) {
 	inShell(t, routerScript)
-	// Each pass has a label, under which the pair connects once for each size.
-	cmd := x.Command(t, "--tasks=2", "-s", "8,5000", "-n", "2", "-w", "0", "--min-iterations=2")
+	// Each seed has a label, under which the pair connects anew for each size and retest.
+	labels := map[uint32]bool{}
+	runTwice := func() {
+		for _, seed := range []string{"1", "2"} {
+			run := x.finish(t, "--tasks=2", "-s", "8,5000", "-n", "2", "-w", "0", "--seed", seed)
+			maps.Copy(labels, recordedLabels(t, run))
+		}
+	}
 	var far []packet
-	near := capture(t, "roce2", func() {
-		far = capture(t, "roce3", func() { harness.Start(t, cmd)().Want(t, 0) })
-	})
+	near := capture(t, "roce2", func() { far = capture(t, "roce3", runTwice) })
 
-	labels := recordedLabels(t, harness.Result(t, filepath.Join(cmd.Dir, "r.sion")))
 	flows, probes := map[tuple]bool{}, map[tuple]bool{}
 	for _, p := range slices.Concat(near, far) {
 		if p.payload > 0 {
@@ -67,6 +68,12 @@ func recordedLabels(t *testing.T, run *results.Run) map[uint32]bool {
 		}
 		for _, retest := range sweep.Retests {
 			cells = append(cells, retest.Cell)
+		}
+		repeated := slices.ContainsFunc(sweep.Retests, func(r results.Retest) bool {
+			return r.Cell.Label == cells[0].Label
+		})
+		if !repeated {
+			t.Errorf("sweep %d: no retest took the path of the cell: %+v", index, sweep.Retests)
 		}
 		for _, cell := range cells {
 			labels[cell.Label] = true

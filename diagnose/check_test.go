@@ -52,6 +52,7 @@ func TestWaitingForCoresWidensTheNorm(t *testing.T) {
 		for i := range l.Ranks {
 			l.Ranks[i].Shared, l.Ranks[i].Core = true, i%2
 		}
+		l.Sweeps[0].Mode = "mpi"
 		return l
 	}
 	shared(newLab(t, 8, 1).slow(3, rank(1))).test().is(healthy)

@@ -162,7 +162,7 @@ func (s *sweepChecker) uplinkSubject(p model.Part, partial bool) *subject {
 	if p.Kind == model.Bundle {
 		otherWords, otherSwitches, otherID := s.groupWords(p.B)
 		x.id = "uplink:" + strings.Join(sortedSet([]string{id, otherID}), ",")
-		x.words, x.switches = "the link between "+words+" and "+otherWords, append(switches, otherSwitches...)
+		x.words, x.switches = "the link between "+words+" and "+otherWords, slices.Concat(switches, otherSwitches)
 		if s.a.JoinsAll(p) {
 			x.alternatives = []string{"the uplink of " + words + " alone", "the uplink of " + otherWords + " alone", "the switch between them"}
 			if parent := layout.Groups[p.A].Parent; parent >= 0 && layout.Map != nil {

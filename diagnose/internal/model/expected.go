@@ -56,8 +56,8 @@ func (s *Study) coreWait(f *flow, m *measurement, typical float64) float64 {
 		return 0
 	}
 	wait := dip.CoreWait(s.sweep.MessageBytes)
-	// Ranks that poll on the same core take turns, however fast the others are.
-	if s.Run.Ranks[f.from].Core == s.Run.Ranks[f.to].Core {
+	// Ranks whose libraries poll on the same core take turns, however fast the others are. Sockets yield at once.
+	if s.sweep.Mode != "tcp" && s.Run.Ranks[f.from].Core == s.Run.Ranks[f.to].Core {
 		return wait
 	}
 	return min(wait, waitFactor*typical)

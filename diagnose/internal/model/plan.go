@@ -82,7 +82,7 @@ func (p *planner) repeatSlowest() {
 	others := slices.DeleteFunc(slices.Clone(p.slowest), func(r results.Retest) bool {
 		return slices.ContainsFunc(extra, func(e results.Retest) bool { return e.From == r.From && e.Cell.To == r.Cell.To })
 	})
-	p.plan = append(others[:min(len(others), p.Budget-len(extra))], extra...)
+	p.plan = slices.Concat(others[:min(len(others), p.Budget-len(extra))], extra)
 	slices.SortStableFunc(p.plan, func(a, b results.Retest) int { return cmp.Compare(b.First, a.First) })
 }
 

@@ -276,7 +276,8 @@ const maxOutcomes = 4
 // then those under each that it may cross. Two uncertain ones at once are too rare to count.
 func (s *search) outcomes(buffer *[maxOutcomes]outcome, way []crossing) []outcome {
 	const leastChance = 0.01
-	list := append(buffer[:0], outcome{chance: 1})
+	list := buffer[:1]
+	list[0] = outcome{chance: 1}
 	if s.count == 0 {
 		return list
 	}

@@ -96,6 +96,7 @@ func (p planted) measure(t *testing.T, c *harness.Cluster, seed int, flags ...st
 }
 
 func TestFabric(t *testing.T) {
+	harness.Need(t, "pdftotext")
 	t.Parallel()
 	onLabs(t, 4, routedLab, []trial{
 		{"slow cable", func(t *testing.T, c *harness.Cluster) {
@@ -104,7 +105,10 @@ func TestFabric(t *testing.T) {
 		}},
 		{"black hole", func(t *testing.T, c *harness.Cluster) {
 			p := deadCable(9)
-			p.measure(t, c, 2).want(t, p.String())
+			j := p.measure(t, c, 2)
+			j.want(t, p.String())
+			c.Output("linktest", "report", j.path, "-o", "report.pdf")
+			has(t, c.Output("pdftotext", "report.pdf", "-"), "routers and cables that traced flows crossed", "spine3")
 		}},
 		{"wrong MTU over IPv6", func(t *testing.T, c *harness.Cluster) {
 			p := narrowCable(0)

@@ -18,7 +18,7 @@ import (
 var (
 	placements = flag.Int("placements", 0, "run the campaign with so many placements of each fault")
 	healthy    = flag.Int("healthy", 0, "and so many healthy runs")
-	labs       = flag.Int("labs", 8, "on so many clusters at once")
+	labs       = flag.Int("labs", 12, "on so many clusters at once")
 	keep       = flag.String("keep", "", "folder for the files of wrong verdicts")
 )
 

@@ -1,6 +1,9 @@
 package model
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Congestion describes the flows that were slow in the sweep and fast alone.
 type Congestion struct {
@@ -50,6 +53,20 @@ func (s *Study) findCongestion() {
 	}
 	if all.eased > 0 {
 		s.describeCongestion(where, all, eased)
+	}
+}
+
+// dropGuesses keeps a mere upper bound from counting against cables that it only may have
+// crossed. The fast ones would, while the slow ones, being bounds, could not make up for it.
+func (s *Study) dropGuesses() {
+	for i := range s.flows {
+		f := &s.flows[i]
+		if s.traces == nil || f.informative() || f.failed() || !f.measured() {
+			continue
+		}
+		for way := range f.ways {
+			f.ways[way] = slices.DeleteFunc(f.ways[way], func(c crossing) bool { return c.chance < 1 })
+		}
 	}
 }
 

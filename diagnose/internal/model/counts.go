@@ -34,9 +34,12 @@ func (s *Study) searchCounts(of counted) *search {
 	return s.search(of)
 }
 
-// touchesNarrow reports whether a flow crosses a fault that most flows avoid. A wider one is the background itself.
+// isNarrow reports whether a good part of the flows avoid a part.
+func (s *Study) isNarrow(part int32) bool { return 4*len(s.visits[part]) <= 3*len(s.flows) }
+
+// touchesNarrow reports whether a flow crosses the fault of a narrow part. A wider one is the background itself.
 func (s *search) touchesNarrow(f *flow) bool {
-	narrow := func(c crossing) bool { return s.faults[c.part] != nil && 4*len(s.visits[c.part]) <= 3*len(s.flows) }
+	narrow := func(c crossing) bool { return s.faults[c.part] != nil && s.isNarrow(c.part) }
 	return s.count > 0 && (slices.ContainsFunc(f.ways[0], narrow) || slices.ContainsFunc(f.ways[1], narrow))
 }
 

@@ -31,6 +31,9 @@ func (d *dips) likelihood(f *flow, out, back float64) (all, alone float64) {
 }
 
 func (d *dips) propose(s *search, part int32) []fault {
+	if !s.isNarrow(part) {
+		return nil // dips all over are the background
+	}
 	events, trials := 0.0, 0.0
 	for _, v := range s.visits[part] {
 		if f := &s.flows[v.flow]; v.sure != 0 && f.passes > 0 && !s.touchesNarrow(f) {

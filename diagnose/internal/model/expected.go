@@ -47,6 +47,7 @@ func (s *Study) expect() {
 	s.fitGenerations()
 	s.fitClasses()
 	s.findCongestion()
+	s.dropGuesses()
 	s.boundParts()
 }
 

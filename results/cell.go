@@ -52,6 +52,9 @@ type Cell struct {
 	Label uint32
 	// Resent is the share of the packets, in both directions, that were sent again. It is 0 where none were counted.
 	Resent float32
+
+	// Tail holds half of each round trip, in a sweep that has Tails; else it is nil. It must not be changed.
+	Tail *Histogram `cbor:",omitempty" json:"-"`
 }
 
 // merge adds another pass of the same cell. A failure in any pass fails the
@@ -62,6 +65,12 @@ func (c *Cell) merge(o Cell) {
 	}
 	if o.Samples <= 0 {
 		return
+	}
+	if o.Tail != nil {
+		both := new(Histogram)
+		both.Merge(c.Tail)
+		both.Merge(o.Tail)
+		c.Tail = both
 	}
 	if c.Samples <= 0 {
 		c.Samples, c.Mean, c.StdDev, c.Min, c.Max = o.Samples, o.Mean, o.StdDev, o.Min, o.Max

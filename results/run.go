@@ -77,6 +77,7 @@ type Limits struct {
 	MinBandwidth float64 // bytes per second, at the largest message size
 	MaxLatency   float64 // at the smallest message size
 	MinPortShare float64 // of the port's nominal rate; 0.8 is 80%
+	MaxTail      float64 // the 99th percentile, at the smallest message size
 }
 
 // Rank is one process of the run. Numbers that it does not record are Unknown.

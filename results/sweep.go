@@ -14,7 +14,7 @@ const (
 // Streams reports whether a cell's data flow one way only, from the rank that starts it to Cell.To.
 func (k Kernel) Streams() bool { return k == Unidirectional || k == Read }
 
-// Sweep is one matrix: one transport, kernel and message size.
+// Sweep is one matrix: one transport, pattern, kernel and message size.
 type Sweep struct {
 	Mode         string
 	Kernel       Kernel
@@ -32,6 +32,15 @@ type Sweep struct {
 	Paths        []Path     // of the flows that were traced, in the sweep or in a retest
 	Probes       []Probe    // of flows that failed, unless an earlier sweep has probed the same
 	AllToAll     []AllToAll // before the sweep, then after it
+
+	Pattern   Pattern     `cbor:",omitempty"`
+	Beside    Load        `cbor:",omitempty"`
+	Streams   int         `cbor:",omitempty"` // connections of a flow, which share its messages; 0 is one
+	Senders   int         `cbor:",omitempty"` // to each receiver of an incast, as planned
+	Window    float64     `cbor:",omitempty"` // seconds for which a step's flows were timed; 0 if Messages were
+	Tails     bool        `cbor:",omitempty"` // each sample is one round trip, and cells have a Tail
+	Rises     []Rise      // in the steps of an incast
+	AllReduce []AllReduce // after the rings, in mode mpi
 }
 
 // Device is what a rank used to reach the fabric.
@@ -47,7 +56,7 @@ type Device struct {
 	LeavesBy, MayArriveBy string
 }
 
-// Step is a set of pairs that were measured at the same time.
+// Step is a set of flows that were measured at the same time.
 type Step struct {
 	Pass     int     // repeats and further pairings are passes, counted from 0
 	Pairing  int     // which shuffled pairing the pass used, counted from 0

@@ -10,9 +10,9 @@ type Verbs struct {
 	MTU          int // bytes; 0 if each pair took the smaller of its two ports'
 }
 
-// Choices words how the sweep's connections differ from the defaults, as in "traffic class 106".
+// Choices words how the sweep's flows and connections differ from the defaults, as in "traffic class 106".
 func (s *Sweep) Choices() []string {
-	var words []string
+	words := s.flowChoices()
 	if s.Adaptive && s.Kernel != Read {
 		words = append(words, "adaptive writes")
 	}

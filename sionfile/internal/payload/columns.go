@@ -263,6 +263,7 @@ func (t *tile) unpackTimes(cells []results.Cell) (valid bool) {
 		c.Min = mean * f[uint(t[planeRatios+1][i])|scales>>4<<8].below
 		c.Max = mean * (1 + f[uint(t[planeRatios+2][i])|uint(t[planeScales+1][i])&15<<8].ratio)
 		c.Label, c.Resent = t.get(planeLabel, i), resent[t[planeResent][i]]
+		c.Tail = nil
 		if (c.Status != results.OK || code > maxMeanCode) && !validOutcome(c) {
 			return false
 		}

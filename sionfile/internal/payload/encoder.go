@@ -51,7 +51,11 @@ func (e *Encoder) End() ([]byte, error) {
 func (e *Encoder) Cells(sweep, ranks int, cells []results.Cell) {
 	e.flushJournal()
 	e.sorter.order(cells, ranks)
-	for some := range slices.Chunk(cells, maxFrameCells) {
+	tails, frameCells := hasTails(cells), maxFrameCells
+	if tails {
+		frameCells = maxTailCells
+	}
+	for some := range slices.Chunk(cells, frameCells) {
 		e.scratch = e.tile.pack(e.scratch, some)
 		e.records = append(appendRecordHead(e.records, kindCells, len(e.scratch)), e.scratch...)
 
@@ -65,6 +69,9 @@ func (e *Encoder) Cells(sweep, ranks int, cells []results.Cell) {
 					cuts = append(cuts, at)
 				}
 			}
+		}
+		if tails {
+			e.tails(some)
 		}
 		e.frame(sweep, len(some), cuts)
 	}

@@ -57,6 +57,9 @@ const (
 	kindCells
 	kindPaths
 	kindProbes
+	kindTails
+	kindRises
+	kindAllReduce
 
 	recordVersion = 1
 )
@@ -104,7 +107,7 @@ func records(frame []byte) iter.Seq2[record, error] {
 			r := record{kind(head[0]), frame[:head[2]]}
 			frame = frame[head[2]:]
 			switch {
-			case r.kind < kindRun || r.kind > kindProbes && r.kind != kindHardware && r.kind != kindHosts:
+			case r.kind < kindRun || r.kind > kindAllReduce && r.kind != kindHardware && r.kind != kindHosts:
 			case head[1] != recordVersion:
 				yield(r, errors.New("a record needs a newer release of linktest"))
 				return

@@ -24,7 +24,7 @@ type head struct {
 
 type sweepHead struct {
 	results.Sweep
-	Devices, Steps, Retests, Paths, Probes, AllToAll elsewhere `cbor:",omitempty"`
+	Devices, Steps, Retests, Paths, Probes, AllToAll, Rises, AllReduce elsewhere `cbor:",omitempty"`
 }
 
 type elsewhere = *struct{}
@@ -70,13 +70,15 @@ func (e *Encoder) Run(run *results.Run) {
 	e.Hosts(run.Samples, nil)
 }
 
-// Sweep adds steps, of which the first has the given index, retests, all-to-all times, paths and probes.
+// Sweep adds steps, of which the first has the given index, and the rows of its other lists.
 func (e *Encoder) Sweep(sweep, firstStep int, news *results.Sweep) {
 	addTable(e, kindSteps, sweep, firstStep, news.Steps)
 	addTable(e, kindRetests, sweep, 0, news.Retests)
 	addTable(e, kindAllToAll, sweep, 0, news.AllToAll)
 	addTable(e, kindPaths, sweep, 0, news.Paths)
 	addTable(e, kindProbes, sweep, 0, news.Probes)
+	addTable(e, kindRises, sweep, 0, news.Rises)
+	addTable(e, kindAllReduce, sweep, 0, news.AllReduce)
 }
 
 // Hosts adds what happened to hosts and ranks.
@@ -129,7 +131,7 @@ func (r *replay) frame(data []byte) error {
 	for rec, err := range records(data) {
 		switch {
 		case err != nil:
-		case (rec.kind == kindRun) != (r.run == nil) || rec.kind == kindCells:
+		case (rec.kind == kindRun) != (r.run == nil) || rec.kind == kindCells || rec.kind == kindTails:
 			err = errors.New("a record is out of place")
 		case rec.kind == kindRun:
 			err = r.head(rec.body)
@@ -239,6 +241,12 @@ func (r *replay) sweepTable(k kind, t *table) (err error) {
 		sweep.Probes, err = appendValid(sweep.Probes, t, r.mode, func(p results.Probe) bool {
 			return uint(p.From) < uint(r.ranks) && uint(p.To) < uint(r.ranks)
 		})
+	case k == kindRises:
+		sweep.Rises, err = appendValid(sweep.Rises, t, r.mode, func(rise results.Rise) bool {
+			return uint(rise.Rank) < uint(r.ranks)
+		})
+	case k == kindAllReduce:
+		sweep.AllReduce, err = appendRows(sweep.AllReduce, t, r.mode)
 	case k == kindAllToAll:
 		sweep.AllToAll, err = appendRows(sweep.AllToAll, t, r.mode)
 	}

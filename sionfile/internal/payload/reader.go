@@ -112,6 +112,9 @@ func (r *Reader) finish() {
 	slices.SortStableFunc(run.Samples, func(a, b results.HostSample) int { return cmp.Compare(a.At, b.At) })
 	for i := range run.Sweeps {
 		sweep := &run.Sweeps[i]
+		sweep.Rises = slices.DeleteFunc(sweep.Rises, func(r results.Rise) bool {
+			return uint(r.Step) >= uint(len(sweep.Steps))
+		})
 		if len(sweep.Devices) != len(run.Ranks) {
 			sweep.Devices = nil
 		}
@@ -144,6 +147,7 @@ func (r *Reader) cells(dst []results.Cell, sweep, from int) ([]results.Cell, err
 	c := r.cursors.Get().(*cursor)
 	defer r.cursors.Put(c)
 	start, end, sorted := len(dst), r.survey.Lengths[from], true
+	tailBytes := journalAllowance + journalExpansion*end
 	for c.begin(from, r.file.Stream(from)); c.next(end); {
 		if c.label.sweep != sweep {
 			continue
@@ -159,7 +163,7 @@ func (r *Reader) cells(dst []results.Cell, sweep, from int) ([]results.Cell, err
 			return dst[:start], c.errorf("rank %d claims more cells than its data can hold", from)
 		}
 		dst = slices.Grow(dst, n)[:len(dst)+n]
-		frameSorted, err := r.unpack(c, dst[len(dst)-n:])
+		frameSorted, err := r.unpack(c, dst[len(dst)-n:], &tailBytes)
 		if err != nil {
 			return dst[:start], c.errorf("cells of rank %d: %w", from, err)
 		}
@@ -187,18 +191,33 @@ func (r *Reader) rowLimit(from int) int64 {
 const stepAllowance = 1 << 16
 
 // unpack fills cells from the loaded frame, and reports whether they are in order.
-func (r *Reader) unpack(c *cursor, cells []results.Cell) (sorted bool, err error) {
+// It takes the size of their histograms off the bytes that the row may still unfold to.
+func (r *Reader) unpack(c *cursor, cells []results.Cell, tailBytes *int64) (sorted bool, err error) {
 	data, err := c.decode()
 	if err != nil {
 		return false, err
 	}
+	filled := false
 	for rec, err := range records(data) {
+		switch {
+		case err != nil:
+		case rec.kind == kindCells && !filled:
+			limits := bounds{int32(c.rank), int32(len(r.survey.Lengths)), r.steps[c.label.sweep]}
+			sorted, err = c.tile.unpack(cells, rec.body, limits)
+			filled = true
+		case rec.kind == kindTails && filled:
+			*tailBytes -= int64(len(rec.body))
+			if *tailBytes < 0 {
+				return false, errors.New("the histograms unfold to more than the data can hold")
+			}
+			err = unpackTails(cells, rec.body)
+		}
 		if err != nil {
 			return false, err
 		}
-		if rec.kind == kindCells {
-			return c.tile.unpack(cells, rec.body, bounds{int32(c.rank), int32(len(r.survey.Lengths)), r.steps[c.label.sweep]})
-		}
 	}
-	return false, errMalformed
+	if !filled {
+		return false, errMalformed
+	}
+	return sorted, nil
 }

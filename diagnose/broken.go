@@ -20,6 +20,8 @@ func (s *sweepChecker) reportFailures() {
 	var partly []*model.Culprit // hosts that reach some others, and whose switch is not known
 	for _, c := range s.a.Between.Failed {
 		switch {
+		case c.Status == model.Minor:
+			s.citeFailures(c)
 		case c.Kind == model.CrossRail && c.Rate > wholly:
 			railsApart = true
 		case c.Kind == model.Port && c.Affected < c.Flows && !s.a.Layout.Knows(c.A):
@@ -45,6 +47,13 @@ func (s *sweepChecker) reportFailures() {
 			Summary: "The rails are not joined: each adapter reaches only those of the same name",
 			Remedy:  "Test rail by rail, with --rails. If the rails should be joined, check the links and routes between them."})
 	}
+}
+
+// citeFailures words a few failures that a slow part accounts for. They are no fault of their own, and no health either.
+func (s *sweepChecker) citeFailures(c *model.Culprit) {
+	s.addDoubt(Finding{ID: "pair:failed", Kind: KindUnreachable, Severity: Warning, Sweep: s.a.Sweep, Pairs: c.Examples,
+		Summary: "The connection of " + s.pairNames(c.Examples) + " failed on a slow path",
+		Remedy:  "Repair what is slow, and run the test again."}, "which may be a fault of its own")
 }
 
 // reportPartlyCutOff accuses none of several hosts that each reach some others: they may share a dead uplink.
@@ -99,7 +108,7 @@ func (s *sweepChecker) reportFailure(c *model.Culprit, where string) {
 			f.Summary = fmt.Sprintf("%s failed in %d of %s", x.title(), c.Affected, units.Count(c.Flows, "connection"))
 		}
 		f.Remedy = "Check that its port is up, and its cable, address and filter rules."
-	case c.Rate < wholly && c.DeadCable == nil && c.Kind != model.Pair:
+	case c.Rate < wholly && c.Kind != model.Pair:
 		f.Kind, f.Summary = KindUnreachable, x.title()+" carries no data on "+percent(c.Rate)+" of its paths"
 	default:
 		f.Kind, f.Summary = KindUnreachable, x.title()+" carries no data"

@@ -36,9 +36,6 @@ func (x *subject) title() string {
 // start returns a finding on a culprit, without its summary.
 func (s *sweepChecker) start(c *model.Culprit, severity Severity) (Finding, *subject) {
 	x := s.subject(c.Part, c.Share < 1)
-	if c.DeadCable != nil {
-		x = s.cableSubject(*c.DeadCable)
-	}
 	f := Finding{ID: x.id, Kind: x.kind, Severity: severity, Sweep: s.a.Sweep, Remedy: x.remedy, Pairs: c.Examples,
 		Switches: x.switches, Ports: x.ports, Adapters: x.adapters, Alternatives: x.alternatives,
 		Confirmed: c.Status == model.Confirmed && severity == Fault, Confidence: figure(c.Confidence)}

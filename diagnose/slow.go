@@ -143,9 +143,6 @@ func (s *sweepChecker) isLossy(slow *model.Culprit) bool {
 // reportLoss words the parts that lose packets while nothing else runs.
 func (s *sweepChecker) reportLoss() {
 	for _, c := range s.a.Between.Lossy {
-		if f := s.finding(s.subject(c.Part, c.Share < 1).id); f != nil && f.Cause == CauseRate && f.Sweep == s.a.Sweep {
-			continue // its own queue overflows
-		}
 		severity := Fault
 		if c.Status == model.Suspected {
 			severity = Warning

@@ -19,7 +19,8 @@ var (
 	placements = flag.Int("placements", 0, "run the campaign with so many placements of each fault")
 	healthy    = flag.Int("healthy", 0, "and so many healthy runs")
 	labs       = flag.Int("labs", 12, "on so many clusters at once")
-	keep       = flag.String("keep", "", "folder for the files of wrong verdicts")
+	firstSeed  = flag.Int("seed", 1, "of the first placement")
+	keep       = flag.String("keep", "", "folder that gets the result file of every run")
 )
 
 const (
@@ -167,6 +168,8 @@ func TestCampaign(t *testing.T) {
 		name := strings.ReplaceAll(fmt.Sprint(kind, " ", seed), " ", "-")
 		trials = append(trials, trial{name, func(t *testing.T, c *harness.Cluster) {
 			j := p.measure(t, c, seed)
+			keepFile(t, j.path, name)
+			t.Logf("%s has %q", name, p)
 			mu.Lock()
 			defer mu.Unlock()
 			if j.faults() == p.String() {
@@ -175,16 +178,16 @@ func TestCampaign(t *testing.T) {
 				return
 			}
 			t.Logf("WRONG: planted %q, found %q", p, j.faults())
-			keepFile(t, j.path, name)
 		}})
 	}
-	for seed := 1; seed <= max(*placements, *healthy); seed++ {
+	for i := range max(*placements, *healthy) {
+		seed := *firstSeed + i
 		for k, kind := range kinds {
-			if seed <= *placements {
+			if i < *placements {
 				add(kind.name, seed, kind.plant(shuffle(k, seed), seed))
 			}
 		}
-		if seed <= *healthy {
+		if i < *healthy {
 			add("healthy", seed, planted{})
 		}
 	}

@@ -123,24 +123,64 @@ func (t *Traces) ends(lane int32) (from, to int) {
 	return switches[lane%2], switches[1-lane%2]
 }
 
-// DeadEnd returns the last switch that answered on a way which led nowhere.
-func (t *Traces) DeadEnd(from, to int32, label uint32) (last int, found bool) {
+// LeadsNowhere reports whether some routers answered on a way, and its end did not.
+func (t *Traces) LeadsNowhere(from, to int32, label uint32) bool {
 	w := t.ways[wayKey{from, to, label}]
-	if w.arrived || len(w.routers) == 0 {
-		return 0, false
+	return !w.arrived && len(w.routers) > 0
+}
+
+// Beyond returns the cables that would continue a way which led nowhere, and that no probe ever crossed.
+// A dead cable shows no address, so it is one of those.
+func (t *Traces) Beyond(from, to int32, label uint32) (cables []Cable) {
+	if !t.LeadsNowhere(from, to, label) {
+		return nil
 	}
-	last, found = t.switches[w.routers[len(w.routers)-1]]
-	return last, found
+	w, l := t.ways[wayKey{from, to, label}], t.Layout
+	last, answered := t.switches[w.routers[len(w.routers)-1]]
+	// The next switch is below the last if that is above the destination, and else above it.
+	for _, end := range []int32{w.to, w.from} {
+		for g := l.Leaf(end); answered && g >= 0 && l.Groups[g].Parent >= 0; g = int32(l.Groups[g].Parent) {
+			lower, upper := l.Groups[g].Switches, l.Groups[l.Groups[g].Parent].Switches
+			switch {
+			case slices.Contains(upper, last) && end == w.to:
+				return t.unseen(lower, []int{last})
+			case slices.Contains(lower, last) && end == w.to:
+				return nil
+			case slices.Contains(lower, last):
+				return t.unseen([]int{last}, upper)
+			}
+		}
+	}
+	return nil
 }
 
-// Linked reports whether a probe crossed a cable between two switches.
-func (t *Traces) Linked(a, b int) bool {
-	return slices.ContainsFunc(t.Layout.Map.Switches[a].Links, func(l Link) bool { return l.Peer == b })
+// UnseenBetween returns the cables that could lie between two ranks, and that no probe ever crossed.
+func (t *Traces) UnseenBetween(from, to int32) (cables []Cable) {
+	l := t.Layout
+	leaves := []int32{l.Leaf(t.endOf[from]), l.Leaf(t.endOf[to])}
+	top := l.Common(leaves[0], leaves[1])
+	for _, g := range leaves {
+		for ; g >= 0 && g != top && l.Groups[g].Parent >= 0; g = int32(l.Groups[g].Parent) {
+			cables = append(cables, t.unseen(l.Groups[g].Switches, l.Groups[l.Groups[g].Parent].Switches)...)
+		}
+	}
+	return cables
 }
 
-// Unseen describes a cable between two switches that no probe crossed. Unless the
+func (t *Traces) unseen(lower, upper []int) (cables []Cable) {
+	for _, a := range lower {
+		for _, b := range upper {
+			if !slices.ContainsFunc(t.Layout.Map.Switches[a].Links, func(l Link) bool { return l.Peer == b }) {
+				cables = append(cables, t.describe(a, b))
+			}
+		}
+	}
+	return cables
+}
+
+// describe words a cable between two switches that no probe crossed. Unless the
 // names of the ports have it, it goes by an address of each switch.
-func (t *Traces) Unseen(lower, upper int) Cable {
+func (t *Traces) describe(lower, upper int) Cable {
 	names := [2]string{t.Layout.Map.Switches[lower].Name, t.Layout.Map.Switches[upper].Name}
 	cable := Cable{Switches: [2]int{lower, upper}, Ports: names}
 	for _, address := range slices.Sorted(maps.Keys(t.names)) {

@@ -127,13 +127,15 @@ func (s *Study) explain() {
 	s.crossParts()
 	s.expect()
 	s.slow = s.searchSlowness()
+	s.Slow = s.slow.culprits()
+	s.markQueued()
 	s.failed = s.newSearch(failure{})
 	if slices.ContainsFunc(s.flows, func(f flow) bool { return f.failed() }) {
 		s.failed = s.search(failure{})
 	}
 	s.lossy = s.searchCounts(&loss{})
 	dipping := s.searchCounts(&dips{})
-	s.Slow, s.Failed, s.Lossy, s.Dipping = s.slow.culprits(), s.failed.culprits(), s.lossy.culprits(), dipping.culprits()
+	s.Failed, s.Lossy, s.Dipping = s.failed.culprits(), s.lossy.culprits(), dipping.culprits()
 	s.takeStanding()
 	s.findUnexplained(dipping)
 }

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"linktest/diagnose/internal/fabric"
 	"linktest/results"
 )
 
@@ -47,9 +46,8 @@ type Culprit struct {
 	Sending           float64 // the time one way out of it, or 0
 	Receiving         float64
 
-	Causes    map[results.Cause]int
-	Steps     []int32       // in which it failed or dipped
-	DeadCable *fabric.Cable // of a failing uplink, if probes single one out
+	Causes map[results.Cause]int
+	Steps  []int32 // in which it failed or dipped
 
 	fault      *fault
 	streams    streamTest

@@ -67,44 +67,8 @@ func (failure) describe(s *search, c *Culprit) {
 		}
 		c.Steps = append(c.Steps, t.failures...)
 	}
-	if s.traces != nil && c.Kind == Uplink {
-		c.findDeadEnd(s)
+	// A flow or two that time out on a slow path are more of that fault.
+	if len(c.flows) < confirmations && !slices.ContainsFunc(c.flows, func(i int32) bool { return !s.slow.isRaised(&s.flows[i]) }) {
+		c.Status = Minor
 	}
-}
-
-// findDeadEnd narrows a failing uplink down to one cable. That shows no address
-// itself, but the probes of the failed flows end at the switches on either side of it.
-func (c *Culprit) findDeadEnd(s *search) {
-	group := &s.Layout.Groups[c.A]
-	var lasts []int
-	for _, i := range c.flows {
-		f := &s.flows[i]
-		for _, ranks := range [2][2]int32{{f.from, f.to}, {f.to, f.from}} {
-			if last, broken := s.traces.DeadEnd(ranks[0], ranks[1], f.label); broken {
-				lasts = append(lasts, last)
-			}
-		}
-	}
-	lower, found := mostOf(lasts, func(at int) bool { return slices.Contains(group.Switches, at) })
-	if !found {
-		return
-	}
-	upper, found := mostOf(lasts, func(at int) bool { return s.Layout.Level(at) > group.Level && !s.traces.Linked(lower, at) })
-	if found {
-		cable := s.traces.Unseen(lower, upper)
-		c.DeadCable = &cable
-	}
-}
-
-// mostOf returns the value that three quarters of the eligible ones have, if there is one.
-func mostOf(values []int, eligible func(int) bool) (value int, found bool) {
-	values = slices.DeleteFunc(slices.Clone(values), func(v int) bool { return !eligible(v) })
-	times := map[int]int{}
-	for _, v := range values {
-		times[v]++
-		if 4*times[v] >= 3*len(values) {
-			return v, true
-		}
-	}
-	return 0, false
 }

@@ -20,7 +20,8 @@ type flow struct {
 	congested bool  // others may have been in its way, so its time in the sweep is only an upper bound
 	class     int32
 
-	ways [2][]crossing // out and back
+	ways   [2][]crossing // out and back
+	queued [2]bool       // the way feeds a slower link, whose queue overflows
 
 	// Seconds for a message if all parts are sound.
 	base  float64 // between the fastest hosts, at this distance

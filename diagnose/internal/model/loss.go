@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"slices"
 
 	"linktest/results"
 )
@@ -18,17 +19,39 @@ func (l *loss) setBackground(s *Study, rate float64) {
 
 func (*loss) combine(a, b float64) float64 { return a + b }
 
-// packets returns what a retest sent on its flow's ways out and back. Where a
-// fast port feeds a slow one, loss is how the sender learns the rate, and is left out.
-func (s *Study) packets(f *flow, m *measurement) (ways [2]results.Packets) {
-	r := &s.sweep.Retests[m.retest]
-	switch {
-	case f.older > 0:
-		return ways
-	case int32(r.From) == f.from:
-		return [2]results.Packets{r.Out, r.Back}
+// markQueued notes the ways that feed a slower link. There, loss is how the sender learns the rate.
+func (s *Study) markQueued() {
+	for i := range s.flows {
+		slower := s.flows[i].older > 0
+		s.flows[i].queued = [2]bool{slower, slower}
 	}
-	return [2]results.Packets{r.Back, r.Out}
+	for _, c := range s.Slow {
+		if !c.Steady || c.Status < Suspected {
+			continue
+		}
+		isCulprit := func(x crossing) bool { return x.part == c.fault.part && x.side&c.Side != 0 }
+		for _, i := range c.flows {
+			f := &s.flows[i]
+			for way, crossings := range f.ways {
+				f.queued[way] = f.queued[way] || slices.ContainsFunc(crossings, isCulprit)
+			}
+		}
+	}
+}
+
+// packets returns what a retest sent on its flow's ways out and back, but for those whose losses say nothing.
+func (s *Study) packets(f *flow, m *measurement) [2]results.Packets {
+	r := &s.sweep.Retests[m.retest]
+	ways := [2]results.Packets{r.Out, r.Back}
+	if int32(r.From) != f.from {
+		slices.Reverse(ways[:])
+	}
+	for way, queued := range f.queued {
+		if queued {
+			ways[way] = results.Packets{}
+		}
+	}
+	return ways
 }
 
 func (*loss) events(s *Study, f *flow) (events, trials float64) {

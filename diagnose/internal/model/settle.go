@@ -113,13 +113,14 @@ func (p *planner) addPair(from, to int32, purpose results.Purpose) {
 	}
 }
 
-// varyPath repeats a pair under new labels, which tells its ends from the path that it happened to take.
+// varyPath repeats a pair that is about all there is against a culprit under new labels, which tells its ends from the path that it happened to take.
 func (p *planner) varyPath(c *Culprit) {
 	f := &p.flows[c.flows[0]]
-	if c.Kind != Pair || f.label == 0 {
+	if f.label == 0 || c.Kind != Pair && len(c.flows) >= confirmations {
 		return
 	}
-	for range confirmations - len(p.visits[c.fault.part]) {
+	pair := p.partIDs.find(Part{Pair, min(p.endOf[f.from], p.endOf[f.to]), max(p.endOf[f.from], p.endOf[f.to])})
+	for range confirmations - len(p.visits[pair]) {
 		p.addPair(f.from, f.to, results.Reference)
 	}
 }

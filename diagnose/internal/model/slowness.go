@@ -285,7 +285,9 @@ func (s slowness) isSteady(x *search, c *Culprit) bool {
 // hopsIn returns how many switches, each with its fibre, may be hidden in a culprit's part.
 func (s slowness) hopsIn(c *Culprit) float64 {
 	switch {
-	case s.within:
+	case s.within || s.sweep.Kernel.Streams() && s.bulk():
+		return 0
+	case c.Kind == Switch && s.Layout.LeafAt(int(c.A)) >= 0 && s.bulk():
 		return 0
 	case c.Kind == Cable || c.Kind == Switch && !s.isWide(c.Part):
 		return 1

@@ -89,8 +89,12 @@ func (w *walker) route(from, to int32, f *flow) bool {
 	w.lanes = w.lanes[:0]
 	switch {
 	case w.traces != nil && f.failed() && w.leadsNowhere(f):
-		return true // the cables that its probes crossed work, and the dead one shows no address
+		w.passUnseen(from, to, f) // the cables that its probes crossed work
+		return true
 	case w.traces != nil:
+		if f.failed() {
+			w.passUnseen(from, to, f)
+		}
 		w.lanes = w.traces.Route(w.lanes, from, to, f.label)
 	case w.Router != nil && w.Layout.Adapter[a] >= 0 && w.Layout.Adapter[b] >= 0:
 		w.lanes, known = w.Router.Route(w.lanes, w.Layout.Adapter[a], w.Layout.Adapter[b])
@@ -106,10 +110,24 @@ func (w *walker) route(from, to int32, f *flow) bool {
 	return known || len(w.lanes) > 0
 }
 
+// passUnseen passes the cables that a failed flow may have died on, and that no probe ever crossed.
+// Where its own probes point to none, it may have taken any of those on its way.
+func (w *walker) passUnseen(from, to int32, f *flow) {
+	const unsure = 0.25
+	cables, chance := w.traces.Beyond(from, to, f.label), float32(1)
+	if len(cables) == 0 && len(w.traces.Beyond(to, from, f.label)) == 0 {
+		cables, chance = w.traces.UnseenBetween(from, to), unsure
+	}
+	for _, cable := range cables {
+		if !slices.Contains(w.Cables, cable) {
+			w.Cables = append(w.Cables, cable)
+		}
+		w.cross(Part{Kind: Cable, A: int32(slices.Index(w.Cables, cable))}, Both, chance)
+	}
+}
+
 func (w *walker) leadsNowhere(f *flow) bool {
-	_, out := w.traces.DeadEnd(f.from, f.to, f.label)
-	_, back := w.traces.DeadEnd(f.to, f.from, f.label)
-	return out || back
+	return w.traces.LeadsNowhere(f.from, f.to, f.label) || w.traces.LeadsNowhere(f.to, f.from, f.label)
 }
 
 // passSwitches climbs from both leaves to the group that holds them.

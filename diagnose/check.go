@@ -50,6 +50,7 @@ type checker struct {
 	doubted []bool
 	blind   []float64 // by host: the factor by which it could have been slower without being found
 	rails   []railTime
+	covered map[string]bool // by the ID of a cable, in the sweeps of a cover
 
 	congested bool // flows collided in some sweep
 	changed   bool // a sweep differs from the baseline
@@ -85,10 +86,16 @@ func (c *checker) analyze(sweep, budget int) (*sweepChecker, error) {
 	ends := c.Ends(s.sweep)
 	s.setGenerations(ends)
 	s.setSubnets(ends)
-	s.a, err = model.Analyze(model.Input{Site: c.Site, Sweep: sweep, Ends: ends, Map: c.topology, Router: c.router,
-		PortNames: c.portNames, Threshold: c.limits.Threshold, Busy: c.busyCore,
-		Oversubscription: c.declared.Oversubscription, Budget: budget})
+	in := c.input(sweep, ends)
+	in.Budget = budget
+	s.a, err = model.Analyze(in)
 	return s, err
+}
+
+func (c *checker) input(sweep int, ends []model.End) model.Input {
+	return model.Input{Site: c.Site, Sweep: sweep, Ends: ends, Map: c.topology, Router: c.router,
+		PortNames: c.portNames, Threshold: c.limits.Threshold, Busy: c.busyCore,
+		Oversubscription: c.declared.Oversubscription}
 }
 
 // Check gives the verdict on a run. It fails if the run cannot be read, or if an
@@ -113,6 +120,7 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 		}
 		s.check()
 	}
+	c.reportCoverage()
 	c.checkRails()
 	c.checkRanks()
 	c.checkCounters()
@@ -133,8 +141,9 @@ func largestFirst(sweeps []results.Sweep) []int {
 	return order
 }
 
-// PlanRetests returns the cells of a sweep to measure next, one at a time and in this order, with From,
-// Cell.To, Purpose and First filled in. A Cell.Label that is not 0 asks for that very path. Call it again
+// PlanRetests returns the cells of a sweep to measure next, in this order, with From, Cell.To, Purpose
+// and First filled in. A Cell.Label that is not 0 asks for that very path. They run one at a time,
+// except that one marked Together may run with the one before. Call it again
 // when their results are in the sweep, until it returns none; twelve rounds are enough, and four mostly.
 //
 // The first round starts with budget cells of the purpose Slowest, slowest first: the slowest of the

@@ -112,6 +112,10 @@ func (c *checker) assurance() string {
 	if len(exceptions) > 0 {
 		text += ", except for " + fold(exceptions)
 	}
+	if cables := c.result.Cables; cables != nil {
+		text += fmt.Sprintf(". %d of %d known cables were crossed in both directions",
+			len(cables.Covered), len(cables.Covered)+len(cables.Missed))
+	}
 	if c.congested {
 		return text + ". Collisions may hide a slow pair or cable."
 	}

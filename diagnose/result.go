@@ -67,11 +67,20 @@ type Result struct {
 	Reason   string    `json:"reason"`   // one sentence
 	Findings []Finding `json:"findings"` // faults first
 
+	// Cables is nil unless the run was a cover.
+	Cables *Coverage `json:"cables,omitempty"`
+
 	Threshold  float64     `json:"-"` // by which something had to be slower to matter; 0.15 is 15%
 	Hosts      []Host      `json:"-"` // in order of their first rank
 	Switches   []Switch    `json:"-"` // the part of the topology that the run spans, or else the groups that its times show
 	Comparison *Comparison `json:"-"` // nil without a comparable baseline
 	Plugs      []Plug      `json:"-"` // where the culprits are plugged in
+}
+
+// Coverage lists the known cables between switches by their IDs, such as "cable:leaf1:3,spine2:1".
+type Coverage struct {
+	Covered []string `json:"covered"` // flows crossed them in both directions
+	Missed  []string `json:"missed"`
 }
 
 // Finding is one thing that is wrong or worth knowing. Hosts, Switches and Ports

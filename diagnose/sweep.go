@@ -39,6 +39,7 @@ func (s *sweepChecker) check() {
 	s.reportTopology()
 	s.noteStanding()
 	s.noteRail()
+	s.noteCoverage()
 	s.compareWithBaseline()
 }
 

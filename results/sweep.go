@@ -25,6 +25,7 @@ type Sweep struct {
 	Rail         string   // the one adapter that every rank used, when testing rail by rail
 	Hosts        int      // in a scaling study, how many hosts took part; else 0
 	Adaptive     bool     // adaptive routing may have spread the packets, so neither routes nor traced paths apply
+	Cover        bool     // its pairs were chosen to cross every known cable without colliding
 	Verbs        *Verbs   // nil in other modes, and where it was not recorded
 	Devices      []Device // one per rank; empty when not recorded
 	Steps        []Step
@@ -89,6 +90,9 @@ type Retest struct {
 	Cell    Cell
 
 	Out, Back Packets // sent by From, and by Cell.To
+
+	// Together says that it runs at the same time as the retest before it, with which it shares no host and no cable.
+	Together bool
 }
 
 // AllToAll is one exchange in which every rank sent a message to every other.

@@ -44,9 +44,10 @@ type Analysis struct {
 	sweep      *results.Sweep
 	endOf      []int32
 	traces     *fabric.Traces
-	slowest    []results.Retest // the slowest cells, as retests to be made
-	stragglers map[int32]bool   // ends that the times put in no group, and that were added to one
-	thinned    bool             // some cells were not kept
+	index      map[flowKey]int32 // into the flows of the study that has the flow
+	slowest    []results.Retest  // the slowest cells, as retests to be made
+	stragglers map[int32]bool    // ends that the times put in no group, and that were added to one
+	thinned    bool              // some cells were not kept
 }
 
 // Study is the model applied to one set of flows.
@@ -103,7 +104,8 @@ func Analyze(in Input) (*Analysis, error) {
 	return a, nil
 }
 
-func analyze(in Input, explained map[int32]bool) (*Analysis, error) {
+// newAnalysis returns one that has placed the ends, and read no cell.
+func newAnalysis(in Input) *Analysis {
 	a := &Analysis{Input: in, sweep: &in.Run.Sweeps[in.Sweep], endOf: make([]int32, len(in.HostOf))}
 	for e, end := range a.Ends {
 		for _, rank := range end.Ranks {
@@ -112,6 +114,11 @@ func analyze(in Input, explained map[int32]bool) (*Analysis, error) {
 	}
 	a.Between, a.Within = &Study{Analysis: a}, &Study{Analysis: a, within: true}
 	a.place()
+	return a
+}
+
+func analyze(in Input, explained map[int32]bool) (*Analysis, error) {
+	a := newAnalysis(in)
 	if err := a.collect(explained); err != nil {
 		return nil, err
 	}

@@ -92,6 +92,7 @@ func (s *Study) addUntriedFlows() {
 			}
 			tried[[2]int32{a, b}] = true
 			key := s.key(flowKey{from: int32(s.Ends[a].Ranks[0]), to: int32(s.Ends[b].Ranks[0])})
+			s.index[key] = int32(len(s.flows))
 			s.flows = append(s.flows, flow{flowKey: key, extreme: true})
 		}
 	}

@@ -28,7 +28,6 @@ type reading struct {
 // collector turns the cells of a sweep into flows.
 type collector struct {
 	*Analysis
-	index       map[flowKey]int32
 	shared      []bool // by rank
 	explained   map[int32]bool
 	soak        bool
@@ -53,8 +52,10 @@ func (a *Analysis) collect(explained map[int32]bool) error {
 		row = c.readRow(row[:0], from, cells)
 		c.keepRow(from, row)
 	}
+	turn := int32(-1)
 	for i := range a.sweep.Retests {
-		c.addRetest(i)
+		turn += int32(count(!a.sweep.Retests[i].Together))
+		c.addRetest(i, turn)
 	}
 	a.Between.fitNoise(c.differences[0])
 	a.Within.fitNoise(c.differences[1])
@@ -238,7 +239,7 @@ func (f *flow) fail(c *results.Cell) {
 	t.failures = append(t.failures, c.Step)
 }
 
-func (c *collector) addRetest(i int) {
+func (c *collector) addRetest(i int, turn int32) {
 	r := &c.sweep.Retests[i]
 	from, to := int32(r.From), r.Cell.To
 	if !IsCell(r, len(c.HostOf)) {
@@ -252,7 +253,7 @@ func (c *collector) addRetest(i int) {
 	}
 	s, f := c.study(c.HostOf[from] == c.HostOf[to]), c.flowOf(from, &r.Cell, true)
 	m := measure(&r.Cell, c.shared[from] || c.shared[to])
-	m.retest = int32(i)
+	m.retest, m.turn = int32(i), turn
 	if m.samples == results.Unknown {
 		m.samples = int32(c.sweep.Messages)
 	}

@@ -1,123 +1,144 @@
 package model
 
 import (
-	"cmp"
-	"math"
+	"math/rand/v2"
 	"slices"
+
+	"linktest/diagnose/internal/cover"
+	"linktest/diagnose/internal/fabric"
 )
 
-// followLeads measures unexplained slow flows again, until one is fast or they add up to a fault.
-func (p *planner) followLeads() {
-	untried := 0
-	for _, lead := range p.Unexplained {
-		switch {
-		case !p.usable(lead.flow) || p.chosen[lead.flow] || lead.Retests > 2*p.needed:
-		case lead.Retests > 0:
-			for wave := range min(lead.Retests, p.needed) {
-				p.addControlled(wave, lead.flow)
+// coverPartners is with how many others each end's route is looked up. A cable
+// that carries even a twentieth of one host's routes is then met three times.
+const coverPartners = 64
+
+// CoverFlows returns the flows whose cables are known before they are measured, from routes or traces.
+func CoverFlows(in Input) []cover.Flow {
+	a := newAnalysis(in)
+	var flows []cover.Flow
+	switch {
+	case a.traces != nil:
+		flows = a.tracedFlows()
+	case a.Router != nil:
+		flows = a.routedFlows()
+	default:
+		return nil
+	}
+	// In order of rank, the first hosts would take the same partners in every step.
+	random := rand.New(rand.NewPCG(uint64(len(flows)), 0))
+	random.Shuffle(len(flows), func(i, j int) { flows[i], flows[j] = flows[j], flows[i] })
+	return flows
+}
+
+func (a *Analysis) coverFlow(from, to int, route []fabric.Guess) cover.Flow {
+	f := cover.Flow{Ranks: [2]int{min(from, to), max(from, to)}, Ends: [2]int32{a.endOf[from], a.endOf[to]}}
+	f.Lanes = make([]int32, len(route))
+	for i, hop := range route {
+		f.Lanes[i] = hop.Lane
+	}
+	return f
+}
+
+// routedFlows pairs each end with some on its own switch, and with others at random.
+func (a *Analysis) routedFlows() []cover.Flow {
+	const neighbours = 2
+	var flows []cover.Flow
+	var route []fabric.Guess
+	seen := map[[2]int32]bool{}
+	add := func(p, q int32) {
+		key := [2]int32{min(p, q), max(p, q)}
+		from, to := a.Layout.Adapter[p], a.Layout.Adapter[q]
+		if seen[key] || a.Ends[p].Host == a.Ends[q].Host {
+			return
+		}
+		seen[key] = true
+		// An end that the map lacks is still to be tested.
+		route = route[:0]
+		if from >= 0 && to >= 0 {
+			route, _ = a.Router.Route(route, from, to)
+			route, _ = a.Router.Route(route, to, from)
+		}
+		first, second := a.Ends[p].Ranks, a.Ends[q].Ranks
+		flows = append(flows, a.coverFlow(first[int(q)%len(first)], second[int(p)%len(second)], route))
+	}
+	for _, group := range a.Layout.Groups {
+		for i := 0; i < len(group.Ends) && group.Level == 0; i++ {
+			for next := 1; next <= neighbours; next++ {
+				add(group.Ends[i], group.Ends[(i+next)%len(group.Ends)])
 			}
-		case untried < max(p.Budget, len(p.Ends)/2):
-			untried++
-			p.add(lead.flow)
 		}
 	}
-}
-
-// followLosses measures again the flows that lost packets alone, and the worst of those that lost some in the sweep.
-func (p *planner) followLosses() {
-	var untried []int32
-	tried := 0
-	for i := range int32(len(p.flows)) {
-		f := &p.flows[i]
-		lossyAlone := len(f.retests) > 0 && !slices.ContainsFunc(f.retests, func(m measurement) bool { return !p.losesPackets(f, &m) })
-		switch {
-		case !p.usable(i) || p.chosen[i] || p.lossy.touchesNarrow(f):
-		case lossyAlone && len(f.retests) < confirmations:
-			p.add(i)
-		case f.sweep.resent > lossThreshold && len(f.retests) == 0:
-			untried = append(untried, i)
-		case f.sweep.resent > lossThreshold:
-			tried++
+	ends := int32(len(a.Ends))
+	random := rand.New(rand.NewPCG(uint64(ends), 1))
+	for p := range ends {
+		for q := range min(ends, coverPartners) {
+			if ends > coverPartners {
+				q = random.Int32N(ends)
+			}
+			add(p, q)
 		}
 	}
-	slices.SortStableFunc(untried, func(a, b int32) int { return cmp.Compare(p.flows[b].sweep.resent, p.flows[a].sweep.resent) })
-	for _, i := range untried[:max(min(len(untried), p.Budget-tried), 0)] {
-		p.add(i)
-	}
+	return flows
 }
 
-// coverParts crosses each part that was never seen fast, or that mostly lost packets. A first retest
-// crosses as many such parts as it can, since it will likely clear them all. Further ones cross as few.
-func (p *planner) coverParts() {
-	open := make([]Side, len(p.parts))
-	var parts []int32
-	for part := range int32(len(p.parts)) {
-		kind := p.parts[part].Kind
-		if kind == Pair || kind == Core {
+// tracedFlows returns the flows that have a path in the sweep, and those within a leaf, which need none.
+func (a *Analysis) tracedFlows() []cover.Flow {
+	var flows []cover.Flow
+	var unseen []fabric.Cable
+	traced := map[[2]int]bool{}
+	for _, p := range a.sweep.Paths {
+		if uint(p.From) >= uint(len(a.endOf)) || uint(p.To) >= uint(len(a.endOf)) {
 			continue
 		}
-		open[part] = p.openSide(part, math.Log1p(p.Threshold/2)) | p.lossySide(part)
-		if open[part] != 0 {
-			parts = append(parts, part)
-		}
-	}
-	// Bundles are many, and come last.
-	slices.SortStableFunc(parts, func(a, b int32) int { return count(p.parts[a].Kind == Bundle) - count(p.parts[b].Kind == Bundle) })
-	for _, part := range parts {
-		for _, side := range directions {
-			if p.full() || open[part]&^p.covered[part]&side == 0 {
-				continue
-			}
-			flows := p.through(part, side&p.timedWays())
-			tries := 0
-			for _, i := range flows {
-				tries += len(p.flows[i].retests) * count(!p.slow.isRaised(&p.flows[i]))
-			}
-			if tries > p.needed {
-				continue
-			}
-			p.add(p.pick(p.slow, flows, func(f *flow) float64 {
-				if tries > 0 {
-					return p.openParts(f, open)
+		var route []fabric.Guess
+		dead := false
+		for _, way := range [][2]int32{{int32(p.From), int32(p.To)}, {int32(p.To), int32(p.From)}} {
+			route = a.traces.Route(route, way[0], way[1], p.Label)
+			// A dead cable must be measured too, or the run would not show it.
+			for _, cable := range a.traces.Beyond(way[0], way[1], p.Label) {
+				if !slices.Contains(unseen, cable) {
+					unseen = append(unseen, cable)
 				}
-				return -p.openParts(f, open) / 2
-			}))
-		}
-	}
-}
-
-func (p *planner) openParts(f *flow, open []Side) float64 {
-	n := 0.0
-	for _, way := range f.ways {
-		for _, c := range way {
-			n += float64(count(open[c.part]&^p.covered[c.part]&c.side != 0)) * float64(c.chance)
-		}
-	}
-	return n / 2
-}
-
-// lossySide returns the directions of a part in which most flows of the sweep lost packets, and that have too few retests.
-func (p *planner) lossySide(part int32) Side {
-	const enough = 2 // a retest may be too short to lose a packet
-	var open Side
-	if p.parts[part].Kind == Bundle || p.lossy.faults[part] != nil {
-		return 0
-	}
-	for _, side := range directions {
-		balance, retests := 0, 0
-		for _, v := range p.visits[part] {
-			f := &p.flows[v.flow]
-			if v.sure&side&p.timedWays() == 0 {
-				continue
-			}
-			retests += len(f.retests)
-			if f.sweep.time > 0 && !p.lossy.touchesNarrow(f) {
-				balance += 2*count(f.sweep.resent > lossThreshold/2) - 1
+				lane := 2 * (len(a.Cables) + slices.Index(unseen, cable))
+				route, dead = append(route, fabric.Guess{Lane: int32(lane), Chance: 1}), true
 			}
 		}
-		if balance > 0 && retests < enough {
-			open |= side
+		f := a.coverFlow(p.From, p.To, route)
+		traced[f.Ranks] = true
+		// Where a router stayed silent, the flow might collide with any other.
+		isGuess := func(hop fabric.Guess) bool { return hop.Chance < 1 }
+		if dead || !slices.ContainsFunc(route, isGuess) {
+			flows = append(flows, f)
 		}
 	}
-	return open
+	for _, group := range a.Layout.Groups {
+		for i := 1; i < len(group.Ends) && group.Level == 0; i++ {
+			p, q := &a.Ends[group.Ends[i-1]], &a.Ends[group.Ends[i]]
+			f := a.coverFlow(p.Ranks[0], q.Ranks[0], nil)
+			if p.Host != q.Host && !traced[f.Ranks] {
+				flows = append(flows, f)
+			}
+		}
+	}
+	return flows
+}
+
+// Covered reports for each of the known cables whether flows crossed it in both directions for certain.
+func (s *Study) Covered() []bool {
+	covered := make([]bool, len(s.Cables))
+	for c := range covered {
+		part := s.partIDs.find(Part{Kind: Cable, A: int32(c)})
+		if part < 0 {
+			continue
+		}
+		var crossed Side
+		for _, v := range s.visits[part] {
+			f := &s.flows[v.flow]
+			if f.measured() || f.failed() {
+				crossed |= v.sure & s.timedWays()
+			}
+		}
+		covered[c] = crossed&Forward != 0 && crossed&Reverse != 0
+	}
+	return covered
 }

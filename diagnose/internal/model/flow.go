@@ -82,6 +82,7 @@ type measurement struct {
 	resent  float32
 	samples int32
 	retest  int32 // index into the sweep's retests
+	turn    int32 // the retest's place in time
 	shared  bool  // a rank did not have its core to itself
 }
 

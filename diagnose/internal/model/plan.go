@@ -19,6 +19,7 @@ const (
 type planner struct {
 	*Study
 	plan     []results.Retest
+	packed   int // the retests at its start that have their turns
 	room     int
 	chosen   map[int32]bool     // flows
 	covered  map[int32]Side     // by part: the directions that the plan crosses
@@ -53,10 +54,12 @@ func (a *Analysis) Plan() []results.Retest {
 	}
 	p.checkDistances()
 	p.followLeads()
+	p.flushLoose()
 	p.flushWaves()
 	p.followLosses()
 	p.room += min(len(a.Ends)/2, max(left-p.room, 0))
 	p.coverParts()
+	p.flushLoose()
 	return p.plan
 }
 
@@ -162,8 +165,9 @@ func (p *planner) addControlled(wave int, i int32) {
 	}
 }
 
-// flushWaves plans the waves, with a control in every few places, and with more to fill a short wave.
+// flushWaves plans the waves, with a control in every few turns, and with more to fill a short wave.
 func (p *planner) flushWaves() {
+	const perControl = 2*burst - 2 // turns between two controls, so that each is near one
 	control := func() {
 		if len(p.controls) > 0 {
 			next := p.controls[(len(p.plan)+len(p.sweep.Retests))%len(p.controls)]
@@ -171,20 +175,21 @@ func (p *planner) flushWaves() {
 		}
 	}
 	for _, wave := range p.waves {
-		for range burst - 1 - len(wave) {
+		turns := p.pack(wave)
+		for range burst - 1 - len(turns) {
 			control()
 		}
-		for i, r := range wave {
-			if i%(2*burst-2) == 0 {
+		for i, turn := range turns {
+			if i%perControl == 0 {
 				control()
 			}
-			p.plan = append(p.plan, r)
+			p.plan = append(p.plan, turn...)
 		}
-		if len(wave)%(2*burst-2) >= burst || len(wave)%(2*burst-2) == 0 {
+		if len(turns)%perControl >= burst || len(turns)%perControl == 0 {
 			control()
 		}
 	}
-	p.waves, p.waiting = nil, 0
+	p.waves, p.waiting, p.packed = nil, 0, len(p.plan)
 }
 
 // pick returns the flow that is best for a retest, or -1: one that crosses no other fault, has not

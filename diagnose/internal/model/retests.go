@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// burst is how many retests in a row one disturbance may last. Those that are closer count as one.
+// burst is how many turns of retests in a row one disturbance may last. Those that are closer count as one.
 const burst = 4
 
 // holdToRetests sets a culprit's status by the retests that show its symptom.
@@ -34,7 +34,7 @@ func (c *Culprit) holdToRetests(s *search, shows func(*flow, *measurement) bool)
 		f := &s.flows[i]
 		for j := range f.retests {
 			if (!through[i] || c.Share < 1) && !shows(f, &f.retests[j]) && !s.slow.isRaised(f) {
-				controls[f.retests[j].retest] = f.retests[j].time
+				controls[f.retests[j].turn] = f.retests[j].time
 			}
 		}
 	}
@@ -68,22 +68,22 @@ func (c *Culprit) witnesses(s *search) []int32 {
 
 // countRetests counts those that show a culprit, and returns the samples of the controlled ones.
 func (c *Culprit) countRetests(shown []*measurement, controls map[int32]float64) (samples int) {
-	slices.SortFunc(shown, func(a, b *measurement) int { return cmp.Compare(a.retest, b.retest) })
+	slices.SortFunc(shown, func(a, b *measurement) int { return cmp.Compare(a.turn, b.turn) })
 	var times, controlTimes []float64
 	last, lastControlled := int32(-burst), int32(-burst)
 	for _, m := range shown {
 		times = append(times, m.time)
-		if m.retest >= last+burst {
-			c.apart, last = c.apart+1, m.retest
+		if m.turn >= last+burst {
+			c.apart, last = c.apart+1, m.turn
 		}
-		for at := m.retest - burst + 1; at < m.retest+burst && m.samples > 1; at++ {
+		for at := m.turn - burst + 1; at < m.turn+burst && m.samples > 1; at++ {
 			control, found := controls[at]
 			if !found {
 				continue
 			}
 			controlTimes, samples = append(controlTimes, control), samples+int(m.samples)
-			if m.retest >= lastControlled+burst {
-				c.controlled, lastControlled = c.controlled+1, m.retest
+			if m.turn >= lastControlled+burst {
+				c.controlled, lastControlled = c.controlled+1, m.turn
 			}
 			break
 		}

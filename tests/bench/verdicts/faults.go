@@ -50,7 +50,7 @@ func (m *machine) plant(c culprit, h harm, wires ...*wire) *fault {
 func (m *machine) drawSize() float64 {
 	const justAsked = askedSize + 0.01
 	switch draw := m.rng.Float64(); {
-	case draw < 0.2:
+	case draw < 0.2 && !m.onlyAsked:
 		return 1 + m.threshold + m.rng.Float64()*(askedSize-1-m.threshold)
 	case draw < 0.5:
 		return justAsked

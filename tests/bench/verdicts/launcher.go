@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"math"
 	"slices"
+	"time"
 
 	"linktest/diagnose"
 	"linktest/results"
@@ -22,16 +24,17 @@ var retestRounds = 12
 
 // sweep is one matrix.
 type sweep struct {
-	size  float64
-	onto  []int        // by rank: its adapter
-	cells []storedCell // by rank, partner and pass
+	size float64
+	onto []int          // by rank: its adapter
+	rows [][]storedCell // by rank, in order of partner and pass
 }
 
 // storedCell is small enough to keep the 16 million of 4,096 hosts.
 type storedCell struct {
 	mean, stdDev, least, most, resent float32
 
-	step   uint16
+	to, pass, step uint16
+
 	status results.Status
 	cause  results.Cause
 }
@@ -43,7 +46,11 @@ func (m *machine) test() (*diagnose.Result, error) {
 	}
 	m.run.Cells = m.row
 	for i, s := range m.sweeps {
-		m.runSweep(s)
+		if !m.cover {
+			m.sweepRounds(s)
+		} else if err := m.sweepCover(s); err != nil {
+			return nil, err
+		}
 		if err := m.retest(i); err != nil {
 			return nil, err
 		}
@@ -73,38 +80,80 @@ func (m *machine) label(a, b int, occasion uint64) uint32 {
 	return 1 + uint32(roll(m.seed, uint64(min(a, b)), uint64(max(a, b)), occasion)%math.MaxUint16)
 }
 
-func (m *machine) runSweep(s *sweep) {
-	record := m.describe(s)
+// round returns the pairs of one round of a tournament of all ranks.
+func round(number, ranks int) [][2]int {
+	var pairs [][2]int
+	for a := range ranks {
+		if b := partner(a, number, ranks+ranks%2); a < b && b < ranks {
+			pairs = append(pairs, [2]int{a, b})
+		}
+	}
+	return pairs
+}
+
+// sweepRounds measures all pairs, or the rounds of a quick screen.
+func (m *machine) sweepRounds(s *sweep) {
+	m.run.Sweeps = append(m.run.Sweeps, m.describe(s))
 	ranks := len(s.onto)
-	even := ranks + ranks%2
-	rounds := make([]int, even-1)
-	for i := range rounds {
-		rounds[i] = i
+	rounds := ranks + ranks%2 - 1
+	if m.rounds == 0 {
+		m.runSteps(s, rounds, func(step int) [][2]int { return round(step, ranks) })
+		return
 	}
-	if m.rounds > 0 {
-		rounds = m.rng.Perm(even - 1)[:m.rounds]
+	chosen := m.rng.Perm(rounds)
+	m.runSteps(s, m.rounds, func(step int) [][2]int { return round(chosen[step], ranks) })
+}
+
+// sweepCover traces some rounds, and measures the steps that the check then asks for.
+func (m *machine) sweepCover(s *sweep) error {
+	index, ranks := len(m.run.Sweeps), len(s.onto)
+	m.run.Sweeps = append(m.run.Sweeps, m.describe(s))
+	record := &m.run.Sweeps[index]
+	record.Cover = true
+	rounds := m.rng.Perm(ranks + ranks%2 - 1)
+	for _, number := range rounds[:min(len(rounds), tracedSteps)] {
+		m.ticks++
+		for _, p := range round(number, ranks) {
+			label := m.label(p[0], p[1], 0)
+			m.trace(record, &flow{s, p[0], p[1], m.kernel, m.samples, label, results.Unknown, m.ticks})
+		}
 	}
-	s.cells = make([]storedCell, ranks*ranks*m.passes)
+	start := time.Now()
+	plan, err := diagnose.PlanCover(m.run, index, func(int, int) bool { return true }, m.options)
+	m.planning = time.Since(start)
+	m.runSteps(s, len(plan), func(step int) [][2]int { return plan[step] })
+	return err
+}
+
+// runSteps fills the last sweep of the run.
+func (m *machine) runSteps(s *sweep, steps int, pairs func(step int) [][2]int) {
+	record := &m.run.Sweeps[len(m.run.Sweeps)-1]
+	s.rows = make([][]storedCell, len(s.onto))
+	for from := range s.rows {
+		s.rows[from] = make([]storedCell, 0, steps*m.passes)
+	}
 	var flows []flow
-	for step := range m.passes * len(rounds) {
-		pass := step / len(rounds)
+	for step := range m.passes * steps {
+		pass := step / steps
 		m.ticks++
 		flows = flows[:0]
-		for a := range ranks {
-			if b := partner(a, rounds[step%len(rounds)], even); b < ranks {
-				flows = append(flows, flow{s, a, b, m.kernel, m.samples, m.label(a, b, uint64(pass)), step, m.ticks})
-			}
+		for _, p := range pairs(step % steps) {
+			label := m.label(p[0], p[1], uint64(pass))
+			flows = append(flows, flow{s, p[0], p[1], m.kernel, m.samples, label, step, m.ticks},
+				flow{s, p[1], p[0], m.kernel, m.samples, label, step, m.ticks})
 		}
 		summary := m.runStep(flows, pass)
 		summary.Start, summary.Duration = float64(m.ticks), 1
 		record.Steps = append(record.Steps, summary)
 		for _, f := range flows {
-			if step < tracedSteps && f.from < f.to {
-				m.trace(&record, &f)
+			if step < tracedSteps && f.from < f.to && !m.cover {
+				m.trace(record, &f)
 			}
 		}
 	}
-	m.run.Sweeps = append(m.run.Sweeps, record)
+	for _, row := range s.rows {
+		slices.SortFunc(row, func(a, b storedCell) int { return cmp.Or(int(a.to)-int(b.to), int(a.step)-int(b.step)) })
+	}
 }
 
 func (m *machine) runStep(flows []flow, pass int) results.Step {
@@ -116,9 +165,9 @@ func (m *machine) runStep(flows []flow, pass int) results.Step {
 		f := &flows[i]
 		c, _ := m.measure(f)
 		summary.Add(c)
-		f.sweep.cells[(f.from*len(f.sweep.onto)+f.to)*m.passes+pass] = storedCell{
+		f.sweep.rows[f.from] = append(f.sweep.rows[f.from], storedCell{
 			float32(c.Mean), float32(c.StdDev), float32(c.Min), float32(c.Max), c.Resent,
-			uint16(f.step), c.Status, c.Cause}
+			uint16(f.to), uint16(pass), uint16(f.step), c.Status, c.Cause})
 	}
 	step := results.Step{Pass: pass, Measured: int(summary.Measured), Failed: int(summary.Failed)}
 	step.Min, step.Avg, step.Max = summary.Times()
@@ -134,13 +183,11 @@ func (m *machine) measure(f *flow) (results.Cell, exchange) {
 
 // row is the run's Cells.
 func (m *machine) row(dst []results.Cell, sweep, from int) ([]results.Cell, error) {
-	s := m.sweeps[sweep]
-	width := len(s.onto) * m.passes
-	for i, stored := range s.cells[from*width:][:width] {
+	for _, stored := range m.sweeps[sweep].rows[from] {
 		if stored.status == results.Untested {
 			continue
 		}
-		to, pass := i/m.passes, i%m.passes
+		to, pass := int(stored.to), int(stored.pass)
 		c := results.Cell{To: int32(to), Pass: int32(pass), Step: int32(stored.step), Status: stored.status,
 			Cause: stored.cause, Label: m.label(from, to, uint64(pass)), Resent: stored.resent,
 			Mean: float64(stored.mean), StdDev: float64(stored.stdDev),
@@ -159,16 +206,40 @@ func (m *machine) retest(sweep int) error {
 		if err != nil || len(plan) == 0 {
 			return err
 		}
-		for _, t := range plan {
-			m.runRetest(sweep, t)
+		for len(plan) > 0 {
+			together := 1
+			for together < len(plan) && plan[together].Together {
+				together++
+			}
+			m.runTurn(sweep, plan[:together])
+			plan = plan[together:]
 		}
 		m.ticks += burstTicks // planning takes time
 	}
 	return nil
 }
 
-func (m *machine) runRetest(sweep int, t results.Retest) {
+// runTurn runs retests at the same time. They share what their true paths share, whatever the check believes.
+func (m *machine) runTurn(sweep int, turn []results.Retest) {
 	m.ticks++
+	var flows []flow
+	for _, t := range turn {
+		f := m.retestFlow(sweep, t)
+		back := f
+		back.from, back.to = f.to, f.from
+		flows = append(flows, f, back)
+	}
+	m.together = len(turn) > 1 && m.collide
+	if m.together {
+		m.loadWires(flows)
+	}
+	for i, t := range turn {
+		m.runRetest(sweep, t, flows[2*i])
+	}
+	m.together = false
+}
+
+func (m *machine) retestFlow(sweep int, t results.Retest) flow {
 	f := flow{m.sweeps[sweep], t.From, int(t.Cell.To), m.kernel, max(m.samples, retestSamples),
 		t.Cell.Label, results.Unknown, m.ticks}
 	if t.Purpose == results.OneWay {
@@ -177,10 +248,14 @@ func (m *machine) runRetest(sweep int, t results.Retest) {
 	if f.label == 0 || m.routing != hashed {
 		f.label = m.label(f.from, f.to, m.ticks<<8)
 	}
+	return f
+}
+
+func (m *machine) runRetest(sweep int, t results.Retest, f flow) {
 	var e exchange
 	t.Cell, e = m.measure(&f)
 	if m.routing == hashed && t.Cell.Status == results.OK {
-		d := roll(m.seed, m.ticks)
+		d := roll(m.seed, m.ticks, uint64(f.from))
 		segments := math.Ceil(f.sweep.size/segmentBytes) * float64(f.samples)
 		t.Out, t.Back = countPackets(&d, segments, e.lossOut), countPackets(&d, segments, e.lossBack)
 		if f.kernel == results.Unidirectional {

@@ -20,6 +20,9 @@ type machine struct {
 	options diagnose.Options
 	ticks   uint64
 
+	together bool          // several retests are running, on wires that they may share
+	planning time.Duration // of the last cover
+
 	// Hosts, or none.
 	sharedHost    int
 	busyHost      int

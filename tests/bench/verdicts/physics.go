@@ -141,7 +141,7 @@ const streamLength = 16
 // flowsOn counts the flows that share a wire with f, itself included.
 func (m *machine) flowsOn(w *wire, f *flow) float64 {
 	flows := 1.0
-	if f.step != results.Unknown {
+	if f.step != results.Unknown || m.together {
 		flows = max(1, w.load)
 	}
 	if m.traffic && w.betweenSwitches() {

@@ -80,7 +80,7 @@ func (m *machine) earlierRun() *machine {
 	before.run.Written = before.run.Written.AddDate(0, 0, -1)
 	before.run.Cells = before.row
 	for _, s := range before.sweeps {
-		before.runSweep(s)
+		before.sweepRounds(s)
 	}
 	return &before
 }

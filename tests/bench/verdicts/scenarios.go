@@ -83,6 +83,7 @@ func tree(s *setting)       { shaped(twoLevels, twoLevels, threeLevels)(s) }
 func switches(s *setting)   { shaped(twoLevels, threeLevels, dragonfly, torus)(s) }
 func calm(s *setting)       { s.collide = false }
 func quick(s *setting)      { s.rounds = 4 }
+func covering(s *setting)   { s.cover, s.collide = true, true }
 func veryNoisy(s *setting)  { s.noise = 0.08 }
 func oneSample(s *setting)  { s.samples = 1 }
 func noRetests(s *setting)  { s.noRetests = true }
@@ -162,6 +163,8 @@ func healthyScenarios() []scenario {
 		healthy("congested", nil, congested).times(2),
 		healthy("congested, no retests", nil, congested, noRetests),
 		healthy("quick screen", nil, quick),
+		healthy("cover", nil, routes, covering),
+		healthy("cover, ECMP", nil, ecmp, covering),
 		healthy("soak", nil, soak),
 		healthy("4 ranks a host", nil, fourRanks),
 		healthy("8% noise", nil, veryNoisy),
@@ -250,6 +253,10 @@ func faultyScenarios() []scenario {
 		faulty("cable, ECMP, MTU", (*machine).narrowCable, ecmp, sized(tiny, large)),
 		faulty("cable, ECMP, untraced", cable, ecmp, untraced),
 		faulty("cable, ECMP, untraced, dead", (*machine).deadCable, ecmp, untraced),
+		faulty("cover, host", host, routes, covering),
+		faulty("cover, cable", cable, routes, covering),
+		faulty("cover, ECMP, cable", cable, ecmp, covering),
+		faulty("cover, ECMP, dead cable", (*machine).deadCable, ecmp, covering),
 		faulty("two cables, ECMP", (*machine).twoCables, ecmp),
 		faulty("ten faults", (*machine).tenFaults, tree, routes, atLeast(48)),
 		faulty("host behind an uplink", (*machine).hostBehindUplink, tree, bandwidth, atLeast(32)),

@@ -82,9 +82,11 @@ type setting struct {
 	ranks     int  // on each adapter
 	byRail    bool // one rank a host, and one sweep a rail
 	rounds    int  // of a quick screen; 0 for all
+	cover     bool // the check chooses the pairs
 	passes    int
 	noRetests bool
 	threshold float64
+	onlyAsked bool // no fault is smaller than those that must be named
 
 	noise      float64 // standard deviation of a cell's mean
 	collide    bool    // the flows of a step share links
@@ -147,7 +149,7 @@ func (s *setting) String() string {
 		{s.flaw != "", string(s.flaw)}, {s.portRates, "port rates"}, {s.fibre, "fibre"}, {s.collide, "collisions"},
 		{s.traffic, "other jobs"}, {s.noisyCores, "noisy cores"}, {s.noRetests, "no retests"},
 		{s.rails > 1, fmt.Sprint(s.rails, " rails")}, {s.railsLeaf, "on one leaf"}, {s.railsCut, "not joined"},
-		{s.byRail, "rail by rail"},
+		{s.byRail, "rail by rail"}, {s.cover, "cover"},
 	} {
 		if feature.present {
 			words = append(words, feature.words)

@@ -19,7 +19,7 @@ func swept(s scenario, seed uint64) *machine {
 	m := s.build(seed)
 	m.run.Cells = m.row
 	for _, sweep := range m.sweeps {
-		m.runSweep(sweep)
+		m.sweepRounds(sweep)
 	}
 	return m
 }

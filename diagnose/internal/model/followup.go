@@ -1,0 +1,123 @@
+package model
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// followLeads measures unexplained slow flows again, until one is fast or they add up to a fault.
+func (p *planner) followLeads() {
+	untried := 0
+	for _, lead := range p.Unexplained {
+		switch {
+		case !p.usable(lead.flow) || p.chosen[lead.flow] || lead.Retests > 2*p.needed:
+		case lead.Retests > 0:
+			for wave := range min(lead.Retests, p.needed) {
+				p.addControlled(wave, lead.flow)
+			}
+		case untried < max(p.Budget, len(p.Ends)/2):
+			untried++
+			p.add(lead.flow)
+		}
+	}
+}
+
+// followLosses measures again the flows that lost packets alone, and the worst of those that lost some in the sweep.
+func (p *planner) followLosses() {
+	var untried []int32
+	tried := 0
+	for i := range int32(len(p.flows)) {
+		f := &p.flows[i]
+		lossyAlone := len(f.retests) > 0 && !slices.ContainsFunc(f.retests, func(m measurement) bool { return !p.losesPackets(f, &m) })
+		switch {
+		case !p.usable(i) || p.chosen[i] || p.lossy.touchesNarrow(f):
+		case lossyAlone && len(f.retests) < confirmations:
+			p.add(i)
+		case f.sweep.resent > lossThreshold && len(f.retests) == 0:
+			untried = append(untried, i)
+		case f.sweep.resent > lossThreshold:
+			tried++
+		}
+	}
+	slices.SortStableFunc(untried, func(a, b int32) int { return cmp.Compare(p.flows[b].sweep.resent, p.flows[a].sweep.resent) })
+	for _, i := range untried[:max(min(len(untried), p.Budget-tried), 0)] {
+		p.add(i)
+	}
+}
+
+// coverParts crosses each part that was never seen fast, or that mostly lost packets. A first retest
+// crosses as many such parts as it can, since it will likely clear them all. Further ones cross as few.
+func (p *planner) coverParts() {
+	open := make([]Side, len(p.parts))
+	var parts []int32
+	for part := range int32(len(p.parts)) {
+		kind := p.parts[part].Kind
+		if kind == Pair || kind == Core {
+			continue
+		}
+		open[part] = p.openSide(part, math.Log1p(p.Threshold/2)) | p.lossySide(part)
+		if open[part] != 0 {
+			parts = append(parts, part)
+		}
+	}
+	// Bundles are many, and come last.
+	slices.SortStableFunc(parts, func(a, b int32) int { return count(p.parts[a].Kind == Bundle) - count(p.parts[b].Kind == Bundle) })
+	for _, part := range parts {
+		for _, side := range directions {
+			if p.full() || open[part]&^p.covered[part]&side == 0 {
+				continue
+			}
+			flows := p.through(part, side&p.timedWays())
+			tries := 0
+			for _, i := range flows {
+				tries += len(p.flows[i].retests) * count(!p.slow.isRaised(&p.flows[i]))
+			}
+			if tries > p.needed {
+				continue
+			}
+			p.add(p.pick(p.slow, flows, func(f *flow) float64 {
+				if tries > 0 {
+					return p.openParts(f, open)
+				}
+				return -p.openParts(f, open) / 2
+			}))
+		}
+	}
+}
+
+func (p *planner) openParts(f *flow, open []Side) float64 {
+	n := 0.0
+	for _, way := range f.ways {
+		for _, c := range way {
+			n += float64(count(open[c.part]&^p.covered[c.part]&c.side != 0)) * float64(c.chance)
+		}
+	}
+	return n / 2
+}
+
+// lossySide returns the directions of a part in which most flows of the sweep lost packets, and that have too few retests.
+func (p *planner) lossySide(part int32) Side {
+	const enough = 2 // a retest may be too short to lose a packet
+	var open Side
+	if p.parts[part].Kind == Bundle || p.lossy.faults[part] != nil {
+		return 0
+	}
+	for _, side := range directions {
+		balance, retests := 0, 0
+		for _, v := range p.visits[part] {
+			f := &p.flows[v.flow]
+			if v.sure&side&p.timedWays() == 0 {
+				continue
+			}
+			retests += len(f.retests)
+			if f.sweep.time > 0 && !p.lossy.touchesNarrow(f) {
+				balance += 2*count(f.sweep.resent > lossThreshold/2) - 1
+			}
+		}
+		if balance > 0 && retests < enough {
+			open |= side
+		}
+	}
+	return open
+}

@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -156,40 +155,12 @@ func (s *sweepChecker) reportPortRate(end int32, standing model.Standing) {
 // reportCableSpeeds names each cable that came up slower than its neighbours: those that
 // join either of its switches to the same level, or to a switch with the same cables.
 func (s *sweepChecker) reportCableSpeeds() {
-	layout := s.a.Layout
-	if layout.Map == nil || !layout.Map.Cabled {
-		return
-	}
-	switches := layout.Map.Switches
-	fastest := func(at, level int) fabric.Link {
-		var best fabric.Link
-		for _, link := range switches[at].Links {
-			if layout.Level(link.Peer) == level && link.Rate > best.Rate {
-				best = link
-			}
-		}
-		return best
-	}
-	for from := range switches {
-		for _, link := range switches[from].Links {
-			inUse := layout.Level(from) >= 0 && layout.Level(link.Peer) >= 0
-			if !inUse || from > link.Peer || link.Rate == 0 {
-				continue
-			}
-			// An old switch has only slow cables, so both ends must have a faster one.
-			neighbour := slices.MinFunc([]fabric.Link{fastest(from, layout.Level(link.Peer)), fastest(link.Peer, layout.Level(from))},
-				func(a, b fabric.Link) int { return cmp.Compare(a.Rate, b.Rate) })
-			if link.Rate*(1+s.limits.Threshold) < neighbour.Rate {
-				s.reportCableSpeed(from, link, neighbour)
-			}
-		}
+	for _, slow := range s.a.Layout.UnderRate(1 + s.limits.Threshold) {
+		s.reportCableSpeed(s.cableSubject(slow.Cable), slow.Link, slow.Neighbour)
 	}
 }
 
-func (s *sweepChecker) reportCableSpeed(from int, link, neighbour fabric.Link) {
-	m := s.a.Layout.Map
-	x := s.cableSubject(fabric.Cable{Switches: [2]int{from, link.Peer},
-		Ports: [2]string{m.Port(from, link.Port), m.Port(link.Peer, link.PeerPort)}})
+func (s *sweepChecker) reportCableSpeed(x *subject, link, neighbour fabric.Link) {
 	summary := fmt.Sprintf("%s came up at %s (%s), its neighbours at %s (%s)", x.title(),
 		link.Speed, bandwidth(link.Rate), neighbour.Speed, bandwidth(neighbour.Rate))
 	if f := s.finding(x.id); f != nil && f.Severity == Fault {

@@ -187,7 +187,11 @@ func (s *sweepChecker) reportDips() {
 			f.ID, f.Kind, f.Cause = "jitter:"+f.ID[strings.Index(f.ID, ":")+1:], KindJitter, ""
 			f.Remedy = "That does not show a fault. A longer soak, with a core for each rank, shows whether it comes back."
 		}
-		s.add(f)
+		if c.Status == model.Suspected && !c.Shared && len(model.Episodes(c.Steps)) > 1 {
+			s.addDoubt(f, "which may be chance")
+		} else {
+			s.add(f)
+		}
 	}
 	if steps := s.a.Between.Dips; len(steps) > 0 {
 		s.add(Finding{ID: "jitter:dips", Kind: KindJitter, Severity: Note, Sweep: s.a.Sweep, Evidence: s.when(steps),

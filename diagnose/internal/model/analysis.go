@@ -44,10 +44,11 @@ type Analysis struct {
 	sweep      *results.Sweep
 	endOf      []int32
 	traces     *fabric.Traces
-	index      map[flowKey]int32 // into the flows of the study that has the flow
-	slowest    []results.Retest  // the slowest cells, as retests to be made
-	stragglers map[int32]bool    // ends that the times put in no group, and that were added to one
-	thinned    bool              // some cells were not kept
+	underRate  map[[2]string]bool // by their ports: the cables that came up slower than their neighbours
+	index      map[flowKey]int32  // into the flows of the study that has the flow
+	slowest    []results.Retest   // the slowest cells, as retests to be made
+	stragglers map[int32]bool     // ends that the times put in no group, and that were added to one
+	thinned    bool               // some cells were not kept
 }
 
 // Study is the model applied to one set of flows.

@@ -36,7 +36,10 @@ func (a *Analysis) place() {
 	case a.Layout.Map == nil || !layout.Exact:
 		a.Router, a.RoutesDoubt = nil, "the run's adapters or LIDs do not match the topology"
 	default:
-		a.Cables = a.Router.Cables()
+		a.Cables, a.underRate = a.Router.Cables(), map[[2]string]bool{}
+		for _, slow := range a.Layout.UnderRate(1 + a.Threshold) {
+			a.underRate[slow.Ports] = true
+		}
 	}
 }
 

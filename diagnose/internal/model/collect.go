@@ -67,9 +67,23 @@ func (a *Analysis) sharesCore(rank int) bool { return a.Run.Ranks[rank].Shared |
 // fitNoise finds the deviation of a sound flow's time, from how far the two cells of a pair are apart.
 // It goes by the lower quartile, which holds even if most pairs were disturbed in one direction.
 func (s *Study) fitNoise(differences []float64) {
-	const quartileOfDifferences = 0.4506 // of the absolute difference of two standard normal numbers
+	const (
+		quartileOfDifferences = 0.4506 // of the absolute difference of two standard normal numbers
+		decileOfNormal        = 1.28
+		enough, margin        = 10, 2 // so many retests give a deviation to within this factor
+	)
 	if len(differences) > 0 {
 		s.scatter = quantile(differences, 0.25) / quartileOfDifferences
+	}
+	// Streams each way meet different collisions, which then pass for noise. Retests meet none.
+	var alone []float64
+	for _, i := range s.retested {
+		for _, m := range s.flows[i].retests {
+			alone = append(alone, math.Log(m.time))
+		}
+	}
+	if len(alone) >= enough && s.sweep.Kernel.Streams() {
+		s.scatter = min(s.scatter, margin*(Median(alone)-quantile(alone, 0.1))/decileOfNormal)
 	}
 	s.Noise = math.Hypot(hostSpread, s.scatter)
 }

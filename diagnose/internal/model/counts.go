@@ -14,6 +14,7 @@ type counted interface {
 }
 
 // searchCounts searches against a low background first, and again against that of the flows which no fault touches.
+// A part that is taken for faulty by chance lowers that estimate, so it goes on while faults drop out.
 func (s *Study) searchCounts(of counted) *search {
 	background := func(x *search) (events, trials float64) {
 		for i := range s.flows {
@@ -28,10 +29,16 @@ func (s *Study) searchCounts(of counted) *search {
 	if events, _ := background(nil); events == 0 {
 		return s.newSearch(of)
 	}
-	events, trials := background(s.search(of))
-	// Few trials without an event do not show that there are none.
-	of.setBackground(s, (events+1)/(trials+1))
-	return s.search(of)
+	for x := s.search(of); ; {
+		events, trials := background(x)
+		// Few trials without an event do not show that there are none.
+		of.setBackground(s, (events+1)/(trials+1))
+		before := x.count
+		x = s.search(of)
+		if x.count == 0 || x.count >= before {
+			return x
+		}
+	}
 }
 
 // isNarrow reports whether a good part of the flows avoid a part.

@@ -50,6 +50,7 @@ type Culprit struct {
 	Steps  []int32 // in which it failed or dipped
 
 	fault      *fault
+	echo       bool // it is likelier more of another fault
 	streams    streamTest
 	rivals     []*fault
 	flows      []int32 // that it explains
@@ -101,9 +102,9 @@ func (s *search) withoutEchoes(culprits []*Culprit) []*Culprit {
 	vague := slices.DeleteFunc(slices.Clone(culprits), func(c *Culprit) bool { return c.Share == 1 || c.Status < Found })
 	return slices.DeleteFunc(culprits, func(c *Culprit) bool {
 		if c.Share == 1 && c.Kind != Pair && c.Kind != Bundle {
-			return false
+			return c.echo
 		}
-		return slices.ContainsFunc(vague, func(v *Culprit) bool {
+		return c.echo || slices.ContainsFunc(vague, func(v *Culprit) bool {
 			stronger := c.Share == 1 || cmp.Or(cmp.Compare(v.Affected, c.Affected), cmp.Compare(c.Flows, v.Flows)) > 0
 			shared := 0
 			for _, i := range c.flows {

@@ -51,6 +51,7 @@ func (*dips) matters(*fault) bool { return true }
 
 // describe calls dips a fault if they come back: a single stretch of them may be anything.
 func (*dips) describe(s *search, c *Culprit) {
+	const leastOdds = 10 // against chance, since no retest can bear dips out
 	var dipped, usual []float64
 	for _, i := range c.flows {
 		if f := &s.flows[i]; f.trouble != nil && len(f.trouble.dips) > 0 {
@@ -61,7 +62,7 @@ func (*dips) describe(s *search, c *Culprit) {
 	}
 	c.Rate, c.Measured, c.Expected = c.fault.level, Median(dipped), Median(usual)
 	c.Status = Suspected
-	if len(Episodes(c.Steps)) > 1 {
+	if len(Episodes(c.Steps)) > 1 && c.fault.score > math.Log(leastOdds) {
 		c.Status = Found
 	}
 }

@@ -178,12 +178,15 @@ func (s *Study) newClass(distance int, flows []int32) Class {
 		if f.older > 0 {
 			continue
 		}
-		if f.sweep.time > 0 && !f.extreme {
+		freak := s.freak(f)
+		if f.sweep.time > 0 && !f.extreme && freak != &f.sweep {
 			all, loaded = append(all, math.Log(f.sweep.time)), append(loaded, math.Log(f.sweep.mean))
 			c.Slack = max(c.Slack, f.sweep.slack)
 		}
-		for _, m := range f.retests {
-			all, alone = append(all, math.Log(m.time)), append(alone, math.Log(m.mean))
+		for j := range f.retests {
+			if m := &f.retests[j]; m != freak {
+				all, alone = append(all, math.Log(m.time)), append(alone, math.Log(m.mean))
+			}
 		}
 	}
 	if c.Flows = len(all); c.Flows > 0 {
@@ -200,6 +203,26 @@ func (s *Study) newClass(distance int, flows []int32) Class {
 		c.Loaded = math.Exp(soundMode(loaded, s.Noise))
 	}
 	return c
+}
+
+// freak returns a flow's fastest measurement if many retests never came near it again, and else nil.
+func (s *Study) freak(f *flow) *measurement {
+	if len(f.retests) <= confirmations {
+		return nil
+	}
+	best := f.best()
+	isNear := func(m *measurement) bool {
+		return m != best && m.time > 0 && m.time-m.slack < best.time*math.Exp(s.bar/2)
+	}
+	for j := range f.retests {
+		if isNear(&f.retests[j]) {
+			return nil
+		}
+	}
+	if isNear(&f.sweep) {
+		return nil
+	}
+	return best
 }
 
 // fitReach returns how far the times of small messages spread beyond their noise, among those that hops can account for.

@@ -9,6 +9,9 @@ import (
 // failure is the symptom of carrying nothing. Its level is the share of the flows through a part that fail.
 type failure struct{}
 
+// certain is the level of a part through which every flow fails.
+const certain = 0.999
+
 func (failure) combine(a, b float64) float64 { return max(a, b) }
 
 func (failure) likelihood(f *flow, out, back float64) (all, alone float64) {
@@ -25,7 +28,6 @@ func (failure) likelihood(f *flow, out, back float64) (all, alone float64) {
 }
 
 func (failure) propose(s *search, part int32) []fault {
-	const certain = 0.999
 	var faults []fault
 	for _, side := range s.sides(part, false) {
 		failed, tried := 0, 0
@@ -40,7 +42,8 @@ func (failure) propose(s *search, part int32) []fault {
 				tried++
 			}
 		}
-		if failed == 0 {
+		// One flow among others that work speaks of its pair alone.
+		if failed == 0 || failed == 1 && tried > 1 && s.parts[part].Kind != Pair {
 			continue
 		}
 		f := fault{part: part, side: side, level: certain, share: 1}
@@ -67,8 +70,26 @@ func (failure) describe(s *search, c *Culprit) {
 		}
 		c.Steps = append(c.Steps, t.failures...)
 	}
+	all := func(is func(flow int32) bool) bool {
+		return !slices.ContainsFunc(c.flows, func(i int32) bool { return s.flows[i].failed() && !is(i) })
+	}
 	// A flow or two that time out on a slow path are more of that fault.
-	if len(c.flows) < confirmations && !slices.ContainsFunc(c.flows, func(i int32) bool { return !s.slow.isRaised(&s.flows[i]) }) {
+	if len(c.flows) < confirmations && all(s.isSlowed) {
 		c.Status = Minor
 	}
+	// So are more failures than were likely, of flows that may have crossed a dead part.
+	c.echo = c.Rate < certain && all(func(i int32) bool { return s.mayBeDead(&s.flows[i]) })
+}
+
+// isSlowed reports whether a flow crosses a part that is held to be slow.
+func (s *Study) isSlowed(flow int32) bool {
+	return slices.ContainsFunc(s.Slow, func(c *Culprit) bool {
+		_, crosses := slices.BinarySearchFunc(s.visits[c.fault.part], flow, func(v visit, i int32) int { return int(v.flow - i) })
+		return crosses && c.Status >= Suspected
+	})
+}
+
+// mayBeDead reports whether a flow may have crossed a part through which every flow fails.
+func (s *search) mayBeDead(f *flow) bool {
+	return max(s.worst(f.ways[0]), s.worst(f.ways[1])) >= certain
 }

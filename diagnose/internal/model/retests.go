@@ -45,10 +45,12 @@ func (c *Culprit) holdToRetests(s *search, shows func(*flow, *measurement) bool)
 	singledOut := len(c.Alternatives) == 0 && (partners > 1 || c.Kind == Pair)
 	// A run of another tool, or one that was cut short, has its retests all in a row.
 	repeated := c.Retests >= confirmations && c.apart > s.needed-confirmations
+	// Pairs of one step do not meet in a port, so its sweep counts, unless even retests are often disturbed.
+	sweptOften := c.Retests > 0 && c.IsEndpoint() && len(c.flows) > confirmations && s.needed < 3*confirmations
 	switch {
 	case c.controlled >= s.needed && singledOut:
 		c.Status = Confirmed
-	case repeated || c.Retests > 0 && c.IsEndpoint() && len(c.flows) > confirmations:
+	case repeated || sweptOften:
 		c.Status = Found
 	default:
 		c.Status = Suspected

@@ -253,6 +253,10 @@ func (s *search) logPrior(f *fault) float64 {
 		if prior > 1 || s.Ends[s.parts[f.part].A].UnderRate {
 			prior = 1
 		}
+	case Cable:
+		if s.underRate[s.Cables[s.parts[f.part].A].Ports] {
+			prior = 1 / disturbed
+		}
 	default:
 	}
 	if f.side != Both {

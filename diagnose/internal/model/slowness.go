@@ -258,10 +258,14 @@ func (s slowness) describe(x *search, c *Culprit) {
 		// One retest each way is noisy, so the difference must be a good part of the fault.
 		c.Side = c.streams.side(1 + max(s.Threshold, extra/c.Expected/2))
 	}
+	perWay := own
+	if c.fault.side != Both && s.sweep.Kernel == results.Semidirectional {
+		perWay /= 2 // a ping-pong cannot tell that from half as much on each way
+	}
 	switch {
 	case !(own >= max(s.Threshold, math.Expm1(2*s.scatter))*without):
 		c.Status = Minor
-	case own < s.hopsIn(c)*s.HopTime(c.Expected) && !c.streams.isSlow(s.needed):
+	case perWay < s.hopsIn(c)*s.HopTime(c.Expected) && !c.streams.isSlow(s.needed):
 		c.Status = Distant
 	case c.Status == Suspected && c.Retests == 0 && s.cannotBeLoad(c):
 		c.Status = Found

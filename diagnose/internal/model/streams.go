@@ -25,8 +25,14 @@ func (s *Study) fitStreams(fastest float64) {
 		}
 	}
 	if len(times) > 0 {
-		s.streamTime = math.Exp(lowestMode(times, s.Noise))
+		// A stream is never slower than a ping-pong, unless it was disturbed.
+		s.streamTime = min(math.Exp(lowestMode(times, s.Noise)), fastest*s.streamScale()*math.Exp(s.Noise))
 	}
+}
+
+// streamScale turns a time of the sweep into that of a stream. Where both send at once, a message counts half.
+func (s *Study) streamScale() float64 {
+	return float64(1 + count(s.sweep.Kernel == results.Bidirectional))
 }
 
 // streamTest is what the one-way retests of some flows show.
@@ -40,8 +46,7 @@ type streamTest struct {
 // A stream is slow if it takes half of the extra seconds that a ping-pong does, beyond what other faults add.
 func (s *Study) testStreams(flows []int32, part int32, extra, others float64) streamTest {
 	var t streamTest
-	// Where both send at once, a message counts half.
-	scale := float64(1 + count(s.sweep.Kernel == results.Bidirectional))
+	scale := s.streamScale()
 	for _, i := range flows {
 		f := &s.flows[i]
 		for way, streams := range f.streams {

@@ -131,7 +131,9 @@ func (t *trial) judgeClaims() {
 		if c.Severity == diagnose.Fault && !touched && !c.namesNothing() {
 			sound = append(sound, fmt.Sprint(c.Kind, c.hosts, c.Switches, c.Ports))
 		}
-		if c.Confidence != nil && !c.namesNothing() {
+		// What a doubtful row adds is really there, though it is no fault.
+		remark := t.scenario.doubtful && c.Severity != diagnose.Fault
+		if c.Confidence != nil && !c.namesNothing() && !remark {
 			right := slices.ContainsFunc(t.faults, func(f *fault) bool {
 				return t.identifies(f, c) || !t.pathsKnown() && t.standsFor(f, c)
 			})

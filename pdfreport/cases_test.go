@@ -273,7 +273,7 @@ func shapes() []example {
 			o.Domain, o.MaskLow, o.MaskHigh = "example.org", 120e-6, 200e-6
 			return run
 		}, []string{
-			"FAULTY", "Three faults were found. node006.example.org is 2.2 times", "leaf4:21, spine2:3", "On the topology", "node006.10 to node017.33",
+			"FAULTY", "Three faults were found. 1 node006.example.org is 2.2 times", "leaf4:21, spine2:3", "On the topology", "node006.10 to node017.33",
 			"8 cells failed (timeout: 8)", "63 got worse by more than 15% and 61 as much better", "320 of 4,024 connections", "node099 left out",
 			"Change in time node006 +12",
 		}},
@@ -289,7 +289,11 @@ func shapes() []example {
 		{"large-fabric", func(o *pdfreport.Options) (run *results.Run) {
 			run, o.Verdict = largeFabric()
 			return run
-		}, []string{"the first 12 of 30 findings", "Of 52 switches, 28 are left out", "leaf33", "12 of 16", "16 of 16"}},
+		}, []string{"30 A host was busy.", "Of 52 switches, 28 are left out", "leaf33", "12 of 16", "16 of 16"}},
+		{"many-faults", func(o *pdfreport.Options) (run *results.Run) {
+			run, o.Verdict = slowHosts(20)
+			return run
+		}, []string{"7 more faults"}},
 		{"thousand", plain(fabric{ranks: 1000, perHost: 8, noise: 0.03, edit: slowPair(700, 123)}),
 			[]string{"Each block of 4 × 4 cells shows its worst", "slowest: node088.example.org.700 to node016.example.org.123"}},
 		{"bisection", func(*pdfreport.Options) *results.Run {

@@ -3,6 +3,7 @@ package pdfreport_test
 import (
 	"bufio"
 	"encoding/json"
+	"fmt"
 	"os"
 	"strings"
 	"syscall"
@@ -132,6 +133,36 @@ func (b *tab) mouse(kind string, x, y float64, more params) {
 		event[name] = value
 	}
 	b.call("Input.dispatchMouseEvent", event)
+}
+
+// touch puts fingers down, moves them or lifts them. Each is an X and a Y.
+func (b *tab) touch(kind string, fingers ...[2]float64) {
+	b.t.Helper()
+	points := []params{}
+	for id, finger := range fingers {
+		points = append(points, params{"id": id, "x": finger[0], "y": finger[1]})
+	}
+	b.call("Input.dispatchTouchEvent", params{"type": kind, "touchPoints": points})
+}
+
+// click scrolls to the first element of a selector, and presses the mouse on it.
+func (b *tab) click(selector string) {
+	b.t.Helper()
+	place := b.eval(fmt.Sprintf(`{
+		const element = document.querySelector(%q);
+		element.scrollIntoView({block: "center"});
+		const box = element.getClientRects()[0];
+		return [box.left + 4, box.top + box.height / 2];
+	}`, selector)).([]any)
+	for _, kind := range []string{"mousePressed", "mouseReleased"} {
+		b.mouse(kind, place[0].(float64), place[1].(float64), params{"button": "left", "clickCount": 1})
+	}
+}
+
+// await waits until an expression is true.
+func (b *tab) await(expression string) {
+	b.t.Helper()
+	harness.Eventually(b.t, expression, func() bool { return b.eval(expression) == true })
 }
 
 func (b *tab) press(key string) {

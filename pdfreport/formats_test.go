@@ -17,6 +17,7 @@ import (
 
 	"linktest/internal/exit"
 	"linktest/pdfreport"
+	"linktest/pdfreport/internal/sheet"
 	"linktest/results"
 	"linktest/tests/harness"
 )
@@ -63,7 +64,8 @@ func TestEveryFormatShowsTheSamePage(t *testing.T) {
 	for _, ranks := range []int{9, 90} {
 		run := fabric{ranks: ranks, perHost: 3, noise: 0.1, edit: slowPair(1, 7)}.run()
 		draw := func(t *testing.T, extension string) string {
-			return write(t, fmt.Sprint("format", ranks, extension), run, pdfreport.Options{Title: "Κύπρος (Київ) \\ <&>", DPI: dpi})
+			opt := pdfreport.Options{Title: "Κύπρος (Київ) \\ <&>", DPI: dpi, Pages: []string{"summary"}}
+			return write(t, fmt.Sprint("format", ranks, extension), run, opt)
 		}
 		reference := decode(t, draw(t, ".png"))
 		if size := reference.Bounds().Size(); size != image.Pt(794, 1123) {
@@ -138,7 +140,7 @@ func TestOneBadCellAmongSixteenMillionShows(t *testing.T) {
 	if slow == 0 || slow > 9 || failed == 0 || failed > 9 {
 		t.Errorf("%d pixels show the slow cell, and %d the failed one", slow, failed)
 	}
-	checkLayout(t, path)
+	checkLayout(t, path, sheet.A4Width, sheet.A4Height)
 }
 
 func TestImagesRecordTheirResolution(t *testing.T) {

@@ -1,6 +1,7 @@
 package pdfreport_test
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"os"
@@ -27,24 +28,40 @@ func (b *tab) settle() {
 	})
 }
 
-// close checks that the page fetched nothing but itself and raised no error.
-func (b *tab) close(path string) {
+// picture keeps what the window shows, if the test was asked to.
+func (b *tab) picture(name string) {
 	b.t.Helper()
 	if *keep != "" {
-		picture, _ := base64.StdEncoding.DecodeString(fmt.Sprint(b.call("Page.captureScreenshot", nil)["data"]))
-		if err := os.WriteFile(filepath.Join(*keep, filepath.Base(path)+".png"), picture, 0o644); err != nil {
-			b.t.Error(err)
-		}
-	}
-	if !slices.Equal(b.events, []string{"file://" + path}) {
-		b.t.Errorf("requests and errors: %q", b.events)
+		b.save(filepath.Join(*keep, name+".png"), b.call("Page.captureScreenshot", nil))
 	}
 }
 
-// at returns the place on the screen that lies at shares of the matrix's square.
+func (b *tab) save(path string, reply params) {
+	b.t.Helper()
+	data, err := base64.StdEncoding.DecodeString(fmt.Sprint(reply["data"]))
+	if err := cmp.Or(err, os.WriteFile(path, data, 0o644)); err != nil {
+		b.t.Error(err)
+	}
+}
+
+// close checks that the page fetched nothing but itself and raised no error.
+func (b *tab) close(path string) {
+	b.t.Helper()
+	b.picture(filepath.Base(path))
+	if !slices.Equal(slices.Compact(b.events), []string{"file://" + path}) {
+		b.t.Errorf("requests and errors: %q", b.events)
+	}
+	b.events = nil
+}
+
+// at brings the matrix into sight, and returns the place on the screen that lies at shares of its square.
 func (b *tab) at(x, y float64) (float64, float64) {
 	b.t.Helper()
-	place := b.eval(fmt.Sprintf(`((r) => [r.left + margin.left + %g * side(), r.top + margin.top + %g * side()])(canvas.getBoundingClientRect())`, x, y)).([]any)
+	b.eval(`canvas.scrollIntoView({block: "nearest"})`)
+	place := b.eval(fmt.Sprintf(`{
+		const {left, top} = canvas.getBoundingClientRect();
+		return [left + square.margin + %g * square.side, top + square.margin + %g * square.side];
+	}`, x, y)).([]any)
 	return place[0].(float64), place[1].(float64)
 }
 
@@ -56,14 +73,23 @@ func (b *tab) hover(x, y float64, wants ...string) {
 	b.wantText("tip", wants...)
 }
 
+// wantText checks that an element shows the wanted texts, and none of those that start with "!".
 func (b *tab) wantText(id string, wants ...string) {
 	b.t.Helper()
-	got := fmt.Sprint(b.eval(fmt.Sprintf(`$(%q).hidden ? "" : $(%[1]q).textContent`, id)))
+	got := fmt.Sprint(b.eval(fmt.Sprintf(`$(%q).checkVisibility() ? $(%[1]q).textContent : ""`, id)))
 	for _, want := range wants {
-		if !strings.Contains(got, want) {
+		if piece, absent := strings.CutPrefix(want, "!"); strings.Contains(got, piece) == absent {
 			b.t.Errorf("#%s says %q, want %q", id, got, want)
 		}
 	}
+}
+
+// find types a text into the emptied search field.
+func (b *tab) find(text string, wants ...string) {
+	b.t.Helper()
+	b.eval(`($("search").focus(), $("search").select())`)
+	b.call("Input.insertText", params{"text": text})
+	b.wantText("matches", wants...)
 }
 
 func (b *tab) choose(id string, option int) {
@@ -75,7 +101,10 @@ func (b *tab) choose(id string, option int) {
 // color returns what the matrix shows at shares of its square.
 func (b *tab) color(x, y float64) string {
 	b.t.Helper()
-	return fmt.Sprint(b.eval(fmt.Sprintf(`pen.getImageData(margin.left + %g * side(), margin.top + %g * side(), 1, 1).data.slice(0, 3).join()`, x, y)))
+	return fmt.Sprint(b.eval(fmt.Sprintf(`{
+		const [x, y] = [%g, %g].map((share) => (square.margin + share * square.side) * devicePixelRatio);
+		return pen.getImageData(x, y, 1, 1).data.slice(0, 3).join();
+	}`, x, y)))
 }
 
 func TestHTMLAnswersMouseAndKeys(t *testing.T) {
@@ -105,7 +134,8 @@ func TestHTMLAnswersMouseAndKeys(t *testing.T) {
 	}
 	b.wantText("findings", "The cable from leaf4:21 to spine2:3 is slow.")
 	b.hover(cell(0), cell(63), "from "+markup+".63")
-	b.hover(cell(40), cell(9), "from n4.09 (core 1)\nto n20.40 (core 0)\ntime: 976.56 us\nbandwidth: 1 GiB/s\ndeviation: 1 ns\nsamples: 37")
+	b.hover(cell(40), cell(9), "from n4.09 (core 1)\nto n20.40 (core 0)\ntime: 976.56 us\nbandwidth: 8.59 Gbit/s\n"+
+		"standard deviation: 1 ns\nsamples: 37")
 	b.hover(cell(9), cell(40), "failed: corrupt data")
 	b.hover(cell(3), cell(3), "not tested")
 
@@ -116,7 +146,7 @@ func TestHTMLAnswersMouseAndKeys(t *testing.T) {
 	}
 	b.choose("metric", 1)
 	b.choose("sweep", 1)
-	b.hover(cell(40), cell(9), "time: 7 us\ndeviation")
+	b.hover(cell(40), cell(9), "time: 7 us\nstandard deviation")
 	if got := b.eval(`$("metric").value`); got != "time" {
 		t.Errorf("empty messages are shown by %v", got)
 	}
@@ -124,8 +154,9 @@ func TestHTMLAnswersMouseAndKeys(t *testing.T) {
 
 	// Zooming in fourfold on the top left corner leaves 16 ranks a side, and a drag moves them by 8.
 	x, y := b.at(0.001, 0.001)
-	b.mouse("mouseWheel", x, y, params{"deltaX": 0, "deltaY": -600})
-	harness.Eventually(t, "the zoom", func() bool { return b.eval("view.span") == 16.0 })
+	const control = 2
+	b.mouse("mouseWheel", x, y, params{"deltaX": 0, "deltaY": -600, "modifiers": control})
+	b.await("view.span === 16")
 	b.hover(cell(42), cell(10), "from n1.02 ", "to n5.10 ")
 	held := params{"button": "left", "buttons": 1, "clickCount": 1}
 	x, y = b.at(0.75, 0.5)
@@ -134,8 +165,20 @@ func TestHTMLAnswersMouseAndKeys(t *testing.T) {
 	b.mouse("mouseMoved", x, y, held)
 	b.mouse("mouseReleased", x, y, params{"button": "left", "clickCount": 1})
 	b.hover(cell(42), cell(10), "from n1.02 ", "to n9.18 ")
-	b.press("ArrowDown")
-	b.hover(cell(42), cell(10), "from n2.04 ", "to n9.18 ")
+
+	// The wheel alone scrolls the page.
+	b.eval(`window.before = scrollY`)
+	b.mouse("mouseWheel", x, y, params{"deltaX": 0, "deltaY": 100})
+	b.await("scrollY > before && view.span === 16")
+
+	// The keys walk from the corner of the view, and take it along.
+	for _, key := range []string{"ArrowDown", "ArrowDown", "ArrowRight"} {
+		b.press(key)
+	}
+	b.wantText("cell", "from n1.02 ", "to n5.10 ", "time: ")
+	b.press("End")
+	b.wantText("cell", "from n1.02 ", "to "+markup+".63")
+	b.await("view.left === 48")
 
 	b.eval(`$("search").focus()`)
 	b.call("Input.insertText", params{"text": "N"})
@@ -162,8 +205,8 @@ func TestHTMLFindsOneCellAmongMillions(t *testing.T) {
 		for (let i = 0; i < 60; i++) { zoom(1.1); draw(); pen.getImageData(0, 0, 1, 1); }
 		return (performance.now() - start) / 60;
 	})(performance.now())`))
-	b.eval(`$("worst").click()`)
-	b.wantText("tip", "from node751.3000", "to node309.1234")
+	b.click("#worst")
+	b.wantText("cell", "from node751.3000", "to node309.1234")
 	b.close(path)
 }
 
@@ -177,11 +220,10 @@ func TestHTMLShowsOddRuns(t *testing.T) {
 		var opt pdfreport.Options
 		run := e.make(&opt)
 		path := write(t, e.name+".html", run, opt)
-		b.events = nil
 		b.open(path)
 		b.hover(0.9, 0.1, want)
-		if width := b.eval(`{ const page = document.images[0]; page.scrollIntoView(); return page.decode().then(() => page.naturalWidth); }`); width != 794.0 {
-			t.Errorf("%s: page 1 is %v pixels wide", e.name, width)
+		if scaled := b.eval(`$("scale").checkVisibility()`); scaled == (e.name == "all-failed") {
+			t.Errorf("%s: whether a scale shows: %v", e.name, scaled)
 		}
 		b.close(path)
 	}

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"encoding/xml"
 	"flag"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"linktest/pdfreport"
+	"linktest/pdfreport/internal/sheet"
 	"linktest/results"
 	"linktest/tests/harness"
 )
@@ -82,7 +84,7 @@ type word struct {
 }
 
 // checkLayout has poppler measure every word of a PDF.
-func checkLayout(t *testing.T, path string) {
+func checkLayout(t *testing.T, path string, width, height float64) {
 	t.Helper()
 	const margin, slack = 20, 0.5
 	out := harness.Run(t, ".", "pdftotext", "-bbox", path, "-").Want(t, 0)
@@ -100,7 +102,7 @@ func checkLayout(t *testing.T, path string) {
 		t.Fatalf("%d pages, %v", len(file.Pages), err)
 	}
 	for number, page := range file.Pages {
-		if int(page.Width) != 595 || int(page.Height) != 841 || len(page.Words) < 20 {
+		if math.Hypot(page.Width-width, page.Height-height) > 2 || len(page.Words) < 20 {
 			t.Errorf("page %d is %g by %g, with %d words", number+1, page.Width, page.Height, len(page.Words))
 		}
 		for i, a := range page.Words {
@@ -122,7 +124,8 @@ func TestNothingOverlapsOrLeavesThePage(t *testing.T) {
 		t.Run(e.name, func(t *testing.T) {
 			var opt pdfreport.Options
 			run := e.make(&opt)
-			checkLayout(t, write(t, e.name+".pdf", run, opt))
+			opt.Pages = []string{"all"}
+			checkLayout(t, write(t, e.name+".pdf", run, opt), sheet.A4Width, sheet.A4Height)
 		})
 	}
 }

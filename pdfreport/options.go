@@ -18,7 +18,8 @@ import (
 
 // Options say what a report shows. The zero value gives a good one. Times are seconds.
 type Options struct {
-	Title   string           // by default the run's, else "Link test"
+	Title   string           // by default the run's; else its cluster, job and day; else Source
+	Source  string           // the name of the result file
 	Domain  string           // to strip from host names
 	Verdict *diagnose.Result // of this run; nil leaves out the verdict, the findings and the baseline
 
@@ -26,8 +27,8 @@ type Options struct {
 	// verdict's worst finding, else the largest message size of the first mode.
 	Sweep *int
 
-	// Pages names the topics to draw, or is "all". By default PDF and HTML have all
-	// that have something to show, and an image has "summary", which is page 1.
+	// Pages names the topics to draw, or is "all". By default HTML has all that have something
+	// to show, a PDF those that show something unusual, and an image "summary", which is page 1.
 	// An image of several pages has them side by side.
 	Pages []string
 
@@ -106,7 +107,8 @@ func (o *Options) report(run *results.Run) (*pages.Report, error) {
 		return nil, exit.Usagef("the result has no ranks or no sweeps, so there is nothing to draw")
 	}
 	r := &pages.Report{
-		Run: run, Verdict: o.Verdict, Title: cmp.Or(o.Title, run.Settings.Title, "Link test"), Domain: o.Domain,
+		Run: run, Verdict: o.Verdict, Source: o.Source, Domain: o.Domain,
+		Title: cmp.Or(o.Title, run.Settings.Title, pages.JobTitle(run), o.Source, "Link test"),
 		Sweep: o.sweep(run), Bins: o.Bins, LabelEvery: o.LabelEvery,
 		Survey: survey.Options{
 			Replace: o.ReplaceSlowest,

@@ -39,22 +39,22 @@ func TestWarningsNeedARealChange(t *testing.T) {
 
 func TestOrderOfRows(t *testing.T) {
 	run := fabric{ranks: 4, host: func(i int) string { return []string{"n10", "n9", "n1", "n9"}[i] }}.run()
-	wantText(t, run, pdfreport.Options{}, "n10.0 n9.1 n1.2 n9.3 0 1 2 3")
-	wantText(t, run, pdfreport.Options{Order: "host"}, "n1.2 n9.1 n9.3 n10.0 2 1 3 0", "Ordered by host name")
+	wantText(t, run, pdfreport.Options{}, "n10.0 n9.1 n1.2 n9.3 n10.0 n9.1 n1.2 n9.3")
+	wantText(t, run, pdfreport.Options{Order: "host"}, "n1.2 n9.1 n9.3 n10.0 n1.2 n9.1", "Ordered by host name")
 	verdict := &diagnose.Result{Verdict: diagnose.Healthy, Switches: []diagnose.Switch{
 		{Name: "s10", Hosts: []string{"n1"}}, {Name: "s2", Hosts: []string{"n10"}},
 	}}
-	wantText(t, run, pdfreport.Options{Order: "switch", Verdict: verdict}, "n10.0 n1.2 n9.1 n9.3 0 2 1 3")
+	wantText(t, run, pdfreport.Options{Order: "switch", Verdict: verdict}, "n10.0 n1.2 n9.1 n9.3 n10.0")
 	for rank, place := range []string{"top.b.n10", "top.a.n9", "top.b.n1", "top.a.n9"} {
 		run.Ranks[rank].Place = place
 	}
-	wantText(t, run, pdfreport.Options{Order: "switch"}, "n9.1 n9.3 n1.2 n10.0 1 3 2 0")
+	wantText(t, run, pdfreport.Options{Order: "switch"}, "n9.1 n9.3 n1.2 n10.0 n9.1")
 }
 
 func TestTheLargerFactorThinsLabels(t *testing.T) {
 	labels := func(ranks, every int) int {
 		opt := pdfreport.Options{Domain: ".Example.org", LabelEvery: every, Pages: []string{"summary"}}
-		return len(regexp.MustCompile(`node\d+\.\d+`).FindAllString(printed(t, fabric{ranks: ranks}.run(), opt), -1))
+		return len(regexp.MustCompile(`node\d+\.\d+`).FindAllString(printed(t, fabric{ranks: ranks}.run(), opt), -1)) / 2 // on both axes
 	}
 	if all, fifth, computed := labels(20, 0), labels(20, 5), labels(64, 1); all != 20 || fifth != 4 || computed != 32 {
 		t.Errorf("%d, %d and %d labels; want 20, 4 and 32", all, fifth, computed)

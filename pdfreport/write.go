@@ -22,30 +22,26 @@ import (
 
 // format is a kind of file.
 type format struct {
-	paged       bool // it has pages of its own
-	interactive bool // it shows the cells of every sweep, whatever the pages
-	write       func(*pages.Report, sheet.Document, io.Writer) error
+	paged bool                                  // it has all topics by default
+	write func(sheet.Document, io.Writer) error // nil for a web page, which has no sheets
 }
 
 func formatOf(path string) (format, error) {
-	drawn := func(write func(sheet.Document, io.Writer) error) format {
-		return format{write: func(_ *pages.Report, d sheet.Document, w io.Writer) error { return write(d, w) }}
-	}
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".pdf":
-		return format{paged: true, write: drawn(sheet.Document.PDF).write}, nil
+		return format{paged: true, write: sheet.Document.PDF}, nil
 	case ".html", ".htm":
-		return format{paged: true, interactive: true, write: browser.Write}, nil
+		return format{paged: true}, nil
 	case ".png":
-		return drawn(sheet.Document.PNG), nil
+		return format{write: sheet.Document.PNG}, nil
 	case ".svg":
-		return drawn(sheet.Document.SVG), nil
+		return format{write: sheet.Document.SVG}, nil
 	case ".eps":
-		return drawn(sheet.Document.EPS), nil
+		return format{write: sheet.Document.EPS}, nil
 	case ".jpg", ".jpeg":
-		return drawn(sheet.Document.JPEG), nil
+		return format{write: sheet.Document.JPEG}, nil
 	case ".tif", ".tiff":
-		return drawn(sheet.Document.TIFF), nil
+		return format{write: sheet.Document.TIFF}, nil
 	}
 	return format{}, exit.Usagef("%q: the name of a report must end in .pdf, .html, .png, .svg, .eps, .jpg or .tiff", path)
 }
@@ -75,21 +71,18 @@ func Write(path string, run *results.Run, opt Options) error {
 		return err
 	}
 	topics := opt.topics(f)
-	if err := report.Read(topics, f.interactive); err != nil {
+	if err := report.Read(topics, f.write == nil); err != nil {
 		return exit.With(exit.Usage, err)
 	}
 	done("read the cells")
 
-	document := sheet.Document{
-		Title: report.Title, Creator: "linktest " + version.Number, Date: run.Written,
-		Pages: report.Draw(topics), DPI: cmp.Or(opt.DPI, defaultDPI),
-	}
-	if len(document.Pages) == 0 {
-		return exit.Usagef("this result has nothing to show under %s", strings.Join(topics, ", "))
+	write, err := f.layOut(report, topics, &opt)
+	if err != nil {
+		return err
 	}
 	done("lay out the pages")
 
-	err = replace(path, func(w io.Writer) error { return f.write(report, document, w) })
+	err = replace(path, write)
 	if errors.Is(err, sheet.ErrTooLarge) {
 		return exit.With(exit.Usage, err)
 	} else if err != nil {
@@ -97,6 +90,25 @@ func Write(path string, run *results.Run, opt Options) error {
 	}
 	done("write the file")
 	return nil
+}
+
+// layOut arranges a report that was read, and returns the function that writes it.
+func (f format) layOut(report *pages.Report, topics []string, opt *Options) (func(io.Writer) error, error) {
+	if f.write == nil {
+		chapters := report.Chapters(topics)
+		return func(w io.Writer) error { return browser.Write(w, report, chapters) }, nil
+	}
+	if len(opt.Pages) == 0 {
+		topics = report.Telling(topics)
+	}
+	document := sheet.Document{
+		Title: report.Title, Creator: "linktest " + version.Number, Date: report.Run.Written,
+		Pages: report.Draw(topics), DPI: cmp.Or(opt.DPI, defaultDPI),
+	}
+	if len(document.Pages) == 0 {
+		return nil, exit.Usagef("this result has nothing to show under %s", strings.Join(topics, ", "))
+	}
+	return func(w io.Writer) error { return f.write(document, w) }, nil
 }
 
 func replace(path string, write func(io.Writer) error) error {

@@ -1,7 +1,7 @@
-"use strict";
 // Unpacks the cells that matrix.go packed, and turns them into shades and words.
 
-const content = JSON.parse(document.getElementById("content").textContent);
+const $ = (id) => document.getElementById(id);
+const content = JSON.parse($("content").textContent);
 
 // The shades between these two stand for values, and higher is worse.
 const UNTESTED = 0;
@@ -26,17 +26,26 @@ async function unpack(base64, numbers) {
 
 // loadLayer returns a layer with its codes unpacked, and the function that gives a code's value.
 async function loadLayer(layer, side) {
-  if (!layer) return null;
   const Codes = layer.Step < 1e-3 ? Uint32Array : Uint16Array;
   const codes = await unpack(layer.Codes, new Codes(side * side));
-  return { ...layer, codes, value: (code) => content.Origin * Math.exp(layer.Step * (code - content.FirstValue)) };
+  const value = (code) => content.Origin * Math.exp(layer.Step * (code - content.FirstValue));
+  return { ...layer, codes, value };
 }
 
 async function loadSweep(index) {
   const sweep = content.Sweeps[index];
-  const [time, deviation, samples] = await Promise.all([sweep.Time, sweep.Deviation, sweep.Samples].map((l) => loadLayer(l, sweep.Side)));
-  return { ...sweep, index, time, deviation, samples };
+  const layers = {};
+  for (const [name, layer] of Object.entries(sweep.Layers)) layers[name] = await loadLayer(layer, sweep.Side);
+  const retests = new Map();
+  for (const retest of sweep.Retests) {
+    const at = blockOf(sweep, retest.Cell[0]) * sweep.Side + blockOf(sweep, retest.Cell[1]);
+    retest.Outcome = outcomeOf(index, retest);
+    if (retests.get(at)?.Outcome !== "slow") retests.set(at, retest);
+  }
+  return { ...sweep, index, layers, retests };
 }
+
+const blockOf = (sweep, position) => Math.floor(position / sweep.Block);
 
 function inUnits(value, factor, names, digits) {
   const rounded = () => Number(value.toPrecision(digits));
@@ -46,22 +55,30 @@ function inUnits(value, factor, names, digits) {
 }
 
 const seconds = (t, digits) => (t > 2 * content.Origin ? inUnits(t * 1e9, 1000, ["ns", "us", "ms", "s"], digits) : "0");
-const rate = (r, digits) => inUnits(r, 1024, ["B/s", "KiB/s", "MiB/s", "GiB/s", "TiB/s"], digits);
+const rate = (bytes) => inUnits(8 * bytes, 1000, ["bit/s", "kbit/s", "Mbit/s", "Gbit/s", "Tbit/s"], 3);
 
-// metricOf returns how a sweep shows a figure, or null if it has none. Its scale runs from best to worst.
+// The figures that a matrix can show, by the name that the address has for them.
+const METRICS = { time: "time", bandwidth: "bandwidth", deviation: "standard deviation", samples: "samples" };
+
+// metricOf returns how a sweep shows a figure, or nothing if it has none. Its scale runs from best to worst.
+// ofTime is set where the figure follows from the time of a message.
 function metricOf(sweep, name) {
-  const over = (layer, more) =>
-    layer && { layer, best: layer.Low, worst: layer.High, log: layer.Log, value: layer.value, print: seconds, ...more };
-  const { time, deviation, samples, Bytes } = sweep;
+  const layer = sweep.layers[name === "bandwidth" ? "time" : name];
+  if (!layer) return undefined;
+  const plain = { name, layer, best: layer.Low, worst: layer.High, log: layer.Log, value: layer.value, print: seconds };
+  const ofTime = (time) => sweep.Bytes / time;
   switch (name) {
-    case "bandwidth":
-      return Bytes > 0 ? over(time, { best: Bytes / time.Low, worst: Bytes / time.High, value: (c) => Bytes / time.value(c), print: rate }) : null;
-    case "deviation":
-      return over(deviation);
+    case "time":
+      return { ...plain, ofTime: (time) => time };
+    case "bandwidth": {
+      const scale = { best: ofTime(layer.Low), worst: ofTime(layer.High) };
+      const value = (code) => ofTime(layer.value(code));
+      return sweep.Bytes > 0 && sweep.Measured ? { ...plain, ...scale, ofTime, value, print: rate } : undefined;
+    }
     case "samples":
-      return over(samples, { best: samples?.High, worst: 0, print: (n) => String(Math.round(n)) });
+      return { ...plain, best: layer.High, worst: 0, print: (count) => String(Math.round(count)) };
     default:
-      return over(time);
+      return plain;
   }
 }
 
@@ -70,10 +87,14 @@ function valueAt({ best, worst, log }, share) {
   return log ? best * (worst / best) ** share : best + share * (worst - best);
 }
 
-function shadeOf({ best, worst, log, value }, code) {
-  if (code < content.FirstValue) return code ? FAILED : UNTESTED;
-  const share = log ? Math.log(value(code) / best) / Math.log(worst / best) : (value(code) - best) / (worst - best);
+function shadeOfValue({ best, worst, log }, value) {
+  const share = log ? Math.log(value / best) / Math.log(worst / best) : (value - best) / (worst - best);
   return 1 + Math.round(253 * Math.min(Math.max(share, 0), 1));
+}
+
+function shadeOf(metric, code) {
+  if (code < content.FirstValue) return code ? FAILED : UNTESTED;
+  return shadeOfValue(metric, metric.value(code));
 }
 
 // pyramidOf returns the shades of all blocks, then of ever coarser levels in which
@@ -101,14 +122,15 @@ function pyramidOf(metric, side) {
   return levels;
 }
 
-// worstWithin returns the worst block of a square of them.
-function worstWithin(metric, side, top, left, size) {
+// worstAmong returns the worst block of a rectangle of them. A span is the first, and the one after the last.
+function worstAmong(metric, side, [top, bottom], [left, right]) {
   const { codes } = metric.layer;
-  const sign = metric.value(content.FirstValue + 1) > metric.value(content.FirstValue) === metric.worst > metric.best ? 1 : -1;
+  const rising = metric.value(content.FirstValue + 1) > metric.value(content.FirstValue);
+  const sign = rising === metric.worst > metric.best ? 1 : -1;
   let worst = { row: top, column: left };
   let highest = -Infinity;
-  for (let row = top; row < Math.min(top + size, side); row++) {
-    for (let column = left; column < Math.min(left + size, side); column++) {
+  for (let row = top; row < Math.min(bottom, side); row++) {
+    for (let column = left; column < Math.min(right, side); column++) {
       const code = codes[row * side + column];
       if (code && code < content.FirstValue) return { row, column };
       if (code && sign * code > highest) [highest, worst] = [sign * code, { row, column }];
@@ -120,12 +142,34 @@ function worstWithin(metric, side, top, left, size) {
 // figuresOf returns the lines that describe a block.
 function figuresOf(sweep, row, column) {
   const at = row * sweep.Side + column;
-  const code = sweep.time.codes[at];
+  const code = sweep.layers.time.codes[at];
   if (!code) return ["not tested"];
   if (code < content.FirstValue) return [`failed: ${content.Causes[code - 1] || "cause unknown"}`];
-  return ["time", "bandwidth", "deviation", "samples"].flatMap((name) => {
+  return Object.entries(METRICS).flatMap(([name, words]) => {
     const metric = metricOf(sweep, name);
-    const digits = name === "deviation" ? 2 : sweep.Digits;
-    return metric?.layer.codes[at] ? [`${name}: ${metric.print(metric.value(metric.layer.codes[at]), digits)}`] : [];
+    const own = metric?.layer.codes[at];
+    return own ? [`${words}: ${metric.print(metric.value(own), metric.layer.Digits)}`] : [];
   });
+}
+
+// outcomeOf says what retests made of a cell that was slow. A fault's cell is held to what the fault expects of it,
+// and any other to the median. A healthy verdict has explained all that stays slower than that, as by its distance.
+function outcomeOf(index, { Cell, First, Alone, Failed }) {
+  const fault = faultsIn(index).find((f) => f.Expected && f.Sweep === index && covers(f, ...Cell));
+  const sound = fault?.Expected ?? content.Sweeps[index].Median;
+  if (Failed || (Alone > content.Threshold * sound && !content.Healthy)) return "slow";
+  return First > content.Threshold * Alone ? "cleared" : undefined;
+}
+
+const OUTCOMES = { cleared: "A spike: the retest cleared it.", slow: "Retests did not clear it." };
+
+// retestLines returns the lines that describe the retests of a cell.
+function retestLines(sweep, { Times = [], OneWay = [], Failed = [], Alone, Outcome }) {
+  const timing = (time) => seconds(time, 3) + (sweep.Bytes > 0 ? ` (${rate(sweep.Bytes / time)})` : "");
+  const lines = [];
+  if (Times.length === 1) lines.push(`retested alone: ${timing(Alone)}`);
+  if (Times.length > 1) lines.push(`retested alone, median of ${Times.length}: ${timing(Alone)}`);
+  if (OneWay.length) lines.push(`retested one way: ${timing(Math.min(...OneWay))}`);
+  if (Failed.length) lines.push(`retest failed: ${Failed[0] || "cause unknown"}`);
+  return Outcome ? [...lines, OUTCOMES[Outcome]] : lines;
 }

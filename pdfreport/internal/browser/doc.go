@@ -1,3 +1,3 @@
-// Package browser writes a report as one HTML file that works offline: a matrix
-// to zoom, search and hover over, and below it the A4 pages.
+// Package browser writes a report as one HTML file that works offline: the verdict, findings and
+// tables as text, and a matrix to zoom, search and walk.
 package browser

@@ -1,8 +1,11 @@
 package browser
 
 import (
+	"maps"
 	"math"
+	"slices"
 
+	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/pages"
 	"linktest/pdfreport/internal/survey"
 	"linktest/results"
@@ -17,48 +20,65 @@ const (
 
 // layer is one figure of every block of a sweep, as codes.
 type layer struct {
-	Step  float64
-	Low   float64 // the ends of its colour scale
-	High  float64
-	Log   bool
-	Codes []byte // a stream, row by row
+	Step   float64
+	Digits int     // that its codes are good for
+	Low    float64 // the ends of its colour scale
+	High   float64
+	Log    bool
+	Codes  []byte // a stream, row by row
+}
 
+// gatherer makes a layer, a row of blocks at a time.
+type gatherer struct {
+	layer
 	stream *stream
-	row    []float64 // the blocks being gathered; negative for none
+	row    []float64 // negative for no value
 	codes  []int32
 }
 
-func newLayer(side int, step float64) *layer {
-	l := &layer{Step: step, Low: math.Inf(1), High: math.Inf(-1), stream: newStream(), row: make([]float64, side), codes: make([]int32, side)}
-	for i := range l.row {
-		l.row[i] = -1
+func newGatherer(side int, step float64, digits int) *gatherer {
+	return &gatherer{
+		layer:  layer{Step: step, Digits: digits, Low: math.Inf(1), High: math.Inf(-1)},
+		stream: newStream(), row: slices.Repeat([]float64{-1}, side), codes: make([]int32, side),
 	}
-	return l
+}
+
+func (g *gatherer) raise(block int32, value float64) { g.row[block] = max(g.row[block], value) }
+
+func (g *gatherer) lower(block int32, value float64) {
+	if g.row[block] < 0 || value < g.row[block] {
+		g.row[block] = value
+	}
 }
 
 // flush ends a row of blocks, of which those with a code in failures have failed.
-func (l *layer) flush(failures []int32) {
-	for i, value := range l.row {
-		l.codes[i], l.row[i] = failures[i], -1
+func (g *gatherer) flush(failures []int32) {
+	for i, value := range g.row {
+		g.codes[i], g.row[i] = failures[i], -1
 		if value >= 0 && failures[i] == 0 {
-			l.Low, l.High = min(l.Low, value), max(l.High, value)
-			l.codes[i] = firstValue + int32(math.Log(max(value/origin, 1))/l.Step+0.5)
+			g.Low, g.High = min(g.Low, value), max(g.High, value)
+			g.codes[i] = firstValue + int32(math.Log(max(value/origin, 1))/g.Step+0.5)
 		}
 	}
-	l.stream.add(l.codes)
+	g.stream.add(g.codes)
+}
+
+func (g *gatherer) finish(scale chart.Scale) layer {
+	g.Low, g.High, g.Log, g.Codes = scale.Low, scale.High, scale.Log, g.stream.bytes()
+	return g.layer
 }
 
 // matrix is the cells of a sweep for the browser.
 type matrix struct {
-	Name     string
-	Bytes    int64
-	Warnings []string
-	Block    int // ranks along a side of a block
-	Side     int // blocks along a side
-	Digits   int // that the codes of a time are good for
-
-	Time               *layer
-	Deviation, Samples *layer // nil if no cell has the figure
+	Name, Axes       string
+	Bytes            int64
+	Warnings         []string
+	Measured, Failed bool    // some cell was, or did
+	Block            int     // ranks along a side of a block
+	Side             int     // blocks along a side
+	Median           float64 // of the times
+	Retests          []*retest
+	Layers           map[string]layer // the time, and the other figures that some cell has
 }
 
 const (
@@ -67,66 +87,110 @@ const (
 	fineSide = 512
 
 	deviationStep = 2e-2 // to 1%, as in a result file
+
+	// sampledSide rows and columns of a matrix give its median well enough.
+	sampledSide = 256
 )
+
+// reader turns the rows of a sweep into layers.
+type reader struct {
+	*pages.Report
+	block                    int32
+	time, deviation, samples *gatherer
+	failures                 []int32
+	within, across           []float64 // some of the times, by whether both ranks are on one host
+}
 
 // readMatrix reads a sweep into at most maxSide blocks a side, each with the worst of every figure.
 func readMatrix(r *pages.Report, s *survey.Sweep, maxSide int) (*matrix, error) {
 	n := len(r.Run.Ranks)
-	m := &matrix{Name: pages.Describe(s.Sweep), Bytes: s.MessageBytes, Warnings: r.Warnings(s), Block: (n + maxSide - 1) / maxSide, Digits: 5}
-	m.Side = (n + m.Block - 1) / m.Block
-	step := 1e-6
-	if m.Side > fineSide {
-		step, m.Digits = 1e-3, 3
+	m := &matrix{
+		Name: pages.Describe(s.Sweep), Axes: r.Axes(s.Sweep), Bytes: s.MessageBytes, Warnings: r.Warnings(s),
+		Measured: s.Times.Measured(), Failed: s.Summary.Failed > 0, Block: (n + maxSide - 1) / maxSide,
 	}
-	m.Time, m.Deviation, m.Samples = newLayer(m.Side, step), newLayer(m.Side, deviationStep), newLayer(m.Side, step)
-	failures, replace := make([]int32, m.Side), survey.Replacer(s.Sweep)
+	m.Side = (n + m.Block - 1) / m.Block
+	step, digits := 1e-6, 5
+	if m.Side > fineSide {
+		step, digits = 1e-3, 3
+	}
+	rows := reader{
+		Report: r, block: int32(m.Block), failures: make([]int32, m.Side), time: newGatherer(m.Side, step, digits),
+		deviation: newGatherer(m.Side, deviationStep, 2), samples: newGatherer(m.Side, step, digits),
+	}
+	replace := survey.Replacer(s.Sweep)
 	err := survey.EachRow(r.Run, s.Index, r.Layout.Ranks, func(row *survey.Row) {
 		if s.Replaced {
 			replace(row)
 		}
-		for i := range row.Cells {
-			c := &row.Cells[i]
-			block := r.Layout.Position[c.To] / int32(m.Block)
-			if c.Status == results.Failed {
-				failures[block] = min(1+int32(c.Cause), firstValue-1)
-			} else if survey.Timed(c) {
-				m.add(block, c)
-			}
-		}
+		rows.add(row)
+		rows.sample(row)
 		if done := int(r.Layout.Position[row.From]) + 1; done%m.Block == 0 || done == n {
-			m.Time.flush(failures)
-			m.Deviation.flush(failures)
-			m.Samples.flush(failures)
-			clear(failures)
+			rows.flush()
 		}
 	})
-	m.finish(r, s)
+	m.Layers, m.Retests, m.Median = rows.layers(s), retestsOf(r, s.Sweep), rows.median()
 	return m, err
 }
 
-func (m *matrix) add(block int32, c *results.Cell) {
-	m.Time.row[block] = max(m.Time.row[block], c.Mean)
-	if survey.Deviates(c) {
-		m.Deviation.row[block] = max(m.Deviation.row[block], c.StdDev)
-	}
-	if fewest := &m.Samples.row[block]; c.Samples > 0 && (*fewest < 0 || float64(c.Samples) < *fewest) {
-		*fewest = float64(c.Samples)
+func (r *reader) add(row *survey.Row) {
+	for i := range row.Cells {
+		c := &row.Cells[i]
+		block := r.Layout.Position[c.To] / r.block
+		if c.Status == results.Failed {
+			r.failures[block] = min(1+int32(c.Cause), firstValue-1)
+		}
+		if !survey.Timed(c) {
+			continue
+		}
+		r.time.raise(block, c.Mean)
+		if survey.Deviates(c) {
+			r.deviation.raise(block, c.StdDev)
+		}
+		if c.Samples > 0 {
+			r.samples.lower(block, float64(c.Samples))
+		}
 	}
 }
 
-// finish sets the colour scales as the pages have them, and drops the figures that no cell has.
-func (m *matrix) finish(r *pages.Report, s *survey.Sweep) {
-	scale := pages.TimeScale(s.Times, r.Clip(s))
-	m.Time.Low, m.Time.High, m.Time.Log, m.Time.Codes = scale.Low, scale.High, scale.Log, m.Time.stream.bytes()
-	if l := m.Deviation; l.High > 0 {
-		scale = pages.DeviationScale(l.Low, l.High)
-		l.Low, l.High, l.Log, l.Codes = scale.Low, scale.High, scale.Log, l.stream.bytes()
-	} else {
-		m.Deviation = nil
+func (r *reader) sample(row *survey.Row) {
+	if int(row.From)%(1+len(r.Run.Ranks)/sampledSide) != 0 {
+		return
 	}
-	if l := m.Samples; l.High > 0 {
-		l.Low, l.Codes = 0, l.stream.bytes()
-	} else {
-		m.Samples = nil
+	for i := 0; i < len(row.Cells); i += 1 + len(row.Cells)/sampledSide {
+		switch c := &row.Cells[i]; {
+		case !survey.Timed(c):
+		case r.Layout.HostOf[c.To] == r.Layout.HostOf[row.From]:
+			r.within = append(r.within, c.Mean)
+		default:
+			r.across = append(r.across, c.Mean)
+		}
 	}
+}
+
+// median returns the usual time between hosts, or else within one. It is 0 if no cell has a time.
+func (r *reader) median() float64 {
+	for _, times := range [][]float64{r.across, r.within} {
+		if len(times) > 0 {
+			return survey.Median(times)
+		}
+	}
+	return 0
+}
+
+func (r *reader) flush() {
+	for _, g := range []*gatherer{r.time, r.deviation, r.samples} {
+		g.flush(r.failures)
+	}
+	clear(r.failures)
+}
+
+// layers gives each figure the colour scale that the pages have for it, and drops those that no cell has.
+func (r *reader) layers(s *survey.Sweep) map[string]layer {
+	layers := map[string]layer{
+		"time":      r.time.finish(pages.TimeScale(s.Times, r.Clip(s))),
+		"deviation": r.deviation.finish(pages.DeviationScale(r.deviation.Low, r.deviation.High)),
+		"samples":   r.samples.finish(chart.Scale{High: r.samples.High}),
+	}
+	maps.DeleteFunc(layers, func(_ string, l layer) bool { return !(l.High > 0) })
+	return layers
 }

@@ -1,135 +1,53 @@
-// Draws the matrix and answers the mouse and the keys.
+// What the page shows, and the changes to it.
 
-const $ = (id) => document.getElementById(id);
-const canvas = $("matrix");
-const pen = canvas.getContext("2d");
-const margin = { left: 170, top: 56, right: 120, bottom: 8 };
-const colors = new Uint32Array(
-  Uint8Array.from(["#ffffff", ...content.Palette].flatMap((hex) => [1, 3, 5].map((i) => parseInt(hex.slice(i, i + 2), 16)).concat(255))).buffer,
-);
-
-// The visible square, in blocks.
-const view = { left: 0, top: 0, span: 1 };
-let ranks, hostOf, cores; // by position
-let sweep, metric, levels, pixels;
-let matches = []; // runs of positions whose host the search names
+const view = { left: 0, top: 0, span: 1 }; // the visible square, in blocks
+let sweep, metric, levels;
+let cursor; // the block that is read out, if any
+let finding = 0; // the number of the chosen one
+let marked; // the cells of that finding, or of the search
 let nextMatch = 0;
 let frame = 0;
+let loads = 0;
 
-const side = () => Math.max(Math.min(canvas.clientWidth - margin.left - margin.right, canvas.clientHeight - margin.top - margin.bottom), 40);
-const numberAt = (position) => String(ranks[position]).padStart(String(content.Count - 1).length, "0");
-const nameAt = (position) => `${content.Hosts[hostOf[position]]}.${numberAt(position)}`;
+const wholeTopology = [...($("topology")?.childNodes ?? [])];
 
-// level returns the finest level whose blocks are at least two pixels wide.
-const level = () => Math.min(Math.max(Math.ceil(Math.log2((2 * view.span) / side())), 0), levels.length - 1);
-
-function moveTo(left, top, span) {
-  view.span = span;
-  view.left = Math.min(Math.max(left, 0), sweep.Side - span);
-  view.top = Math.min(Math.max(top, 0), sweep.Side - span);
+function redraw() {
   $("tip").hidden = true;
-  frame ||= requestAnimationFrame(draw);
+  canvas.classList.toggle("zoomed", view.span < sweep.Side);
+  saveAddress();
+  frame ||= requestAnimationFrame(() => {
+    frame = 0;
+    draw();
+  });
 }
 
-const spanOf = (wanted) => Math.min(Math.max(wanted, 4), sweep.Side);
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+const spanOf = (wanted) => clamp(wanted, 4, sweep.Side);
 
-// zoom keeps in place what lies at shares x and y of the square.
-function zoom(factor, x = 0.5, y = 0.5) {
+function moveTo(left, top, wanted) {
+  const span = spanOf(wanted);
+  Object.assign(view, { span, left: clamp(left, 0, sweep.Side - span), top: clamp(top, 0, sweep.Side - span) });
+  redraw();
+}
+
+// zoom keeps in place what lies at shares x and y of the square; by default the cursor, or else the middle.
+function zoom(factor, [x, y] = sharesOfCursor()) {
   const span = spanOf(view.span / factor);
   moveTo(view.left + x * (view.span - span), view.top + y * (view.span - span), span);
 }
 
-function center(row, column, wanted) {
+function sharesOfCursor() {
+  const place = cursor && centerOf(cursor.row, cursor.column);
+  return place && inSquare(place) ? place.map((at) => at / square.side) : [0.5, 0.5];
+}
+
+// CLOSE_SPAN is the most blocks a side of which each has its label.
+const CLOSE_SPAN = 32;
+
+function center(row, column, wanted = CLOSE_SPAN) {
   const span = spanOf(wanted);
   moveTo(column - span / 2, row - span / 2, span);
 }
-
-function draw() {
-  frame = 0;
-  const ratio = devicePixelRatio;
-  canvas.width = canvas.clientWidth * ratio;
-  canvas.height = canvas.clientHeight * ratio;
-  drawCells(Math.round(side() * ratio), ratio);
-  pen.scale(ratio, ratio);
-  pen.translate(margin.left, margin.top);
-  pen.font = "11px system-ui, sans-serif";
-  pen.textBaseline = "middle";
-  drawMatches();
-  drawLabels();
-  drawBar();
-  canvas.setAttribute("aria-busy", "false");
-}
-
-function drawCells(size, ratio) {
-  if (pixels?.width !== size) pixels = new ImageData(size, size);
-  const out = new Uint32Array(pixels.data.buffer);
-  const shift = level();
-  const { side: count, shades } = levels[shift];
-  const blocks = (first) => Int32Array.from({ length: size }, (_, i) => Math.min((first + ((i + 0.5) * view.span) / size) >> shift, count - 1));
-  const [columns, rows] = [blocks(view.left), blocks(view.top)];
-  for (let y = 0; y < size; y++) {
-    if (y && rows[y] === rows[y - 1]) out.copyWithin(y * size, (y - 1) * size, y * size);
-    else for (let x = 0, row = rows[y] * count; x < size; x++) out[y * size + x] = colors[shades[row + columns[x]]];
-  }
-  pen.putImageData(pixels, margin.left * ratio, margin.top * ratio);
-}
-
-function drawMatches() {
-  const [size, scale] = [side(), side() / view.span];
-  pen.save();
-  pen.beginPath();
-  pen.rect(0, 0, size, size);
-  pen.clip();
-  pen.beginPath();
-  for (const { start, end } of matches.slice(0, 200)) {
-    const length = ((end - start) / sweep.Block) * scale + 4;
-    pen.rect(-4, (start / sweep.Block - view.top) * scale - 2, size + 8, length);
-    pen.rect((start / sweep.Block - view.left) * scale - 2, -4, length, size + 8);
-  }
-  for (const [color, width] of [["#fff", 3], ["#181c23", 1]]) {
-    [pen.strokeStyle, pen.lineWidth] = [color, width];
-    pen.stroke();
-  }
-  pen.restore();
-  pen.strokeStyle = "#5c636e";
-  pen.strokeRect(0, 0, size, size);
-}
-
-function drawLabels() {
-  const scale = side() / view.span;
-  const stride = 2 ** Math.max(Math.ceil(Math.log2(14 / scale)), 0);
-  const each = (first, put) => {
-    for (let block = Math.ceil((first - 0.5) / stride) * stride; block + 0.5 < first + view.span; block += stride) {
-      put(block * sweep.Block, (block + 0.5 - first) * scale);
-    }
-  };
-  const fit = (text) => (text.length > 27 ? `${text.slice(0, 13)}…${text.slice(-13)}` : text);
-  pen.fillStyle = "#181c23";
-  pen.textAlign = "right";
-  each(view.top, (position, y) => pen.fillText(fit(nameAt(position)), -6, y, margin.left - 8));
-  pen.textAlign = "left";
-  pen.rotate(-Math.PI / 2);
-  each(view.left, (position, x) => pen.fillText(numberAt(position), 6, x));
-  pen.rotate(Math.PI / 2);
-}
-
-function drawBar() {
-  const [x, height] = [side() + 14, side() - 30];
-  const shades = content.Palette.slice(0, -1);
-  shades.forEach((color, i) => {
-    pen.fillStyle = color;
-    pen.fillRect(x, 0, 14, height * (1 - i / shades.length));
-  });
-  pen.fillStyle = content.Palette.at(-1);
-  pen.fillRect(x, height + 16, 14, 14);
-  pen.fillStyle = "#181c23";
-  pen.fillText("failed", x + 20, height + 23);
-  for (let i = 0; i <= 5; i++) pen.fillText(metric.print(valueAt(metric, i / 5), 4), x + 20, height * (1 - i / 5));
-}
-
-// sharesOf returns where in the square a pointer is, from 0 to 1.
-const sharesOf = (event) => [(event.offsetX - margin.left) / side(), (event.offsetY - margin.top) / side()];
-const inside = (shares) => shares.every((share) => share >= 0 && share < 1);
 
 function endOf(block) {
   const [first, last] = [block * sweep.Block, Math.min((block + 1) * sweep.Block, content.Count) - 1];
@@ -137,137 +55,109 @@ function endOf(block) {
   return cores[first] < 0 ? nameAt(first) : `${nameAt(first)} (core ${cores[first]})`;
 }
 
-function showTip({ row, column }, x, y) {
-  const tip = $("tip");
-  tip.textContent = [`from ${endOf(row)}`, `to ${endOf(column)}`, ...figuresOf(sweep, row, column)].join("\n");
-  tip.hidden = false;
-  tip.style.left = `${Math.max(Math.min(x + 16, innerWidth - tip.offsetWidth - 20), 0)}px`;
-  tip.style.top = `${y + 16 + tip.offsetHeight > innerHeight ? y - tip.offsetHeight - 10 : y + 16}px`;
+function describe({ row, column }) {
+  const lines = [`from ${endOf(row)}`, `to ${endOf(column)}`, ...figuresOf(sweep, row, column)];
+  const at = row * sweep.Side + column;
+  const retest = sweep.retests.get(at);
+  if (retest && sweep.Block > 1) lines.push(`${nameAt(retest.Cell[0])} to ${nameAt(retest.Cell[1])}:`);
+  if (retest) lines.push(...retestLines(sweep, retest));
+  const isTestedCell = sweep.Block === 1 && sweep.layers.time.codes[at];
+  const fault = isTestedCell && faultsIn(sweep.index).find((f) => covers(f, row, column));
+  const number = content.Findings.indexOf(fault) + 1;
+  if (number) lines.push(`Fault ${number}: ${summaryOf(number)}`);
+  return lines.join("\n");
 }
 
-function hover(event) {
-  const [x, y] = sharesOf(event);
-  $("tip").hidden = true;
-  if (!inside([x, y])) return;
-  const shift = level();
-  const corner = (at) => (at >> shift) << shift;
-  const worst = worstWithin(metric, sweep.Side, corner(view.top + y * view.span), corner(view.left + x * view.span), 1 << shift);
-  showTip(worst, event.clientX, event.clientY);
+// point puts the cursor on a block, or takes it away.
+function point(block) {
+  const within = (at) => clamp(Math.floor(at), 0, sweep.Side - 1);
+  cursor = block && { row: within(block.row), column: within(block.column) };
+  $("cell").textContent = cursor ? describe(cursor) : "";
+  redraw();
 }
 
-function showWorst() {
-  const worst = worstWithin(metric, sweep.Side, 0, 0, sweep.Side);
-  center(worst.row + 0.5, worst.column + 0.5, 32);
-  const [box, scale] = [canvas.getBoundingClientRect(), side() / view.span];
-  showTip(worst, box.left + margin.left + (worst.column + 0.5 - view.left) * scale, box.top + margin.top + (worst.row + 0.5 - view.top) * scale);
+// walk moves the cursor, and the view as far as it must to keep up.
+function walk(down, right) {
+  const corner = { row: Math.ceil(view.top), column: Math.ceil(view.left) };
+  point(cursor ? { row: cursor.row + down, column: cursor.column + right } : corner);
+  const follow = (first, at) => clamp(first, at + 1 - view.span, at);
+  moveTo(follow(view.left, cursor.column), follow(view.top, cursor.row), view.span);
 }
 
-function search() {
-  const text = $("search").value.trim().toLowerCase();
-  const names = content.Hosts.map((host) => host.toLowerCase());
-  // A whole name wins, so that node1 does not bring node10 along.
-  const whole = (name) => name === text || name.startsWith(`${text}.`);
-  const found = names.map(names.some(whole) ? whole : (name) => text !== "" && name.includes(text));
-  [matches, nextMatch] = [[], 0];
-  hostOf.forEach((host, position) => {
-    if (!found[host]) return;
-    if (matches.at(-1)?.end === position) matches.at(-1).end++;
-    else matches.push({ start: position, end: position + 1 });
-  });
-  const count = found.filter(Boolean).length;
-  $("matches").textContent = text && `${count} ${count === 1 ? "host" : "hosts"}`;
-  zoom(1);
+function visit(block) {
+  point(block);
+  center(block.row + 0.5, block.column + 0.5);
 }
 
-function visitMatch() {
-  if (!matches.length) return;
-  const { start, end } = matches[nextMatch++ % matches.length];
-  const middle = (start + end) / 2 / sweep.Block;
-  center(middle, middle, Math.max((3 * (end - start)) / sweep.Block, 32));
+const visitWorst = () => visit(worstAmong(metric, sweep.Side, [0, sweep.Side], [0, sweep.Side]));
+
+// visitMatch goes to the next of the marked cells or ranks; of two hosts, to the worst cell between them.
+async function visitMatch() {
+  if (marked?.Sweep >= 0) await show(marked.Sweep, metric.name);
+  const { Runs = [], Cells = [], ends } = marked ?? {};
+  const blocks = ([start, end]) => [blockOf(sweep, start), blockOf(sweep, end - 1) + 1];
+  const turn = nextMatch++;
+  if (ends) {
+    visit(worstAmong(metric, sweep.Side, blocks(ends[turn % 2][0]), blocks(ends[1 - (turn % 2)][0])));
+  } else if (Cells.length) {
+    const [row, column] = Cells[turn % Cells.length].map((position) => blockOf(sweep, position));
+    visit({ row, column });
+  } else if (Runs.length) {
+    const [start, end] = blocks(Runs[turn % Runs.length]);
+    center((start + end) / 2, (start + end) / 2, Math.max(3 * (end - start), CLOSE_SPAN));
+  }
 }
 
-async function show() {
-  canvas.setAttribute("aria-busy", "true");
-  const index = $("sweep").selectedIndex;
+// mark chooses a finding by its number, or else, for 0, what a text names.
+function mark(number, text) {
+  finding = content.Findings[number - 1] ? number : 0;
+  const found = search(finding ? "" : text);
+  if ($("search").value !== text) $("search").value = text;
+  $("matches").textContent = found.words;
+  [marked, nextMatch] = [content.Findings[finding - 1] ?? found.mark, 0];
+
+  const article = $(`finding-${finding}`);
+  document.querySelector("article[aria-current]")?.removeAttribute("aria-current");
+  article?.setAttribute("aria-current", "true");
+  $("chosen").hidden = !finding;
+  $("chosen").firstChild.textContent = finding ? `Finding ${finding} is marked: ${summaryOf(finding)}` : "";
+  const drawing = article?.querySelector("template")?.content.cloneNode(true);
+  $("topology")?.replaceChildren(...(drawing ? [drawing] : wholeTopology));
+  redraw();
+}
+
+function setBusy(busy) {
+  canvas.setAttribute("aria-busy", busy);
+  $("loading").hidden = !busy;
+}
+
+// show loads a sweep and a figure of it. It returns false if a later call has overtaken it.
+async function show(index, name) {
+  if (sweep?.index === index && metric.name === name) {
+    loads++;
+    setBusy(false);
+    return true;
+  }
+  const load = ++loads;
+  setBusy(true);
   const loaded = sweep?.index === index ? sweep : await loadSweep(index);
-  if (index !== $("sweep").selectedIndex) return;
+  if (load !== loads) return false;
   const scale = loaded.Side / (sweep?.Side ?? 1);
   sweep = loaded;
-  for (const option of $("metric").options) option.disabled = !metricOf(sweep, option.value);
-  if ($("metric").selectedOptions[0].disabled) $("metric").value = "time";
-  metric = metricOf(sweep, $("metric").value);
+  const offered = Object.keys(METRICS).filter((name) => metricOf(sweep, name));
+  metric = metricOf(sweep, offered.includes(name) ? name : "time");
   levels = pyramidOf(metric, sweep.Side);
-  $("warnings").textContent = (sweep.Warnings ?? []).join("\n");
-  $("blocks").textContent = sweep.Block > 1 ? `Each block holds the worst figures of ${sweep.Block} × ${sweep.Block} cells.` : "";
-  moveTo(view.left * scale, view.top * scale, spanOf(view.span * scale));
+  $("metric").replaceChildren(...offered.map((name) => new Option(METRICS[name], name)));
+  [$("sweep").value, $("metric").value] = [index, metric.name];
+  $("shown").textContent = `Sweep ${index}: ${sweep.Name}; ${METRICS[metric.name]}`;
+  const empty = sweep.Measured ? [] : ["No connection of this sweep has a time."];
+  $("warnings").textContent = [...(sweep.Warnings ?? []), ...empty].join("\n");
+  const blocks = ` Each block holds the worst figures of ${sweep.Block} × ${sweep.Block} cells.`;
+  $("axes").textContent = sweep.Axes + (sweep.Block > 1 ? blocks : "");
+  fillLegend();
+  moveTo(view.left * scale, view.top * scale, view.span * scale);
+  point(cursor && { row: cursor.row * scale, column: cursor.column * scale });
+  draw();
+  setBusy(false);
+  return true;
 }
-
-function listen() {
-  let grip;
-  canvas.onpointerdown = (event) => {
-    canvas.setPointerCapture(event.pointerId);
-    grip = { shares: sharesOf(event), ...view };
-  };
-  canvas.onpointerup = canvas.onpointercancel = () => (grip = null);
-  canvas.onpointermove = (event) => {
-    if (!grip) return hover(event);
-    const [x, y] = sharesOf(event).map((share, i) => (grip.shares[i] - share) * view.span);
-    moveTo(grip.left + x, grip.top + y, view.span);
-  };
-  canvas.onpointerleave = () => ($("tip").hidden = true);
-  canvas.onwheel = (event) => {
-    if (!inside(sharesOf(event))) return;
-    event.preventDefault();
-    zoom(2 ** (-event.deltaY / (event.deltaMode ? 8 : 300)), ...sharesOf(event));
-  };
-  canvas.ondblclick = (event) => zoom(2, ...sharesOf(event));
-  canvas.onkeydown = (event) => {
-    const pan = (x, y) => () => moveTo(view.left + (x * view.span) / 8, view.top + (y * view.span) / 8, view.span);
-    const closer = () => zoom(1.5);
-    const keys = { ArrowLeft: pan(-1, 0), ArrowRight: pan(1, 0), ArrowUp: pan(0, -1), ArrowDown: pan(0, 1), "+": closer, "=": closer, "-": () => zoom(1 / 1.5) };
-    if (!keys[event.key] || event.ctrlKey || event.metaKey) return;
-    event.preventDefault();
-    keys[event.key]();
-  };
-  $("sweep").onchange = $("metric").onchange = show;
-  $("search").oninput = search;
-  $("search").onkeydown = (event) => {
-    if (event.key === "Enter") visitMatch();
-  };
-  $("worst").onclick = showWorst;
-  $("reset").onclick = () => moveTo(0, 0, sweep.Side);
-  onresize = () => zoom(1);
-}
-
-function append(parent, tag, properties) {
-  return parent.appendChild(Object.assign(document.createElement(tag), properties));
-}
-
-function fillIn() {
-  document.title = $("title").textContent = content.Title;
-  $("date").textContent = content.Date;
-  $("notices").textContent = (content.Notices ?? []).join("\n");
-  content.Sweeps.forEach(({ Name }, i) => append($("sweep"), "option", { textContent: `${i}: ${Name}`, selected: i === content.Sweep }));
-  content.Pages.forEach((src, i) => append($("pages"), "img", { src, alt: `Page ${i + 1}`, loading: "lazy", width: 595, height: 842, style: "height: auto" }));
-  if (!content.Verdict) return;
-  $("verdict").hidden = false;
-  $("word").textContent = content.Verdict.verdict;
-  $("word").style.background = content.VerdictColor;
-  $("reason").textContent = content.Verdict.reason;
-  for (const finding of content.Verdict.findings ?? []) {
-    $("findings").hidden = false;
-    const item = append($("findings").querySelector("ol"), "li");
-    append(item, "strong", { textContent: `${finding.severity}: ${finding.summary}` });
-    for (const textContent of [...(finding.evidence ?? []), finding.remedy]) append(item, "p", { textContent });
-  }
-  if (content.MoreFindings) append($("findings"), "p", { textContent: `linktest check prints ${content.MoreFindings} more.` });
-}
-
-async function start() {
-  fillIn();
-  [ranks, hostOf, cores] = await Promise.all([content.Ranks, content.HostOf, content.Cores].map((s) => unpack(s, new Int32Array(content.Count))));
-  await show();
-  listen();
-}
-
-start().catch((error) => ($("notices").textContent = `This browser cannot show the matrix: ${error}`));

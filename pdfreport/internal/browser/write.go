@@ -1,110 +1,89 @@
 package browser
 
 import (
-	"bytes"
-	"cmp"
-	_ "embed"
-	"encoding/base64"
-	"encoding/json"
-	"fmt"
+	"embed"
+	"html/template"
 	"io"
-	"math"
+	"slices"
+	"strings"
 
 	"linktest/diagnose"
+	"linktest/internal/version"
 	"linktest/pdfreport/internal/pages"
-	"linktest/pdfreport/internal/sheet"
-	"linktest/results"
 )
 
-var (
-	//go:embed page.html
-	page string
-	//go:embed cells.js
-	cellsScript string
-	//go:embed view.js
-	viewScript string
-)
+//go:embed page.html page.css *.js
+var files embed.FS
 
-// maxSide is the most blocks a side that a browser keeps smooth. The sweep of
-// page 1 gets so many, and the others share as many cells again.
-const maxSide = 4096
-
-// maxFindings is how many findings the page lists.
-const maxFindings = 50
-
-// content is all that differs from report to report. The script puts it on the
-// page as text, so nothing from a run is ever parsed as HTML.
-type content struct {
-	Title, Date  string
-	Notices      []string
-	Verdict      *diagnose.Result
-	VerdictColor string
-	MoreFindings int
-
-	Count                int      // of ranks
-	Hosts                []string // in order of position
-	Ranks, HostOf, Cores []byte   // streams, by position
-	Causes               []string
-	Palette              []string // 254 shades, then the colour of a failure
-	Origin               float64
-	FirstValue           int
-
-	Sweep  int // the one to show first
-	Sweeps []*matrix
-	Pages  []string // data URLs
+// page is what the template sets out. It escapes all that comes from a run.
+type page struct {
+	*pages.Report
+	Version  string
+	Culprits string // of all faults, as a host list
+	Findings []finding
+	Topology []pages.Block
+	Chapters []pages.Chapter
+	Content  *content
 }
 
 // Write reads the cells of every sweep once more, and writes the page.
-func Write(r *pages.Report, d sheet.Document, w io.Writer) error {
-	c := describe(r)
-	for i, s := range r.Sweeps {
-		side := maxSide
-		if i != r.Sweep {
-			side = max(int(maxSide/math.Sqrt(float64(len(r.Sweeps)-1))), 1)
-		}
-		m, err := readMatrix(r, s, side)
-		if err != nil {
-			return err
-		}
-		c.Sweeps = append(c.Sweeps, m)
+func Write(w io.Writer, r *pages.Report, chapters []pages.Chapter) error {
+	layout, err := template.New("page.html").Funcs(template.FuncMap{
+		"style":  func(name string) (template.CSS, error) { return embedded[template.CSS](name) },
+		"script": func(name string) (template.JS, error) { return embedded[template.JS](name) },
+		"svg":    svg,
+		"join":   strings.Join,
+	}).ParseFS(files, "page.html")
+	if err != nil {
+		return err
 	}
-	for _, p := range d.Pages {
-		var svg bytes.Buffer
-		if err := (sheet.Document{Title: d.Title, Pages: []*sheet.Page{p}}).SVG(&svg); err != nil {
-			return err
-		}
-		c.Pages = append(c.Pages, "data:image/svg+xml;base64,"+base64.StdEncoding.EncodeToString(svg.Bytes()))
+	p := page{Report: r, Version: version.Number, Chapters: chapters}
+	if p.Content, err = readContent(r); err != nil {
+		return err
 	}
-	// The encoder escapes < and >, so no text can end the script element.
-	_, err := fmt.Fprint(w, page, `<script id="content" type="application/json">`)
-	err = cmp.Or(err, json.NewEncoder(w).Encode(c))
-	_, endErr := fmt.Fprint(w, "</script>\n<script>\n", cellsScript, viewScript, "</script>\n")
-	return cmp.Or(err, endErr)
+	if v := r.Verdict; v != nil {
+		p.Culprits, p.Findings, p.Topology = r.HostList(pages.Faults(v)...), findings(r), r.Topology(pages.AllFindings)
+	}
+	return layout.Execute(w, p)
 }
 
-func describe(r *pages.Report) *content {
-	c := &content{
-		Title: r.Title, Date: r.Date(), Notices: r.Notices(), Count: len(r.Run.Ranks), Hosts: r.Names.Hosts,
-		Origin: origin, FirstValue: firstValue, Sweep: r.Sweep,
+func embedded[T ~string](name string) (T, error) {
+	text, err := files.ReadFile(name)
+	return T(text), err
+}
+
+func svg(f *pages.Figure) (template.HTML, error) {
+	var text strings.Builder
+	err := f.Page.Inline(&text, f.Box)
+	return template.HTML(text.String()), err // Inline escapes its text
+}
+
+// finding is a finding as the page lists it.
+type finding struct {
+	*diagnose.Finding
+	Number   int
+	Standing []string
+	HostList string
+	Open     bool          // its details show from the start
+	Marks    bool          // choosing it changes the matrix or the topology
+	Topology []pages.Block // with its part alone marked
+}
+
+func findings(r *pages.Report) []finding {
+	const (
+		opened = 3   // more would push the matrix far down
+		drawn  = 100 // a drawing of a large topology takes 50 kB
+	)
+	var all []finding
+	for i := range r.Verdict.Findings {
+		f := &r.Verdict.Findings[i]
+		item := finding{Finding: f, Number: i + 1, Standing: pages.Standing(f), HostList: r.HostList(*f)}
+		item.Open = i < opened && f.Severity != diagnose.Note
+		if i < drawn && len(slices.Concat(f.Hosts, f.Switches, f.Ports)) > 0 {
+			item.Topology = r.Topology(i)
+		}
+		item.Marks = len(f.Ranks)+len(f.Pairs)+len(item.Topology) > 0 || f.Sweep >= 0
+		all = append(all, item)
 	}
-	if r.Verdict != nil {
-		verdict := *r.Verdict
-		verdict.Findings = verdict.Findings[:min(len(verdict.Findings), maxFindings)]
-		c.Verdict, c.MoreFindings = &verdict, len(r.Verdict.Findings)-len(verdict.Findings)
-		c.VerdictColor = sheet.Hex(pages.VerdictColor(verdict.Verdict))
-	}
-	hosts, cores := make([]int32, c.Count), make([]int32, c.Count)
-	for position, rank := range r.Layout.Ranks {
-		hosts[position], cores[position] = r.Layout.HostOf[rank], int32(r.Run.Ranks[rank].Core)
-	}
-	c.Ranks, c.HostOf, c.Cores = pack(r.Layout.Ranks), pack(hosts), pack(cores)
-	for cause := range results.Cause(firstValue) {
-		c.Causes = append(c.Causes, cause.String())
-	}
-	const shades = 254
-	for i := range shades {
-		c.Palette = append(c.Palette, sheet.Hex(r.MatrixMap(float64(i)/(shades-1))))
-	}
-	c.Palette = append(c.Palette, sheet.Hex(r.MatrixMap.Alarm()))
-	return c
+	return all
 }

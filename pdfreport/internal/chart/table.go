@@ -36,6 +36,21 @@ func NewTable(columns ...Column) *Table { return &Table{Columns: columns} }
 // Add appends a row.
 func (t *Table) Add(cells ...string) { t.Rows = append(t.Rows, cells) }
 
+// Filled returns the table without the columns that no row fills.
+func (t *Table) Filled() *Table {
+	filled := &Table{Rows: make([][]string, len(t.Rows))}
+	for i, column := range t.Columns {
+		if !slices.ContainsFunc(t.Rows, func(row []string) bool { return row[i] != "" }) {
+			continue
+		}
+		filled.Columns = append(filled.Columns, column)
+		for r, row := range t.Rows {
+			filled.Rows[r] = append(filled.Rows[r], row[i])
+		}
+	}
+	return filled
+}
+
 // Measure shares out a width: columns that no row fills get none, and the widest texts are cut first.
 func (t *Table) Measure(width float64) {
 	t.widths = make([]float64, len(t.Columns))

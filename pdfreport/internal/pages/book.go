@@ -25,6 +25,7 @@ type book struct {
 	page  *sheet.Page
 	title string // of the current topic
 	y     float64
+	web   *web // if set, text goes there, and the page is the figure being drawn
 }
 
 func (b *book) newPage() {
@@ -34,6 +35,10 @@ func (b *book) newPage() {
 
 // begin starts a topic on a new page.
 func (b *book) begin(title string) {
+	if b.web != nil {
+		b.beginChapter(title)
+		return
+	}
 	b.title = title
 	b.turn(title)
 	b.page.Bookmark(title, 0)
@@ -41,7 +46,7 @@ func (b *book) begin(title string) {
 
 // follow starts a topic that is often short below the previous one, if that left a third of its page.
 func (b *book) follow(title string) {
-	if b.page == nil || bottom-b.y < 250 {
+	if b.page == nil || b.web != nil || bottom-b.y < 250 {
 		b.begin(title)
 		return
 	}
@@ -65,7 +70,7 @@ func (b *book) turn(title string) {
 
 // reserve turns the page unless this much of it is left.
 func (b *book) reserve(height float64) {
-	if b.y+height > bottom {
+	if b.web == nil && b.y+height > bottom {
 		b.turn(b.title + " (continued)")
 	}
 }
@@ -80,6 +85,11 @@ func (b *book) take(height float64) sheet.Box {
 // section starts a part of a topic, on a new page unless this much of its content fits under the heading.
 func (b *book) section(heading, note string, content float64) {
 	const maxLines = 4
+	if b.web != nil {
+		b.add(Block{Heading: heading})
+		b.write(chart.Note, note, maxLines)
+		return
+	}
 	b.reserve(26 + float64(len(chart.Note.Wrap(note, width, maxLines)))*chart.LineHeight + content)
 	b.page.Text(chart.Heading, left, b.take(21).Y+17, chart.Heading.Fit(heading, width))
 	b.write(chart.Note, note, maxLines)
@@ -88,6 +98,14 @@ func (b *book) section(heading, note string, content float64) {
 
 // write sets a paragraph of at most so many lines.
 func (b *book) write(style sheet.Style, text string, lines int) {
+	if b.web != nil {
+		if style.Color == chart.Red {
+			b.add(Block{Warning: text})
+		} else if text != "" {
+			b.add(Block{Text: text})
+		}
+		return
+	}
 	for _, line := range style.Wrap(text, width, lines) {
 		y := b.take(chart.LineHeight).Y
 		b.page.Text(style, left, y+7.5, line)
@@ -113,6 +131,10 @@ func (b *book) rows(t *chart.Table) {
 	if len(t.Rows) == 0 {
 		return
 	}
+	if b.web != nil {
+		b.add(Block{Table: t.Filled()})
+		return
+	}
 	t.Measure(width)
 	for rows := t.Rows; len(rows) > 0; {
 		b.reserve(2*chart.RowHeight + 1)
@@ -134,8 +156,13 @@ func (b *book) plot(height float64, x, y chart.Axis) chart.Plot {
 	return plot
 }
 
+// MeasuredWith names the tool that made the run.
+func (r *Report) MeasuredWith() string {
+	return strings.TrimSpace("Measured with " + cmp.Or(r.Run.Tool, "an unknown tool") + " " + r.Run.Version)
+}
+
 func (b *book) footers() {
-	measured := strings.TrimSpace("Measured with " + cmp.Or(b.Run.Tool, "an unknown tool") + " " + b.Run.Version)
+	measured := b.MeasuredWith()
 	for i, page := range b.pages {
 		page.Across(chart.Rule, left, right, bottom+8)
 		page.Text(chart.Note, left, bottom+19, chart.Note.Fit(measured, 200))

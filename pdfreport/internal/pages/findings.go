@@ -9,13 +9,18 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/hostlist"
-	"linktest/internal/verdict"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 )
 
 // maxFindings is how many findings are set out and marked.
 const maxFindings = 12
+
+// maxLinedFindings is how many findings get a line at least. Faults always do.
+const maxLinedFindings = 40
+
+// findingIndent leaves room for a finding's number.
+const findingIndent = 18
 
 // VerdictColor returns the colour in which a verdict is shown.
 func VerdictColor(v diagnose.Verdict) color.RGBA {
@@ -47,11 +52,7 @@ func (b *book) verdict() {
 	}
 	word, style := strings.ToUpper(string(v.Verdict)), sheet.Style{Size: 10, Color: chart.White, Bold: true}
 	tab := style.Width(word) + 2*padding
-	text := v.Reason
-	if len(v.Findings) > 0 && !strings.Contains(text, strings.TrimSuffix(v.Findings[0].Summary, ".")) {
-		text += " " + v.Findings[0].Summary
-	}
-	lines := chart.Body.Wrap(text, width-tab-2*padding, 2)
+	lines := chart.Body.Wrap(b.Headline(), width-tab-2*padding, 2)
 	banner := b.take(26)
 	b.page.Fill(chart.Panel, banner)
 	b.page.Fill(VerdictColor(v.Verdict), sheet.Box{X: left, Y: banner.Y, W: tab, H: banner.H})
@@ -74,8 +75,14 @@ func (b *book) findings() {
 	for i := range shown {
 		b.finding(i+1, &shown[i])
 	}
-	if len(all) > len(shown) {
-		b.write(chart.Note, fmt.Sprintf("These are the first %d of %s; linktest check prints all.", len(shown), several(len(all), "finding")), 1)
+	// Page 1 sends the reader here for every fault.
+	listed := min(len(all), max(len(Faults(b.Verdict)), maxLinedFindings))
+	for i := len(shown); i < listed; i++ {
+		b.findingLine(i+1, &all[i])
+	}
+	if len(all) > listed {
+		text := "These are the first %d of %s; linktest check --json prints all."
+		b.write(chart.Note, fmt.Sprintf(text, listed, several(len(all), "finding")), 1)
 	}
 	if command := b.Run.Settings.Command; command != "" {
 		b.write(chart.Note, "To repeat the test: "+command, 6)
@@ -83,7 +90,7 @@ func (b *book) findings() {
 	if slices.ContainsFunc(shown, func(f diagnose.Finding) bool { return accuses(&f) && len(f.Ranks)+len(f.Pairs) > 0 }) {
 		b.culpritMatrix(shown)
 	}
-	b.topology(all)
+	b.topology(AllFindings)
 }
 
 // accuses reports whether a finding has a culprit to mark. A note has none: it may tell of a repair.
@@ -94,7 +101,9 @@ func badge(p *sheet.Page, at sheet.Point, number int, f *diagnose.Finding) {
 	style := chart.Small.Strong().Centered().In(chart.White)
 	p.Circle(sheet.Pen{Color: chart.White}, at, badgeRadius+0.7)
 	p.Circle(sheet.Pen{Color: severityColor(f.Severity)}, at, badgeRadius)
-	p.Text(style, at.X, at.Y+style.Middle(), strconv.Itoa(number))
+	if number < 100 { // three digits do not fit
+		p.Text(style, at.X, at.Y+style.Middle(), strconv.Itoa(number))
+	}
 }
 
 const badgeRadius = 5.5
@@ -121,7 +130,7 @@ func (bs *badges) place(want sheet.Point, number int, f *diagnose.Finding) {
 }
 
 func (b *book) finding(number int, f *diagnose.Finding) {
-	const indent, nameRoom = 18, 56
+	const indent, nameRoom = findingIndent, 56
 	type line struct {
 		name, text string
 		style      sheet.Style
@@ -135,16 +144,7 @@ func (b *book) finding(number int, f *diagnose.Finding) {
 	detail := func(name, text string) { add(name, text, chart.Body, width-indent-nameRoom) }
 	add("", f.Summary, chart.Body.Strong(), width-indent)
 	head := len(lines)
-	kind := string(f.Severity) + ", " + string(f.Kind)
-	if f.Cause != "" {
-		kind += "; cause: " + string(f.Cause)
-	}
-	if f.Confidence != nil {
-		kind += "; " + verdict.Sureness(*f.Confidence)
-	}
-	if f.Confirmed {
-		kind += "; confirmed by retests"
-	}
+	kind := strings.Join(append([]string{string(f.Severity) + ", " + string(f.Kind)}, Standing(f)...), "; ")
 	if f.Sweep >= 0 && f.Sweep < len(b.Run.Sweeps) && len(b.Run.Sweeps) > 1 {
 		kind += fmt.Sprintf("; clearest in sweep %d (%s)", f.Sweep, Describe(&b.Run.Sweeps[f.Sweep]))
 	}

@@ -30,6 +30,9 @@ func (b *book) gallery() {
 			b.page.Text(title, area.X, area.Y+14, title.Fit(fmt.Sprintf("Sweep %d: %s", s.Index, Describe(s.Sweep)), area.W))
 			_, average, highest := s.Summary.Times()
 			figures, style := "average "+seconds(average)+", maximum "+seconds(highest), chart.Note
+			if s.Summary.Measured == 0 {
+				figures = "no connection has a time"
+			}
 			if s.Summary.Failed > 0 {
 				figures, style = count(s.Summary.Failed)+" failed; "+figures, style.In(chart.Red)
 			}

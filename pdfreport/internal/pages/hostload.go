@@ -12,6 +12,9 @@ import (
 	"linktest/results"
 )
 
+// noticeableLoad is the share of a host's CPU time from which other work is worth showing.
+const noticeableLoad = 0.05
+
 // eachSample visits the host samples with their host and the start of the period that they cover.
 func (r *Report) eachSample(visit func(host int32, since float64, s *results.HostSample)) {
 	previous := make([]float64, len(r.Layout.Hosts))
@@ -60,6 +63,10 @@ func (b *book) hostLoad(c clock) {
 			keys = append(keys, chart.Stroke(seriesPen(i), line.name))
 		}
 	}
+	if len(keys) == 0 {
+		b.counters()
+		return
+	}
 	b.section("Host load", "The worst host at each moment; CPU load is that of processes other than the test's. "+
 		"Timings that rise with it point to a busy host, not to a link.", height)
 	_, high := chart.Extent(curves...)
@@ -71,10 +78,10 @@ func (b *book) hostLoad(c clock) {
 }
 
 func (b *book) busiestHosts(c clock, peaks []float64) {
-	const listed, noticeable = 8, 0.05
+	const listed = 8
 	var hosts []int32
 	for host, peak := range peaks {
-		if peak >= noticeable {
+		if peak >= noticeableLoad {
 			hosts = append(hosts, int32(host))
 		}
 	}

@@ -43,10 +43,11 @@ func (r *Report) timeColors(s *survey.Sweep) chart.Colors {
 
 // rankMatrix returns a matrix with a row and a column for each rank.
 func (r *Report) rankMatrix(g *survey.Grid, colors chart.Colors) *chart.Matrix {
+	column := r.Names.columnLabel()
 	return &chart.Matrix{
-		Grid: g, Colors: colors, Every: r.LabelEvery, LabelRoom: 110,
+		Grid: g, Colors: colors, Every: r.LabelEvery, LabelRoom: rowLabelRoom,
 		Row:    func(position int) string { return r.Names.rank(r.Layout.Ranks[position]) },
-		Column: func(position int) string { return r.Names.number(r.Layout.Ranks[position]) },
+		Column: func(position int) string { return column(r.Layout.Ranks[position]) },
 	}
 }
 
@@ -112,17 +113,6 @@ func (b *book) pointOut(m *chart.Matrix, specks []survey.Link) {
 	for _, speck := range specks {
 		chart.Bracket(b.page, b.cell(m, speck.From, speck.To))
 	}
-}
-
-// slowestRetests returns the retests of the slowest pairs.
-func slowestRetests(s *results.Sweep) []results.Retest {
-	var retests []results.Retest
-	for _, r := range s.Retests {
-		if r.Purpose == results.Slowest {
-			retests = append(retests, r)
-		}
-	}
-	return retests
 }
 
 // histogram draws the times of a grid, and a caption, in the next strip of the page.

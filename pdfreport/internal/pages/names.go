@@ -3,20 +3,31 @@ package pages
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
+	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/pdfreport/internal/survey"
 )
 
-// longName is the length, in bytes, from which host names lose what they all have in common.
-const longName = 24
+// The lengths from which host names lose what they all have in common: in a label, and in a tight place.
+const (
+	longName  = 24
+	tightName = 12
+)
+
+// The most points that the label of a row and of a column may take.
+const (
+	rowLabelRoom    = 110
+	columnLabelRoom = 62
+)
 
 // Names are the names under which a report shows hosts and ranks.
 type Names struct {
 	Hosts           []string // as in the layout, without the domain
-	short, shortest []string // for a label, and for where even that is too long
+	short, shortest []string // for a label, and for where even that is too long; both tell all hosts apart
 	layout          *survey.Layout
 	digits          int
 }
@@ -31,8 +42,22 @@ func newNames(layout *survey.Layout, domain string) *Names {
 		}
 		n.Hosts = append(n.Hosts, host)
 	}
-	n.short, n.shortest = shorten(n.Hosts, longName), shorten(n.Hosts, 12)
+	n.short = abbreviate(shorten(n.Hosts, longName), longName)
+	n.shortest = abbreviate(shorten(n.Hosts, tightName), tightName)
 	return n
+}
+
+// Labels returns the names of the hosts for an axis, and shorter ones for a narrow screen.
+func (n *Names) Labels() (short, shortest []string) { return n.short, n.shortest }
+
+// columnLabel returns the labeler of a matrix's columns: by host and rank where that fits, else by rank.
+func (n *Names) columnLabel() func(rank int32) string {
+	room := columnLabelRoom - chart.Small.Width("."+n.number(0))
+	longest := slices.MaxFunc(n.shortest, func(a, b string) int { return cmp.Compare(len(a), len(b)) })
+	if chart.Small.Width(longest) > room || slices.Contains(n.layout.Hosts, "") {
+		return n.number
+	}
+	return func(rank int32) string { return n.shortest[n.layout.HostOf[rank]] + "." + n.number(rank) }
 }
 
 // shorten drops the words that end all the names, and then those that start them, while any has long bytes or more.

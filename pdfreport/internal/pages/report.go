@@ -15,6 +15,7 @@ type Report struct {
 	Run          *results.Run
 	Verdict      *diagnose.Result // may be nil
 	Title        string
+	Source       string // the name of the result file; may be empty
 	Domain       string
 	Layout       *survey.Layout
 	Order        string // of the layout, in words; empty for that of the ranks
@@ -30,6 +31,8 @@ type Report struct {
 	Sweeps []*survey.Sweep // nil where no topic needs one
 	main   *survey.Sweep
 	change *survey.Change // nil without a baseline
+
+	leftOut []string // topics that [Report.Telling] dropped
 }
 
 // topic is a group of pages. It draws none if the run gives it nothing to show.

@@ -1,9 +1,11 @@
 package pages
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
@@ -18,6 +20,7 @@ func (b *book) summary() {
 	b.page.Bookmark("Summary", 0)
 	b.header()
 	b.verdict()
+	b.faultLines()
 	for _, notice := range b.Notices() {
 		b.write(chart.Body.In(chart.Red), notice, 1)
 	}
@@ -25,28 +28,35 @@ func (b *book) summary() {
 
 	s := b.main
 	box := b.summaryBox()
-	m := b.rankMatrix(s.Times, b.timeColors(s))
-	keys := b.cellKeys(m, s)
-	retests := slowestRetests(s.Sweep)
-	if len(retests) > 0 {
-		keys = append(keys, chart.Key{Text: "retested", Draw: chart.Ring})
+	boxTop := bottom - box.height()
+	if len(b.leftOut) > 0 {
+		boxTop -= chart.LineHeight
+		text := "Left out, with nothing unusual to show: " + strings.Join(b.leftOut, ", ") + ". --pages all draws them."
+		b.page.Text(chart.Note, left, bottom+1, text)
 	}
-	specks := specksOf(s)
-	if len(specks) > 0 {
-		keys = append(keys, chart.BracketKey(b.nameSpecks(specks)))
+	m := b.rankMatrix(s.Times, b.timeColors(s))
+	retests, specks := slowestRetests(s.Sweep), specksOf(s)
+	keys := func(rings int) []chart.Key {
+		keys := b.cellKeys(m, s)
+		if len(retests) > 0 {
+			keys = append(keys, ringKey(rings, len(retests)))
+		}
+		if len(specks) > 0 {
+			keys = append(keys, chart.BracketKey(b.nameSpecks(specks)))
+		}
+		return keys
 	}
 	caption := b.matrixCaption(m)
-	below := chart.Legend(new(sheet.Page), sheet.Box{W: width}, keys...) + float64(len(chart.Note.Wrap(caption, width, 3)))*chart.LineHeight
-	b.matrix(m, bottom-b.y-box.height()-histogramHeight-below-16)
-	for _, r := range retests {
-		chart.Ring(b.page, b.cell(m, int32(r.From), r.Cell.To))
-	}
+	below := chart.Legend(new(sheet.Page), sheet.Box{W: width}, keys(maxRings+1)...)
+	below += float64(len(chart.Note.Wrap(caption, width, 3))) * chart.LineHeight
+	b.matrix(m, boxTop-b.y-histogramHeight-below-16)
+	rings := b.rings(m, retests)
 	b.pointOut(m, specks)
-	b.legend(keys...)
+	b.legend(keys(rings)...)
 	b.write(chart.Note, caption, 3)
 	b.y += 3
-	b.histogram(bottom-b.y-box.height()-4, s.Tally, s.Times, m.Colors)
-	box.draw(b.page, bottom-box.height())
+	b.histogram(boxTop-b.y-4, s.Tally, s.Times, m.Colors)
+	box.draw(b.page, boxTop)
 	b.y = bottom
 }
 
@@ -58,7 +68,11 @@ func (b *book) header() {
 	}
 	b.page.Text(title, left, 46, title.Fit(b.Title, width-rightRoom))
 	subtitle := chart.Body.In(chart.Muted)
-	b.page.Text(subtitle, left, 59, subtitle.Fit(b.subtitle(), width-rightRoom))
+	room := float64(width)
+	if len(b.Warnings(b.main)) > 0 {
+		room -= rightRoom
+	}
+	b.page.Text(subtitle, left, 59, subtitle.Fit(b.subtitle(), room))
 
 	b.page.Text(chart.Body.Ending(), right, 39, b.Date())
 	y := 39.0
@@ -104,10 +118,31 @@ func (b *book) subtitle() string {
 	if b.Run.Settings.AcrossHosts {
 		parts = append(parts, "across hosts only")
 	}
-	if job := b.Run.Job; job.ID != "" {
+	return strings.Join(append(parts, b.Origin()...), "  ·  ")
+}
+
+// JobTitle names a run by its cluster, job and day. It is empty for a run outside Slurm.
+func JobTitle(run *results.Run) string {
+	if run.Job.ID == "" {
+		return ""
+	}
+	title := strings.TrimPrefix(run.Job.Cluster+", job "+run.Job.ID, ", ")
+	if day := cmp.Or(run.Started, run.Written); !day.IsZero() {
+		title += ", " + day.Format(time.DateOnly)
+	}
+	return title
+}
+
+// Origin names the job and the file, unless the title does.
+func (r *Report) Origin() []string {
+	var parts []string
+	if job := r.Run.Job; job.ID != "" && r.Title != JobTitle(r.Run) {
 		parts = append(parts, strings.TrimSuffix("Slurm job "+job.ID+" on "+job.Cluster, " on "))
 	}
-	return strings.Join(parts, "  ·  ")
+	if r.Source != "" && r.Title != r.Source {
+		parts = append(parts, r.Source)
+	}
+	return parts
 }
 
 // Notices say what is missing from the run or its file, or spoils its times.
@@ -125,15 +160,20 @@ func (r *Report) Notices() []string {
 	return notices
 }
 
+// Axes says what the rows and columns of a sweep's matrix are.
+func (r *Report) Axes(s *results.Sweep) string {
+	text := "Row: the rank that starts the exchange. Column: its partner."
+	if s.Kernel == results.Read {
+		text = "Row: the rank whose memory is read. Column: the reader."
+	}
+	if r.Order != "" {
+		text += " Ordered by " + r.Order + "."
+	}
+	return text
+}
+
 func (b *book) matrixCaption(m *chart.Matrix) string {
-	caption := "Row: the rank that starts the exchange. Column: its partner."
-	if b.main.Kernel == results.Read {
-		caption = "Row: the rank whose memory is read. Column: the reader."
-	}
-	if b.Order != "" {
-		caption += " Ordered by " + b.Order + "."
-	}
-	caption += reduction(m.Grid, "worst")
+	caption := b.Axes(b.main.Sweep) + reduction(m.Grid, "worst")
 	if m.Colors.Log {
 		caption += " The colour scale is logarithmic."
 	}

@@ -20,13 +20,14 @@ const (
 	listRetests = 5
 )
 
-type field struct{ name, value string }
+// Field is a named figure or setting.
+type Field struct{ Name, Value string }
 
 // summaryBox is the settings and the true figures of a sweep.
 type summaryBox struct {
-	settings []field
+	settings []Field
 	timings  [][]string // a head, then rows of a name and its minimum, average and maximum
-	derived  []field
+	derived  []Field
 	retests  []string // a head, then one line for each
 }
 
@@ -43,16 +44,16 @@ func (r *Report) summaryBox() *summaryBox {
 	}
 	box.addAllToAll(r.Run, s)
 	if bandwidth := rate(r.Run.BisectionBandwidth(s.Index, average)); r.Run.Settings.Bisection && s.MessageBytes != 0 {
-		box.derived = append(box.derived, field{"Bisection bandwidth", cmp.Or(bandwidth, unknown)})
+		box.derived = append(box.derived, Field{"Bisection bandwidth", cmp.Or(bandwidth, unknown)})
 	}
 	if choices := s.Choices(); len(choices) > 0 {
-		box.derived = append(box.derived, field{"Connections", strings.Join(choices, ", ")})
+		box.derived = append(box.derived, Field{"Connections", strings.Join(choices, ", ")})
 	}
 	box.addRetests(r)
 	return box
 }
 
-func (r *Report) settings() []field {
+func (r *Report) settings() []Field {
 	s, set := r.main, &r.Run.Settings
 	bytes := unknown
 	if s.MessageBytes >= 0 {
@@ -80,7 +81,7 @@ func (r *Report) settings() []field {
 		retests = count(done)
 	}
 	n := int64(len(r.Run.Ranks))
-	return []field{
+	return []Field{
 		{"Communication API", cmp.Or(s.Mode, unknown)},
 		{"Test configuration", cmp.Or(string(s.Kernel), unknown)},
 		{"Number of tasks", count(n)},
@@ -125,7 +126,7 @@ func (box *summaryBox) addAllToAll(run *results.Run, s *survey.Sweep) {
 		box.timings = append(box.timings, []string{name, timing(a.Min, a.Bandwidth), timing(a.Avg, a.Bandwidth), timing(a.Max, a.Bandwidth)})
 	}
 	if len(speedUps) > 0 {
-		box.derived = append(box.derived, field{"All-to-all speed-up", strings.Join(speedUps, ", ")})
+		box.derived = append(box.derived, Field{"All-to-all speed-up", strings.Join(speedUps, ", ")})
 	}
 }
 
@@ -135,7 +136,6 @@ func (box *summaryBox) addRetests(r *Report) {
 	if len(retests) == 0 {
 		return
 	}
-	slices.SortStableFunc(retests, func(a, b results.Retest) int { return cmp.Compare(b.First, a.First) })
 	head := "Slowest pairs: in the test -> retested alone"
 	if len(retests) > listRetests {
 		head += fmt.Sprintf(" (the worst %d of %d)", listRetests, len(retests))
@@ -172,8 +172,8 @@ func (box *summaryBox) draw(p *sheet.Page, top float64) {
 	for column, room := range [boxColumns]float64{0.34 * inner, 0.40 * inner, 0.26 * inner} {
 		indent := [boxColumns]float64{76, 78, 68}[column]
 		for row, f := range box.settings[column*rows:][:rows] {
-			p.Text(label, at, y+float64(row)*chart.LineHeight, f.name)
-			p.Text(chart.Body, at+indent, y+float64(row)*chart.LineHeight, chart.Body.Fit(f.value, room-indent-5))
+			p.Text(label, at, y+float64(row)*chart.LineHeight, f.Name)
+			p.Text(chart.Body, at+indent, y+float64(row)*chart.LineHeight, chart.Body.Fit(f.Value, room-indent-5))
 		}
 		at += room
 	}
@@ -194,8 +194,8 @@ func (box *summaryBox) draw(p *sheet.Page, top float64) {
 		y += chart.LineHeight
 	}
 	for _, f := range box.derived {
-		p.Text(label, x, y, f.name)
-		p.Text(chart.Body, x+nameRoom, y, f.value)
+		p.Text(label, x, y, f.Name)
+		p.Text(chart.Body, x+nameRoom, y, f.Value)
 		y += chart.LineHeight
 	}
 	for i, line := range box.retests {

@@ -128,6 +128,10 @@ func (b *book) timings(c clock) {
 			samples = append(samples, chart.Sample{X: c.middle(i), Y: s.mean.Value(), Low: s.low, High: s.high})
 		}
 	}
+	if len(samples) == 0 {
+		b.section("Timings", "No connection has a time.", 0)
+		return
+	}
 	y.Scale = chart.Around(chart.Extent(samples))
 	b.section("Timings", note, height)
 	plot := b.timelinePlot(height, c, y)

@@ -52,10 +52,13 @@ type blame struct {
 	near                     map[string]bool   // switches that a finding is on or at
 }
 
-func blameOf(findings []diagnose.Finding) blame {
+// AllFindings stands for the index of a finding where none is singled out.
+const AllFindings = -1
+
+func blameOf(findings []diagnose.Finding, only int) blame {
 	bl := blame{map[string]int{}, map[string]int{}, map[string]int{}, map[[2]string]int{}, map[string]bool{}}
 	for i, f := range slices.Backward(findings) {
-		if !accuses(&f) {
+		if i != only && (only != AllFindings || !accuses(&f)) {
 			continue
 		}
 		for _, host := range f.Hosts {
@@ -94,12 +97,12 @@ type fabricDrawing struct {
 }
 
 // topology draws the switches by level with their hosts, and the culprits among them.
-func (b *book) topology(findings []diagnose.Finding) {
-	tiers := b.tiers()
+func (b *book) topology(only int) {
+	tiers, findings := b.tiers(), b.Verdict.Findings
 	if len(tiers) == 0 {
 		return
 	}
-	d := fabricDrawing{b, blameOf(findings), findings, map[string]bool{}, map[string]sheet.Box{}, map[int]sheet.Point{}}
+	d := fabricDrawing{b, blameOf(findings, only), findings, map[string]bool{}, map[string]sheet.Box{}, map[int]sheet.Point{}}
 	note := "Switches by level, and below each leaf its hosts."
 	if slices.ContainsFunc(b.Verdict.Switches, func(s diagnose.Switch) bool { return s.Inferred }) {
 		note = "No topology was given, so these groups of hosts are inferred from the times; they need not be real switches."
@@ -131,15 +134,15 @@ func (b *book) topology(findings []diagnose.Finding) {
 	for _, s := range shown {
 		names = append(names, s.Name)
 	}
-	for i, name := range shorten(names, 12) {
+	for i, name := range abbreviate(shorten(names, tightName), longName) {
 		d.switchBox(shown[i], name)
 	}
 	for _, s := range tiers[0] {
 		d.hostsOf(s)
 	}
 	numbers := badges{page: b.page, within: area.Grow(-badgeRadius)}
-	for i := range min(len(findings), maxFindings) {
-		if spot, ok := d.spots[i]; ok {
+	for i := range findings {
+		if spot, ok := d.spots[i]; ok && (i < maxFindings || i == only) {
 			numbers.place(spot, i+1, &findings[i])
 		}
 	}

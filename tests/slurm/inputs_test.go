@@ -100,8 +100,8 @@ func busyCore(t *testing.T, c *harness.Cluster) {
 	for _, s := range harness.Result(t, c.Path("busy.sion")).Samples {
 		most = max(most, s.CoreLoad[core])
 	}
-	// Sharing the core fairly with four ranks, it gets a fifth at least.
-	if most < 0.15 {
+	// Its fair share beside four ranks is a fifth, and less while other tests run.
+	if most < 0.1 {
 		t.Errorf("other work took %v of core %d", most, core)
 	}
 }

@@ -19,7 +19,7 @@ func TestVerdicts(t *testing.T) {
 		{"quick screen", "slow-node n08 60mbit", "--quick", "host n08", "^fault .host.: n08: "},
 		{"slow pair", "slow-pair n02 n07 20mbit", "", "pair n02 n07", "in the direction from n02$"},
 		{"slow uplink", "slow-uplink leaf2 80mbit", "", "uplink leaf2", "^fault .uplink.: The uplink of leaf2: "},
-		{"cut pair", "cut-pair n01 n06", "--timeout=2s", "unreachable n01 n06", "between n01 and n06 carries no data"},
+		{"cut pair", "cut-pair n01 n06", "--timeout=2s", "unreachable n01 n06", "between n01 and n06: a filter drops"},
 	} {
 		t.Run(c.name, wrap(cluster, func(t *testing.T, cluster *harness.Cluster) {
 			cluster.Fault(strings.Fields(c.fault)...)

@@ -67,13 +67,14 @@ func (s *Session) Launch() error {
 }
 
 // mostRestarts bounds the search for nodes to leave out, where the trouble turns out to be everywhere.
-const mostRestarts = 3
+const mostRestarts = 5
 
 // launchInJob starts again without the nodes that keep a mode from starting which needs every rank.
 func (s *Session) launchInJob(ctx context.Context) error {
 	s.restartable = true
 	var omitted []results.OmittedNode
 	guessed := 0 // how many of the last omitted nodes were guesses
+	guessedBefore := map[string]bool{}
 	for restarts := 0; ; restarts++ {
 		ranks, err := start.InJob(ctx, s.Profile, s.Job, omitted, s.progress.Note)
 		if err != nil {
@@ -84,11 +85,17 @@ func (s *Session) launchInJob(ctx context.Context) error {
 		if !errors.As(err, &unfit) || restarts == mostRestarts {
 			return err
 		}
-		// The start has failed without them too, so they may well be sound.
-		for i := len(omitted) - guessed; i < len(omitted); i++ {
-			ranks.Omitted[i].Fault = false
+		// The start has failed without the guesses too, so they may well be sound. Each gets one more chance.
+		sure, known := len(omitted)-guessed, len(omitted)
+		omitted = slices.Concat(ranks.Omitted[:sure], ranks.Omitted[known:])
+		for _, guess := range ranks.Omitted[sure:known] {
+			if guessedBefore[guess.Node] {
+				guess.Fault = false
+				omitted = append(omitted, guess)
+			}
+			guessedBefore[guess.Node] = true
 		}
-		omitted, guessed = slices.Concat(ranks.Omitted, unfit.Nodes), 0
+		omitted, guessed = append(omitted, unfit.Nodes...), 0
 		if unfit.Guess {
 			guessed = len(unfit.Nodes)
 		}

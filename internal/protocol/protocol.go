@@ -116,6 +116,7 @@ type Partner struct {
 	_       struct{} `cbor:",toarray"`
 	Rank    int32
 	Address string
+	Label   uint32 // replaces the order's, unless it is 0
 }
 
 // Measured is the cell that a rank started.

@@ -142,7 +142,9 @@ func (p printer) settings() {
 	}
 	add(&order, s.Bisection, fmt.Sprintf("bisection of %d against %d ranks", s.Split, len(p.run.Ranks)-s.Split))
 	add(&order, s.AcrossHosts, "across hosts only")
-	add(&order, s.Rounds > 0, count(s.Rounds, "sampled round"))
+	cover := slices.ContainsFunc(p.run.Sweeps, func(sweep results.Sweep) bool { return sweep.Cover })
+	add(&order, cover, "a cover of the cables")
+	add(&order, s.Rounds > 0 && !cover, count(s.Rounds, "sampled round"))
 	add(&order, s.ShuffleSteps, "shuffled steps")
 	add(&order, s.Pairings > 0, count(s.Pairings, "shuffled pairing"))
 	add(&order, s.Seed != 0 && (s.Rounds > 0 || s.ShuffleSteps || s.Pairings > 0), fmt.Sprint("seed ", s.Seed))

@@ -19,6 +19,7 @@ var (
 	placements = flag.Int("placements", 0, "run the campaign with so many placements of each fault")
 	healthy    = flag.Int("healthy", 0, "and so many healthy runs")
 	labs       = flag.Int("labs", 12, "on so many clusters at once")
+	extra      = flag.String("flags", "", "further flags for the runs of the campaign, such as --cover")
 	firstSeed  = flag.Int("seed", 1, "of the first placement")
 	keep       = flag.String("keep", "", "folder that gets the result file of every run")
 )
@@ -117,6 +118,15 @@ func TestFabric(t *testing.T) {
 			j.want(t, p.String(), "packets above 1500 bytes are dropped")
 			wantTrueTraces(t, harness.Result(t, j.path), "fd81:1:1::1", "fd81:1:1::2")
 		}},
+		{"cover", func(t *testing.T, c *harness.Cluster) {
+			p := slowCable(7)
+			j := p.measure(t, c, 5, "--cover")
+			j.want(t, p.String())
+			if j.Cables == nil || len(j.Cables.Covered) != leaves*spines {
+				t.Errorf("of %d cables, the run lists %+v", leaves*spines, j.Cables)
+			}
+			wantNoCollisions(t, harness.Result(t, j.path))
+		}},
 		{"silent routers", func(t *testing.T, c *harness.Cluster) {
 			p := narrowCable(8)
 			p.commands = append(p.commands, strings.Fields("silence leaf1 leaf2 leaf3 leaf4 spine1 spine2 spine3"))
@@ -125,6 +135,31 @@ func TestFabric(t *testing.T) {
 			has(t, j.Stdout, "traced paths have gaps", `n\[07-09\]`)
 		}},
 	})
+}
+
+// wantNoCollisions checks that no two flows of a step enter a router by the same port.
+func wantNoCollisions(t *testing.T, run *results.Run) {
+	type use struct {
+		step int32
+		port string
+	}
+	used := map[use]bool{}
+	matrix := harness.Matrix(t, run, 0)
+	for _, p := range run.Sweeps[0].Paths {
+		cell := matrix[p.From][p.To]
+		if cell.Status != results.OK || cell.Label != p.Label {
+			continue
+		}
+		for _, port := range slices.Concat(p.Out[1:], p.Back[1:]) { // the first is the leaf's own address
+			if used[use{cell.Step, port}] {
+				t.Errorf("two flows of step %d cross %s", cell.Step, port)
+			}
+			used[use{cell.Step, port}] = true
+		}
+	}
+	if len(used) < 2*leaves*spines {
+		t.Errorf("the flows show only %d hops", len(used))
+	}
 }
 
 // wantTrueTraces checks that cells and retests fail exactly if their traced path has one of a cable's addresses.
@@ -167,7 +202,7 @@ func TestCampaign(t *testing.T) {
 	add := func(kind string, seed int, p planted) {
 		name := strings.ReplaceAll(fmt.Sprint(kind, " ", seed), " ", "-")
 		trials = append(trials, trial{name, func(t *testing.T, c *harness.Cluster) {
-			j := p.measure(t, c, seed)
+			j := p.measure(t, c, seed, strings.Fields(*extra)...)
 			keepFile(t, j.path, name)
 			t.Logf("%s has %q", name, p)
 			mu.Lock()

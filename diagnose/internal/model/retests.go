@@ -78,7 +78,7 @@ func (c *Culprit) countRetests(shown []*measurement, controls map[int32]float64)
 		if m.turn >= last+burst {
 			c.apart, last = c.apart+1, m.turn
 		}
-		for at := m.turn - burst + 1; at < m.turn+burst && m.samples > 1; at++ {
+		for at := m.turn - burst + 1; at < m.turn+burst; at++ {
 			control, found := controls[at]
 			if !found {
 				continue

@@ -14,6 +14,9 @@ func (c *Coordinator) fitBudget() {
 	for sweep := range paces {
 		paces[sweep] = c.try(sweep)
 	}
+	if c.Profile.MayCover() && !c.Profile.Quick && !c.plan.Fits(c.Profile.Budget-c.elapsed(), paces) {
+		c.planCover()
+	}
 	c.plan.Fit(max(c.Profile.Budget-c.elapsed(), 0), paces)
 	for _, s := range c.plan.Sweeps {
 		if s.Messages != c.Profile.Messages {

@@ -70,8 +70,10 @@ type Coordinator struct {
 
 	unfinished string // why pairs are missing although the run went on
 
-	steps            []int32         // by sweep
-	spent            []time.Duration // by sweep
+	steps            []int32          // by sweep
+	spent            []time.Duration  // by sweep
+	slowest          map[int]float64  // by sweep: the seconds for a message in its slowest cell
+	labels           map[int32]uint32 // by leader, while retests run together: each one's own
 	planned, stepped int64
 
 	store    store
@@ -84,6 +86,7 @@ type Coordinator struct {
 func New(ctx context.Context, door *Door, config Config) *Coordinator {
 	c := &Coordinator{Config: config, door: door, addresses: make([]string, len(door.joined)),
 		run: results.Run{Tool: "linktest", Version: version.Number, Started: config.Started, Job: config.Job, Topology: config.Topology}}
+	c.slowest = map[int]float64{}
 	c.ctx, c.stop = context.WithCancelCause(ctx)
 	c.unfit, c.absences = map[int32]string{}, newAbsences(len(door.joined))
 	c.run.Launcher, _ = os.Hostname() // without it, the verdict takes rank 0's
@@ -116,6 +119,9 @@ func (c *Coordinator) Run() (Outcome, error) {
 		return Outcome{}, c.blameSetUp(err)
 	}
 	c.findDetours()
+	if c.Profile.Cover || c.Profile.Quick && c.Profile.MayCover() {
+		c.planCover()
+	}
 	if c.Profile.Budget > 0 {
 		c.fitBudget()
 	}
@@ -194,14 +200,21 @@ func (c *Coordinator) iterate(iteration int) {
 	}
 }
 
+// describeSweep returns the record of a sweep before its first step.
+func (c *Coordinator) describeSweep(sweep int) results.Sweep {
+	s := &c.plan.Sweeps[sweep]
+	l := c.lanes[s.Lane]
+	record := results.Sweep{Mode: l.Name, Rail: l.Rail, Kernel: s.Kernel, MessageBytes: s.Bytes, Messages: s.Messages,
+		Warmup: s.Warmup, Batch: s.Batch(), Hosts: s.Hosts, Devices: l.devices, Cover: s.Cover != nil}
+	c.recordVerbsChoices(&record)
+	return record
+}
+
 func (c *Coordinator) createFile() error {
 	c.run.Settings = c.plan.Settings
 	c.run.Settings.Command = c.allocation() + c.Profile.Command()
-	for sweep, s := range c.plan.Sweeps {
-		l := c.lanes[s.Lane]
-		c.run.Sweeps = append(c.run.Sweeps, results.Sweep{Mode: l.Name, Rail: l.Rail, Kernel: s.Kernel, MessageBytes: s.Bytes,
-			Messages: s.Messages, Warmup: s.Warmup, Batch: s.Batch(), Hosts: s.Hosts, Devices: l.devices})
-		c.recordVerbsChoices(&c.run.Sweeps[sweep])
+	for sweep := range c.plan.Sweeps {
+		c.run.Sweeps = append(c.run.Sweeps, c.describeSweep(sweep))
 		steps, _ := c.plan.Steps(sweep)
 		c.planned += steps * int64(c.Profile.Iterations)
 	}

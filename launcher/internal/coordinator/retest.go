@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"slices"
 	"time"
 
 	"linktest/diagnose"
@@ -18,12 +19,14 @@ const (
 	// retestSamples outvote a few that noise spoils, however few messages the sweep has.
 	retestSamples = 8
 
+	// Retests aim to add a quarter to a sweep's time, or a few seconds. They leave time for some in later rounds.
+	retestShare, leastRetestTime, laterTurns = 4, 3 * time.Second, 30
 	// deadPathPatience replaces the time-out where paths are known to fail, since locating a dead cable takes
 	// dozens of failed retests. It allows for three resent packets, and does not depend on the partner's process.
 	deadPathPatience = 800 * time.Millisecond
 )
 
-// retest measures the cells that the diagnosis asks for, one at a time.
+// retest measures the cells that the diagnosis asks for, with nothing else on their paths.
 func (c *Coordinator) retest(sweep int) {
 	s := &c.plan.Sweeps[sweep]
 	l := c.lanes[s.Lane]
@@ -31,6 +34,7 @@ func (c *Coordinator) retest(sweep int) {
 	if c.Profile.Retests == 0 || !c.plan.Whole(sweep) || l.abandoned != "" {
 		return
 	}
+	deadline := time.Now().Add(max(c.spent[sweep]/retestShare, leastRetestTime))
 	for round := 0; round < retestRounds && c.going() && !c.overBudget(); round++ {
 		wanted, err := c.planRetests(sweep)
 		if err != nil {
@@ -39,27 +43,78 @@ func (c *Coordinator) retest(sweep int) {
 		if len(wanted) == 0 {
 			return
 		}
-		for _, r := range wanted {
-			if c.going() && !c.overBudgetIn(s.Cap) && l.fit(int32(r.From)) && l.fit(r.Cell.To) {
-				c.retestCell(sweep, r)
+		turns := inTurns(wanted)
+		for done, turn := range turns {
+			turn = slices.DeleteFunc(turn, func(r results.Retest) bool { return !l.fit(int32(r.From)) || !l.fit(r.Cell.To) })
+			if len(turn) > 0 && c.going() && !c.overBudgetIn(s.Cap) {
+				c.retestTurn(sweep, turn, time.Until(deadline)/time.Duration(len(turns)-done+laterTurns))
 			}
 		}
 		c.trace(sweep)
 	}
 }
 
-// retestCell repeats the path of the planned cell's label, or takes a new one if it has none.
-func (c *Coordinator) retestCell(sweep int, planned results.Retest) {
-	m := c.retestOrder(sweep, planned.Cell.Label)
-	if planned.Purpose == results.OneWay {
+// inTurns cuts a plan into the retests that run at the same time.
+func inTurns(retests []results.Retest) (turns [][]results.Retest) {
+	for _, r := range retests {
+		if !r.Together || len(turns) == 0 {
+			turns = append(turns, nil)
+		}
+		turns[len(turns)-1] = append(turns[len(turns)-1], r)
+	}
+	return turns
+}
+
+// retestTurn measures some cells at once, in about so much time. Each repeats the
+// path of its label, or takes a new one if it has none.
+func (c *Coordinator) retestTurn(sweep int, turn []results.Retest, share time.Duration) {
+	m := c.retestOrder(sweep, turn[0].Cell.Label)
+	if turn[0].Purpose == results.OneWay {
 		m.Test.Kernel, m.Test.Check = results.Unidirectional, false
 	}
+	var pairs []plan.Pair
+	planned, slowest := map[int32]results.Retest{}, 0.0
+	c.labels = map[int32]uint32{}
+	for _, r := range turn {
+		from := int32(r.From)
+		pairs, planned[from], c.labels[from] = append(pairs, plan.Pair{A: from, B: r.Cell.To}), r, r.Cell.Label
+		if r.First > 0 {
+			slowest = max(slowest, r.First)
+		} else {
+			slowest = max(slowest, c.slowest[sweep])
+		}
+	}
 	m.Test = withEnoughSamples(m.Test)
-	start := time.Now()
-	c.meet(m, []plan.Pair{{A: int32(planned.From), B: planned.Cell.To}}, func(r reply) {
-		c.storeRetest(sweep, planned, r)
+	m.Test.Cap = retestCap(m.Test, turn[0].Purpose, slowest, share)
+	start, together := time.Now(), false
+	c.meet(m, pairs, func(r reply) {
+		t := planned[r.from]
+		t.Together, together = together, true
+		c.storeRetest(sweep, t, r)
 	})
+	c.labels = nil
 	c.pause(time.Since(start))
+}
+
+// retestCap returns how long a retest may take, whose messages need about so many seconds each: its
+// share of the time, or the sweep's cap if that is less, but always enough for the samples that it is for.
+func retestCap(t kernels.Test, purpose results.Purpose, seconds float64, share time.Duration) time.Duration {
+	const (
+		confirming = 6                      // samples; three such retests confirm a fault
+		brief      = 750 * time.Millisecond // up to which all samples are taken in any case
+		warmUp     = 4.0 / 3                // a cell spends up to a quarter of its cap on that
+		overrun    = 10                     // times the sweep's cap at most, however slow the link
+	)
+	trips, least := 2.0, confirming
+	if t.Kernel.Streams() {
+		trips = 1
+	}
+	if purpose != results.Reference {
+		least = 1
+	}
+	sample := time.Duration(warmUp * trips * float64(t.Batch()) * seconds * float64(time.Second))
+	needed := max(time.Duration(least)*sample, min(retestSamples*sample, brief))
+	return max(min(share, t.Cap), min(needed, overrun*t.Cap), time.Millisecond)
 }
 
 func (c *Coordinator) retestOrder(sweep int, label uint32) protocol.Meet {

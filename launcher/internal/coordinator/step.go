@@ -53,8 +53,8 @@ func (c *Coordinator) attempt(m protocol.Meet, pairs []plan.Pair, take func(repl
 	for _, p := range pairs {
 		partner[p.A], partner[p.B] = p.B, p.A
 		parts = append(parts,
-			control.Part{Rank: p.A, Body: control.Encode(protocol.Partner{Rank: p.B, Address: c.addresses[p.B]})},
-			control.Part{Rank: p.B, Body: control.Encode(protocol.Partner{Rank: p.A})})
+			control.Part{Rank: p.A, Body: control.Encode(protocol.Partner{Rank: p.B, Address: c.addresses[p.B], Label: c.labels[p.A]})},
+			control.Part{Rank: p.B, Body: control.Encode(protocol.Partner{Rank: p.A, Label: c.labels[p.A]})})
 	}
 	slices.SortFunc(parts, func(a, b control.Part) int { return cmp.Compare(a.Rank, b.Rank) })
 	// The ranks' own deadlines end a step long before this one does.
@@ -115,6 +115,9 @@ func (c *Coordinator) step(pass plan.Pass, pairs []plan.Pair) {
 	c.store.writer.Step(pass.Sweep, step)
 	c.steps[pass.Sweep]++
 	c.spent[pass.Sweep] += took
+	if sum.Measured > 0 {
+		c.slowest[pass.Sweep] = max(c.slowest[pass.Sweep], step.Max)
+	}
 	c.judge(l, failed)
 	c.Observer.Step(pass.Sweep, step, c.done())
 	c.pause(took)

@@ -108,7 +108,18 @@ func (c *Coordinator) trace(sweep int) {
 	if s == nil || len(s.waiting) == 0 || !c.going() || c.overBudget() {
 		return
 	}
-	unknown := slices.DeleteFunc(slices.Clone(s.waiting), func(f flow) bool {
+	paths := c.findPaths(s.waiting)
+	for _, path := range paths {
+		c.store.writer.Path(sweep, path)
+	}
+	s.waiting = nil
+	c.store.touch()
+	c.noteGaps(paths)
+}
+
+// findPaths returns those of some flows, and traces the ones that are not known yet.
+func (c *Coordinator) findPaths(flows []flow) []results.Path {
+	unknown := slices.DeleteFunc(slices.Clone(flows), func(f flow) bool {
 		_, known := c.tracing.paths[f.flowID]
 		return known
 	})
@@ -121,13 +132,10 @@ func (c *Coordinator) trace(sweep int) {
 			Problem: cmp.Or(out[i].Problem, back[i].Problem)}
 	}
 	var paths []results.Path
-	for _, f := range s.waiting {
+	for _, f := range flows {
 		paths = append(paths, c.tracing.paths[f.flowID])
-		c.store.writer.Path(sweep, c.tracing.paths[f.flowID])
 	}
-	s.waiting = nil
-	c.store.touch()
-	c.noteGaps(paths)
+	return paths
 }
 
 // traceFrom traces one direction of each flow. The trace of a rank that is gone is empty.

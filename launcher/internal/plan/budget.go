@@ -34,12 +34,25 @@ func (s *Sweep) StepSeconds(pace Pace) float64 {
 	return pace.Overhead + min(s.trips()*float64(s.Messages+s.Warmup)*pace.Message, 2*s.Cap.Seconds())
 }
 
+// sweepShare of a budget is for the sweeps. The rest is for the retests, the verdict and the report.
+const sweepShare = 0.8
+
+// Fits reports whether all steps can be made in a time, if need be with the fewest messages.
+func (p *Plan) Fits(left time.Duration, paces []Pace) bool {
+	total := 0.0
+	for i, s := range p.Sweeps {
+		steps, _ := p.Steps(i)
+		s.Messages, s.Warmup = min(s.Messages, fewestMessages), min(s.Warmup, 1)
+		total += float64(steps) * float64(p.p.Iterations) * s.StepSeconds(paces[i])
+	}
+	return total <= sweepShare*left.Seconds()
+}
+
 // Fit shares the time that is left among the sweeps, in proportion to their steps,
 // and lowers each one's message counts and time cap until all its steps fit its share.
 // If even the fewest messages do not, the sweep ends when its Slice is spent.
 func (p *Plan) Fit(left time.Duration, paces []Pace) {
-	// The rest is for the retests, the verdict and the report.
-	seconds := 0.8 * left.Seconds()
+	seconds := sweepShare * left.Seconds()
 	steps := make([]float64, len(p.Sweeps))
 	total := 0.0
 	for i := range p.Sweeps {

@@ -32,8 +32,24 @@ func (p *Plan) Pass(sweep, iteration, pairing int) Pass {
 	return Pass{Sweep: sweep, Number: iteration*p.Pairings() + pairing, Pairing: pairing, plan: p}
 }
 
+// Exploration returns a pass over all pairs of a sweep, with its steps in random order.
+func (p *Plan) Exploration(sweep int) Pass {
+	all := *p
+	all.Settings.Rounds, all.Settings.ShuffleSteps = 0, true
+	return all.Pass(sweep, 0, 0)
+}
+
 // Steps yields the pairs of each step. A slice is valid until the next is asked for.
 func (s Pass) Steps() iter.Seq[[]Pair] {
+	if cover := s.plan.Sweeps[s.Sweep].Cover; cover != nil {
+		return func(yield func([]Pair) bool) {
+			for _, pairs := range cover {
+				if !yield(slices.Clone(pairs)) {
+					return
+				}
+			}
+		}
+	}
 	return func(yield func([]Pair) bool) {
 		seats := s.seats()
 		s.schedule = kernels.Schedule{Ranks: len(seats), Split: s.plan.Settings.Split}

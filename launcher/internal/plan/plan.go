@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"linktest/kernels"
@@ -37,6 +38,7 @@ type Sweep struct {
 	kernels.Test
 	Hosts   int           // in a scaling study, so many of the first hosts take part
 	Slice   time.Duration // its share of the budget; 0 without one
+	Cover   [][]Pair      // its steps, if they were chosen to cross every cable
 	oneHost bool
 	native  bool
 }
@@ -161,6 +163,9 @@ func (p *Plan) Steps(sweep int) (steps, pairs int64) {
 	}
 	if rounds := int64(p.Settings.Rounds); rounds > 0 && rounds < steps {
 		steps, pairs = rounds, pairs/steps*rounds
+	}
+	if cover := p.Sweeps[sweep].Cover; cover != nil {
+		steps, pairs = int64(len(cover)), int64(len(slices.Concat(cover...)))
 	}
 	if p.Settings.Serial {
 		steps = pairs

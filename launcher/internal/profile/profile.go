@@ -58,6 +58,7 @@ type Profile struct {
 	Runtime      time.Duration
 	Budget       time.Duration
 	Quick        bool
+	Cover        bool
 	Scaling      bool
 	Timeout      time.Duration
 	CellTime     time.Duration
@@ -163,6 +164,14 @@ func (p *Profile) Command() string {
 	return shell.Join(words...)
 }
 
+// choosesPairs reports whether the user has said who meets whom in a step.
+func (p *Profile) choosesPairs() bool {
+	return p.Given("rounds") && p.Rounds > 0 || p.Pairings > 0 || p.Bisection || p.Scaling || p.Serial
+}
+
+// MayCover reports whether a short run may take a cover in place of random steps, unasked.
+func (p *Profile) MayCover() bool { return !p.Given("cover") && !p.choosesPairs() }
+
 // settle fills in what one setting implies for others, and refuses contradictions.
 func (p *Profile) settle() error {
 	if p.Quick {
@@ -195,6 +204,9 @@ func (p *Profile) settle() error {
 		return fmt.Errorf("--min-runtime %v does not fit --budget %v", p.Runtime, p.Budget)
 	case p.Scaling && (p.Bisection || p.Serial):
 		return errors.New("--scaling loads all links of a group of hosts at once, so it goes with neither --bisection nor --serial-tests")
+	case p.Cover && p.choosesPairs():
+		return errors.New("--cover chooses the pairs itself, so it goes with none of " +
+			"--rounds, --pairings, --randomize, --bisection, --scaling and --serial-tests")
 	case len(p.GPUMap) > 0 && !p.GPUMemory:
 		return errors.New("--gpu-map needs --use-gpu-memory")
 	case p.Routes != "" && p.Topology == "":

@@ -77,6 +77,8 @@ func (p *Profile) settings() []setting {
 			help: "lower message counts, then coverage, to finish in this time"},
 		{key: "test.quick", flag: "quick", value: truth(&p.Quick),
 			help: "screen for a bad node in seconds, with a few short rounds"},
+		{key: "test.cover", flag: "cover", value: truth(&p.Cover),
+			help: "measure only the few steps that cross every known cable (default: with --quick, or a tight --budget)"},
 		{key: "test.scaling", flag: "scaling", value: truth(&p.Scaling),
 			help: "run on 2, 4, 8 ... hosts, one sweep each, to show how aggregate bandwidth grows"},
 		{key: "test.timeout", flag: "timeout", value: duration(&p.Timeout, 10*time.Millisecond), initial: "10s", quick: "3s",

@@ -27,7 +27,8 @@ func stuck(what string) protocol.Measured {
 func (r *rank) measure(job control.Job, order *protocol.Meet, partner protocol.Partner) protocol.Measured {
 	defer r.renewBuffers(order.Lane)
 	link := r.links[order.Lane]
-	link.SetPath(order.Label, order.Patience)
+	label := cmp.Or(partner.Label, order.Label)
+	link.SetPath(label, order.Patience)
 	m, failure := r.meet(job, link, partner, order.Test.Bytes, r.timeout)
 	var cell results.Cell
 	var mine outcome
@@ -53,7 +54,7 @@ func (r *rank) measure(job control.Job, order *protocol.Meet, partner protocol.P
 		}
 	}
 	mine.Failure = failure
-	carried := r.carried(link, order.Label, failure != nil)
+	carried := r.carried(link, label, failure != nil)
 	carried.Out = sent
 	theirs, failure := m.part(mine)
 	if theirs != nil {

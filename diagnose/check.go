@@ -9,11 +9,16 @@ import (
 
 	"linktest/diagnose/internal/fabric"
 	"linktest/diagnose/internal/model"
+	"linktest/internal/class"
+	"linktest/internal/units"
 	"linktest/results"
 )
 
 // defaultThreshold is well above what healthy links of one kind differ by, and well below a lost lane.
 const defaultThreshold = 0.15
+
+// ErrOptions is in the error of a function whose Options, or the inputs that the run stored in their place, do not fit the run.
+var ErrOptions = errors.New("the options do not fit the run")
 
 // Options is what Check may know beyond the run. Its zero value is fine.
 type Options struct {
@@ -23,6 +28,9 @@ type Options struct {
 	PortNames *PortNames // replace those in the run
 	Baseline  *results.Run
 	Limits    results.Limits // each that is not zero replaces the run's
+
+	// Units replaces the run's: "bits" for Gbit/s, which is the default, "bytes" for GB/s or "binary" for GiB/s.
+	Units string
 
 	Declared *results.Declared // its classes, if it has any, and its oversubscription replace the run's
 
@@ -63,6 +71,7 @@ func newChecker(run *results.Run, opt Options) (*checker, error) {
 	c := &checker{Site: model.NewSite(run), index: map[string]int{}, result: &Result{Findings: []Finding{}}}
 	c.proven, c.doubted = make([]bool, len(c.Hosts)), make([]bool, len(c.Hosts))
 	c.blind = slices.Repeat([]float64{math.Inf(1)}, len(c.Hosts))
+	c.result.Units = cmp.Or(opt.Units, run.Settings.Units, string(units.Bits))
 	own := run.Settings.Limits
 	c.limits = results.Limits{
 		Threshold:    cmp.Or(opt.Limits.Threshold, own.Threshold, defaultThreshold),
@@ -71,9 +80,9 @@ func newChecker(run *results.Run, opt Options) (*checker, error) {
 		MinPortShare: cmp.Or(opt.Limits.MinPortShare, own.MinPortShare),
 	}
 	if !(c.limits.Threshold > 0) {
-		return nil, fmt.Errorf("the threshold is %v; it must be above 0", c.limits.Threshold)
+		return nil, class.With(ErrOptions, fmt.Errorf("the threshold is %v; it must be above 0", c.limits.Threshold))
 	}
-	return c, c.useInputs(opt)
+	return c, class.With(ErrOptions, c.useInputs(opt))
 }
 
 // analyze applies the model to a sweep. With a budget, the analysis can plan retests.
@@ -106,7 +115,7 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 		return nil, err
 	}
 	if err := c.useBaseline(opt.Baseline); err != nil {
-		return nil, err
+		return nil, class.With(ErrOptions, err)
 	}
 	c.result.Threshold = c.limits.Threshold
 	c.result.Hosts = make([]Host, len(c.Hosts))

@@ -49,7 +49,7 @@ func (s *sweepChecker) setGenerations(ends []model.End) {
 		case declared:
 			end.Generation = class
 		case older:
-			end.Generation = model.Generation{Name: ratedAs + bandwidth(port.rate), Factor: s.topRate / port.rate}
+			end.Generation = model.Generation{Name: ratedAs + s.bandwidth(port.rate), Factor: s.topRate / port.rate}
 		case slowdown > 1+s.limits.Threshold/2:
 			end.Generation = model.Generation{Name: fmt.Sprint(asBefore, e), Factor: slowdown}
 		default:
@@ -124,7 +124,7 @@ func (s *sweepChecker) reportGenerations() {
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		hosts := s.hostNames(members[name])
 		f := Finding{ID: "fabric:" + strings.TrimSpace(name), Kind: KindFabric, Severity: Note, Sweep: s.a.Sweep,
-			Summary: fmt.Sprintf("%s have %s and others at %s, so each is held to its own kind", fold(hosts), name, bandwidth(s.topRate)),
+			Summary: fmt.Sprintf("%s have %s and others at %s, so each is held to its own kind", fold(hosts), name, s.bandwidth(s.topRate)),
 			Remedy:  "If they are of an older generation, declare them as a class in the profile. If not, check their ports."}
 		if name == asBefore {
 			f.Summary = "Slower than other nodes, but just as slow in the baseline: " + fold(hosts)
@@ -145,7 +145,7 @@ func (s *sweepChecker) reportPortRate(end int32, standing model.Standing) {
 		Evidence: s.citePort(end), Remedy: "Check the port's cable and settings, and test with large messages."}
 	if standing.Slowdown > 1+s.limits.Threshold && s.sweep.MessageBytes >= model.BulkBytes {
 		f.Severity, f.Remedy = Fault, x.remedy
-		f.Summary = x.words + ": " + against(s.sweep.MessageBytes, standing.Mean, standing.Expected, x.others)
+		f.Summary = x.words + ": " + s.against(s.sweep.MessageBytes, standing.Mean, standing.Expected, x.others)
 		f.setTimes(standing.Mean, standing.Expected)
 	}
 	s.name(&f, x.hosts...)
@@ -162,7 +162,7 @@ func (s *sweepChecker) reportCableSpeeds() {
 
 func (s *sweepChecker) reportCableSpeed(x *subject, link, neighbour fabric.Link) {
 	summary := fmt.Sprintf("%s came up at %s (%s), its neighbours at %s (%s)", x.title(),
-		link.Speed, bandwidth(link.Rate), neighbour.Speed, bandwidth(neighbour.Rate))
+		link.Speed, s.bandwidth(link.Rate), neighbour.Speed, s.bandwidth(neighbour.Rate))
 	if f := s.finding(x.id); f != nil && f.Severity == Fault {
 		if !slices.Contains(f.Evidence, summary+".") && f.Summary != summary {
 			f.Evidence = append(f.Evidence, summary+".")

@@ -24,7 +24,7 @@ func (s *sweepChecker) checkLimits() {
 	}
 	size := float64(s.sweep.MessageBytes)
 	if limit := s.limits.MinBandwidth; largest && limit > 0 {
-		s.checkLimit("min-bandwidth", size/limit, "the minimum bandwidth of "+bandwidth(limit))
+		s.checkLimit("min-bandwidth", size/limit, "the minimum bandwidth of "+s.bandwidth(limit))
 	}
 	if limit := s.limits.MaxLatency; smallest && limit > 0 {
 		s.checkLimit("max-latency", limit, "the maximum latency of "+duration(limit))
@@ -57,7 +57,7 @@ func (s *sweepChecker) checkPortShare(share float64) {
 		return
 	}
 	rate := model.Median(rates) * s.bothWays()
-	s.checkLimit("min-port-share", float64(s.sweep.MessageBytes)/(share*rate), percent(share)+" of the ports' "+bandwidth(rate))
+	s.checkLimit("min-port-share", float64(s.sweep.MessageBytes)/(share*rate), percent(share)+" of the ports' "+s.bandwidth(rate))
 }
 
 // checkLimit reports the good pairs at some distance, or else hosts, that take longer than so many seconds.
@@ -140,7 +140,7 @@ func (s *sweepChecker) checkClasses() {
 			continue
 		}
 		f := Finding{ID: "fabric:" + declaredAs + class.Name, Kind: KindFabric, Severity: Fault, Cause: CauseRate, Sweep: s.a.Sweep,
-			Summary: "The class " + class.Name + ": " + against(s.sweep.MessageBytes, measured, expected, "declared"),
+			Summary: "The class " + class.Name + ": " + s.against(s.sweep.MessageBytes, measured, expected, "declared"),
 			Remedy:  "Check the declaration, and what these hosts share: link rates, MTU, firmware and power settings."}
 		f.setTimes(measured, expected)
 		s.name(&f, s.hostsOf(ends)...)

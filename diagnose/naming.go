@@ -302,7 +302,7 @@ func (s *sweepChecker) citePort(end int32) []string {
 	if s.isUnderRate(end) {
 		port := s.ports[end]
 		sentences = append(sentences, fmt.Sprintf("The port of %s runs at %s; the fastest run at %s.",
-			s.endName(end), strings.TrimSpace(port.link+" "+bandwidth(port.rate)), bandwidth(s.topRate)))
+			s.endName(end), strings.TrimSpace(port.link+" "+s.bandwidth(port.rate)), s.bandwidth(s.topRate)))
 	}
 	layout := s.a.Layout
 	if layout.Map != nil && layout.Map.Cabled && layout.Exact && layout.Adapter[end] >= 0 {

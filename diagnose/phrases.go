@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -46,32 +45,6 @@ func roundUp(factor float64) float64 {
 	}
 }
 
-// threeDigits prints a number to three significant digits, without trailing zeros.
-func threeDigits(value float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 3, 64), 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
-}
-
-func percent(share float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(100*share, 'g', 2, 64), 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64) + "%"
-}
-
-// scaled prints a value in the largest of the units, each a thousand times the last, that leaves it at 1 or more.
-func scaled(value float64, names ...string) string {
-	for len(names) > 1 && value >= 999.5 {
-		value, names = value/1000, names[1:]
-	}
-	return threeDigits(value) + " " + names[0]
-}
-
-// bandwidth prints bytes per second as ports are sold.
-func bandwidth(bytesPerSecond float64) string {
-	return scaled(8*bytesPerSecond, "bit/s", "kbit/s", "Mbit/s", "Gbit/s", "Tbit/s")
-}
-
-func duration(seconds float64) string { return scaled(1e9*seconds, "ns", "us", "ms", "s") }
-
 func fold(hosts []string) string {
 	sorted := hostlist.Sorted(hosts)
 	text := hostlist.Fold(sorted)
@@ -90,21 +63,6 @@ func list(items []string) string {
 		return strings.Join(items[:n-1], ", ") + " and " + items[n-1]
 	}
 	return strings.Join(items, "")
-}
-
-// speed prints the time of a message: as bandwidth for a large one.
-func speed(bytes int64, seconds float64) string {
-	if bytes < model.BulkBytes {
-		return duration(seconds)
-	}
-	return bandwidth(float64(bytes) / seconds)
-}
-
-func (s *sweepChecker) speed(seconds float64) string { return speed(s.sweep.MessageBytes, seconds) }
-
-// against words a time beside that of others, as in "52 Mbit/s, other nodes 200 Mbit/s (3.8 times slower)".
-func against(bytes int64, measured, expected float64, others string) string {
-	return fmt.Sprintf("%s, %s %s (%s)", speed(bytes, measured), others, speed(bytes, expected), slower(measured/expected))
 }
 
 // when says at which times steps took place, with near ones joined. It returns no sentence if the steps are not known.
@@ -128,4 +86,30 @@ func (s *sweepChecker) when(steps []int32) []string {
 		return []string{"When, from the start: " + list(spans) + "."}
 	}
 	return []string{"When (UTC): " + list(spans) + "."}
+}
+
+func threeDigits(value float64) string { return units.Digits(value, 3) }
+
+func percent(share float64) string { return units.Digits(100*share, 2) + "%" }
+
+func duration(seconds float64) string { return units.BriefTime(seconds) }
+
+func (c *checker) bandwidth(bytesPerSecond float64) string {
+	return units.Style(c.result.Units).Rate(bytesPerSecond)
+}
+
+// speedAt prints the time of a message: as bandwidth for a large one.
+func (c *checker) speedAt(bytes int64, seconds float64) string {
+	if bytes < model.BulkBytes {
+		return duration(seconds)
+	}
+	return c.bandwidth(float64(bytes) / seconds)
+}
+
+func (s *sweepChecker) speed(seconds float64) string { return s.speedAt(s.sweep.MessageBytes, seconds) }
+
+// against words a time beside that of others, as in "52 Mbit/s, other nodes 200 Mbit/s (3.8 times slower)".
+func (c *checker) against(bytes int64, measured, expected float64, others string) string {
+	return fmt.Sprintf("%s, %s %s (%s)",
+		c.speedAt(bytes, measured), others, c.speedAt(bytes, expected), slower(measured/expected))
 }

@@ -62,12 +62,12 @@ func (c *checker) checkRails() {
 func (c *checker) reportRail(rail, best railTime) {
 	x, bytes := railSubject(rail.sweep.Rail), rail.sweep.MessageBytes
 	f := Finding{ID: x.id, Kind: x.kind, Severity: Fault, Cause: CauseRate, Sweep: rail.index, Adapters: x.adapters, Remedy: x.remedy,
-		Summary:  x.title() + ": " + against(bytes, rail.good.Time, best.good.Time, "rail "+best.sweep.Rail),
+		Summary:  x.title() + ": " + c.against(bytes, rail.good.Time, best.good.Time, "rail "+best.sweep.Rail),
 		Evidence: []string{"That holds for its fastest pairs, so for every host."}}
 	f.setTimes(rail.good.Time, best.good.Time)
 	if rail.topRate > 0 {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("Its ports are nominally at %s, and those of %s at %s.",
-			bandwidth(rail.topRate), best.sweep.Rail, bandwidth(best.topRate)))
+			c.bandwidth(rail.topRate), best.sweep.Rail, c.bandwidth(best.topRate)))
 	}
 	// Rails differ in latency by how far they are from the cores.
 	if bytes < model.BulkBytes {

@@ -70,6 +70,7 @@ type Result struct {
 	// Cables is nil unless the run was a cover.
 	Cables *Coverage `json:"cables,omitempty"`
 
+	Units      string      `json:"-"` // in which the findings give bandwidth; see Options
 	Threshold  float64     `json:"-"` // by which something had to be slower to matter; 0.15 is 15%
 	Hosts      []Host      `json:"-"` // in order of their first rank
 	Switches   []Switch    `json:"-"` // the part of the topology that the run spans, or else the groups that its times show

@@ -36,7 +36,7 @@ func (s *sweepChecker) reportSlowPart(c *model.Culprit) {
 	}
 	f, x := s.start(c, severity)
 	f.setTimes(c.Measured, c.Expected)
-	f.Summary = x.title() + ": " + against(s.sweep.MessageBytes, c.Measured, c.Expected, x.others) + s.direction(c)
+	f.Summary = x.title() + ": " + s.against(s.sweep.MessageBytes, c.Measured, c.Expected, x.others) + s.direction(c)
 	f.Evidence = slices.Concat(s.slowEvidence(c), s.cite(c), s.citeBaseline(id, c))
 	switch {
 	case c.Kind == model.Core:
@@ -181,7 +181,7 @@ func (s *sweepChecker) reportDips() {
 		f.Cause = CauseFlapping
 		f.setTimes(c.Measured, c.Expected)
 		f.Summary = fmt.Sprintf("%s: %s, to %s", x.title(), units.Count(len(model.Episodes(c.Steps)), "dip"),
-			against(s.sweep.MessageBytes, c.Measured, c.Expected, "usually"))
+			s.against(s.sweep.MessageBytes, c.Measured, c.Expected, "usually"))
 		f.Evidence = slices.Concat(s.when(c.Steps), s.cite(c))
 		if severity == Warning {
 			f.ID, f.Kind, f.Cause = "jitter:"+f.ID[strings.Index(f.ID, ":")+1:], KindJitter, ""

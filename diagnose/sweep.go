@@ -95,7 +95,7 @@ func (s *sweepChecker) reportUnexplained() {
 			f.ID, subject = "pair:"+joinSorted(f.Hosts), "The link between "+list(f.Hosts)
 		}
 		f.setTimes(leads[0].Measured, leads[0].Expected)
-		f.Summary = subject + ": " + against(s.sweep.MessageBytes, leads[0].Measured, leads[0].Expected, "other pairs")
+		f.Summary = subject + ": " + s.against(s.sweep.MessageBytes, leads[0].Measured, leads[0].Expected, "other pairs")
 		s.addDoubt(f, "but too few measurements show it")
 	}
 	var untested []string
@@ -162,7 +162,7 @@ func (s *sweepChecker) reportWithinHosts() {
 		f, x := s.start(c, Warning)
 		f.ID, f.Kind = "within:"+f.Hosts[0], KindHost
 		f.setTimes(c.Measured, c.Expected)
-		f.Summary = x.title() + ", within the host: " + against(s.sweep.MessageBytes, c.Measured, c.Expected, x.others)
+		f.Summary = x.title() + ", within the host: " + s.against(s.sweep.MessageBytes, c.Measured, c.Expected, x.others)
 		f.Remedy = "The network plays no part in this: check the host's load, clock rates, memory and devices."
 		s.add(f)
 	}
@@ -192,7 +192,7 @@ func (s *sweepChecker) reportBusyAndJitter() {
 		case standing.Shared && standing.Slowdown > 1+s.limits.Threshold:
 			f.ID, f.Kind = "busy:"+s.Hosts[host].Name, KindBusy
 			f.setTimes(standing.Mean, standing.Expected)
-			f.Summary = s.endName(end) + ": " + against(s.sweep.MessageBytes, standing.Mean, standing.Expected, "other nodes") +
+			f.Summary = s.endName(end) + ": " + s.against(s.sweep.MessageBytes, standing.Mean, standing.Expected, "other nodes") +
 				", but its ranks did not have their cores to themselves"
 			f.Remedy = "End what else runs on the host, give each rank a core, and run the test again."
 		case standing.Scatter > max(scatterShare, scatterFactor*usual):

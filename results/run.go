@@ -51,6 +51,7 @@ type OmittedNode struct {
 // Settings are the choices that hold for all sweeps of a run.
 type Settings struct {
 	Title        string
+	Units        string // of bandwidth in findings and reports: "bits", "bytes" or "binary"; empty for the first
 	Command      string // a shell command that repeats the run
 	Serial       bool   // one pair at a time
 	Bisection    bool

@@ -2,6 +2,8 @@ package sionfile
 
 import (
 	"errors"
+	"io"
+	"os"
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
@@ -27,22 +29,59 @@ func compact(path string) error {
 	if len(run.Warnings) > 0 {
 		return errors.New("a copy would hide the damage")
 	}
-	encoder, err := payload.NewEncoder(true)
-	if err != nil {
-		return err
-	}
 	target, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithExistingPermissions())
 	if err != nil {
 		return err
 	}
 	defer target.Cleanup() //nolint:errcheck // leaves at worst a hidden file
-	packer := container.NewPacker(target, filepath.Base(path), len(run.Ranks))
+	if err := pack(target, filepath.Base(path), run, reader.Progress); err != nil {
+		return err
+	}
+	return target.CloseAtomicallyReplace()
+}
+
+// Write writes a whole run, from any source, as a result of linktest. It goes
+// through a temporary file, since the header gives the lengths of all that follows.
+func Write(w io.Writer, run *results.Run) error {
+	if err := checkShape(run); err != nil {
+		return err
+	}
+	progress := payload.Progress{Written: run.Written, Closed: true, Complete: run.Complete, Stopped: run.Stopped}
+	for sweep := range run.Sweeps {
+		for rank := range run.Ranks {
+			row, err := run.Cells(nil, sweep, rank)
+			if err != nil {
+				return err
+			}
+			progress.Cells += int64(len(row))
+		}
+	}
+	file, err := os.CreateTemp("", "linktest-*.sion")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	defer file.Close()
+	if err := pack(file, "linktest.sion", run, progress); err != nil {
+		return err
+	}
+	_, err = io.Copy(w, file)
+	return err
+}
+
+// pack writes a run with the streams back to back.
+func pack(target io.WriterAt, name string, run *results.Run, progress payload.Progress) error {
+	encoder, err := payload.NewEncoder(true)
+	if err != nil {
+		return err
+	}
+	packer := container.NewPacker(target, name, len(run.Ranks))
 	var row []results.Cell
 	for rank := range run.Ranks {
 		encoder.Begin(rank, 0)
 		if rank == 0 {
 			encoder.Run(run)
-			encoder.Progress(reader.Progress)
+			encoder.Progress(progress)
 		}
 		for sweep := range run.Sweeps {
 			if row, err = run.Cells(row[:0], sweep, rank); err != nil {
@@ -61,8 +100,5 @@ func compact(path string) error {
 			return err
 		}
 	}
-	if err := packer.Finish(); err != nil {
-		return err
-	}
-	return target.CloseAtomicallyReplace()
+	return packer.Finish()
 }

@@ -2,4 +2,5 @@
 //
 // [Open] reads the files of linktest and of LinkTest 1.2. [Create] writes one
 // while the test runs, so that it can be read at any time, and after any end.
+// [Read] and [Write] do the same for a whole run that is not in a file.
 package sionfile

@@ -3,8 +3,10 @@ package sionfile
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 
+	"linktest/internal/class"
 	"linktest/results"
 	"linktest/sionfile/internal/container"
 	"linktest/sionfile/internal/legacy"
@@ -23,13 +25,23 @@ type File struct {
 func Open(path string) (*File, error) {
 	c, err := container.Open(path)
 	if err != nil {
-		return nil, named(path, err)
+		return nil, named(path, classify(err))
 	}
 	run, err := readPayload(c)
 	if err != nil {
-		return nil, errors.Join(named(path, err), c.Close())
+		return nil, errors.Join(named(path, classify(err)), c.Close())
 	}
 	return &File{run, c}, nil
+}
+
+// Read is [Open] for a result of so many bytes that is not in a file. The run's cells are read from r when they are asked for.
+func Read(r io.ReaderAt, size int64) (*results.Run, error) {
+	c, err := container.Read(r, size)
+	if err != nil {
+		return nil, classify(err)
+	}
+	run, err := readPayload(c)
+	return run, classify(err)
 }
 
 // Close releases the file.
@@ -53,7 +65,8 @@ func readPayload(c *container.Reader) (*results.Run, error) {
 	case c.Damage != nil:
 		return nil, fmt.Errorf("%w, and no result of a link test can be found in it", c.Damage)
 	}
-	return nil, container.Errorf(stream.Offset(0), "this SION file is damaged, or is not the result of a link test")
+	err := container.Errorf(stream.Offset(0), "this SION file is damaged, or is not the result of a link test")
+	return nil, class.With(container.ErrForeign, err)
 }
 
 // named makes an error name its file, once.

@@ -4,6 +4,8 @@ package exit
 import (
 	"errors"
 	"fmt"
+
+	"linktest/internal/class"
 )
 
 // Status is an exit status. As an error by itself, it ends the program without a message.
@@ -20,20 +22,8 @@ const (
 
 func (s Status) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-type marked struct {
-	error
-	status Status
-}
-
-func (m marked) Unwrap() []error { return []error{m.status, m.error} }
-
 // With marks err with a status. It returns nil for nil.
-func With(status Status, err error) error {
-	if err == nil {
-		return nil
-	}
-	return marked{err, status}
-}
+func With(status Status, err error) error { return class.With(status, err) }
 
 // Usagef formats an error that has the status Usage.
 func Usagef(format string, args ...any) error { return With(Usage, fmt.Errorf(format, args...)) }

@@ -3,9 +3,9 @@ package model
 import (
 	"cmp"
 	"net/netip"
-	"strconv"
 
 	"linktest/diagnose/internal/fabric"
+	"linktest/internal/hosts"
 	"linktest/results"
 )
 
@@ -22,28 +22,16 @@ type Host struct {
 	Ranks      []int
 }
 
-// NewSite groups the ranks of a run by host. A rank without a name is a host by itself.
+// NewSite groups the ranks of a run by host.
 func NewSite(run *results.Run) *Site {
-	s := &Site{Run: run, HostOf: make([]int32, len(run.Ranks))}
-	index := map[string]int32{}
-	for i := range run.Ranks {
-		rank := &run.Ranks[i]
-		name := cmp.Or(rank.Host, rank.Node)
-		if name == "" {
-			name = "rank" + strconv.Itoa(i)
+	set := hosts.Group(hosts.Names(run.Ranks))
+	s := &Site{Run: run, HostOf: set.Of}
+	for h, name := range set.Names {
+		host := Host{Name: name, Ranks: set.Ranks[h]}
+		for _, rank := range host.Ranks {
+			host.Node = cmp.Or(host.Node, run.Ranks[rank].Node)
 		}
-		// Several Slurm nodes may go by one host name.
-		key := name
-		if h, known := index[name]; known && rank.Node != "" && s.Hosts[h].Node != "" && rank.Node != s.Hosts[h].Node {
-			key, name = "\x00"+rank.Node, rank.Node
-		}
-		h, known := index[key]
-		if !known {
-			h = int32(len(s.Hosts))
-			index[key], s.Hosts = h, append(s.Hosts, Host{Name: name})
-		}
-		s.Hosts[h].Node = cmp.Or(s.Hosts[h].Node, rank.Node)
-		s.HostOf[i], s.Hosts[h].Ranks = h, append(s.Hosts[h].Ranks, i)
+		s.Hosts = append(s.Hosts, host)
 	}
 	return s
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"linktest/internal/hosts"
 	"linktest/kernels"
 	"linktest/launcher/internal/profile"
 	"linktest/results"
@@ -49,18 +50,16 @@ func New(p *profile.Profile, ranks []results.Rank, lanes []Lane) (*Plan, error) 
 		Title: p.Title, Serial: p.Serial, Bisection: p.Bisection, AllToAll: p.AllToAll, AcrossHosts: p.AcrossHosts,
 		ShuffleSteps: p.ShuffleSteps, Pairings: p.Pairings, Rounds: p.Rounds, Seed: p.Seed, Retests: p.Retests,
 		Buffers: p.Buffers, RandomBuffer: p.RandomBuffers, BufferSeed: p.BufferSeed, CheckBuffers: p.CheckBuffers,
-		GPUMemory: p.GPUMemory, Timeout: p.Timeout.Seconds(), Limits: p.Limits}}
+		GPUMemory: p.GPUMemory, Timeout: p.Timeout.Seconds(), Limits: p.Limits, Units: p.Units}}
 	if p.Bisection {
 		plan.Settings.Split = split(ranks)
 	}
-	numbers := map[string]int32{}
-	for _, r := range ranks {
-		if _, ok := numbers[r.Host]; !ok {
-			numbers[r.Host] = int32(len(numbers))
-		}
-		plan.hosts = append(plan.hosts, numbers[r.Host])
+	names := make([]string, len(ranks))
+	for rank, r := range ranks {
+		names[rank] = r.Host
 	}
-	plan.count = len(numbers)
+	machines := hosts.Group(names)
+	plan.hosts, plan.count = machines.Of, len(machines.Names)
 
 	groups := []int{0}
 	switch {

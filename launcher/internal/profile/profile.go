@@ -79,6 +79,7 @@ type Profile struct {
 	NoReport     bool
 	ParallelFile bool
 	Title        string
+	Units        string
 	Markdown     string
 	Prometheus   string
 	JUnit        string

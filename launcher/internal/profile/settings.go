@@ -118,6 +118,8 @@ func (p *Profile) settings() []setting {
 			help: "report; the extension picks the format (default: the result file's name with .pdf)"},
 		{key: "output.title", flag: "title", value: text(&p.Title), example: "Rack 12 after recabling",
 			help: "title of the report"},
+		{key: "output.units", flag: "units", value: unitStyle(&p.Units), initial: "bits",
+			help: "units of bandwidth in findings and reports: bits (Gbit/s), bytes (GB/s) or binary (GiB/s)"},
 		{key: "output.no_file", flag: "no-sion-file", value: truth(&p.NoFile),
 			help: "keep no result file, and write a report only if one is named"},
 		{key: "output.no_report", flag: "no-report", value: truth(&p.NoReport), help: "write no report"},

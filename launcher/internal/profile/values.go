@@ -201,6 +201,10 @@ func kernel(field *results.Kernel) value {
 	})
 }
 
+func unitStyle(field *string) value {
+	return parsed(field, "UNITS", func(s string) (string, error) { return oneOf(s, "kind of units", units.Styles) })
+}
+
 func oneOf(s, what string, names []string) (string, error) {
 	name := strings.ToLower(strings.TrimSpace(s))
 	if slices.Contains(names, name) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"linktest/internal/hosts"
 	"linktest/results"
 )
 
@@ -33,15 +34,15 @@ func NewLayout(ranks []results.Rank, key func(rank int) string) *Layout {
 		}
 		slices.SortFunc(l.Ranks, func(a, b int32) int { return cmp.Or(CompareNames(keys[a], keys[b]), cmp.Compare(a, b)) })
 	}
-	l.Index = map[string]int32{}
+	byRank, byPosition := hosts.Names(ranks), make([]string, n)
 	for position, rank := range l.Ranks {
-		host, seen := l.Index[ranks[rank].Host]
-		if !seen {
-			host = int32(len(l.Hosts))
-			l.Index[ranks[rank].Host] = host
-			l.Hosts, l.Members = append(l.Hosts, ranks[rank].Host), append(l.Members, nil)
-		}
-		l.Position[rank], l.HostOf[rank] = int32(position), host
+		byPosition[position] = byRank[rank]
+	}
+	set := hosts.Group(byPosition)
+	l.Hosts, l.Index, l.Members = set.Names, map[string]int32{}, make([][]int32, len(set.Names))
+	for position, rank := range l.Ranks {
+		host := set.Of[position]
+		l.Position[rank], l.HostOf[rank], l.Index[set.Names[host]] = int32(position), host, host
 		l.Members[host] = append(l.Members[host], rank)
 	}
 	return l

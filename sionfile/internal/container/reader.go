@@ -13,6 +13,9 @@ import (
 // ErrUnclosed is the damage of a file whose writer has not finished.
 var ErrUnclosed = errors.New("the file was not closed")
 
+// ErrForeign is the error for data that are no container at all.
+var ErrForeign = errors.New("not a SION file")
+
 // Reader is an open container. It is safe for concurrent use.
 type Reader struct {
 	Size int64 // of all physical files
@@ -27,9 +30,21 @@ type Reader struct {
 
 type place struct{ part, task int32 }
 
+// source is what a part is read from.
+type source interface {
+	io.ReaderAt
+	io.Seeker
+	io.Closer
+}
+
+// borrowed is a source that is the caller's to close.
+type borrowed struct{ *io.SectionReader }
+
+func (borrowed) Close() error { return nil }
+
 // part is one physical file.
 type part struct {
-	file    *os.File
+	file    source
 	size    int64
 	header  fixedHeader
 	order   binary.ByteOrder
@@ -53,6 +68,18 @@ func Open(path string) (*Reader, error) {
 		}
 	}
 	return r, nil
+}
+
+// Read is Open for a container of one file and of this size.
+func Read(r io.ReaderAt, size int64) (*Reader, error) {
+	p := &part{file: borrowed{io.NewSectionReader(r, 0, size)}}
+	if err := p.read(); err != nil {
+		return nil, err
+	}
+	if p.header.Files > 1 {
+		return nil, Errorf(28, "the result is split over %d files, and can be opened only by name", p.header.Files)
+	}
+	return &Reader{Size: p.size, Damage: p.damage, parts: []*part{p}}, nil
 }
 
 // Close releases the files.
@@ -118,7 +145,7 @@ func readFixedHeader(file io.ReaderAt) (h fixedHeader, order binary.ByteOrder, e
 	case err != nil && !errors.Is(err, io.EOF):
 		return h, nil, err
 	case string(raw[:4]) != Magic:
-		return h, nil, Errorf(0, "not a SION file")
+		return h, nil, Errorf(0, "%w", ErrForeign)
 	case n < len(raw):
 		return h, nil, Errorf(int64(n), "the file ends within its header")
 	}

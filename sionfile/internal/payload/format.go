@@ -3,11 +3,15 @@ package payload
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"iter"
 
 	"linktest/sionfile/internal/container"
 )
+
+// ErrNewer is the error for data that this release does not know.
+var ErrNewer = errors.New("needs a newer release of linktest")
 
 // A stream is a sequence of zstd frames, each behind a label that zstd skips:
 //
@@ -109,7 +113,7 @@ func records(frame []byte) iter.Seq2[record, error] {
 			switch {
 			case r.kind < kindRun || r.kind > kindAllReduce && r.kind != kindHardware && r.kind != kindHosts:
 			case head[1] != recordVersion:
-				yield(r, errors.New("a record needs a newer release of linktest"))
+				yield(r, fmt.Errorf("a record %w", ErrNewer))
 				return
 			case !yield(r, nil):
 				return

@@ -9,6 +9,7 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
+	"linktest/internal/class"
 	"linktest/results"
 )
 
@@ -153,7 +154,8 @@ func (r *replay) head(body []byte) error {
 		return err
 	}
 	if version.Format != Version {
-		return fmt.Errorf("the file has format %d, and this release of linktest reads format %d", version.Format, Version)
+		return class.With(ErrNewer,
+			fmt.Errorf("the file has format %d, and this release of linktest reads format %d", version.Format, Version))
 	}
 	var h head
 	if err := r.mode.Unmarshal(body, &h); err != nil {

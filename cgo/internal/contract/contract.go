@@ -23,6 +23,10 @@ var headers embed.FS
 
 var _ = headers
 
+// MaxLinks bounds the links of an endpoint. With three descriptors each, those of
+// mode tcp stay within the usual hard limit of 4,096.
+const MaxLinks = 1024
+
 // Transport describes one way to move messages.
 type Transport struct {
 	Name      string
@@ -33,6 +37,11 @@ type Transport struct {
 	TakesGPU  bool // its buffers may be
 	Reads     bool // it has the operation that the read kernel needs
 	Taints    bool // it cannot always withdraw a receive; see tainted in transport.h
+
+	// Links is how many an endpoint can hold at once, up to MaxLinks; 0 stands for one.
+	Links int
+	// Streams is how many links it takes to fill a fast port; 0 stands for one.
+	Streams int
 
 	// Library loads what the transport needs and returns its name and version,
 	// or says why it cannot work here and what to install. It contacts nobody.
@@ -121,6 +130,7 @@ type Memory interface {
 type Endpoint struct {
 	C      unsafe.Pointer // a struct lt_endpoint
 	Device Device         // what it really uses
+	Links  int            // if above 0, it can hold no more than these, whatever its transport can
 
 	// Close releases it. Clean says that every rank is closing too and no link
 	// failed, so that a collective shutdown is safe.

@@ -3,9 +3,12 @@
  *
  * A rank opens one endpoint per transport and keeps it for the run. For each
  * partner it makes a link: both sides call offer, swap the blobs over the control
- * network, and call connect. An endpoint has at most one link at a time.
+ * network, and call connect. An endpoint has as many links at a time as its
+ * transport's Links allows, to one peer or to several. Those are all offered before the first
+ * is connected, and once one is disconnected the others see nothing but disconnect.
  *
- * Every call comes from the main thread, unless the transport allows any. None may
+ * Every call comes from the main thread, unless the transport allows any. Then different
+ * threads may send, receive and poll on different links at the same time. No call may
  * block on the peer: the loop owns the clock, the deadlines and the yielding. A call that
  * fails describes why with lt_fail and returns LT_ERROR. After that, or after the loop
  * gives up, the link sees only disconnect, and the endpoint must stay usable.
@@ -20,6 +23,7 @@
 #include <stdio.h>
 
 enum { LT_OK = 0, LT_AGAIN = 1, LT_ERROR = -1 };
+enum { LT_MAX_LINKS_TO_PEER = 64 };
 enum { LT_BLOB_BYTES = 4096, LT_ERROR_BYTES = 512, LT_MAX_WINDOW = 128 };
 
 struct lt_region {
@@ -50,6 +54,7 @@ struct lt_link {
     uint64_t sent;     /* sends whose buffer may be used again; they complete in order */
     uint64_t received; /* receives whose data are in place; they complete in order */
     uint64_t moved;    /* rises whenever part of a message moves, where the transport can tell */
+    size_t partial;    /* bytes of the oldest outstanding receive that are in place; likewise */
     unsigned window;   /* sends, and receives, that may be outstanding: 2 to LT_MAX_WINDOW */
     int unanswered;    /* a call failed because the peer's host acknowledged nothing */
 
@@ -103,6 +108,9 @@ struct lt_ops {
     /* Optional: the library's own all-to-all over every rank, of `bytes` per partner. It may block. */
     int (*all_to_all)(struct lt_endpoint *, const void *from, void *to, size_t bytes);
 
+    /* Optional: the library's own sum of 32-bit integers over every rank. It may block. */
+    int (*all_reduce)(struct lt_endpoint *, const void *from, void *to, size_t bytes);
+
     /* Optional: called every few milliseconds while the rank waits for its partner's word on the
      * control network, for a library that delivers only while both sides call it. */
     void (*idle)(struct lt_endpoint *);
@@ -115,10 +123,11 @@ struct lt_ops {
 struct lt_endpoint {
     const struct lt_ops *ops;
     struct lt_region data;  /* all message buffers; on the GPU if the run asked for that */
-    struct lt_region token; /* one page of host memory for the loop's own small messages */
+    struct lt_region token; /* host memory for the loop's own small messages */
     int own_rank;
-    int eager;   /* a message may be sent before the peer has connected, which saves a wait */
-    int tainted; /* the library may yet write the rest of a failed link's message into the data region */
+    int eager;    /* a message may be sent before the peer has connected, which saves a wait */
+    int abandons; /* a link that is disconnected with messages under way leaves nothing behind */
+    int tainted;  /* the library may yet write the rest of a failed link's message into the data region */
     char error[LT_ERROR_BYTES];
 };
 

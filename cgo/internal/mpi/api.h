@@ -27,6 +27,7 @@ enum { LT_MPI_VERSION_BYTES = 8192, LT_MPI_ERROR_BYTES = 512 };
     X(MPI_Bcast, void *buffer, int count, lt_handle type, int root, lt_handle world)                         \
     X(MPI_Alltoall, const void *from, int count, lt_handle type, void *to, int to_count, lt_handle to_type,  \
       lt_handle world)                                                                                       \
+    X(MPI_Allreduce, const void *from, void *to, int count, lt_handle type, lt_handle op, lt_handle world)   \
     X(MPI_Isend, const void *buffer, int count, lt_handle type, int peer, int tag, lt_handle world,          \
       void *request)                                                                                         \
     X(MPI_Irecv, void *buffer, int count, lt_handle type, int peer, int tag, lt_handle world, void *request) \
@@ -42,7 +43,7 @@ enum { LT_MPI_VERSION_BYTES = 8192, LT_MPI_ERROR_BYTES = 512 };
 
 struct lt_mpi {
     LT_MPI_FUNCTIONS(LT_MPI_FIELD)
-    lt_handle world, byte, errors_return, status_ignore;
+    lt_handle world, byte, integer, sum, errors_return, status_ignore;
     bool int_handles;
     bool (*set_yield)(
         bool); /* Open MPI's switch for yielding when idle, which returns the old state; or NULL */

@@ -52,7 +52,7 @@ func (f family) sonames() []string {
 }
 
 // constants are the values that differ between ABIs.
-type constants struct{ world, byteType, errorsReturn, statusIgnore uintptr }
+type constants struct{ world, byteType, intType, sum, errorsReturn, statusIgnore uintptr }
 
 // library is a loaded MPI.
 type library struct {
@@ -108,6 +108,7 @@ func load(o contract.Options) (*library, error) {
 	l.constants = l.abi()
 	l.api.world, l.api.byte = C.lt_handle(l.constants.world), C.lt_handle(l.constants.byteType)
 	l.api.errors_return, l.api.status_ignore = C.lt_handle(l.constants.errorsReturn), C.lt_handle(l.constants.statusIgnore)
+	l.api.integer, l.api.sum = C.lt_handle(l.constants.intType), C.lt_handle(l.constants.sum)
 	l.api.int_handles = l.constants.world == mpichWorld
 	l.api.set_yield = (*[0]byte)(l.Symbol("opal_progress_set_yield_when_idle"))
 	return l, nil
@@ -129,13 +130,15 @@ func identify(text string) (version string, f family) {
 
 func (l *library) abi() constants {
 	if query := l.Symbol("MPI_Abi_get_version"); query != nil && C.lt_mpi_standard(query) != 0 {
-		return constants{world: 0x101, byteType: 0x247, errorsReturn: 0x143}
+		return constants{world: 0x101, byteType: 0x247, intType: 0x209, sum: 0x21, errorsReturn: 0x143}
 	}
 	if l.family == mpich {
-		return constants{world: mpichWorld, byteType: 0x4c00010d, errorsReturn: 0x54000001, statusIgnore: 1}
+		return constants{world: mpichWorld, byteType: 0x4c00010d, intType: 0x4c000405, sum: 0x58000003,
+			errorsReturn: 0x54000001, statusIgnore: 1}
 	}
 	address := func(name string) uintptr { return uintptr(l.Symbol(name)) }
-	return constants{world: address("ompi_mpi_comm_world"), byteType: address("ompi_mpi_byte"), errorsReturn: address("ompi_mpi_errors_return")}
+	return constants{world: address("ompi_mpi_comm_world"), byteType: address("ompi_mpi_byte"),
+		intType: address("ompi_mpi_int"), sum: address("ompi_mpi_op_sum"), errorsReturn: address("ompi_mpi_errors_return")}
 }
 
 // check turns MPI's code into an error.

@@ -19,12 +19,14 @@ const witness = `
 _Static_assert(MPI_SUCCESS == 0, "success");
 _Static_assert(sizeof(MPI_Request) <= sizeof(void *), "request");
 _Static_assert(MPI_MAX_LIBRARY_VERSION_STRING <= 8192 && MPI_MAX_ERROR_STRING <= 512, "texts");
-uintptr_t constants[4];
+uintptr_t constants[6];
 __attribute__((constructor)) static void fill(void) {
     constants[0] = (uintptr_t)MPI_COMM_WORLD;
     constants[1] = (uintptr_t)MPI_BYTE;
-    constants[2] = (uintptr_t)MPI_ERRORS_RETURN;
-    constants[3] = (uintptr_t)MPI_STATUS_IGNORE;
+    constants[2] = (uintptr_t)MPI_INT;
+    constants[3] = (uintptr_t)MPI_SUM;
+    constants[4] = (uintptr_t)MPI_ERRORS_RETURN;
+    constants[5] = (uintptr_t)MPI_STATUS_IGNORE;
 }`
 
 // TestConstantsMatchHeaders builds the witness with each MPI's compiler. Loading it brings

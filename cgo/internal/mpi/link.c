@@ -6,11 +6,13 @@
 #include <string.h>
 
 enum {
-    IDS = 127, /* tags for meetings, times those for failures, stay within the 32767 of every MPI */
+    IDS = 127, /* tags for links, times those for failures, stay within the 32767 of every MPI */
     FAILURES = 256,
     IDLE_TAG = IDS * FAILURES, /* which nobody sends */
     CANCEL_TESTS = 64,         /* a receive that has not begun is withdrawn by the first */
 };
+
+_Static_assert((int)LT_MAX_LINKS_TO_PEER <= IDS, "the links to a peer have different tags");
 
 struct mpi_link {
     struct lt_link base;
@@ -23,8 +25,10 @@ struct mpi_endpoint {
     struct lt_endpoint base;
     struct lt_mpi mpi;
     unsigned failures;
+    unsigned made, held; /* links */
+    bool spoiled;        /* one of those that were held together has failed */
+    int last_peer;
     bool yields; /* the library was set to give the core away when idle */
-    struct mpi_link link;
 };
 
 static inline const struct lt_mpi *api(const struct lt_link *link) {
@@ -47,18 +51,22 @@ static void leave_yielding_to_loop(struct mpi_endpoint *endpoint, bool on) {
 }
 
 /* The receiver picks the tag. Only a failed link leaves messages behind, so the
- * count of failures keeps them from later links even where two ids share a remainder. */
+ * count of failures keeps them from later links even where two share a remainder.
+ * The links to one peer are offered one after the other. */
 static int mpi_offer(struct lt_endpoint *base, const struct lt_meeting *meeting, struct lt_link **made,
                      void *blob, size_t *bytes) {
     struct mpi_endpoint *endpoint = (struct mpi_endpoint *)base;
-    struct mpi_link *link = &endpoint->link;
-    link->base =
-        (struct lt_link){.endpoint = base, .window = lt_piece_window(base, meeting->largest, LT_MAX_WINDOW)};
-    if (link->base.window < 2)
+    unsigned window = lt_piece_window(base, meeting->largest, LT_MAX_WINDOW);
+    if (window < 2)
         return LT_ERROR;
-    leave_yielding_to_loop(endpoint, true);
-    link->peer = meeting->peer;
-    link->tag_in = (int)(endpoint->failures % FAILURES * IDS + meeting->id % IDS);
+    struct mpi_link *link = calloc(1, sizeof *link);
+    if (!link)
+        return lt_fail(base, "out of memory");
+    link->base = (struct lt_link){.endpoint = base, .window = window};
+    if (endpoint->held++ == 0)
+        leave_yielding_to_loop(endpoint, true);
+    link->peer = endpoint->last_peer = meeting->peer;
+    link->tag_in = (int)(endpoint->failures % FAILURES * IDS + endpoint->made++ % IDS);
     memcpy(blob, &link->tag_in, *bytes = sizeof link->tag_in);
     *made = &link->base;
     return LT_OK;
@@ -159,17 +167,21 @@ static void mpi_disconnect(struct lt_link *base, int clean) {
     struct mpi_endpoint *endpoint = (struct mpi_endpoint *)base->endpoint;
     struct mpi_link *link = (struct mpi_link *)base;
     const struct lt_mpi *mpi = &endpoint->mpi;
-    endpoint->failures += !clean;
+    endpoint->spoiled |= !clean;
     while (free_received(link))
         continue;
     for (unsigned i = link->in.done; i != link->in.started; i++)
         mpi->MPI_Cancel(&link->in.requests[i % LT_MAX_PIECES]);
     for (void **request; (request = lt_oldest_piece(&link->in)); lt_piece_done(&link->in))
         endpoint->base.tainted |= !withdraw(mpi, request);
-    link->freed = link->in.done;
     /* Few libraries can cancel a send. It stays with the library, under a tag that is not asked for again. */
     for (void **request; (request = lt_oldest_piece(&link->out)); lt_piece_done(&link->out))
         mpi->MPI_Request_free(request);
+    free(link);
+    if (--endpoint->held)
+        return;
+    endpoint->failures += endpoint->spoiled;
+    endpoint->spoiled = false;
     leave_yielding_to_loop(endpoint, false);
 }
 
@@ -181,12 +193,20 @@ static int mpi_all_to_all(struct lt_endpoint *base, const void *from, void *to, 
     return code ? fail(base, "MPI_Alltoall", code) : LT_OK;
 }
 
+static int mpi_all_reduce(struct lt_endpoint *base, const void *from, void *to, size_t bytes) {
+    const struct lt_mpi *mpi = &((struct mpi_endpoint *)base)->mpi;
+    if (bytes / sizeof(int) > INT32_MAX)
+        return lt_fail(base, "MPI_Allreduce takes less than 8 GiB");
+    int code = mpi->MPI_Allreduce(from, to, (int)(bytes / sizeof(int)), mpi->integer, mpi->sum, mpi->world);
+    return code ? fail(base, "MPI_Allreduce", code) : LT_OK;
+}
+
 /* A send that is complete may still wait inside the library, which moves it only when called. */
 static void mpi_idle(struct lt_endpoint *base) {
     const struct mpi_endpoint *endpoint = (struct mpi_endpoint *)base;
     const struct lt_mpi *mpi = &endpoint->mpi;
     int found;
-    mpi->MPI_Iprobe(endpoint->link.peer, IDLE_TAG, mpi->world, &found, mpi->status_ignore);
+    mpi->MPI_Iprobe(endpoint->last_peer, IDLE_TAG, mpi->world, &found, mpi->status_ignore);
 }
 
 static const struct lt_ops ops = {.offer = mpi_offer,
@@ -196,11 +216,12 @@ static const struct lt_ops ops = {.offer = mpi_offer,
                                   .poll = mpi_poll,
                                   .disconnect = mpi_disconnect,
                                   .all_to_all = mpi_all_to_all,
+                                  .all_reduce = mpi_all_reduce,
                                   .idle = mpi_idle};
 
 struct lt_endpoint *lt_mpi_new(const struct lt_mpi *mpi, int rank) {
     struct mpi_endpoint *endpoint = malloc(sizeof *endpoint);
     if (endpoint)
-        *endpoint = (struct mpi_endpoint){.base = {.ops = &ops, .eager = 1}, .mpi = *mpi, .link.peer = rank};
+        *endpoint = (struct mpi_endpoint){.base = {.ops = &ops, .eager = 1}, .mpi = *mpi, .last_peer = rank};
     return (struct lt_endpoint *)endpoint;
 }

@@ -35,6 +35,7 @@ func Transport() contract.Transport {
 		Name:     "mpi",
 		Taints:   true,
 		TakesGPU: true,
+		Links:    contract.MaxLinks,
 		Library:  describe,
 		Open:     open,
 		World:    &contract.World{SrunPlugin: srunPlugin, Launcher: launch, Broadcast: broadcast},

@@ -141,8 +141,7 @@ static void select_opx_unit(int unit) {
 int lt_ofi_raise(struct ofi_endpoint *endpoint) {
     if (endpoint->opx_unit >= 0)
         select_opx_unit(endpoint->opx_unit);
-    struct fi_cq_attr cq = {
-        .size = 4 * LT_MAX_WINDOW, .format = FI_CQ_FORMAT_CONTEXT, .wait_obj = FI_WAIT_NONE};
+    struct fi_cq_attr cq = {.size = QUEUE_ENTRIES, .format = FI_CQ_FORMAT_CONTEXT, .wait_obj = FI_WAIT_NONE};
     struct fi_av_attr av = {.type = endpoint->info->domain_attr->av_type};
     struct fid_cq *made_cq; /* a call that fails may leave a freed object behind */
     struct fid_av *made_av;

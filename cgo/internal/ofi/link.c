@@ -1,10 +1,12 @@
 /* A link is one entry in the address vector, and a tag that its receiver has never used before.
  * Not every operation can be cancelled, so a link that fails takes the provider's endpoint
- * with it, and the next link opens another. */
+ * with it, and the next link opens another. Links that are held together share the endpoint's
+ * queues, and are freed with the last of them. */
 #include "link.h"
 
 #ifdef LT_HAVE_OFI
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { BATCH = 16 }; /* completions in one call */
@@ -112,21 +114,24 @@ static int ofi_poll(struct lt_link *base) {
 
 /* An injected message, or the acknowledgement of a large one, may still be inside the provider. */
 static void ofi_idle(struct lt_endpoint *base) {
-    struct ofi_link *link = &((struct ofi_endpoint *)base)->link;
-    if (link->connected)
-        link->failed = ofi_poll(&link->base) == LT_ERROR;
+    for (struct ofi_link *link = ((struct ofi_endpoint *)base)->latest; link; link = link->next)
+        if (link->connected)
+            link->failed = ofi_poll(&link->base) == LT_ERROR;
 }
 
 static int ofi_offer(struct lt_endpoint *base, const struct lt_meeting *meeting, struct lt_link **made,
                      void *blob, size_t *bytes) {
     struct ofi_endpoint *endpoint = (struct ofi_endpoint *)base;
     const struct fi_info *info = endpoint->info;
-    struct ofi_link *link = &endpoint->link;
     if (!endpoint->ep && lt_ofi_raise(endpoint)) {
         lt_ofi_lower(endpoint);
         return LT_ERROR;
     }
+    struct ofi_link *link = malloc(sizeof *link);
+    if (!link)
+        return lt_fail(base, "out of memory");
     *link = (struct ofi_link){
+        .next = endpoint->latest,
         .base = {.endpoint = base, .window = LT_MAX_WINDOW},
         .piece_bytes = least(info->ep_attr->max_msg_size, PIECE_BYTES),
         .inject_bytes = info->tx_attr->inject_size,
@@ -135,11 +140,35 @@ static int ofi_offer(struct lt_endpoint *base, const struct lt_meeting *meeting,
                .depth = least(info->rx_attr->size, LT_MAX_WINDOW),
                .tag = ++endpoint->links},
     };
+    endpoint->latest = link;
+    endpoint->held++;
     struct blob own = {.tag = endpoint->links, .largest = (uint32_t)link->piece_bytes};
     snprintf(own.provider, sizeof own.provider, "%s", info->fabric_attr->prov_name);
     memcpy(own.name, endpoint->name, endpoint->name_bytes);
     memcpy(blob, &own, *bytes = offsetof(struct blob, name) + endpoint->name_bytes);
     *made = &link->base;
+    return LT_OK;
+}
+
+/* Returns a link's share of a queue of the provider's, so that no link keeps another from posting. */
+static size_t share_of(const struct ofi_endpoint *endpoint, size_t entries) {
+    size_t share = least(entries, QUEUE_ENTRIES / 2) / endpoint->held;
+    return share ? share : 1;
+}
+
+/* Providers differ in what they make of an address that is inserted twice. */
+static int find_peer(struct ofi_link *link) {
+    struct ofi_endpoint *endpoint = endpoint_of(link);
+    for (const struct ofi_link *other = endpoint->latest; other; other = other->next) {
+        if (other->owns_peer && memcmp(other->peer_name, link->peer_name, NAME_BYTES) == 0) {
+            link->peer = other->peer;
+            return LT_OK;
+        }
+    }
+    int inserted = fi_av_insert(endpoint->av, link->peer_name, 1, &link->peer, 0, NULL);
+    if (inserted != 1)
+        return fail_call(endpoint, "fi_av_insert", inserted < 0 ? inserted : -FI_EADDRNOTAVAIL);
+    link->owns_peer = 1;
     return LT_OK;
 }
 
@@ -157,9 +186,11 @@ static int ofi_connect(struct lt_link *base, const void *blob, size_t bytes) {
                        provider, peer.provider);
     link->out.tag = peer.tag;
     link->piece_bytes = least(link->piece_bytes, peer.largest);
-    int inserted = fi_av_insert(endpoint->av, peer.name, 1, &link->peer, 0, NULL);
-    if (inserted != 1)
-        return fail_call(endpoint, "fi_av_insert", inserted < 0 ? inserted : -FI_EADDRNOTAVAIL);
+    link->out.depth = least(link->out.depth, share_of(endpoint, endpoint->info->tx_attr->size));
+    link->in.depth = least(link->in.depth, share_of(endpoint, endpoint->info->rx_attr->size));
+    memcpy(link->peer_name, peer.name, NAME_BYTES);
+    if (find_peer(link))
+        return LT_ERROR;
     link->connected = 1;
     return LT_OK;
 }
@@ -179,15 +210,29 @@ static void drain(struct ofi_endpoint *endpoint) {
             fi_cq_readerr(endpoint->cq, &(struct fi_cq_err_entry){0}, 0);
 }
 
+/* Returns whether every peer could be taken out of the address vector. */
+static int forget_peers(struct ofi_endpoint *endpoint) {
+    for (struct ofi_link *link = endpoint->latest; link; link = link->next)
+        if (link->owns_peer && fi_av_remove(endpoint->av, &link->peer, 1, 0))
+            return 0;
+    return 1;
+}
+
 static void ofi_disconnect(struct lt_link *base, int clean) {
     struct ofi_link *link = (struct ofi_link *)base;
     struct ofi_endpoint *endpoint = endpoint_of(link);
     if (link->connected && (!clean || link->failed))
         drain(endpoint);
-    if (!clean || link->failed || hoards_connections(endpoint) ||
-        (link->connected && fi_av_remove(endpoint->av, &link->peer, 1, 0)))
+    endpoint->spoiled |= !clean || link->failed;
+    if (--endpoint->held)
+        return;
+    if (endpoint->spoiled || hoards_connections(endpoint) || !forget_peers(endpoint))
         lt_ofi_lower(endpoint);
-    link->connected = 0;
+    endpoint->spoiled = 0;
+    while ((link = endpoint->latest)) {
+        endpoint->latest = link->next;
+        free(link);
+    }
 }
 
 const struct lt_ops lt_ofi_ops = {.offer = ofi_offer,

@@ -27,6 +27,7 @@
 enum {
     PIECE_BYTES = 1 << 20, /* long enough for line rate, short enough to show a slow link's progress */
     NAME_BYTES = 512,
+    QUEUE_ENTRIES = 4 * LT_MAX_WINDOW, /* of the completion queue */
 };
 
 struct operation {
@@ -48,7 +49,10 @@ struct direction {
 struct ofi_link {
     struct lt_link base;
     fi_addr_t peer;
+    char peer_name[NAME_BYTES];
     int connected, failed;
+    int owns_peer;         /* it put the peer into the address vector */
+    struct ofi_link *next; /* that was made before it, and is held with it */
     size_t piece_bytes, inject_bytes;
     struct direction out, in;
 };
@@ -73,7 +77,9 @@ struct ofi_endpoint {
     size_t name_bytes;
 
     uint32_t links; /* made so far */
-    struct ofi_link link;
+    unsigned held;  /* of those that are not disconnected */
+    int spoiled;    /* one of those that were held together has failed */
+    struct ofi_link *latest;
 };
 
 extern const struct lt_ops lt_ofi_ops;

@@ -21,12 +21,16 @@ import (
 	"linktest/internal/machine"
 )
 
+// mostLinks leaves each link two operations in each direction of the endpoint's one completion queue.
+const mostLinks = 128
+
 // Transport describes mode ofi.
 func Transport() contract.Transport {
 	return contract.Transport{
 		Name:     "ofi",
 		Aliases:  []string{"libfabric"},
 		TakesGPU: true,
+		Links:    mostLinks,
 		Library:  library,
 		Devices:  devices,
 		Open:     open,

@@ -1,4 +1,4 @@
-/* Each rank has an inbox in anonymous shared memory, which its partner maps through
+/* Each side of a link has an inbox in anonymous shared memory, which its partner maps through
  * /proc and writes into. Nothing has a name, so nothing is left behind by a crash.
  *
  * A message travels in pieces, each announced by a slot of one cache line. A small
@@ -54,15 +54,21 @@ struct blob {
     uint64_t cookie;
 };
 
+/* An inbox of this rank, and the descriptor by which a peer finds it. */
+struct own_inbox {
+    struct inbox *inbox; /* NULL if there is none */
+    int fd;
+};
+
 struct shm_endpoint {
     struct lt_endpoint base;
-    int fd;
-    struct inbox *inbox; /* NULL until a link needs it */
+    struct own_inbox spare; /* of an earlier link, for the next */
 };
 
 struct shm_link {
     struct lt_link base;
-    struct inbox *own, *peer;
+    struct own_inbox own;
+    struct inbox *peer;
     struct position written, read;
     struct position freed; /* what the peer was last seen to have read */
     int uses_ring;
@@ -129,7 +135,7 @@ static inline void push(struct shm_link *link) {
 }
 
 static inline void pull(struct shm_link *link) {
-    struct inbox *own = link->own;
+    struct inbox *own = link->own.inbox;
     struct slot *slot = &own->slots[link->read.pieces % SLOTS];
     if (atomic_load_explicit(&slot->number, memory_order_acquire) != link->read.pieces + 1)
         return;
@@ -140,6 +146,7 @@ static inline void pull(struct shm_link *link) {
     atomic_store_explicit(&own->read_pieces, link->read.pieces, memory_order_release);
     link->base.moved++;
     lt_advance(&link->in, &link->base.received, piece);
+    link->base.partial = link->in.offset;
 }
 
 static int shm_poll(struct lt_link *base) {
@@ -173,42 +180,44 @@ static size_t peer_bytes(const struct shm_link *link) {
     return link->uses_ring ? sizeof(struct inbox) : offsetof(struct inbox, ring);
 }
 
-static void drop_inbox(struct shm_endpoint *endpoint) {
-    if (endpoint->inbox) {
-        munmap(endpoint->inbox, sizeof *endpoint->inbox);
-        close(endpoint->fd);
+static void drop_inbox(struct own_inbox *own) {
+    if (own->inbox) {
+        munmap(own->inbox, sizeof *own->inbox);
+        close(own->fd);
     }
-    endpoint->inbox = NULL;
+    own->inbox = NULL;
 }
 
-static int make_inbox(struct shm_endpoint *endpoint) {
-    if ((endpoint->fd = memfd_create("linktest", MFD_CLOEXEC)) < 0)
-        return lt_fail(&endpoint->base, "memfd_create: %s", strerror(errno));
-    if (ftruncate(endpoint->fd, sizeof(struct inbox)) == 0 &&
-        (endpoint->inbox = map_inbox(endpoint->fd, sizeof(struct inbox))) &&
-        getrandom(&endpoint->inbox->cookie, sizeof endpoint->inbox->cookie, 0) > 0)
+static int make_inbox(struct lt_endpoint *endpoint, struct own_inbox *own) {
+    if ((own->fd = memfd_create("linktest", MFD_CLOEXEC)) < 0)
+        return lt_fail(endpoint, "memfd_create: %s", strerror(errno));
+    if (ftruncate(own->fd, sizeof(struct inbox)) == 0 &&
+        (own->inbox = map_inbox(own->fd, sizeof(struct inbox))) &&
+        getrandom(&own->inbox->cookie, sizeof own->inbox->cookie, 0) > 0)
         return LT_OK;
-    lt_fail(&endpoint->base, "making shared memory: %s", strerror(errno));
-    if (!endpoint->inbox)
-        close(endpoint->fd);
-    drop_inbox(endpoint);
+    lt_fail(endpoint, "making shared memory: %s", strerror(errno));
+    if (!own->inbox)
+        close(own->fd);
+    drop_inbox(own);
     return LT_ERROR;
 }
 
 static int shm_offer(struct lt_endpoint *base, const struct lt_meeting *meeting, struct lt_link **made,
                      void *blob, size_t *bytes) {
     struct shm_endpoint *endpoint = (struct shm_endpoint *)base;
-    if (!endpoint->inbox && make_inbox(endpoint))
+    if (!endpoint->spare.inbox && make_inbox(base, &endpoint->spare))
         return LT_ERROR;
     struct shm_link *link = calloc(1, sizeof *link);
     if (!link)
         return lt_fail(base, "out of memory");
     link->base = (struct lt_link){.endpoint = base, .window = LT_MAX_WINDOW};
     link->uses_ring = meeting->largest > INLINE_BYTES;
-    struct inbox *own = link->own = endpoint->inbox;
+    link->own = endpoint->spare;
+    endpoint->spare.inbox = NULL;
+    struct inbox *own = link->own.inbox;
     own->read_pieces = own->read_ring = 0;
     memset(own->slots, 0, sizeof own->slots);
-    struct blob offered = {.pid = getpid(), .fd = endpoint->fd, .cookie = own->cookie};
+    struct blob offered = {.pid = getpid(), .fd = link->own.fd, .cookie = own->cookie};
     memcpy(blob, &offered, *bytes = sizeof offered);
     *made = &link->base;
     return LT_OK;
@@ -238,8 +247,11 @@ static void shm_disconnect(struct lt_link *base, int clean) {
     struct shm_link *link = (struct shm_link *)base;
     if (link->peer)
         munmap(link->peer, peer_bytes(link));
-    if (!clean) /* a frozen peer may wake up and write on */
-        drop_inbox((struct shm_endpoint *)base->endpoint);
+    struct own_inbox *spare = &((struct shm_endpoint *)base->endpoint)->spare;
+    if (clean && !spare->inbox) /* else a frozen peer may wake up and write on */
+        *spare = link->own;
+    else
+        drop_inbox(&link->own);
     free(link);
 }
 
@@ -258,6 +270,6 @@ struct lt_endpoint *lt_shm_new(void) {
 }
 
 void lt_shm_close(struct lt_endpoint *base) {
-    drop_inbox((struct shm_endpoint *)base);
+    drop_inbox(&((struct shm_endpoint *)base)->spare);
     free(base);
 }

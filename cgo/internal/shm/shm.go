@@ -20,6 +20,7 @@ func Transport() contract.Transport {
 		Name:      "shm",
 		OneHost:   true,
 		AnyThread: true,
+		Links:     contract.MaxLinks,
 		Library:   func(contract.Options) (string, error) { return "built in", nil },
 		Open:      open,
 	}

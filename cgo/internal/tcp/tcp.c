@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/sockios.h>
 #include <linux/tcp.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -16,9 +17,19 @@
 
 enum { DRAIN_PERIOD = 256 }; /* idle polls between two looks at the send queue */
 
+/* Links of one endpoint may fail on several threads at once. A call of NULL stands for the end of the data.
+ */
 static int fail(struct tcp_link *link, const char *call) {
-    link->base.unanswered = errno == ETIMEDOUT;
-    return lt_fail(link->base.endpoint, "%s: %s", call, strerror(errno));
+    static pthread_mutex_t describing = PTHREAD_MUTEX_INITIALIZER;
+    int error = errno;
+    link->base.unanswered = call && error == ETIMEDOUT;
+    pthread_mutex_lock(&describing);
+    if (call)
+        lt_fail(link->base.endpoint, "%s: %s", call, strerror(error));
+    else
+        lt_fail(link->base.endpoint, "the peer closed the connection");
+    pthread_mutex_unlock(&describing);
+    return LT_ERROR;
 }
 
 /* Hands the socket what it will take. A large message goes without a copy, which leaves the
@@ -54,11 +65,12 @@ static int pull(struct tcp_link *link) {
     struct lt_region rest = lt_rest(&link->in, link->base.received);
     long n = syscall(SYS_recvfrom, link->socket, rest.base, rest.bytes, 0, NULL, NULL);
     if (n == 0)
-        return lt_fail(link->base.endpoint, "the peer closed the connection");
+        return fail(link, NULL);
     if (n < 0)
         return errno == EAGAIN ? LT_OK : fail(link, "receive");
     link->base.moved++;
     lt_advance(&link->in, &link->base.received, (size_t)n);
+    link->base.partial = link->in.offset;
     return LT_OK;
 }
 
@@ -116,6 +128,6 @@ static const struct lt_ops ops = {.offer = lt_tcp_offer,
 struct lt_endpoint *lt_tcp_new(void) {
     struct tcp_endpoint *endpoint = calloc(1, sizeof *endpoint);
     if (endpoint)
-        endpoint->base = (struct lt_endpoint){.ops = &ops, .eager = 1};
+        endpoint->base = (struct lt_endpoint){.ops = &ops, .eager = 1, .abandons = 1};
     return (struct lt_endpoint *)endpoint;
 }

@@ -22,10 +22,15 @@ func Transport() contract.Transport {
 	return contract.Transport{
 		Name:      "tcp",
 		AnyThread: true,
+		Links:     contract.MaxLinks,
+		Streams:   streams,
 		Library:   func(contract.Options) (string, error) { return "built in", nil },
 		Open:      open,
 	}
 }
+
+// streams fill a port of 400 Gbit/s if each has a core, which moves some 50 Gbit/s.
+const streams = 8
 
 // The default ports lie above those from which Linux serves other programs.
 const defaultLowPort, defaultHighPort = 61000, 65535
@@ -45,7 +50,8 @@ func open(config contract.Config) (*contract.Endpoint, error) {
 		defer C.free(pointer)
 		return nil, contract.Error(pointer)
 	}
-	return &contract.Endpoint{C: pointer, Device: config.Device, Close: func(bool) { C.free(pointer) }}, nil
+	return &contract.Endpoint{C: pointer, Device: config.Device, Links: int(place.ports),
+		Close: func(bool) { C.free(pointer) }}, nil
 }
 
 // placeOf gives each rank of a host a share of the ports, so that none takes a port that another's label asks for.

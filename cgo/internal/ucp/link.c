@@ -1,5 +1,6 @@
 /* Tagged messages over one UCP endpoint per link. A failed link takes the worker with it,
- * which is the only way to be rid of half-received messages; the next link gets a new one. */
+ * which is the only way to be rid of half-received messages; the next link gets a new one.
+ * Until then its memory stays, since the worker may hold its requests. */
 #define _GNU_SOURCE
 #include "link.h"
 #include "library.h"
@@ -46,6 +47,7 @@ struct ucp_link {
     ucp_tag_t tag, peer_tag; /* of incoming and of outgoing messages */
     ucs_status_t lost;       /* what the error handler was told */
     struct lane out, in;
+    struct ucp_link *next; /* among the spare ones */
 };
 
 struct ucp_endpoint {
@@ -57,7 +59,9 @@ struct ucp_endpoint {
     ucs_memory_type_t data_type;
     size_t request_bytes;
     uint64_t links; /* so far; each takes its number for its tag */
-    struct ucp_link link;
+    unsigned held;  /* links */
+    int spoiled;    /* one of those that were held together has failed */
+    struct ucp_link *spare;
     struct blob own;
 };
 
@@ -110,12 +114,33 @@ static int start_worker(struct ucp_endpoint *endpoint) {
     return LT_ERROR;
 }
 
+static struct ucp_link *take_link(struct ucp_endpoint *endpoint) {
+    struct ucp_link *link = endpoint->spare;
+    if (link) {
+        endpoint->spare = link->next;
+        return link;
+    }
+    size_t lane_bytes = LT_MAX_WINDOW * endpoint->request_bytes;
+    char *storage = aligned_alloc(64, 2 * lane_bytes);
+    link = storage ? calloc(1, sizeof *link) : NULL;
+    if (!link) {
+        free(storage);
+        return NULL;
+    }
+    link->out.storage = memset(storage, 0, 2 * lane_bytes);
+    link->in.storage = storage + lane_bytes;
+    return link;
+}
+
 static int ucp_offer(struct lt_endpoint *base, const struct lt_meeting *meeting, struct lt_link **made,
                      void *blob, size_t *bytes) {
     struct ucp_endpoint *endpoint = (struct ucp_endpoint *)base;
-    struct ucp_link *link = &endpoint->link;
     if (!endpoint->worker && start_worker(endpoint))
         return LT_ERROR;
+    struct ucp_link *link = take_link(endpoint);
+    if (!link)
+        return lt_fail(base, "out of memory");
+    endpoint->held++;
     link->base = (struct lt_link){.endpoint = base, .window = LT_MAX_WINDOW};
     link->tag = ++endpoint->links;
     link->lost = UCS_OK;
@@ -233,8 +258,13 @@ static void ucp_disconnect(struct lt_link *base, int clean) {
         ucp->ucp_worker_progress(endpoint->worker);
         ucp->ucp_request_free(closing); /* later progress finishes it */
     }
-    if (!clean)
+    link->next = endpoint->spare;
+    endpoint->spare = link;
+    endpoint->spoiled |= !clean;
+    if (--endpoint->held == 0 && endpoint->spoiled) {
         stop_worker(endpoint);
+        endpoint->spoiled = 0;
+    }
 }
 
 static void ucp_idle(struct lt_endpoint *base) {
@@ -302,12 +332,6 @@ int lt_ucp_open(struct lt_endpoint *base, const struct lt_ucp_options *options) 
     memcpy(endpoint->own.host, options->host, sizeof options->host);
 
     endpoint->request_bytes = (attr.request_size + 63) / 64 * 64;
-    size_t lane_bytes = LT_MAX_WINDOW * endpoint->request_bytes;
-    char *storage = aligned_alloc(64, 2 * lane_bytes);
-    if (!storage)
-        return lt_fail(base, "out of memory");
-    endpoint->link.out.storage = memset(storage, 0, 2 * lane_bytes);
-    endpoint->link.in.storage = storage + lane_bytes;
     return start_worker(endpoint) ? LT_ERROR : register_data(endpoint);
 }
 
@@ -330,7 +354,11 @@ void lt_ucp_close(struct lt_endpoint *base) {
         endpoint->ucp.ucp_mem_unmap(endpoint->context, endpoint->registration);
     if (endpoint->context)
         endpoint->ucp.ucp_cleanup(endpoint->context);
-    free(endpoint->link.out.storage);
+    while (endpoint->spare) {
+        struct ucp_link *link = take_link(endpoint);
+        free(link->out.storage);
+        free(link);
+    }
     free(endpoint);
 }
 

@@ -24,6 +24,7 @@ import (
 func Transport() contract.Transport {
 	return contract.Transport{
 		Name: "ucp", Aliases: []string{"ucx"}, TakesGPU: true, Library: describe, Open: open,
+		Links:   contract.MaxLinks,
 		Devices: func(o contract.Options) ([]contract.Device, error) { return devices(machine.This(), o.Devices) },
 	}
 }

@@ -1,4 +1,4 @@
-/* What a rank holds for the whole run: an adapter, and three registrations. */
+/* What a rank holds for the whole run: an adapter, and its registrations. */
 #include "link.h"
 
 #ifdef LT_HAVE_VERBS
@@ -68,6 +68,41 @@ static struct ibv_mr *pin(struct verbs_endpoint *endpoint, void *base, size_t by
     return endpoint->api.ibv_reg_mr_iova2(endpoint->domain, base, bytes, (uintptr_t)base, access);
 }
 
+int lt_verbs_take_pinned(struct verbs_link *link) {
+    struct verbs_endpoint *endpoint = endpoint_of(link);
+    if (!endpoint->spare) {
+        void *memory = aligned_alloc(alignof(struct pinned), sizeof(struct pinned));
+        if (!memory)
+            return lt_fail(&endpoint->base, "out of memory");
+        endpoint->spare = pin(endpoint, memory, sizeof(struct pinned), IBV_ACCESS_LOCAL_WRITE);
+        if (!endpoint->spare) {
+            lt_verbs_fail_locking(endpoint, "ibv_reg_mr");
+            free(memory);
+            return LT_ERROR;
+        }
+    }
+    link->own = endpoint->spare;
+    link->pinned = link->own->addr;
+    endpoint->spare = NULL;
+    return LT_OK;
+}
+
+static void free_pinned(struct verbs_endpoint *endpoint, struct ibv_mr *region) {
+    if (!region)
+        return;
+    void *memory = region->addr;
+    endpoint->api.ibv_dereg_mr(region);
+    free(memory);
+}
+
+void lt_verbs_return_pinned(struct verbs_link *link) {
+    struct verbs_endpoint *endpoint = endpoint_of(link);
+    if (endpoint->spare)
+        free_pinned(endpoint, link->own);
+    else
+        endpoint->spare = link->own;
+}
+
 static int open_adapter(struct verbs_endpoint *endpoint, const char *name) {
     struct ibv_device **devices = endpoint->api.ibv_get_device_list(NULL);
     int cause = devices ? ENODEV : errno;
@@ -98,10 +133,7 @@ int lt_verbs_open(struct lt_endpoint *base, const char *adapter, struct lt_verbs
         return LT_ERROR;
     if (!(endpoint->domain = endpoint->api.ibv_alloc_pd(endpoint->context)))
         return lt_fail(base, "ibv_alloc_pd: %s", strerror(errno));
-    if (!(endpoint->pinned = aligned_alloc(alignof(struct pinned), sizeof(struct pinned))))
-        return lt_fail(base, "out of memory");
-    if (!(endpoint->own = pin(endpoint, endpoint->pinned, sizeof(struct pinned), IBV_ACCESS_LOCAL_WRITE)) ||
-        !(endpoint->token = pin(endpoint, base->token.base, base->token.bytes, ACCESS)))
+    if (!(endpoint->token = pin(endpoint, base->token.base, base->token.bytes, ACCESS)))
         return lt_verbs_fail_locking(endpoint, "ibv_reg_mr");
     return LT_OK;
 }
@@ -134,15 +166,15 @@ int lt_verbs_register_dmabuf(struct lt_endpoint *base, void *function, int fd) {
 
 void lt_verbs_close(struct lt_endpoint *base) {
     struct verbs_endpoint *endpoint = (struct verbs_endpoint *)base;
-    struct ibv_mr *regions[] = {endpoint->data, endpoint->token, endpoint->own};
+    struct ibv_mr *regions[] = {endpoint->data, endpoint->token};
     for (size_t i = 0; i < sizeof regions / sizeof *regions; i++)
         if (regions[i])
             endpoint->api.ibv_dereg_mr(regions[i]);
+    free_pinned(endpoint, endpoint->spare);
     if (endpoint->domain)
         endpoint->api.ibv_dealloc_pd(endpoint->domain);
     if (endpoint->context)
         endpoint->api.ibv_close_device(endpoint->context);
-    free(endpoint->pinned);
     free(endpoint);
 }
 

@@ -29,6 +29,7 @@ void lt_verbs_disconnect(struct lt_link *base, int clean) {
         endpoint_of(link)->api.ibv_destroy_qp(link->qp);
     if (link->cq)
         endpoint_of(link)->api.ibv_destroy_cq(link->cq);
+    lt_verbs_return_pinned(link);
     free(link);
 }
 
@@ -111,7 +112,7 @@ int lt_verbs_offer(struct lt_endpoint *base, const struct lt_meeting *meeting, s
                                .pkey_index = endpoint->settings.pkey_index,
                                .port_num = endpoint->settings.port,
                                .qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ};
-    if (find_address(link) || make_queues(link) ||
+    if (find_address(link) || lt_verbs_take_pinned(link) || make_queues(link) ||
         change_state(link, &init, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS, "taking the port") ||
         lt_verbs_post_slots(link)) {
         lt_verbs_disconnect(&link->base, 0);

@@ -41,7 +41,7 @@ struct target {
     uint64_t address, key;
 };
 
-/* The endpoint's own registered memory. */
+/* A link's own registered memory. */
 struct pinned {
     alignas(4096) char slots[SLOTS][SLOT_BYTES];
     struct target targets[LT_MAX_WINDOW];
@@ -54,8 +54,8 @@ struct verbs_endpoint {
     } api;
     struct ibv_context *context;
     struct ibv_pd *domain;
-    struct ibv_mr *data, *token, *own;
-    struct pinned *pinned;
+    struct ibv_mr *data, *token;
+    struct ibv_mr *spare; /* the struct pinned of an earlier link, for the next; or NULL */
     struct lt_verbs_settings settings;
     int on_gpu;
     uint8_t reads;         /* that a connection may have under way, in each direction */
@@ -75,6 +75,8 @@ struct verbs_link {
     struct lt_link base;
     struct ibv_qp *qp;
     struct ibv_cq *cq;
+    struct ibv_mr *own; /* of pinned */
+    struct pinned *pinned;
     struct address address;
     struct target peer_data;
     uint32_t flow_label; /* 0 leaves it to the driver */
@@ -108,6 +110,10 @@ int lt_verbs_send(struct lt_link *, const void *, size_t);
 int lt_verbs_receive(struct lt_link *, void *, size_t);
 int lt_verbs_read(struct lt_link *, void *, size_t, size_t);
 int lt_verbs_poll(struct lt_link *);
+
+/* Gives a link its struct pinned, and takes it back. */
+int lt_verbs_take_pinned(struct verbs_link *);
+void lt_verbs_return_pinned(struct verbs_link *);
 
 /* Posts a receive for every empty slot. */
 int lt_verbs_post_slots(struct verbs_link *);

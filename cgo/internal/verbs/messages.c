@@ -48,14 +48,12 @@ static inline int is_small(const struct verbs_endpoint *endpoint, const char *bu
 }
 
 int lt_verbs_post_slots(struct verbs_link *link) {
-    const struct verbs_endpoint *endpoint = endpoint_of(link);
     while (link->empties) {
         struct ibv_recv_wr requests[BATCH], *first = NULL, *refused;
         struct ibv_sge parts[BATCH];
         for (int i = 0; i < BATCH && link->empties; i++) {
             unsigned slot = link->empty[--link->empties];
-            parts[i] =
-                (struct ibv_sge){(uintptr_t)endpoint->pinned->slots[slot], SLOT_BYTES, endpoint->own->lkey};
+            parts[i] = (struct ibv_sge){(uintptr_t)link->pinned->slots[slot], SLOT_BYTES, link->own->lkey};
             requests[i] = (struct ibv_recv_wr){
                 .wr_id = SLOT_ID | slot, .next = first, .sg_list = &parts[i], .num_sge = 1};
             first = &requests[i];
@@ -115,13 +113,12 @@ static inline void signal_last(struct verbs_link *link, struct chain *chain) {
 }
 
 static inline void add_targets(struct verbs_link *link, struct chain *chain) {
-    const struct verbs_endpoint *endpoint = endpoint_of(link);
     enum { AT_ONCE = SLOT_BYTES / sizeof(struct target) };
     _Static_assert(LT_MAX_WINDOW % AT_ONCE == 0, "a packet of targets does not wrap around");
     size_t count = link->targets_made - link->targets_told, room = AT_ONCE - link->targets_told % AT_ONCE;
     count = count < room ? count : room;
-    add(link, chain, TARGETS, &endpoint->pinned->targets[link->targets_told % LT_MAX_WINDOW],
-        count * sizeof(struct target), endpoint->own->lkey);
+    add(link, chain, TARGETS, &link->pinned->targets[link->targets_told % LT_MAX_WINDOW],
+        count * sizeof(struct target), link->own->lkey);
     link->targets_told += count;
 }
 
@@ -208,7 +205,7 @@ static inline int deliver(struct verbs_link *link) {
         if (bytes != to.bytes || !is_small(endpoint, to.base, to.bytes))
             return lt_fail(link->base.endpoint, "a message of %u bytes came where one of %zu was due", bytes,
                            to.bytes);
-        memcpy(to.base, endpoint->pinned->slots[slot], bytes);
+        memcpy(to.base, link->pinned->slots[slot], bytes);
         release(link, slot, 1);
         link->base.received++;
     }
@@ -225,7 +222,7 @@ static inline int arrive(struct verbs_link *link, const struct ibv_wc *completio
         return deliver(link);
     }
     if (kind == TARGETS) {
-        const char *targets = endpoint_of(link)->pinned->slots[slot];
+        const char *targets = link->pinned->slots[slot];
         for (size_t at = 0; at < completion->byte_len; at += sizeof(struct target))
             memcpy(&link->targets[link->targets_known++ % LT_MAX_WINDOW], targets + at,
                    sizeof(struct target));
@@ -291,7 +288,7 @@ int lt_verbs_receive(struct lt_link *base, void *buffer, size_t bytes) {
     lt_enqueue(&link->in, buffer, bytes);
     if (is_small(endpoint, buffer, bytes))
         return deliver(link);
-    endpoint->pinned->targets[link->targets_made++ % LT_MAX_WINDOW] =
+    link->pinned->targets[link->targets_made++ % LT_MAX_WINDOW] =
         (struct target){(uintptr_t)buffer, region_of(endpoint, buffer)->rkey};
     return alone || link->targets_made - link->targets_told >= BATCH ? flush(link) : LT_OK;
 }

@@ -23,6 +23,9 @@ import (
 	"linktest/internal/machine"
 )
 
+// streams lets a flow use both members of a bond, and several paths, more often than not.
+const streams = 4
+
 // Transport describes mode ibverbs.
 func Transport() contract.Transport {
 	return contract.Transport{
@@ -30,6 +33,8 @@ func Transport() contract.Transport {
 		Aliases:  []string{"verbs"},
 		TakesGPU: true,
 		Reads:    true,
+		Links:    contract.MaxLinks,
+		Streams:  streams,
 		Library:  library,
 		Devices:  devices,
 		Open:     open,

@@ -20,6 +20,9 @@ func (l *Link) Lead(t Test) (cell results.Cell, damage string, _ *Failure) {
 	check := l.checker(t, !t.Kernel.Streams())
 	pace := pacer{test: t, start: time.Now()}
 	var sum samples
+	if t.Tails {
+		sum.tail = new(results.Histogram)
+	}
 	err := check.prepare()
 	for err == nil {
 		messages, timed := pace.next()
@@ -142,6 +145,7 @@ type samples struct {
 	weight          float64
 	mean, squares   float64
 	lowest, highest float64
+	tail            *results.Histogram // nil if none is wanted
 }
 
 func (s *samples) add(t Test, messages int, stamps []int64) {
@@ -154,20 +158,29 @@ func (s *samples) add(t Test, messages int, stamps []int64) {
 		weight := float64(min(messages, batch))
 		messages -= batch
 		seconds := float64(max(stamps[i]-stamps[i-1], 1)) * 1e-9 / (trips * weight)
-		if s.count == 0 {
-			s.lowest = seconds
+		s.addOne(seconds, weight)
+		if s.tail != nil {
+			s.tail.Add(seconds)
 		}
-		s.count++
-		s.weight += weight
-		delta := seconds - s.mean
-		s.mean += delta * weight / s.weight
-		s.squares += weight * delta * (seconds - s.mean)
-		s.lowest, s.highest = min(s.lowest, seconds), max(s.highest, seconds)
 	}
+}
+
+// addOne adds a sample of so many messages.
+func (s *samples) addOne(seconds, weight float64) {
+	if s.count == 0 {
+		s.lowest = seconds
+	}
+	s.count++
+	s.weight += weight
+	delta := seconds - s.mean
+	s.mean += delta * weight / s.weight
+	s.squares += weight * delta * (seconds - s.mean)
+	s.lowest, s.highest = min(s.lowest, seconds), max(s.highest, seconds)
 }
 
 func (s *samples) cell() results.Cell {
 	cell := results.Cell{Samples: s.count, Mean: min(max(s.mean, s.lowest), s.highest), Min: s.lowest, Max: s.highest}
+	cell.Tail = s.tail
 	if n := float64(s.count); n > 1 {
 		cell.StdDev = math.Sqrt(max(s.squares, 0) / s.weight * n / (n - 1))
 	}

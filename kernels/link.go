@@ -21,6 +21,8 @@ type Link struct {
 
 	label    uint32
 	patience time.Duration
+
+	others []*Link // of the same endpoint, for bundles
 }
 
 // Failure is an error with the cause that a cell records for it. An aborted
@@ -71,7 +73,10 @@ func (l *Link) Offer(id uint64, partner int, leader bool, largest int64) (offer 
 
 // Connect takes the partner's offer.
 func (l *Link) Connect(offer []byte) *Failure {
-	err := l.loop.Connect(offer)
+	return l.connectFailure(l.loop.Connect(offer))
+}
+
+func (l *Link) connectFailure(err error) *Failure {
 	flow := l.loop.Flow()
 	if !errors.Is(err, loop.ErrTimeout) || flow.Protocol != syscall.IPPROTO_TCP {
 		return l.failure(err, results.Unreachable, results.Unreachable)
@@ -100,14 +105,17 @@ func (l *Link) Idler() func() {
 	return nil
 }
 
-func (l *Link) begin(t Test) {
+func (l *Link) begin(t Test) { l.beginInSet(t, 0) }
+
+func (l *Link) beginInSet(t Test, set int) {
 	base, _ := l.buffers.memory.Region()
+	to := l.buffers.to + int64(set)*t.stride()*int64(t.slots())
 	l.loop.Begin(t.Kernel, t.Bytes, t.Batch(),
 		loop.Rotation{Base: base, Stride: t.stride(), Count: t.Buffers},
-		loop.Rotation{Base: unsafe.Add(base, l.buffers.to), Stride: t.stride(), Count: t.slots()})
+		loop.Rotation{Base: unsafe.Add(base, to), Stride: t.stride(), Count: t.slots()})
 }
 
-// Exchange times one message in each direction, a round of an all-to-all. Both sides call it.
+// Exchange times one message in each direction. Both sides call it.
 func (l *Link) Exchange(bytes int64) (time.Duration, *Failure) {
 	l.begin(Test{Bytes: bytes, Messages: 1, Buffers: 1})
 	elapsed, err := l.loop.Exchange()
@@ -123,4 +131,14 @@ func (l *Link) AllToAll(bytes int64) (time.Duration, *Failure) {
 	l.begin(Test{Bytes: bytes, Messages: 1, Buffers: 1})
 	elapsed, err := l.loop.AllToAll()
 	return elapsed, l.exchangeFailure(err)
+}
+
+// AllReduce returns the time of one of so many all-reduces of the library's own, as AllToAll does.
+func (l *Link) AllReduce(bytes int64, repeats int) (time.Duration, *Failure) {
+	if !l.loop.HasAllReduce() {
+		return 0, &Failure{results.Broken, "the transport has no all-reduce"}
+	}
+	l.begin(Test{Bytes: bytes, Messages: 1, Buffers: 1})
+	elapsed, err := l.loop.AllReduce(repeats)
+	return elapsed / time.Duration(repeats), l.exchangeFailure(err)
 }

@@ -3,6 +3,7 @@ package kernels
 import (
 	"time"
 
+	"linktest/kernels/internal/loop"
 	"linktest/results"
 )
 
@@ -17,6 +18,10 @@ type Test struct {
 	Cap      time.Duration // after which the cell stops and keeps what it has
 
 	FixedBatch int // if above 0, the messages in one sample
+
+	Tails   bool // each round trip is a sample, and the cell gets their histogram
+	Streams int  // if above 1, the links that share a flow; Messages and Warmup count for each
+	Bundled bool // it runs in a Bundle even with one stream
 }
 
 // checkedBytes bounds the messages that wait to be verified, each in a buffer of its own.
@@ -24,6 +29,9 @@ const checkedBytes = 256 << 20
 
 // Batch returns the number of messages in one sample.
 func (t Test) Batch() int {
+	if t.Tails {
+		return 1
+	}
 	if t.FixedBatch > 0 {
 		return t.FixedBatch
 	}
@@ -66,5 +74,43 @@ func (t Test) slots() int {
 
 // Footprint returns the bytes that the test sends from and receives into.
 func (t Test) Footprint() (from, to int64) {
-	return t.stride() * int64(t.Buffers), t.stride() * int64(t.slots())
+	slots := t.slots()
+	if t.Streams > 1 {
+		slots = t.checkOfStream().slots()
+	}
+	if t.Streams > 1 || t.Bundled {
+		slots = max(slots, t.Buffers*t.receiveSets())
+	}
+	return t.stride() * int64(t.Buffers), t.stride() * int64(slots)
+}
+
+// Links returns the number of links that a pair needs for the test.
+func (t Test) Links() int {
+	if t.Streams > 1 && t.Kernel == results.Bidirectional {
+		return 2 * t.Streams
+	}
+	return max(t.Streams, 1)
+}
+
+// setBytes bounds the memory that is spent on keeping threads apart.
+const setBytes = 256 << 20
+
+// receiveSets is the number of threads that can each have receive buffers of their own.
+// Cores that write into the same ones would slow each other.
+func (t Test) receiveSets() int {
+	return int(min(max(setBytes/(t.stride()*int64(t.Buffers)), 1), loop.MaxThreads))
+}
+
+func (t Test) unchecked() Test {
+	t.Check = false
+	return t
+}
+
+// checkOfStream is one stream's share of verifying a cell. Its batches are short, so that
+// it needs no more buffers however the number of messages changes.
+func (t Test) checkOfStream() Test {
+	const batch = 2
+	t.Messages = (t.Messages + t.Links() - 1) / t.Links()
+	t.Warmup, t.FixedBatch, t.Streams = 0, batch, 0
+	return t
 }

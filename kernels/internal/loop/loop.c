@@ -1,22 +1,10 @@
 #define _GNU_SOURCE
 #include "loop.h"
+#include "messages.h"
 
-#include <sched.h>
-#include <sys/prctl.h>
-#include <time.h>
+#include <string.h>
 
-enum {
-    SPINS = 128,           /* polls between two looks at the clock, on a core of one's own */
-    YIELD_AFTER = 200000,  /* ns without progress; the core may not be ours alone after all */
-    SLEEP_AFTER = 20000000 /* ns without progress, beside which a short sleep is lost in the noise */
-};
-
-#define TRY(call)                                                                                            \
-    do {                                                                                                     \
-        enum lt_outcome outcome_ = (call);                                                                   \
-        if (__builtin_expect(outcome_ != LT_DONE, 0))                                                        \
-            return outcome_;                                                                                 \
-    } while (0)
+enum { SPINS = 128 }; /* polls between two looks at the clock, on a core of one's own */
 
 int64_t lt_now(void) {
     struct timespec t;
@@ -48,12 +36,7 @@ static enum lt_outcome pause_or_give_up(struct lt_loop *loop, struct wait *wait,
         return LT_TIMED_OUT;
     if (now > loop->overdue && wait->idle == 0)
         return LT_OVERDUE;
-    if (wait->idle > SLEEP_AFTER) {
-        prctl(PR_SET_TIMERSLACK, 1000UL); /* the worker's threads start with milliseconds */
-        nanosleep(&(struct timespec){.tv_nsec = wait->idle < 200000000 ? wait->idle / 200 : 1000000}, NULL);
-    } else if (loop->shared || wait->idle > YIELD_AFTER) {
-        sched_yield();
-    }
+    give_way(loop->shared, wait->idle);
     return LT_DONE;
 }
 
@@ -80,49 +63,17 @@ static inline enum lt_outcome await_all(struct lt_loop *loop) {
     return await(loop, loop->sends, loop->receives, 0);
 }
 
-static inline enum lt_outcome send_from(struct lt_loop *loop, const void *buffer, size_t bytes) {
-    loop->sends++;
-    return loop->endpoint->ops->send(loop->link, buffer, bytes) == LT_ERROR ? LT_BROKEN : LT_DONE;
-}
-
-static inline enum lt_outcome receive_into(struct lt_loop *loop, void *buffer, size_t bytes) {
-    loop->receives++;
-    return loop->endpoint->ops->receive(loop->link, buffer, bytes) == LT_ERROR ? LT_BROKEN : LT_DONE;
-}
-
-static inline char *turn(struct lt_rotation *r) {
-    char *buffer = r->base + r->next * r->stride;
-    r->next = r->next + 1 == r->count ? 0 : r->next + 1;
-    return buffer;
-}
-
-static inline enum lt_outcome send_next(struct lt_loop *loop) {
-    return send_from(loop, turn(&loop->from), loop->bytes);
-}
-
-static inline enum lt_outcome receive_next(struct lt_loop *loop) {
-    return receive_into(loop, turn(&loop->to), loop->bytes);
-}
-
-/* A token is a count and its complement. Incoming and outgoing ones lie a cache line apart. */
-static uint32_t *token_out(struct lt_loop *loop) {
-    return (uint32_t *)(void *)loop->endpoint->token.base;
-}
-
-static uint32_t *token_in(struct lt_loop *loop) {
-    return token_out(loop) + 32;
-}
-
+/* A token is a count and its complement. */
 static enum lt_outcome send_token(struct lt_loop *loop, uint32_t count) {
-    token_out(loop)[0] = count;
-    token_out(loop)[1] = ~count;
-    return send_from(loop, token_out(loop), 2 * sizeof count);
+    loop->token_out[0] = count;
+    loop->token_out[1] = ~count;
+    return send_from(loop, loop->token_out, 2 * sizeof count);
 }
 
 static enum lt_outcome await_token(struct lt_loop *loop, int64_t patience) {
-    TRY(receive_into(loop, token_in(loop), 2 * sizeof(uint32_t)));
+    TRY(receive_into(loop, loop->token_in, 2 * sizeof(uint32_t)));
     TRY(await(loop, loop->sends, loop->receives, patience));
-    return token_in(loop)[0] == ~token_in(loop)[1] ? LT_DONE : LT_GARBLED;
+    return loop->token_in[0] == ~loop->token_in[1] ? LT_DONE : LT_GARBLED;
 }
 
 /* The leader's side of ping-pong, and both sides of the bidirectional kernel. */
@@ -219,7 +170,7 @@ enum lt_outcome lt_lead(struct lt_loop *loop, uint32_t messages, int64_t patienc
 
 enum lt_outcome lt_follow(struct lt_loop *loop, uint32_t *announced, int64_t patience) {
     TRY(await_token(loop, patience));
-    uint32_t messages = *announced = token_in(loop)[0];
+    uint32_t messages = *announced = loop->token_in[0];
     TRY(send_token(loop, messages));
     if (loop->kernel == LT_SEMIDIRECTIONAL) {
         TRY(answer(loop, messages));
@@ -258,6 +209,31 @@ enum lt_outcome lt_all_to_all(struct lt_loop *loop) {
     return LT_DONE;
 }
 
+enum lt_outcome lt_all_reduce(struct lt_loop *loop, uint32_t repeats) {
+    struct lt_endpoint *endpoint = loop->endpoint;
+    for (uint32_t i = 0; i <= repeats; i++) {
+        if (endpoint->ops->all_reduce(endpoint, loop->from.base, loop->to.base, loop->bytes) == LT_ERROR)
+            return LT_BROKEN;
+        if (i == 0) /* which sets connections up and acts as a barrier */
+            loop->stamps[0] = lt_now();
+    }
+    loop->stamps[1] = lt_now();
+    return LT_DONE;
+}
+
+enum lt_outcome lt_tell(struct lt_loop *loop, const void *note) {
+    memcpy(loop->token_out, note, LT_NOTE_BYTES);
+    TRY(send_from(loop, loop->token_out, LT_NOTE_BYTES));
+    return await_all(loop);
+}
+
+enum lt_outcome lt_hear(struct lt_loop *loop, void *note, int64_t patience) {
+    TRY(receive_into(loop, loop->token_in, LT_NOTE_BYTES));
+    TRY(await(loop, loop->sends, loop->receives, patience));
+    memcpy(note, loop->token_in, LT_NOTE_BYTES);
+    return LT_DONE;
+}
+
 enum lt_outcome lt_offer(struct lt_loop *loop, struct lt_meeting meeting) {
     loop->link = NULL;
     loop->sends = loop->receives = 0;
@@ -275,6 +251,10 @@ enum lt_outcome lt_connect(struct lt_loop *loop, const void *blob, size_t bytes)
     while ((status = loop->endpoint->ops->connect(loop->link, blob, bytes)) == LT_AGAIN)
         TRY(pause_or_give_up(loop, &wait, 0));
     return status == LT_OK ? LT_DONE : LT_BROKEN;
+}
+
+int lt_try_connect(struct lt_loop *loop, const void *blob, size_t bytes) {
+    return loop->endpoint->ops->connect(loop->link, blob, bytes);
 }
 
 void lt_disconnect(struct lt_loop *loop, int clean) {

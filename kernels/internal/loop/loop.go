@@ -45,12 +45,50 @@ type Rotation struct {
 	Count  int
 }
 
+// NoteBytes is the size of a Note.
+const NoteBytes = C.LT_NOTE_BYTES
+
+// Note is a small message of the loop's own.
+type Note [NoteBytes]byte
+
+// The token region starts with the first loop's tokens, so far apart that no prefetcher takes one
+// with the other. A pair of notes for each further loop follows.
+const (
+	firstTokensApart = 128
+	furtherTokensAt  = 2 * firstTokensApart
+)
+
+// TokenBytes returns the size of the token region of an endpoint that has so many further loops.
+func TokenBytes(further int) int64 { return furtherTokensAt + int64(further)*2*NoteBytes }
+
 // New returns a loop that lives as long as the process. Shared says that other ranks wait for this core.
 func New(endpoint *cgo.Endpoint, shared bool, timeout time.Duration) Loop {
+	return newLoop(C.struct_lt_loop{endpoint: (*C.struct_lt_endpoint)(endpoint.C), shared: truth(shared),
+		timeout: C.int64_t(timeout)}, 0, firstTokensApart)
+}
+
+// Further returns the loop of this number, from 0, for another link of the same endpoint.
+// It is false if the token region has no room for it.
+func (l Loop) Further(number int) (Loop, bool) {
+	if TokenBytes(number+1) > int64(l.c.endpoint.token.bytes) {
+		return Loop{}, false
+	}
+	at := TokenBytes(number)
+	return newLoop(C.struct_lt_loop{endpoint: l.c.endpoint, shared: l.c.shared, timeout: l.c.timeout},
+		at, at+NoteBytes), true
+}
+
+func newLoop(settings C.struct_lt_loop, tokenOut, tokenIn int64) Loop {
 	c := (*C.struct_lt_loop)(C.malloc(C.sizeof_struct_lt_loop))
-	*c = C.struct_lt_loop{endpoint: (*C.struct_lt_endpoint)(endpoint.C), shared: truth(shared), timeout: C.int64_t(timeout)}
+	*c = settings
+	tokens := unsafe.Pointer(c.endpoint.token.base)
+	c.token_out = (*C.uint32_t)(unsafe.Add(tokens, tokenOut))
+	c.token_in = (*C.uint32_t)(unsafe.Add(tokens, tokenIn))
 	return Loop{c}
 }
+
+// Shared reports whether other ranks wait for this core.
+func (l Loop) Shared() bool { return l.c.shared != 0 }
 
 func truth(b bool) C.int {
 	if b {
@@ -94,9 +132,8 @@ type Meeting struct {
 
 // Offer makes a link and returns what the peer needs in order to connect to it.
 func (l Loop) Offer(m Meeting) ([]byte, error) {
-	const tokenBytes = 8
 	meeting := C.struct_lt_meeting{id: C.uint64_t(m.ID), peer: C.int(m.Peer), leader: truth(m.Leader),
-		largest: C.size_t(max(m.Largest, tokenBytes)), label: C.uint32_t(m.Label),
+		largest: C.size_t(max(m.Largest, NoteBytes)), label: C.uint32_t(m.Label),
 		patience_ms: C.uint(m.Patience.Milliseconds())}
 	if err := l.err(C.lt_offer(l.c, meeting)); err != nil {
 		return nil, err
@@ -107,6 +144,15 @@ func (l Loop) Offer(m Meeting) ([]byte, error) {
 // Connect completes the link with the peer's offer.
 func (l Loop) Connect(blob []byte) error {
 	return l.err(C.lt_connect(l.c, unsafe.Pointer(unsafe.SliceData(blob)), C.size_t(len(blob))))
+}
+
+// TryConnect is one attempt of Connect, which reports whether another is due.
+func (l Loop) TryConnect(blob []byte) (again bool, err error) {
+	status := C.lt_try_connect(l.c, unsafe.Pointer(unsafe.SliceData(blob)), C.size_t(len(blob)))
+	if status == C.LT_ERROR {
+		return false, l.err(C.LT_BROKEN)
+	}
+	return status == C.LT_AGAIN, nil
 }
 
 // Flow is a struct lt_flow.
@@ -137,6 +183,9 @@ func (l Loop) Packets() results.Packets {
 
 // Eager reports whether messages may be sent before the peer has connected.
 func (l Loop) Eager() bool { return l.c.endpoint.eager != 0 }
+
+// Abandons reports whether a link may be disconnected with messages under way, at no cost.
+func (l Loop) Abandons() bool { return l.c.endpoint.abandons != 0 }
 
 // Tainted reports whether a message of a failed link may yet land in the buffers.
 func (l Loop) Tainted() bool { return l.c.endpoint.tainted != 0 }
@@ -194,6 +243,23 @@ func (l Loop) HasAllToAll() bool { return l.c.endpoint.ops.all_to_all != nil }
 
 // AllToAll times it.
 func (l Loop) AllToAll() (time.Duration, error) { return l.timed(C.lt_all_to_all(l.c)) }
+
+// HasAllReduce reports whether the library has an all-reduce of its own.
+func (l Loop) HasAllReduce() bool { return l.c.endpoint.ops.all_reduce != nil }
+
+// AllReduce times so many.
+func (l Loop) AllReduce(repeats int) (time.Duration, error) {
+	return l.timed(C.lt_all_reduce(l.c, C.uint32_t(repeats)))
+}
+
+// Tell sends a note.
+func (l Loop) Tell(note Note) error { return l.err(C.lt_tell(l.c, unsafe.Pointer(&note))) }
+
+// Hear receives one, which may take patience longer than the time-out.
+func (l Loop) Hear(patience time.Duration) (note Note, err error) {
+	err = l.err(C.lt_hear(l.c, unsafe.Pointer(&note), C.int64_t(patience)))
+	return note, err
+}
 
 func (l Loop) timed(outcome C.enum_lt_outcome) (time.Duration, error) {
 	return time.Duration(l.c.stamps[1] - l.c.stamps[0]), l.err(outcome)

@@ -7,6 +7,7 @@
 enum lt_kernel { LT_SEMIDIRECTIONAL, LT_BIDIRECTIONAL, LT_UNIDIRECTIONAL, LT_READ };
 enum lt_outcome { LT_DONE, LT_TIMED_OUT, LT_BROKEN, LT_ABORTED, LT_OVERDUE, LT_GARBLED };
 enum { LT_MAX_SAMPLES = 1024 }; /* in one leg */
+enum { LT_NOTE_BYTES = 32 };    /* the largest of the loop's own messages */
 
 /* Buffers that are used in turn. */
 struct lt_rotation {
@@ -19,6 +20,8 @@ struct lt_loop {
     struct lt_endpoint *endpoint;
     struct lt_link *link;
     uint64_t sends, receives; /* started on this link */
+    uint32_t *token_out;      /* room for a note in the endpoint's token region */
+    uint32_t *token_in;       /* likewise */
     int shared;               /* other ranks wait for this core */
     int32_t abort;            /* another thread sets this to end every wait */
     int64_t timeout;          /* nanoseconds without progress that end a wait */
@@ -38,6 +41,7 @@ int64_t lt_now(void);
 
 enum lt_outcome lt_offer(struct lt_loop *, struct lt_meeting);
 enum lt_outcome lt_connect(struct lt_loop *, const void *blob, size_t bytes);
+int lt_try_connect(struct lt_loop *, const void *blob, size_t bytes); /* as connect in transport.h */
 void lt_disconnect(struct lt_loop *, int clean);
 void lt_idle(struct lt_loop *);
 struct lt_packets lt_count_packets(struct lt_loop *);
@@ -53,5 +57,12 @@ enum lt_outcome lt_exchange(struct lt_loop *);
 
 /* Times the library's own all-to-all. */
 enum lt_outcome lt_all_to_all(struct lt_loop *);
+
+/* Times so many of its all-reduces. */
+enum lt_outcome lt_all_reduce(struct lt_loop *, uint32_t repeats);
+
+/* Pass LT_NOTE_BYTES from one side to the other. */
+enum lt_outcome lt_tell(struct lt_loop *, const void *note);
+enum lt_outcome lt_hear(struct lt_loop *, void *note, int64_t patience);
 
 #endif

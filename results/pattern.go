@@ -44,7 +44,7 @@ const (
 	IncastLoad Load = "incast" // the other ranks stream to a few of them
 )
 
-// Rise is how much a counter of loss, congestion or pause frames rose on a host while a step's flows were timed.
+// Rise is how much a counter of loss, congestion or pause frames rose on a host while a step's flows ran.
 // Counters that stood still are left out.
 type Rise struct {
 	Step    int    // index into Sweep.Steps

@@ -25,15 +25,17 @@ type Joining struct {
 
 // Order is the common body of an order. One field is set.
 type Order struct {
-	Survey   *Survey   `cbor:"1,keyasint,omitempty"`
-	Setup    *Setup    `cbor:"2,keyasint,omitempty"`
-	Meet     *Meet     `cbor:"3,keyasint,omitempty"`
-	AllToAll *AllToAll `cbor:"4,keyasint,omitempty"`
-	Rest     *Rest     `cbor:"5,keyasint,omitempty"`
-	Describe bool      `cbor:"40,keyasint,omitempty"` // the reply is a Description
-	Trace    *Trace    `cbor:"20,keyasint,omitempty"`
-	Probe    *Probe    `cbor:"21,keyasint,omitempty"`
-	Routes   *Routes   `cbor:"22,keyasint,omitempty"`
+	Survey   *Survey `cbor:"1,keyasint,omitempty"`
+	Setup    *Setup  `cbor:"2,keyasint,omitempty"`
+	Meet     *Meet   `cbor:"3,keyasint,omitempty"`
+	Flows    *Flows  `cbor:"4,keyasint,omitempty"`
+	Rest     *Rest   `cbor:"5,keyasint,omitempty"`
+	Describe bool    `cbor:"40,keyasint,omitempty"` // the reply is a Description
+	Trace    *Trace  `cbor:"20,keyasint,omitempty"`
+	Probe    *Probe  `cbor:"21,keyasint,omitempty"`
+	Routes   *Routes `cbor:"22,keyasint,omitempty"`
+
+	Collective *Collective `cbor:"6,keyasint,omitempty"`
 }
 
 // Survey asks what a rank could work with. The reply is an Inventory.
@@ -69,6 +71,7 @@ type Setup struct {
 	Seed     *uint32
 	Checked  bool // the buffers will be verified
 	Timeout  time.Duration
+	Links    int  // the most that an endpoint will hold in a bundle
 	Chosen   bool // the user named the interface
 }
 
@@ -82,6 +85,7 @@ type Placement struct {
 	Interface             string
 	Address               netip.Addr
 	Lanes                 []Seat
+	Spare                 []int32 // CPUs for further threads
 }
 
 // Seat is what a rank uses in one lane.
@@ -96,6 +100,7 @@ type Seat struct {
 type Opened struct {
 	Problem string
 	Device  cgo.Device
+	Links   int // as in cgo.Endpoint
 }
 
 // Meet measures pairs. Each rank's part is a Partner, and its reply a Measured.
@@ -129,22 +134,14 @@ type Measured struct {
 	Detail                 string
 	Stuck                  bool // the rank's library never returned, so it can do no more
 	Carried                Carried
+	Tail                   *results.Histogram
 }
 
 // Cell returns the measurement as a cell of a step.
 func (m Measured) Cell(to, pass, step int32) results.Cell {
 	return results.Cell{To: to, Pass: pass, Step: step, Status: m.Status, Cause: m.Cause,
 		Samples: m.Samples, Mean: m.Mean, StdDev: m.StdDev, Min: m.Min, Max: m.Max,
-		Label: m.Carried.Label, Resent: m.Carried.resent()}
-}
-
-// AllToAll times an exchange among Members. The reply is a Measured whose Mean is the rank's time.
-type AllToAll struct {
-	Lane    int
-	Bytes   int64
-	Native  bool // the library's own
-	Limit   time.Duration
-	Members []Partner
+		Label: m.Carried.Label, Resent: m.Carried.resent(), Tail: m.Tail}
 }
 
 // Rest is the pause between two steps in which ranks save cells and look at their hosts.
@@ -155,9 +152,9 @@ type Rest struct {
 
 // RestPart is a rank's share of a Rest.
 type RestPart struct {
-	_      struct{}    `cbor:",toarray"`
-	Watch  *Watch      // for the one rank of each host that reads it
-	Failed []SweepCell // for a rank that writes its own cells; only the launcher knows why one failed
+	_     struct{}    `cbor:",toarray"`
+	Watch *Watch      // for the one rank of each host that reads it
+	Cells []SweepCell // for a rank that writes its own: those of loads and failed ones, which only the launcher knows
 }
 
 // SweepCell is a cell and the sweep that it belongs to.

@@ -2,23 +2,24 @@ package coordinator
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"time"
+	"slices"
 
-	"linktest/internal/control"
+	"linktest/internal/pattern"
 	"linktest/internal/protocol"
+	"linktest/kernels"
+	"linktest/launcher/internal/plan"
 	"linktest/results"
 )
 
-// allToAll times the exchange that comes before or after a sweep, if the run has them.
+// allToAll times the exchange that comes before or after a sweep of pairs, if the run has them.
 // One that an outage broke off is tried once more.
 func (c *Coordinator) allToAll(sweep int, after bool) {
 	c.rejoin()
 	record, interrupted := c.exchange(sweep, after)
 	if interrupted {
 		c.rejoin()
-		if c.fitMembers(sweep) >= record.Ranks {
+		if len(c.fitMembers(sweep)) >= record.Ranks {
 			record, _ = c.exchange(sweep, after)
 		}
 	}
@@ -28,13 +29,9 @@ func (c *Coordinator) allToAll(sweep int, after bool) {
 	}
 }
 
-func (c *Coordinator) fitMembers(sweep int) (count int) {
-	for _, rank := range c.plan.Members(sweep) {
-		if c.lanes[c.plan.Sweeps[sweep].Lane].fit(rank) {
-			count++
-		}
-	}
-	return count
+func (c *Coordinator) fitMembers(sweep int) []int32 {
+	l := c.lanes[c.plan.Sweeps[sweep].Lane]
+	return slices.DeleteFunc(c.plan.Members(sweep), func(rank int32) bool { return !l.fit(rank) })
 }
 
 // exchange returns nil if there is nothing to record. Interrupted says that the control
@@ -42,61 +39,73 @@ func (c *Coordinator) fitMembers(sweep int) (count int) {
 func (c *Coordinator) exchange(sweep int, after bool) (record *results.AllToAll, interrupted bool) {
 	s := &c.plan.Sweeps[sweep]
 	l := c.lanes[s.Lane]
-	if !c.Profile.AllToAll || !c.going() || l.abandoned != "" {
+	if !c.Profile.AllToAll || s.Pattern != results.Pairs || !c.going() || l.abandoned != "" {
 		return nil, false
 	}
-	o := protocol.AllToAll{Lane: s.Lane, Bytes: c.plan.AllToAllSize(sweep)}
-	var parts []control.Part
-	for _, rank := range c.plan.Members(sweep) {
-		if l.fit(rank) {
-			o.Members = append(o.Members, protocol.Partner{Rank: rank, Address: c.addresses[rank]})
-			parts = append(parts, control.Part{Rank: rank})
-		}
-	}
-	record = &results.AllToAll{After: after, MessageBytes: o.Bytes, Ranks: len(parts)}
-	o.Limit = 2*c.Profile.Timeout + 4*c.Profile.CellTime + time.Duration(len(parts))*100*time.Millisecond
-	// The library's own needs the whole world, and would hang on a link that is known to be broken.
-	if o.Native = l.World != nil && len(parts) == len(c.addresses) && !c.faults && !c.disturbed; o.Native {
-		o.Members = nil
-	}
-	var sum results.Summary
+	members := c.fitMembers(sweep)
+	record = &results.AllToAll{After: after, MessageBytes: c.plan.AllToAllSize(sweep), Ranks: len(members)}
+	var t timing
 	switch {
 	case c.plan.SpansHosts(sweep):
-		record.Failure = fmt.Sprintf("mode %s does not reach other hosts", l)
-	case len(parts) < 2:
-		record.Failure = "fewer than two ranks are left"
+		t.failure = fmt.Sprintf("mode %s does not reach other hosts", l)
+	case len(members) < 2:
+		t.failure = "fewer than two ranks are left"
 	case c.overBudget():
-		record.Failure = "the budget was spent"
+		t.failure = "the budget was spent"
+	case c.worldIsWhole(sweep):
+		t = c.collective(protocol.Collective{Lane: s.Lane, Bytes: record.MessageBytes})
 	default:
-		order(c, protocol.Order{AllToAll: &o}, parts, o.Limit, func(rank int32, m protocol.Measured) reaction {
-			sum.Add(results.Cell{Status: m.Status, Mean: m.Mean})
-			if m.Status != results.Failed {
-				return carryOn
-			}
-			record.Failure = cmp.Or(record.Failure, fmt.Sprintf("%s: %v: %s", c.name(rank), m.Cause, m.Detail))
-			// Only the first failure tells: cancelling breaks the other ranks' meetings off.
-			interrupted = interrupted || m.Cause == results.NoControl && sum.Failed == 1
-			if m.Stuck && !o.Native {
-				c.faults = true
-				c.giveUpOn(rank, m.Detail)
-			} else if m.Stuck {
-				c.faults = true
-				c.stop(errors.New(m.Detail + "; run without --all-to-all to find the pair"))
-			}
-			return giveUp
-		})
-		if !c.going() && !c.faults {
-			return nil, false
+		t = c.exchangeInSteps(sweep, members, record.MessageBytes)
+	}
+	if !c.going() && !c.faults {
+		return nil, false
+	}
+	record.Min, record.Avg, record.Max = t.ranks.Times()
+	record.Failure = t.failure
+	return record, t.interrupted
+}
+
+// exchangeInSteps has each rank exchange with as many others at once as it can hold links, and adds the steps up.
+func (c *Coordinator) exchangeInSteps(sweep int, members []int32, bytes int64) (t timing) {
+	l := c.lanes[c.plan.Sweeps[sweep].Lane]
+	all := pattern.AllToAll{Seats: len(members), Width: min(l.links, plan.AllToAllWidth)}
+	test := kernels.Test{Bytes: bytes, Cap: c.Profile.CellTime}
+	limit := c.collectiveLimit()
+	seconds := map[int32]float64{}
+	for step := range all.Steps() {
+		// One link carries both directions.
+		flows := slices.DeleteFunc(plan.FlowsOf(all, step, members), func(f plan.Flow) bool { return f.From > f.To })
+		for i := range flows {
+			flows[i].Sweep = sweep
 		}
-		interrupted = interrupted || c.fitMembers(sweep) < len(parts)
-		c.faults = c.faults || sum.Failed > 0 && !interrupted
-		if sum.Measured < int64(len(parts)) {
-			c.disturbed = true
-			record.Failure = cmp.Or(record.Failure, "a rank was lost, or it did not finish in "+o.Limit.String())
-			c.explain("the all-to-all failed: %s", record.Failure)
-			sum = results.Summary{}
+		s := c.connectFlows(test, flows, 4*limit, false)
+		if s.firstFailure() == "" {
+			s.run(protocol.Exchange, limit)
+		}
+		s.close()
+		if failure := s.firstFailure(); failure != "" || s.interrupted {
+			t.interrupted = s.interrupted || s.missed
+			if s.interrupted {
+				failure = ""
+			}
+			return c.failTiming(t, "the all-to-all", cmp.Or(failure, "a rank was lost or stopped"))
+		}
+		for rank, spent := range s.seconds {
+			seconds[rank] += spent
 		}
 	}
-	record.Min, record.Avg, record.Max = sum.Times()
-	return record, interrupted && record.Failure != ""
+	for _, spent := range seconds {
+		t.ranks.Add(results.Cell{Status: results.OK, Mean: spent})
+	}
+	return t
+}
+
+// firstFailure describes the first flow that has failed, if one has.
+func (s *stagedStep) firstFailure() string {
+	for _, f := range s.flows {
+		if failure, _ := f.failure(); failure != nil {
+			return fmt.Sprintf("%s: %v: with rank %d: %s", s.c.name(f.From), failure.Cause, f.To, failure.Detail)
+		}
+	}
+	return ""
 }

@@ -6,7 +6,11 @@ import (
 
 	"linktest/internal/protocol"
 	"linktest/launcher/internal/plan"
+	"linktest/results"
 )
+
+// loadOverhead is about the seconds that the stages of a load take besides its warm-up and window.
+const loadOverhead = 0.05
 
 // fitBudget tries one short step of each sweep, and shrinks the plan to the time that is left.
 func (c *Coordinator) fitBudget() {
@@ -19,7 +23,7 @@ func (c *Coordinator) fitBudget() {
 	}
 	c.plan.Fit(max(c.Profile.Budget-c.elapsed(), 0), paces)
 	for _, s := range c.plan.Sweeps {
-		if s.Messages != c.Profile.Messages {
+		if s.Pattern == results.Pairs && s.Messages != c.Profile.Messages {
 			c.Observer.Note("to fit the budget, cells of %d bytes get %d messages after %d to warm up", s.Bytes, s.Messages, s.Warmup)
 		}
 	}
@@ -32,6 +36,10 @@ func (c *Coordinator) try(sweep int) plan.Pace {
 	s.Messages, s.Warmup, s.Check = min(s.Messages, 8), min(s.Warmup, 2), false
 	s.Cap = min(s.Cap, c.Profile.Budget/time.Duration(50*len(c.plan.Sweeps)))
 	pace := plan.Pace{Message: 1e-6, Overhead: 1e-3}
+	if s.Bundled {
+		pace.Overhead = loadOverhead
+		return pace
+	}
 	for pairs := range c.plan.Pass(sweep, 0, 0).Steps() {
 		pairs = slices.DeleteFunc(pairs, func(p plan.Pair) bool { return !l.fit(p.A) || !l.fit(p.B) })
 		var means []float64

@@ -136,6 +136,7 @@ func (c *Coordinator) Run() (Outcome, error) {
 	c.rest(true)
 	for sweep := range c.plan.Sweeps {
 		c.allToAll(sweep, true)
+		c.allReduce(sweep)
 		c.retest(sweep)
 		for c.linger() {
 			c.retest(sweep)
@@ -179,7 +180,7 @@ func (c *Coordinator) continues(iteration int) bool {
 // another reports whether an iteration is due, and has anything to measure.
 func (c *Coordinator) another(iteration int) bool {
 	for sweep, s := range c.plan.Sweeps {
-		if c.lanes[s.Lane].abandoned == "" && c.lanes[s.Lane].open > 1 && !c.outOfTime(sweep) {
+		if !s.Follows && c.lanes[s.Lane].abandoned == "" && c.lanes[s.Lane].open > 1 && !c.outOfTime(sweep) {
 			return iteration < c.Profile.Iterations || time.Since(c.store.created) < c.Profile.Runtime
 		}
 	}
@@ -191,7 +192,7 @@ func (c *Coordinator) iterate(iteration int) {
 		if iteration == 0 {
 			c.allToAll(sweep, false)
 		}
-		for pairing := 0; pairing < c.plan.Pairings() && c.going(); pairing++ {
+		for pairing := 0; pairing < c.plan.Pairings(sweep) && c.going(); pairing++ {
 			c.walk(c.plan.Pass(sweep, iteration, pairing))
 		}
 	}
@@ -205,7 +206,9 @@ func (c *Coordinator) describeSweep(sweep int) results.Sweep {
 	s := &c.plan.Sweeps[sweep]
 	l := c.lanes[s.Lane]
 	record := results.Sweep{Mode: l.Name, Rail: l.Rail, Kernel: s.Kernel, MessageBytes: s.Bytes, Messages: s.Messages,
-		Warmup: s.Warmup, Batch: s.Batch(), Hosts: s.Hosts, Devices: l.devices, Cover: s.Cover != nil}
+		Warmup: s.Warmup, Batch: s.Batch(), Hosts: s.Hosts, Devices: l.devices, Cover: s.Cover != nil,
+		Pattern: s.Pattern, Beside: s.Beside, Streams: s.Streams, Senders: s.Senders, Window: s.Window.Seconds(),
+		Tails: s.Tails}
 	c.recordVerbsChoices(&record)
 	return record
 }

@@ -15,7 +15,7 @@ func (c *Coordinator) planCover() {
 	for lane := range c.lanes {
 		var sweeps []int
 		for sweep, s := range c.plan.Sweeps {
-			if s.Lane == lane {
+			if s.Lane == lane && s.Pattern == results.Pairs && s.Streams < 2 {
 				sweeps = append(sweeps, sweep)
 			}
 		}

@@ -24,6 +24,7 @@ type lane struct {
 	problems  []string // why a rank could not open it
 	ranks     []standing
 	open      int    // ranks that have it open
+	links     int    // that every endpoint can hold at once
 	abandoned string // why it is not tested further
 	deadPaths bool   // some cell has failed for want of an answer
 	routed    bool   // some cell that failed crossed a router
@@ -46,7 +47,8 @@ type walked struct {
 }
 
 func newLane(t cgo.Transport, rail string, ranks int) *lane {
-	return &lane{Transport: t, Rail: rail, devices: make([]results.Device, ranks), problems: make([]string, ranks), ranks: make([]standing, ranks)}
+	return &lane{Transport: t, Rail: rail, links: max(t.Links, 1),
+		devices: make([]results.Device, ranks), problems: make([]string, ranks), ranks: make([]standing, ranks)}
 }
 
 func (l *lane) String() string {

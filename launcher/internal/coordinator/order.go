@@ -54,6 +54,7 @@ func order[Reply any](c *Coordinator, o protocol.Order, parts []control.Part, li
 		deadline.Reset(grace)
 	}
 	stopping := c.ctx.Done()
+	needsAll := o.Collective != nil || o.Flows != nil
 	for {
 		news, done := c.root.Collect()
 		proceed := carryOn
@@ -70,7 +71,7 @@ func order[Reply any](c *Coordinator, o protocol.Order, parts []control.Part, li
 		if done {
 			return
 		}
-		if !cancelled && (proceed == giveUp || o.AllToAll != nil && len(news.Lost) > 0) {
+		if !cancelled && (proceed == giveUp || needsAll && len(news.Lost) > 0) {
 			cancel(2*c.Profile.Timeout + 3*stopGrace)
 		}
 		select {

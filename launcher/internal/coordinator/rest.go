@@ -36,11 +36,11 @@ func (c *Coordinator) restAndWatch(sample, congestion bool) {
 	}
 	parts := c.everyone(func(rank int32) any {
 		host := c.run.Ranks[rank].Host
-		part := protocol.RestPart{Watch: watches[host], Failed: c.store.failed[rank]}
+		part := protocol.RestPart{Watch: watches[host], Cells: c.store.handed[rank]}
 		delete(watches, host)
 		return part
 	})
-	c.store.failed = nil
+	c.store.handed = nil
 	replies := make(map[int32]protocol.Rested, len(parts))
 	order(c, protocol.Order{Rest: &o}, parts, time.Minute+c.Profile.Timeout, func(rank int32, r protocol.Rested) reaction {
 		replies[rank] = r

@@ -31,7 +31,8 @@ func (c *Coordinator) retest(sweep int) {
 	s := &c.plan.Sweeps[sweep]
 	l := c.lanes[s.Lane]
 	c.trace(sweep)
-	if c.Profile.Retests == 0 || !c.plan.Whole(sweep) || l.abandoned != "" {
+	judged := s.Pattern == results.Pairs || s.Pattern == results.Ring
+	if !judged || c.Profile.Retests == 0 || !c.plan.Whole(sweep) || l.abandoned != "" {
 		return
 	}
 	deadline := time.Now().Add(max(c.spent[sweep]/retestShare, leastRetestTime))
@@ -70,7 +71,7 @@ func inTurns(retests []results.Retest) (turns [][]results.Retest) {
 func (c *Coordinator) retestTurn(sweep int, turn []results.Retest, share time.Duration) {
 	m := c.retestOrder(sweep, turn[0].Cell.Label)
 	if turn[0].Purpose == results.OneWay {
-		m.Test.Kernel, m.Test.Check = results.Unidirectional, false
+		m.Test.Kernel, m.Test.Check, m.Test.Tails = results.Unidirectional, false, false
 	}
 	var pairs []plan.Pair
 	planned, slowest := map[int32]results.Retest{}, 0.0
@@ -112,6 +113,7 @@ func retestCap(t kernels.Test, purpose results.Purpose, seconds float64, share t
 	if purpose != results.Reference {
 		least = 1
 	}
+	trips *= float64(t.Links())
 	sample := time.Duration(warmUp * trips * float64(t.Batch()) * seconds * float64(time.Second))
 	needed := max(time.Duration(least)*sample, min(retestSamples*sample, brief))
 	return max(min(share, t.Cap), min(needed, overrun*t.Cap), time.Millisecond)

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,11 +63,20 @@ func (c *Coordinator) setUp() error {
 		}
 		c.lanes = append(c.lanes, newLane(l.Transport, l.Rail, len(c.run.Ranks)))
 		setup.Lanes = append(setup.Lanes, protocol.Lane{Mode: l.Name, Rail: l.Rail})
-		planned = append(planned, plan.Lane{Mode: l.Name, Rail: l.Rail, OneHost: l.OneHost, Native: l.World != nil})
+		planned = append(planned, plan.Lane{Mode: l.Name, Rail: l.Rail, OneHost: l.OneHost, Native: l.World != nil,
+			Links: max(l.Links, 1), Streams: l.Streams})
 	}
 	placements := c.place(numbers, ranks, networks, lanes)
 	if c.plan, err = plan.New(p, c.run.Ranks, planned); err != nil {
 		return exit.With(exit.Usage, err)
+	}
+	setup.Links = c.plan.Links()
+	if setup.Links > 0 {
+		for i, spare := range place.SpareCPUs(ranks, lanes) {
+			placement := placements[numbers[i]]
+			placement.Spare = spare
+			placements[numbers[i]] = placement
+		}
 	}
 	c.steps, c.spent = make([]int32, len(c.plan.Sweeps)), make([]time.Duration, len(c.plan.Sweeps))
 	if setup.From, setup.To = c.plan.Footprint(); !p.GPUMemory {
@@ -84,7 +94,18 @@ func (c *Coordinator) setUp() error {
 	}
 	err = c.open(setup, placements)
 	c.recordGPUs(numbers, ranks, lanes)
-	return err
+	return cmp.Or(err, c.admitLinks())
+}
+
+// admitLinks refuses sweeps that need more links than the endpoints turn out to hold. Only ports can be so scarce.
+func (c *Coordinator) admitLinks() error {
+	for _, s := range c.plan.Sweeps {
+		if l := c.lanes[s.Lane]; s.Links() > l.links {
+			return exit.Usagef("%s needs %d links at a time, and some rank of mode %s has ports for %d; "+
+				"widen --port-range", s.Setting(), s.Links(), l, l.links)
+		}
+	}
+	return nil
 }
 
 // setUpError is for a run that has no result: err, unless the cause was a request to stop.
@@ -175,6 +196,7 @@ func (c *Coordinator) open(setup protocol.Setup, placements map[int32]protocol.P
 					}
 				} else if l.problems[rank] == "" {
 					l.enter(rank, o.Device)
+					l.links = min(l.links, cmp.Or(o.Links, l.links))
 				}
 			}
 			return carryOn

@@ -109,6 +109,12 @@ func (c *Coordinator) step(pass plan.Pass, pairs []plan.Pair) {
 	if sum.Measured+sum.Failed == 0 {
 		return
 	}
+	c.judge(l, failed)
+	c.recordStep(pass, sum, start, took)
+	c.pause(took)
+}
+
+func (c *Coordinator) recordStep(pass plan.Pass, sum results.Summary, start, took time.Duration) {
 	step := results.Step{Pass: pass.Number, Pairing: pass.Pairing, Start: start.Seconds(), Duration: took.Seconds(),
 		Measured: int(sum.Measured), Failed: int(sum.Failed)}
 	step.Min, step.Avg, step.Max = sum.Times()
@@ -118,9 +124,7 @@ func (c *Coordinator) step(pass plan.Pass, pairs []plan.Pair) {
 	if sum.Measured > 0 {
 		c.slowest[pass.Sweep] = max(c.slowest[pass.Sweep], step.Max)
 	}
-	c.judge(l, failed)
 	c.Observer.Step(pass.Sweep, step, c.done())
-	c.pause(took)
 }
 
 // done estimates the share of the run that is over.
@@ -137,6 +141,10 @@ func (c *Coordinator) done() float64 {
 
 // walk runs the steps of a pass with the ranks that can take part.
 func (c *Coordinator) walk(pass plan.Pass) {
+	if c.plan.Sweeps[pass.Sweep].Pattern != results.Pairs {
+		c.walkFlows(pass)
+		return
+	}
 	l := c.lanes[c.plan.Sweeps[pass.Sweep].Lane]
 	l.walked = append(l.walked, walked{Pass: pass, first: l.position})
 	defer c.trace(pass.Sweep)

@@ -25,7 +25,7 @@ type store struct {
 	parallel bool
 	created  time.Time
 	unsaved  time.Time                      // since when something has been waiting; zero if nothing is
-	failed   map[int32][]protocol.SweepCell // for ranks to write into their own streams
+	handed   map[int32][]protocol.SweepCell // for ranks to write into their own streams
 	err      error
 	fail     func()
 }
@@ -41,11 +41,21 @@ func (s *store) cell(sweep int, from int32, cell results.Cell) {
 	case !s.parallel || from == 0:
 		s.writer.Cell(sweep, int(from), cell)
 	case cell.Status == results.Failed:
-		if s.failed == nil {
-			s.failed = map[int32][]protocol.SweepCell{}
-		}
-		s.failed[from] = append(s.failed[from], protocol.SweepCell{Sweep: sweep, Cell: cell})
+		s.launcherCell(sweep, from, cell)
 	}
+}
+
+// launcherCell stores a cell that its rank does not know of.
+func (s *store) launcherCell(sweep int, from int32, cell results.Cell) {
+	s.touch()
+	if !s.parallel || from == 0 {
+		s.writer.Cell(sweep, int(from), cell)
+		return
+	}
+	if s.handed == nil {
+		s.handed = map[int32][]protocol.SweepCell{}
+	}
+	s.handed[from] = append(s.handed[from], protocol.SweepCell{Sweep: sweep, Cell: cell})
 }
 
 func (s *store) retest(sweep int, r results.Retest) {

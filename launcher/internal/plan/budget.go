@@ -2,6 +2,8 @@ package plan
 
 import (
 	"time"
+
+	"linktest/results"
 )
 
 // fewestMessages is as far as a budget lowers the count before it gives up coverage.
@@ -18,11 +20,18 @@ type Pace struct {
 
 // trips returns how many message times one repetition of a pair's two cells takes.
 func (s *Sweep) trips() float64 {
+	streams := float64(max(s.Streams, 1))
 	if s.Kernel.Streams() {
-		return 2
+		return 2 * streams
 	}
-	return 4
+	return 4 * streams
 }
+
+// WarmupTime returns how long the flows of a load run before they are timed.
+func (s *Sweep) WarmupTime() time.Duration { return s.Window / 2 }
+
+// shortestWindow is as far as a budget shortens the timing of a load.
+const shortestWindow = 100 * time.Millisecond
 
 // PairBytes returns the bytes that the two cells of a pair move.
 func (s *Sweep) PairBytes() float64 {
@@ -31,6 +40,12 @@ func (s *Sweep) PairBytes() float64 {
 
 // StepSeconds returns how long a step takes at a pace.
 func (s *Sweep) StepSeconds(pace Pace) float64 {
+	if s.Follows && s.Pattern == results.Rails {
+		return 0
+	}
+	if s.Bundled {
+		return pace.Overhead + (s.WarmupTime() + s.Window).Seconds()
+	}
 	return pace.Overhead + min(s.trips()*float64(s.Messages+s.Warmup)*pace.Message, 2*s.Cap.Seconds())
 }
 
@@ -64,6 +79,12 @@ func (p *Plan) Fit(left time.Duration, paces []Pace) {
 		s, pace := &p.Sweeps[i], paces[i]
 		share := seconds * steps[i] * s.StepSeconds(pace) / total
 		s.Slice = max(time.Duration(share*float64(time.Second)), 1)
+		if s.Bundled {
+			if needed := steps[i] * s.StepSeconds(pace); needed > share {
+				s.Window = min(s.Window, max(time.Duration(float64(s.Window)*sweepShare*share/needed), shortestWindow))
+			}
+			continue
+		}
 		// Some margin is left for steps that are slower than the trial was.
 		perCell := max(0.8*share/steps[i]-pace.Overhead, 0) / 2
 		if room := int(2 * perCell / slack / (s.trips() * pace.Message)); room < s.Messages+s.Warmup {
@@ -72,5 +93,14 @@ func (p *Plan) Fit(left time.Duration, paces []Pace) {
 		}
 		usual := s.trips() / 2 * float64(s.Messages+s.Warmup) * pace.Message
 		s.Cap = min(s.Cap, max(time.Duration(max(perCell, slack*usual)*float64(time.Second)), time.Millisecond))
+	}
+	for i := range p.Sweeps {
+		leader := &p.Sweeps[i]
+		for k := 1; k <= leader.Followers; k++ {
+			leader.Slice += p.Sweeps[i+k].Slice
+			if leader.Bundled {
+				p.Sweeps[i+k].Window = leader.Window
+			}
+		}
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/kernels"
+	"linktest/internal/pattern"
 	"linktest/launcher/internal/profile"
 )
 
@@ -17,7 +17,7 @@ type Pass struct {
 	Sweep, Number, Pairing int
 
 	plan     *Plan
-	schedule kernels.Schedule
+	schedule pattern.Pairs
 }
 
 // The uses of the seed.
@@ -29,7 +29,7 @@ const (
 // Pass returns a sweep's pass for one pairing of one iteration. The same
 // pairing has the same pairs in every iteration and every sweep.
 func (p *Plan) Pass(sweep, iteration, pairing int) Pass {
-	return Pass{Sweep: sweep, Number: iteration*p.Pairings() + pairing, Pairing: pairing, plan: p}
+	return Pass{Sweep: sweep, Number: iteration*p.Pairings(sweep) + pairing, Pairing: pairing, plan: p}
 }
 
 // Exploration returns a pass over all pairs of a sweep, with its steps in random order.
@@ -52,7 +52,7 @@ func (s Pass) Steps() iter.Seq[[]Pair] {
 	}
 	return func(yield func([]Pair) bool) {
 		seats := s.seats()
-		s.schedule = kernels.Schedule{Ranks: len(seats), Split: s.plan.Settings.Split}
+		s.schedule = pattern.Pairs{Ranks: len(seats), Split: s.plan.Settings.Split}
 		var pairs []Pair
 		rounds := 0
 		for _, step := range s.order(seats) {

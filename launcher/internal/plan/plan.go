@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"linktest/internal/hosts"
+	"linktest/internal/pattern"
 	"linktest/kernels"
 	"linktest/launcher/internal/profile"
 	"linktest/results"
@@ -15,11 +16,15 @@ import (
 // AllToAllBytes is the most that a rank sends in one all-to-all.
 const AllToAllBytes = 256 << 20
 
+// AllToAllWidth is the most partners that it has at once there, without a library's own all-to-all.
+const AllToAllWidth = 64
+
 // Plan is the work of a run.
 type Plan struct {
 	Settings results.Settings
 	Sweeps   []Sweep
 
+	lanes []Lane
 	ranks []results.Rank
 	hosts []int32 // each rank's host, numbered in order of appearance
 	count int     // of hosts
@@ -31,6 +36,8 @@ type Lane struct {
 	Mode, Rail string
 	OneHost    bool // it does not reach other hosts
 	Native     bool // it has an all-to-all of its own
+	Links      int  // that an endpoint can hold at once; 0 if that is not known
+	Streams    int  // that fill a fast port
 }
 
 // Sweep is one matrix.
@@ -42,11 +49,20 @@ type Sweep struct {
 	Cover   [][]Pair      // its steps, if they were chosen to cross every cable
 	oneHost bool
 	native  bool
+
+	// These are as in results.Sweep.
+	Pattern results.Pattern
+	Beside  results.Load
+	Senders int
+	Window  time.Duration
+
+	Followers int  // so many sweeps after this one are measured in its steps
+	Follows   bool // it is one of those
 }
 
 // New plans a run of these ranks.
 func New(p *profile.Profile, ranks []results.Rank, lanes []Lane) (*Plan, error) {
-	plan := &Plan{ranks: ranks, p: p, Settings: results.Settings{
+	plan := &Plan{lanes: lanes, ranks: ranks, p: p, Settings: results.Settings{
 		Title: p.Title, Serial: p.Serial, Bisection: p.Bisection, AllToAll: p.AllToAll, AcrossHosts: p.AcrossHosts,
 		ShuffleSteps: p.ShuffleSteps, Pairings: p.Pairings, Rounds: p.Rounds, Seed: p.Seed, Retests: p.Retests,
 		Buffers: p.Buffers, RandomBuffer: p.RandomBuffers, BufferSeed: p.BufferSeed, CheckBuffers: p.CheckBuffers,
@@ -76,19 +92,12 @@ func New(p *profile.Profile, ranks []results.Rank, lanes []Lane) (*Plan, error) 
 		}
 		groups = append(groups, plan.count)
 	}
-	for index, lane := range lanes {
+	for _, lane := range lanes {
 		if lane.OneHost && (p.AcrossHosts || plan.count == len(ranks)) {
 			return nil, errors.New("mode " + lane.Mode + " works within a host, and this run has no such pair to measure")
 		}
-		for _, size := range p.Sizes {
-			for _, hosts := range groups {
-				plan.Sweeps = append(plan.Sweeps, Sweep{Lane: index, Hosts: hosts, oneHost: lane.OneHost, native: lane.Native,
-					Test: kernels.Test{Kernel: p.Kernel, Bytes: size, Messages: p.Messages, Warmup: p.Warmup,
-						Buffers: p.Buffers, Check: p.CheckBuffers, Cap: p.CellTime}})
-			}
-		}
 	}
-	return plan, nil
+	return plan, plan.addSweeps(groups)
 }
 
 // split returns the first rank of the second component of a job that has two, else the middle.
@@ -150,13 +159,27 @@ func (p *Plan) Footprint() (from, to int64) {
 	return (from + page - 1) / page * page, to
 }
 
-// Pairings returns the number of passes that one iteration makes of each sweep.
-func (p *Plan) Pairings() int { return max(p.Settings.Pairings, 1) }
+// Pairings returns the number of passes that one iteration makes of a sweep.
+func (p *Plan) Pairings(sweep int) int {
+	switch p.Sweeps[sweep].Pattern {
+	case results.Pairs:
+		return max(p.Settings.Pairings, 1)
+	case results.Ring:
+		return 1 + p.p.Rings
+	default:
+		return 1
+	}
+}
 
 // Steps returns about how many steps one iteration of a sweep has, and how many pairs they hold.
 func (p *Plan) Steps(sweep int) (steps, pairs int64) {
+	passes := int64(p.Pairings(sweep))
+	if p.Sweeps[sweep].Pattern != results.Pairs {
+		steps, pairs = p.flowSteps(sweep)
+		return steps * passes, pairs * passes
+	}
 	n, side := int64(len(p.Members(sweep))), int64(p.Settings.Split)
-	steps, pairs = int64(kernels.Schedule{Ranks: int(n), Split: int(side)}.Steps()), n*(n-1)/2
+	steps, pairs = int64(pattern.Pairs{Ranks: int(n), Split: int(side)}.Steps()), n*(n-1)/2
 	if side > 0 {
 		pairs = side * (n - side)
 	}
@@ -169,7 +192,7 @@ func (p *Plan) Steps(sweep int) (steps, pairs int64) {
 	if p.Settings.Serial {
 		steps = pairs
 	}
-	return steps * int64(p.Pairings()), pairs * int64(p.Pairings())
+	return steps * passes, pairs * passes
 }
 
 // random returns the generator for one use of the run's seed.

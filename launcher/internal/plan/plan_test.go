@@ -42,7 +42,7 @@ func TestEveryOrderMeetsEachPairOnce(t *testing.T) {
 			p.Budget = time.Duration(random.IntN(2))
 		})
 		s, met := plan.Settings, make([]int, n*n)
-		for pairs := range plan.Pass(0, 0, plan.Pairings()-1).Steps() {
+		for pairs := range plan.Pass(0, 0, plan.Pairings(0)-1).Steps() {
 			busy := map[int32]bool{}
 			for _, p := range pairs {
 				if busy[p.A] || busy[p.B] || s.Serial && len(pairs) > 1 {

@@ -65,6 +65,15 @@ type Profile struct {
 	StartTimeout time.Duration
 	Grace        time.Duration
 
+	Patterns      []results.Pattern
+	Streams       int // or AutoStreams
+	Rings         int // in shuffled orders
+	Senders       int
+	RailsTogether bool
+	Loads         []results.Load // under which latency is measured
+	LoadTime      time.Duration
+	Tails         bool
+
 	Buffers       int
 	RandomBuffers bool
 	BufferSeed    uint32
@@ -184,7 +193,11 @@ func (p *Profile) settle() error {
 			}
 		}
 	}
-	if (p.Randomize || p.Pairings > 0 || p.ShuffleSteps || p.Rounds > 0 || p.Budget > 0) && !p.Given("seed-randomize-tasks") {
+	if err := p.settleLoads(); err != nil {
+		return err
+	}
+	shuffles := p.Randomize || p.Pairings > 0 || p.ShuffleSteps || p.Has(results.Ring) && p.Rings > 0
+	if (shuffles || p.Rounds > 0 || p.Budget > 0) && !p.Given("seed-randomize-tasks") {
 		if err := p.Set("seed-randomize-tasks", strconv.FormatUint(uint64(rand.Uint32()), 10)); err != nil {
 			return err
 		}

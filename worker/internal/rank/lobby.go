@@ -12,11 +12,11 @@ import (
 type lobby struct {
 	mu      sync.Mutex
 	waiting map[control.Hello]*control.Conn
-	arrived chan struct{}
+	arrived chan struct{} // is closed and replaced with each connection
 }
 
 func newLobby() *lobby {
-	return &lobby{waiting: map[control.Hello]*control.Conn{}, arrived: make(chan struct{}, 1)}
+	return &lobby{waiting: map[control.Hello]*control.Conn{}, arrived: make(chan struct{})}
 }
 
 func (l *lobby) enter(conn *control.Conn) {
@@ -25,18 +25,17 @@ func (l *lobby) enter(conn *control.Conn) {
 		_ = earlier.Close()
 	}
 	l.waiting[conn.Hello] = conn
+	close(l.arrived)
+	l.arrived = make(chan struct{})
 	l.mu.Unlock()
-	select {
-	case l.arrived <- struct{}{}:
-	default:
-	}
 }
 
 // await returns the connection that opens with hello, and drops those of earlier orders.
+// Several may wait at once.
 func (l *lobby) await(ctx context.Context, hello control.Hello) (*control.Conn, error) {
 	for {
 		l.mu.Lock()
-		conn := l.waiting[hello]
+		conn, arrived := l.waiting[hello], l.arrived
 		delete(l.waiting, hello)
 		for other, stale := range l.waiting {
 			if other.Order < hello.Order {
@@ -49,7 +48,7 @@ func (l *lobby) await(ctx context.Context, hello control.Hello) (*control.Conn, 
 			return conn, nil
 		}
 		select {
-		case <-l.arrived:
+		case <-arrived:
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}

@@ -2,33 +2,56 @@ package rank
 
 import (
 	"cmp"
-	"context"
-	"fmt"
-	"slices"
 
 	"linktest/internal/control"
 	"linktest/internal/protocol"
 	"linktest/kernels"
 	"linktest/results"
-	"linktest/worker/internal/stops"
 )
 
 func failed(f *kernels.Failure) protocol.Measured {
 	return protocol.Measured{Status: results.Failed, Cause: f.Cause, Detail: f.Detail}
 }
 
+func neverReturned(what string) string { return "the library never returned from " + what }
+
 func stuck(what string) protocol.Measured {
-	m := failed(&kernels.Failure{Cause: results.Timeout, Detail: "the library never returned from " + what})
+	m := failed(&kernels.Failure{Cause: results.Timeout, Detail: neverReturned(what)})
 	m.Stuck = true
 	return m
+}
+
+// pairLink is a kernels.Link, or several streams that act as one.
+type pairLink interface {
+	Offer(id uint64, partner int, leader bool, largest int64) (offer []byte, eager bool, _ *kernels.Failure)
+	Connect(offer []byte) *kernels.Failure
+	Lead(kernels.Test) (cell results.Cell, damage string, _ *kernels.Failure)
+	Follow(kernels.Test) (damage string, _ *kernels.Failure)
+	Disconnect(clean bool)
+	Abort(on bool)
+	Idler() func()
+	Packets() results.Packets
+	Flow() (kernels.Flow, bool)
+}
+
+func (r *rank) linkFor(order *protocol.Meet, partner int32, label uint32) pairLink {
+	link := r.links[order.Lane]
+	link.SetPath(label, order.Patience)
+	if order.Test.Streams < 2 {
+		return link
+	}
+	var spare []int32
+	if r.seats.anyThread[order.Lane] {
+		spare = r.seats.spare
+	}
+	return link.Streams(order.Test, int(r.number), int(partner), spare)
 }
 
 // measure runs both cells of a pair, the leader's first, and returns the one that this rank starts.
 func (r *rank) measure(job control.Job, order *protocol.Meet, partner protocol.Partner) protocol.Measured {
 	defer r.renewBuffers(order.Lane)
-	link := r.links[order.Lane]
 	label := cmp.Or(partner.Label, order.Label)
-	link.SetPath(label, order.Patience)
+	link := r.linkFor(order, partner.Rank, label)
 	m, failure := r.meet(job, link, partner, order.Test.Bytes, r.timeout)
 	var cell results.Cell
 	var mine outcome
@@ -45,16 +68,17 @@ func (r *rank) measure(job control.Job, order *protocol.Meet, partner protocol.P
 		case failure != nil:
 		case lead:
 			cell, damage, failure = link.Lead(order.Test)
-			sent = sentSince(link, before)
+			sent = sentSince(before, link.Packets())
 			// A link that slows down sharply is still only slow.
 			timed = failure == nil || failure.Cause == results.TooSlow && cell.Samples > 0
 		default:
 			mine.Damage, failure = link.Follow(order.Test)
-			mine.Sent = sentSince(link, before)
+			mine.Sent = sentSince(before, link.Packets())
 		}
 	}
 	mine.Failure = failure
-	carried := r.carried(link, label, failure != nil)
+	flow, labelled := link.Flow()
+	carried := r.carried(flow, labelled, label, failure != nil)
 	carried.Out = sent
 	theirs, failure := m.part(mine)
 	if theirs != nil {
@@ -69,7 +93,8 @@ func (r *rank) measure(job control.Job, order *protocol.Meet, partner protocol.P
 	case damage != "":
 		result = failed(&kernels.Failure{Cause: results.Corrupt, Detail: damage})
 	case timed && !m.stopped:
-		result = protocol.Measured{Status: results.OK, Samples: cell.Samples, Mean: cell.Mean, StdDev: cell.StdDev, Min: cell.Min, Max: cell.Max}
+		result = protocol.Measured{Status: results.OK, Samples: cell.Samples, Mean: cell.Mean, StdDev: cell.StdDev,
+			Min: cell.Min, Max: cell.Max, Tail: cell.Tail}
 	case failure != nil && job.Context.Err() == nil:
 		result = failed(failure)
 	}
@@ -78,50 +103,4 @@ func (r *rank) measure(job control.Job, order *protocol.Meet, partner protocol.P
 		r.file.add(order.Sweep, result.Cell(partner.Rank, order.Pass, order.Step))
 	}
 	return result
-}
-
-// allToAll returns the time that the rank spent exchanging a message with every other member.
-func (r *rank) allToAll(job control.Job, order *protocol.AllToAll) protocol.Measured {
-	defer r.renewBuffers(order.Lane)
-	link := r.links[order.Lane]
-	if order.Native {
-		ctx, cancel := context.WithTimeout(job.Context, order.Limit)
-		defer cancel()
-		defer r.guard(ctx, job, link, "the all-to-all")()
-		stopsBefore := stops.Count()
-		elapsed, failure := link.AllToAll(order.Bytes)
-		if stops.Count() != stopsBefore {
-			failure = noControl("the process was stopped for a while")
-		}
-		if failure != nil {
-			return failed(failure)
-		}
-		return protocol.Measured{Status: results.OK, Mean: elapsed.Seconds()}
-	}
-	link.SetPath(0, 0)
-	own := slices.IndexFunc(order.Members, func(p protocol.Partner) bool { return p.Rank == r.number })
-	schedule := kernels.Schedule{Ranks: len(order.Members)}
-	total := protocol.Measured{Status: results.OK}
-	for round := range schedule.Steps() {
-		other := schedule.Partner(round, own)
-		if other < 0 {
-			continue
-		}
-		partner := order.Members[other]
-		if other < own {
-			partner.Address = ""
-		}
-		// No barrier separates the rounds, so the partner may be far behind.
-		m, failure := r.meet(job, link, partner, order.Bytes, order.Limit)
-		if failure == nil {
-			elapsed, f := link.Exchange(order.Bytes)
-			total.Mean, failure = total.Mean+elapsed.Seconds(), f
-		}
-		if _, failure = m.part(outcome{Failure: failure}); job.Context.Err() != nil {
-			return protocol.Measured{}
-		} else if failure != nil {
-			return failed(&kernels.Failure{Cause: failure.Cause, Detail: fmt.Sprintf("with rank %d: %s", partner.Rank, failure.Detail)})
-		}
-	}
-	return total
 }

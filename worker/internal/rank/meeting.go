@@ -31,7 +31,7 @@ type outcome struct {
 // meeting is the time that two ranks have a link. Its control connection lets
 // each side learn at once that the other has failed or died, on any transport.
 type meeting struct {
-	link    *kernels.Link
+	link    pairLink
 	conn    *control.Conn
 	leader  bool
 	timeout time.Duration
@@ -47,11 +47,11 @@ type meeting struct {
 
 // meet connects to a partner, for whom it waits no longer than patience. Whatever
 // it returns, part must follow.
-func (r *rank) meet(job control.Job, link *kernels.Link, partner protocol.Partner, largest int64, patience time.Duration) (*meeting, *kernels.Failure) {
+func (r *rank) meet(job control.Job, link pairLink, partner protocol.Partner, largest int64, patience time.Duration) (*meeting, *kernels.Failure) {
 	m := &meeting{link: link, leader: partner.Address != "", timeout: r.timeout, notes: make(chan note, 3)}
 	m.stops = stops.Count()
 	over, cancel := context.WithCancel(job.Context)
-	release := r.guard(over, job, link, fmt.Sprintf("the exchange with rank %d", partner.Rank))
+	release := r.guard(over, job, link, stuck(fmt.Sprintf("the exchange with rank %d", partner.Rank)))
 	m.over, m.end = over, func() {
 		release()
 		cancel()
@@ -60,11 +60,7 @@ func (r *rank) meet(job control.Job, link *kernels.Link, partner protocol.Partne
 	ctx, stop := awake.WithTimeout(over, patience)
 	defer stop()
 	var err error
-	if m.leader {
-		m.conn, err = r.network.Persist(ctx, partner.Address, control.Hello{Purpose: control.Meet, From: r.number, To: partner.Rank, Order: job.Number})
-	} else {
-		m.conn, err = r.lobby.await(ctx, control.Hello{Purpose: control.Meet, From: partner.Rank, To: r.number, Order: job.Number})
-	}
+	m.conn, err = r.reach(ctx, job.Number, partner)
 	if err != nil {
 		return m, noControl("the partner did not turn up: %v", err)
 	}
@@ -84,6 +80,15 @@ func (r *rank) meet(job control.Job, link *kernels.Link, partner protocol.Partne
 		_, failure = m.swap(note{}, 2*r.timeout)
 	}
 	return m, failure
+}
+
+// reach returns the control connection to a partner in an order. The rank that has the other's address calls.
+func (r *rank) reach(ctx context.Context, order uint64, partner protocol.Partner) (*control.Conn, error) {
+	if partner.Address == "" {
+		return r.lobby.await(ctx, control.Hello{Purpose: control.Meet, From: partner.Rank, To: r.number, Order: order})
+	}
+	hello := control.Hello{Purpose: control.Meet, From: r.number, To: partner.Rank, Order: order}
+	return r.network.Persist(ctx, partner.Address, hello)
 }
 
 func noControl(format string, args ...any) *kernels.Failure {

@@ -28,9 +28,8 @@ func (r *rank) useNetwork(config *cgo.Config) {
 	config.BindInterface = r.paths.interfaces.Bindable(config.Address)
 }
 
-// carried describes the link of a meeting, which must not have ended yet.
-func (r *rank) carried(link *kernels.Link, label uint32, failed bool) protocol.Carried {
-	flow, labelled := link.Flow()
+// carried describes a link by its flow.
+func (r *rank) carried(flow kernels.Flow, labelled bool, label uint32, failed bool) protocol.Carried {
 	if !labelled {
 		return protocol.Carried{}
 	}
@@ -41,9 +40,8 @@ func (r *rank) carried(link *kernels.Link, label uint32, failed bool) protocol.C
 	return c
 }
 
-// sentSince returns what a link has sent after an earlier count.
-func sentSince(link *kernels.Link, before results.Packets) results.Packets {
-	now := link.Packets()
+// sentSince returns what a link has sent between two counts.
+func sentSince(before, now results.Packets) results.Packets {
 	// A packet that was resent before may be reported as needless only now.
 	return results.Packets{Sent: max(now.Sent-before.Sent, 0), Resent: max(now.Resent-before.Resent, 0)}
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -32,6 +33,7 @@ type rank struct {
 	links     []*kernels.Link // by lane; nil where it could not be opened
 	seats     seats
 	file      ownFile
+	flows     *flows // nil outside a step with several links
 }
 
 // Run is worker.Run.
@@ -56,6 +58,9 @@ func Run(contactText string, number int, abandon func(error)) error {
 		}
 	}()
 	for {
+		for len(r.node.Jobs) == 0 && !r.ended() && r.tendFlows() {
+			runtime.Gosched()
+		}
 		select {
 		case job := <-r.node.Jobs:
 			r.perform(job)
@@ -82,6 +87,15 @@ func (r *rank) relay(signals <-chan os.Signal) {
 	}
 }
 
+func (r *rank) ended() bool {
+	select {
+	case <-r.node.Done:
+		return true
+	default:
+		return false
+	}
+}
+
 func (r *rank) ending() error {
 	if reason := r.node.Exit.Reason; reason != "" {
 		return fmt.Errorf("rank %d: %s", r.number, reason)
@@ -90,6 +104,7 @@ func (r *rank) ending() error {
 }
 
 func (r *rank) close() {
+	r.dropFlows(false)
 	r.file.close()
 	for _, endpoint := range r.endpoints {
 		endpoint.Close(r.node.Exit.Clean)
@@ -99,6 +114,9 @@ func (r *rank) close() {
 func (r *rank) perform(job control.Job) {
 	var order protocol.Order
 	err := control.Decode(job.Body, &order)
+	if order.Flows == nil {
+		r.dropFlows(false)
+	}
 	switch {
 	case err != nil:
 	case order.Survey != nil:
@@ -110,9 +128,13 @@ func (r *rank) perform(job control.Job) {
 	case order.Meet != nil:
 		r.takeSeat(order.Meet.Lane)
 		err = answer(r, job, func(p protocol.Partner) any { return r.measure(job, order.Meet, p) })
-	case order.AllToAll != nil:
-		r.takeSeat(order.AllToAll.Lane)
-		m := r.allToAll(job, order.AllToAll)
+	case order.Flows != nil && order.Flows.Stage == protocol.Connect:
+		err = answer(r, job, func(p protocol.FlowsPart) any { return r.flowStage(job, order.Flows, p) })
+	case order.Flows != nil:
+		r.node.Reply(job, control.Encode(r.flowStage(job, order.Flows, protocol.FlowsPart{})), false)
+	case order.Collective != nil:
+		r.takeSeat(order.Collective.Lane)
+		m := r.collective(job, order.Collective)
 		r.node.Reply(job, control.Encode(m), m.Detail != "")
 	case order.Trace != nil:
 		err = answer(r, job, func(flows []kernels.Flow) any { return r.trace(job, order.Trace, flows) })
@@ -138,10 +160,10 @@ func answer[Part any](r *rank, job control.Job, do func(Part) any) error {
 }
 
 // guard aborts the link when ctx ends. If the main thread then does not come back
-// within the time-out, a library holds it, and guard answers the job in its stead.
+// within the time-out, a library holds it, and guard answers the job with stuck.
 // It waits a little longer than a blocking call that was given that time-out.
 // Release must be called before the link is used again.
-func (r *rank) guard(ctx context.Context, job control.Job, link *kernels.Link, what string) (release func()) {
+func (r *rank) guard(ctx context.Context, job control.Job, link interface{ Abort(bool) }, stuck any) (release func()) {
 	released, finished := make(chan struct{}), make(chan struct{})
 	cancel := context.AfterFunc(ctx, func() {
 		defer close(finished)
@@ -151,7 +173,7 @@ func (r *rank) guard(ctx context.Context, job control.Job, link *kernels.Link, w
 		select {
 		case <-released:
 		case <-limit.C:
-			r.node.Reply(job, control.Encode(stuck(what)), true)
+			r.node.Reply(job, control.Encode(stuck), true)
 		}
 	})
 	return func() {

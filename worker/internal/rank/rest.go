@@ -15,8 +15,8 @@ func (r *rank) rest(order *protocol.Rest, part protocol.RestPart) (reply protoco
 	// The launcher writes rank 0's stream, which also holds the records of the whole run.
 	if order.File != "" && r.number != 0 {
 		r.file.open(order.File, int(r.number))
-		for _, failure := range part.Failed {
-			r.file.add(failure.Sweep, failure.Cell)
+		for _, handed := range part.Cells {
+			r.file.add(handed.Sweep, handed.Cell)
 		}
 		if err := r.file.save(); err != nil {
 			reply.Problem = err.Error()

@@ -20,6 +20,8 @@ type seats struct {
 	wholeProcess bool                              // every thread is pinned, not only the main one
 	cpu          int                               // the one that the rank is on
 	lane         int
+	spare        []int32 // CPUs for the threads of several streams
+	anyThread    []bool  // by lane: its transport allows such threads
 }
 
 // bufferPlace tells sets of buffers apart. Lanes whose buffers belong in the same place share them.
@@ -43,13 +45,15 @@ func (r *rank) setUp(order *protocol.Setup, place protocol.Placement) []protocol
 		Interface: place.Interface, InterfaceChosen: order.Chosen, Address: place.Address}
 	r.seats = seats{memories: make([]cgo.Memory, len(order.Lanes)), cpu: results.Unknown, lane: results.Unknown}
 	r.useNetwork(&config)
+	r.seats.spare = place.Spare
+	for _, l := range order.Lanes {
+		transport, _ := cgo.Find(l.Mode)
+		r.seats.anyThread = append(r.seats.anyThread, transport.AnyThread)
+	}
 	r.seats.allocators = map[int]func() (bufferSet, error){}
 	// Every wait of a goroutine that is locked to its thread costs two switches of thread.
 	// Where no library insists on the main thread, the whole process is pinned instead.
-	r.seats.wholeProcess = runtime.GOMAXPROCS(0) == 1 && !slices.ContainsFunc(order.Lanes, func(l protocol.Lane) bool {
-		transport, _ := cgo.Find(l.Mode)
-		return !transport.AnyThread
-	})
+	r.seats.wholeProcess = runtime.GOMAXPROCS(0) == 1 && !slices.Contains(r.seats.anyThread, false)
 	sets := map[bufferPlace]bufferSet{}
 	opened := make([]protocol.Opened, len(order.Lanes))
 	for lane, seat := range place.Lanes {
@@ -62,7 +66,7 @@ func (r *rank) setUp(order *protocol.Setup, place protocol.Placement) []protocol
 			opened[lane].Problem = err.Error()
 			continue
 		}
-		opened[lane].Device = endpoint.Device
+		opened[lane].Device, opened[lane].Links = endpoint.Device, endpoint.Links
 	}
 	if r.seats.wholeProcess {
 		runtime.UnlockOSThread()
@@ -95,7 +99,8 @@ func (r *rank) openLane(order *protocol.Setup, lane int, seat protocol.Seat, con
 	if order.Lanes[lane].Rail != "" {
 		config.Devices = []string{seat.Device.Name}
 	}
-	config.Token, err = cgo.HostMemory(int64(os.Getpagesize()))
+	page := int64(os.Getpagesize())
+	config.Token, err = cgo.HostMemory((kernels.TokenBytes(order.Links) + page - 1) / page * page)
 	if err != nil {
 		return nil, err
 	}

@@ -11,8 +11,9 @@ import (
 // The options of sbatch that linktest can read, each with its letter if it has one.
 const (
 	valueOptions = "account/A chdir/D comment constraint/C cpus-per-task/c dependency/d error/e exclude/x export " +
-		"gpus-per-node gres job-name/J licenses/L mail-type mail-user mem mem-per-cpu nodelist/w nodes/N ntasks/n " +
-		"ntasks-per-node output/o partition/p qos/q reservation signal time/t time-min wckey"
+		"gpus/G gpus-per-node gpus-per-task gres hint job-name/J licenses/L mail-type mail-user mem mem-per-cpu " +
+		"nodelist/w nodes/N ntasks/n ntasks-per-node output/o partition/p qos/q reservation signal time/t time-min " +
+		"wait-all-nodes wckey"
 	switchOptions = "exclusive hold/H no-kill/k no-requeue oversubscribe/s requeue"
 )
 

@@ -126,6 +126,11 @@ func TestTranslation(t *testing.T) {
 		{38, "--export=NONE", `"environment":{"PATH":"/bin"}`},
 		{39, "-t 1:01", `"time_limit":{"infinite":false,"number":2,"set":true}`},
 		{39, "--gres=gpu:2", `"tres_per_node":"gres:gpu:2"`},
+		{38, "--gpus=8 --gpus-per-task=a100:1", `"gpus":"8","gpus_per_task":"a100:1"`},
+		{44, "-G2 -G8 --gpus-per-task=a100:1", `"tres_per_job":"gres/gpu:8","tres_per_task":"gres/gpu:a100:1"`},
+		{44, "--wait-all-nodes=1", `"wait_all_nodes":true`},
+		{44, "--hint=nomultithread", `"threads_per_core":1`},
+		{44, "--hint=multithread", `"SLURM_HINT=multithread"`},
 		{44, "--time=2:03:00", `"number":123`},
 		{44, "--time=unlimited", `"infinite":true`},
 		{44, "--mem=2g", `"memory_per_node":{"infinite":false,"number":2048,"set":true}`},
@@ -151,7 +156,8 @@ func TestTranslation(t *testing.T) {
 			t.Errorf("%s for v0.0.%d is %s; want %s", c.options, c.version, got, c.want)
 		}
 	}
-	for _, options := range []string{"--switches=1", "-t soon", "--mem=1.5G", "--no-kill=off", "--exclusive=topo", "stray", "-n0", "--signal=USR1"} {
+	for _, options := range []string{"--switches=1", "-t soon", "--mem=1.5G", "--no-kill=off", "--exclusive=topo", "stray",
+		"--hint=fast", "--wait-all-nodes=2", "-n0", "--signal=USR1"} {
 		if _, err := requestBody(batch(options), 38, secret); exit.Of(err) != exit.Usage {
 			t.Errorf("%s gives %v, want a refusal", options, err)
 		}

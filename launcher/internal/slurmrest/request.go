@@ -46,6 +46,9 @@ func requestBody(b slurm.Batch, version int, token Token) ([]byte, error) {
 		}
 		d.fields["current_working_directory"] = d.dir
 		maps.Copy(env, environment(d.export, token))
+		if d.hint != "" {
+			env["SLURM_HINT"] = d.hint
+		}
 		// As with sbatch, the environment tells the job which task counts were asked for.
 		for field, name := range map[string]string{"tasks": "SLURM_NTASKS", "tasks_per_node": "SLURM_NTASKS_PER_NODE"} {
 			if len(directives.Components) > 1 {

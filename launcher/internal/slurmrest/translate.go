@@ -17,6 +17,7 @@ type description struct {
 	version     int
 	fields      map[string]any
 	dir, export string
+	hint        string
 }
 
 // fieldOf names the field of an option, where every version has the same.
@@ -89,9 +90,20 @@ func (d *description) add(o slurm.Option) error {
 		d.set(field, size, field, number{Set: true, Number: size})
 		return err
 	case "gres":
-		d.addResources(o, strings.Split(value, ","))
+		d.addResources(o, "tres_per_node", strings.Split(value, ","))
 	case "gpus-per-node":
-		d.addResources(o, strings.Split("gpu:"+strings.ReplaceAll(value, ",", ",gpu:"), ","))
+		d.addResources(o, "tres_per_node", gpus(value))
+	case "gpus":
+		d.addResources(o, "tres_per_job", gpus(value))
+	case "gpus-per-task":
+		d.addResources(o, "tres_per_task", gpus(value))
+	case "wait-all-nodes":
+		if value != "0" && value != "1" {
+			return errValue
+		}
+		d.fields[field] = value == "1"
+	case "hint":
+		return d.addHint(value)
 	case "mail-type":
 		events := strings.Split(strings.ReplaceAll(strings.ToUpper(value), "ALL", "BEGIN,END,FAIL,REQUEUE"), ",")
 		if slices.ContainsFunc(events, func(e string) bool { return !slices.Contains([]string{"BEGIN", "END", "FAIL", "REQUEUE"}, e) }) {
@@ -106,16 +118,35 @@ func (d *description) add(o slurm.Option) error {
 	return nil
 }
 
-func (d *description) addResources(o slurm.Option, resources []string) {
+// gpus turns a list such as "a100:2,1" into resources.
+func gpus(list string) []string {
+	return strings.Split("gpu:"+strings.ReplaceAll(list, ",", ",gpu:"), ",")
+}
+
+// addHint does what sbatch does: it asks for one thread of each core, and leaves the binding to the job's steps.
+func (d *description) addHint(hint string) error {
+	d.hint = strings.ToLower(hint)
+	switch d.hint {
+	case "nomultithread", "compute_bound", "memory_bound":
+		d.fields["threads_per_core"] = 1
+	case "multithread":
+		delete(d.fields, "threads_per_core")
+	default:
+		return errValue
+	}
+	return nil
+}
+
+func (d *description) addResources(o slurm.Option, field string, resources []string) {
 	prefix := "gres/"
 	if d.version == 39 {
 		prefix = "gres:"
 	}
 	list := prefix + strings.Join(resources, ","+prefix)
-	if earlier, ok := d.fields["tres_per_node"].(string); ok {
+	if earlier, ok := d.fields[field].(string); ok && field == "tres_per_node" {
 		list = earlier + "," + list
 	}
-	d.set(fieldOf(o.Name), o.Value, "tres_per_node", list)
+	d.set(fieldOf(o.Name), o.Value, field, list)
 }
 
 var signalText = regexp.MustCompile(`^(B:)?(?:SIG)?([A-Z0-9]+)(?:@([0-9]{1,5}))?$`)

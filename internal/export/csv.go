@@ -13,13 +13,15 @@ import (
 func writeCSV(w io.Writer, s selection) error {
 	// A spreadsheet may begin a cell at a semicolon or tab too, whatever the quotes say.
 	formula := regexp.MustCompile(`(^|[;\t\r\n])([\s"]*[-=+@])`)
+	inert := func(text string) string { return formula.ReplaceAllString(text, "$1'$2") }
 	hosts := make([]string, len(s.Ranks))
 	for i, rank := range s.Ranks {
-		hosts[i] = formula.ReplaceAllString(rank.Host, "$1'$2")
+		hosts[i] = inert(rank.Host)
 	}
 	out := csv.NewWriter(w)
 	if err := out.Write([]string{
 		"sweep", "from", "to", "from_host", "to_host", "status", "samples", "mean_s", "stddev_s", "min_s", "max_s", "bytes_per_s",
+		"message_bytes", "mode", "cause",
 	}); err != nil {
 		return err
 	}
@@ -28,6 +30,7 @@ func writeCSV(w io.Writer, s selection) error {
 			return err
 		}
 		sweep, from := strconv.Itoa(r.sweep), strconv.Itoa(r.from)
+		size, mode := strconv.FormatInt(s.Sweeps[r.sweep].MessageBytes, 10), inert(s.Sweeps[r.sweep].Mode)
 		for _, c := range r.cells {
 			if int(c.To) == r.from {
 				continue
@@ -39,6 +42,7 @@ func writeCSV(w io.Writer, s selection) error {
 			if err := out.Write([]string{
 				sweep, from, strconv.Itoa(int(c.To)), hosts[r.from], hosts[c.To], c.Status.String(), samples,
 				decimal(c.Mean), decimal(c.StdDev), decimal(c.Min), decimal(c.Max), decimal(s.Sweeps[r.sweep].Bandwidth(c.Mean)),
+				size, mode, c.Cause.String(),
 			}); err != nil {
 				return err
 			}

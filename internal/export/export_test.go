@@ -16,7 +16,7 @@ import (
 
 // ring returns a run in which rank 0 failed to reach rank 1, and each other rank measured rank 0.
 func ring(hosts ...string) *results.Run {
-	run := &results.Run{Sweeps: []results.Sweep{{MessageBytes: 1024}}}
+	run := &results.Run{Sweeps: []results.Sweep{{Mode: "tcp", MessageBytes: 1024}}}
 	for _, host := range hosts {
 		run.Ranks = append(run.Ranks, results.Rank{Host: host})
 	}
@@ -40,13 +40,13 @@ func csvOf(t *testing.T, run *results.Run) string {
 
 func TestCSV(t *testing.T) {
 	run := ring("a", "b", "c")
-	want := `sweep,from,to,from_host,to_host,status,samples,mean_s,stddev_s,min_s,max_s,bytes_per_s
-0,0,1,a,b,failed,0,,,,,
-0,0,2,a,c,untested,0,,,,,
-0,1,0,b,a,ok,3,0.5,0.125,0.25,1,2048
-0,1,2,b,c,untested,0,,,,,
-0,2,0,c,a,ok,3,0.5,0.125,0.25,1,2048
-0,2,1,c,b,untested,0,,,,,
+	want := `sweep,from,to,from_host,to_host,status,samples,mean_s,stddev_s,min_s,max_s,bytes_per_s,message_bytes,mode,cause
+0,0,1,a,b,failed,0,,,,,,1024,tcp,timeout
+0,0,2,a,c,untested,0,,,,,,1024,tcp,
+0,1,0,b,a,ok,3,0.5,0.125,0.25,1,2048,1024,tcp,
+0,1,2,b,c,untested,0,,,,,,1024,tcp,
+0,2,0,c,a,ok,3,0.5,0.125,0.25,1,2048,1024,tcp,
+0,2,1,c,b,untested,0,,,,,,1024,tcp,
 `
 	if got := csvOf(t, run); got != want {
 		t.Errorf("got\n%s", got)

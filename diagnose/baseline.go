@@ -8,7 +8,7 @@ import (
 
 	"linktest/diagnose/internal/fabric"
 	"linktest/diagnose/internal/model"
-	"linktest/internal/units"
+	"linktest/internal/alike"
 	"linktest/results"
 )
 
@@ -31,7 +31,7 @@ func (c *checker) useBaseline(run *results.Run) error {
 	if run == nil {
 		return nil
 	}
-	earlier, err := newChecker(run, Options{Limits: c.limits})
+	earlier, err := newChecker(run, Options{Limits: c.limits, Sample: c.Sample})
 	if err != nil {
 		return fmt.Errorf("the baseline: %w", err)
 	}
@@ -56,17 +56,16 @@ func (c *checker) useBaseline(run *results.Run) error {
 		}
 	}
 	if len(now.common) == 0 {
-		return errors.New("the baseline has none of the run's hosts")
+		c.add(Finding{ID: "input:baseline", Kind: KindConfig, Severity: Warning, Sweep: results.Unknown,
+			Summary: "The baseline has none of the run's hosts, so nothing was compared with it",
+			Remedy:  "Give a result that has these hosts, or a folder of results, as --baseline."})
+		return nil
 	}
-	for _, s := range c.Run.Sweeps {
-		b.sweeps = append(b.sweeps, slices.IndexFunc(run.Sweeps, func(t results.Sweep) bool {
-			sameTest := s.Mode == t.Mode && s.Kernel == t.Kernel && s.MessageBytes == t.MessageBytes
-			return sameTest && s.Rail == t.Rail && s.Hosts == t.Hosts && slices.Equal(s.Choices(), t.Choices())
-		}))
+	for i := range c.Run.Sweeps {
+		b.sweeps = append(b.sweeps, alike.Find(run, &c.Run.Sweeps[i]))
 	}
 	if len(b.sweeps) > 0 && slices.Max(b.sweeps) < 0 {
-		s := &c.Run.Sweeps[0]
-		return fmt.Errorf("the baseline has no sweep like the run's (%s, %s, %s)", s.Mode, s.Kernel, units.Size(s.MessageBytes))
+		return fmt.Errorf("the baseline has no sweep like the run's (%s)", alike.TestOf(&c.Run.Sweeps[0]))
 	}
 	c.baseline = b
 	return nil

@@ -36,6 +36,9 @@ type Options struct {
 
 	// ErrorsBefore and ErrorsAfter frame the run. They need a topology from ibnetdiscover.
 	ErrorsBefore, ErrorsAfter *PortErrors
+
+	// Sample is how many cells of a sweep are studied besides its extremes, failures and retests; 0 for the default.
+	Sample int
 }
 
 // checker gathers the findings of a run.
@@ -60,6 +63,8 @@ type checker struct {
 	rails   []railTime
 	covered map[string]bool // by the ID of a cable, in the sweeps of a cover
 
+	limitTests []*limitTest
+
 	congested bool // flows collided in some sweep
 	changed   bool // a sweep differs from the baseline
 	compared  int  // the most hosts that a sweep compared
@@ -69,6 +74,7 @@ type checker struct {
 
 func newChecker(run *results.Run, opt Options) (*checker, error) {
 	c := &checker{Site: model.NewSite(run), index: map[string]int{}, result: &Result{Findings: []Finding{}}}
+	c.Sample = opt.Sample
 	c.proven, c.doubted = make([]bool, len(c.Hosts)), make([]bool, len(c.Hosts))
 	c.blind = slices.Repeat([]float64{math.Inf(1)}, len(c.Hosts))
 	c.result.Units = cmp.Or(opt.Units, run.Settings.Units, string(units.Bits))
@@ -136,6 +142,7 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 	c.checkPortErrors(opt.ErrorsBefore, opt.ErrorsAfter)
 	c.checkInventory()
 	c.checkNetwork()
+	c.fillSheet()
 	c.conclude()
 	return c.result, nil
 }

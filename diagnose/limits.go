@@ -53,6 +53,7 @@ func (s *sweepChecker) checkPortShare(share float64) {
 		}
 	}
 	if len(rates) == 0 {
+		s.newLimitTest("min-port-share", inBytesPerSecond, math.NaN())
 		s.doubts = append(s.doubts, "The run has no nominal port rates, so the limit on their share cannot be checked.")
 		return
 	}
@@ -62,6 +63,11 @@ func (s *sweepChecker) checkPortShare(share float64) {
 
 // checkLimit reports the good pairs at some distance, or else hosts, that take longer than so many seconds.
 func (s *sweepChecker) checkLimit(id string, seconds float64, demand string) {
+	unit := inBytesPerSecond
+	if id == "max-latency" {
+		unit = inSeconds
+	}
+	t := s.newLimitTest(id, unit, seconds)
 	study, where := s.a.Between, ""
 	if s.hostsCompared() == 0 {
 		study, where = s.a.Within, " within a host"
@@ -80,6 +86,16 @@ func (s *sweepChecker) checkLimit(id string, seconds float64, demand string) {
 	if where == "" && len(classes) > 1 && worst.Distance > 0 {
 		where = " across switches"
 	}
+	congested := worst.Loaded > seconds && worst.Alone <= seconds && !s.Run.Settings.Serial &&
+		worst.Alone*(1+s.limits.Threshold) < worst.Loaded
+	s.holdHosts(t, study, congested)
+	s.holdLinks(t, study)
+	if congested {
+		t.hold(worst.Alone)
+		t.remarks = append(t.remarks, "That is one pair at a time. With all at once they have "+s.speed(worst.Loaded)+".")
+	} else {
+		t.hold(worst.Loaded)
+	}
 	if worst.Loaded <= seconds {
 		s.checkHostsAgainst(id, seconds, demand)
 		return
@@ -93,9 +109,12 @@ func (s *sweepChecker) checkLimit(id string, seconds float64, demand string) {
 	if !math.IsNaN(worst.Alone) {
 		f.Evidence = append(f.Evidence, "Retested alone they have "+s.speed(worst.Alone)+".")
 	}
-	if worst.Alone <= seconds && !s.Run.Settings.Serial && worst.Alone*(1+s.limits.Threshold) < worst.Loaded {
+	if congested {
 		f.ID, f.Kind, f.Severity, f.Summary = "congestion", KindCongestion, Warning, f.Summary+" under load, and meets it alone"
 		f.Remedy = "No hardware is at fault. Look at oversubscription and ranks per host; --serial-tests measures without load."
+	}
+	if !congested {
+		t.remarks = append(t.remarks, f.Evidence[0])
 	}
 	s.add(f)
 	for h := range s.doubted {
@@ -136,7 +155,9 @@ func (s *sweepChecker) checkClasses() {
 		measured, expected := model.Median(times), float64(s.sweep.MessageBytes)/class.Bandwidth/s.bothWays()
 		// The class's bandwidth is that of large messages, for which the first byte's latency does not count.
 		const latencyHops = 4
-		if measured <= expected*(1+s.limits.Threshold)+latencyHops*s.a.HopTime(expected) {
+		limit := expected*(1+s.limits.Threshold) + latencyHops*s.a.HopTime(expected)
+		s.holdClass(class, limit)
+		if measured <= limit {
 			continue
 		}
 		f := Finding{ID: "fabric:" + declaredAs + class.Name, Kind: KindFabric, Severity: Fault, Cause: CauseRate, Sweep: s.a.Sweep,

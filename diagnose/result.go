@@ -70,6 +70,9 @@ type Result struct {
 	// Cables is nil unless the run was a cover.
 	Cables *Coverage `json:"cables,omitempty"`
 
+	Criteria []Criterion `json:"criteria,omitempty"` // the acceptance sheet; empty without limits
+	Speeds   []Speeds    `json:"-"`                  // of the sweeps that crossed the network, largest messages first
+
 	Units      string      `json:"-"` // in which the findings give bandwidth; see Options
 	Threshold  float64     `json:"-"` // by which something had to be slower to matter; 0.15 is 15%
 	Hosts      []Host      `json:"-"` // in order of their first rank

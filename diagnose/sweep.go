@@ -38,6 +38,7 @@ func (s *sweepChecker) check() {
 	s.reportBusyAndJitter()
 	s.reportTopology()
 	s.noteStanding()
+	s.noteSpeeds()
 	s.noteRail()
 	s.noteCoverage()
 	s.compareWithBaseline()

@@ -8,9 +8,9 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"linktest/internal/alike"
 	"linktest/results"
 	"linktest/sionfile"
 )
@@ -50,10 +50,8 @@ func RecordBaseline(run, baseline *results.Run, path string) error {
 // likeSweeps returns the sweeps of the baseline that may be compared with one of the run's.
 func likeSweeps(run, baseline *results.Run) []int {
 	var like []int
-	for i, old := range baseline.Sweeps {
-		if slices.ContainsFunc(run.Sweeps, func(s results.Sweep) bool {
-			return s.Mode == old.Mode && s.Kernel == old.Kernel && s.MessageBytes == old.MessageBytes
-		}) {
+	for i := range baseline.Sweeps {
+		if alike.Find(run, &baseline.Sweeps[i]) >= 0 {
 			like = append(like, i)
 		}
 	}

@@ -40,7 +40,7 @@ func (a *Analysis) collect(explained map[int32]bool) error {
 	for rank := range a.Run.Ranks {
 		c.shared = append(c.shared, a.sharesCore(rank))
 	}
-	expected := min(len(a.HostOf)*len(a.HostOf), maxCells) / (2 - count(a.sweep.Kernel.Streams()))
+	expected := min(len(a.HostOf)*len(a.HostOf), cmp.Or(a.Sample, maxCells)) / (2 - count(a.sweep.Kernel.Streams()))
 	a.Between.flows, c.index = make([]flow, 0, expected), make(map[flowKey]int32, expected)
 	var cells []results.Cell
 	var row []reading
@@ -141,7 +141,7 @@ func (a *Analysis) active(rank int32) bool { return a.Run.Ranks[rank].State == r
 
 // keepRow keeps a sample of a row at each nearness, its extremes, and up to as many again of its failures and dips.
 func (c *collector) keepRow(from int32, row []reading) {
-	quota := max(maxCells/len(c.HostOf), minRowCells)
+	quota := max(cmp.Or(c.Sample, maxCells)/len(c.HostOf), minRowCells)
 	var cells [3]int
 	for i := range row {
 		cells[row[i].near]++

@@ -14,6 +14,7 @@ type Site struct {
 	Run    *results.Run
 	Hosts  []Host  // in order of their first rank
 	HostOf []int32 // by rank
+	Sample int     // replaces maxCells, unless it is 0
 }
 
 // Host is a machine with its ranks.

@@ -20,11 +20,13 @@ const maxLines = 10
 type printer struct {
 	out *bufio.Writer
 	run *results.Run
+
+	brief bool // leave out the devices and the lists of pairs
 }
 
 // Write prints the settings of a run and the figures of each sweep. It reads every cell once.
 func Write(w io.Writer, run *results.Run) error {
-	p := printer{bufio.NewWriter(w), run}
+	p := printer{out: bufio.NewWriter(w), run: run}
 	p.origin()
 	p.settings()
 	p.missing()

@@ -75,7 +75,9 @@ func (p printer) sweep(index int) error {
 	}
 	fmt.Fprintln(p.out)
 	p.heading(index)
-	p.devices(s.Devices)
+	if !p.brief {
+		p.devices(s.Devices)
+	}
 	untested := t.Untested(len(p.run.Ranks))
 	cells := fmt.Sprintf("%d measured, %d failed, %d untested", t.Measured, t.Failed, untested)
 	if tested := t.Measured + t.Failed; untested > 0 {
@@ -98,8 +100,10 @@ func (p printer) sweep(index int) error {
 	}
 	p.pairings(s)
 	p.allToAll(s, average)
-	p.slowest(s, t.slowest)
-	p.failures(t)
+	if !p.brief {
+		p.slowest(s, t.slowest)
+		p.failures(t)
+	}
 	return nil
 }
 

@@ -35,7 +35,7 @@ type outcome struct {
 // An inconclusive run is an error, and a host without a verdict is skipped.
 func WriteJUnit(path string, run *results.Run, r *diagnose.Result) error {
 	var text strings.Builder
-	if err := Write(&text, r); err != nil {
+	if err := Write(&text, run, r); err != nil {
 		return err
 	}
 	s := suite{Name: "linktest", Tests: 1 + len(r.Hosts), Cases: []testCase{{Class: "linktest", Name: "verdict"}}}

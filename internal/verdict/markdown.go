@@ -19,7 +19,6 @@ var markup = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[
 // result file again, follow the run's own under "To reproduce".
 func WriteMarkdown(path string, run *results.Run, r *diagnose.Result, commands ...string) error {
 	var b strings.Builder
-	text := func(s string) string { return markup.Replace(oneLine(s)) }
 	item := func(name, value string) {
 		if value != "" {
 			fmt.Fprintf(&b, "- %s: %s\n", name, text(value))
@@ -47,6 +46,9 @@ func WriteMarkdown(path string, run *results.Run, r *diagnose.Result, commands .
 	if len(faulty) > 0 {
 		fmt.Fprintf(&b, "- Hosts named in faults (%d): %s\n", len(faulty), code(fold(faulty)))
 	}
+	if sheet := Acceptance(run, r); sheet != nil {
+		sheet.markdown(&b)
+	}
 	for i, f := range r.Findings {
 		if i == maxShown {
 			fmt.Fprintf(&b, "\n%s\n", text(remainder(r.Findings[i:])))
@@ -63,6 +65,9 @@ func WriteMarkdown(path string, run *results.Run, r *diagnose.Result, commands .
 	}
 	return save(path, []byte(b.String()))
 }
+
+// text keeps what a user wrote from being read as markup.
+func text(s string) string { return markup.Replace(oneLine(s)) }
 
 // code sets text so that it can be copied as it stands.
 func code(text string) string {

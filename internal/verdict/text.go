@@ -9,6 +9,7 @@ import (
 	"linktest/diagnose"
 	"linktest/internal/exit"
 	"linktest/internal/hostlist"
+	"linktest/results"
 )
 
 // maxShown findings are printed in full for people; the rest are counted.
@@ -27,11 +28,11 @@ func Status(r *diagnose.Result) exit.Status {
 }
 
 // Write prints the findings, and as its last line the verdict.
-func Write(w io.Writer, r *diagnose.Result) error {
+func Write(w io.Writer, run *results.Run, r *diagnose.Result) error {
 	var b strings.Builder
 	shown := r.Findings[:min(len(r.Findings), maxShown)]
 	for _, f := range shown {
-		fmt.Fprintf(&b, "%s (%s): %s\n", f.Severity, f.Kind, oneLine(f.Summary))
+		fmt.Fprintln(&b, headline(f))
 		for _, line := range details(f) {
 			fmt.Fprintf(&b, "    %s\n", oneLine(line))
 		}
@@ -39,9 +40,12 @@ func Write(w io.Writer, r *diagnose.Result) error {
 	if len(shown) < len(r.Findings) {
 		fmt.Fprintln(&b, oneLine(remainder(r.Findings[len(shown):])))
 	}
-	fmt.Fprintf(&b, "Verdict: %s. %s\n", r.Verdict, oneLine(r.Reason))
-	_, err := io.WriteString(w, b.String())
+	_, err := io.WriteString(w, b.String()+conclusion(run, r))
 	return err
+}
+
+func headline(f diagnose.Finding) string {
+	return fmt.Sprintf("%s (%s): %s", f.Severity, f.Kind, oneLine(f.Summary))
 }
 
 // details returns the sentences that follow a finding's summary.

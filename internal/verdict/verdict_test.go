@@ -61,12 +61,12 @@ func contains(t *testing.T, text string, parts ...string) {
 }
 
 func TestText(t *testing.T) {
-	_, r := sample()
+	run, r := sample()
 	for i := range maxShown + 2 {
 		r.Findings = append(r.Findings, diagnose.Finding{Kind: diagnose.KindHost, Severity: diagnose.Fault, Hosts: []string{fmt.Sprint("cn", 10+i)}})
 	}
 	var b strings.Builder
-	if err := Write(&b, r); err != nil {
+	if err := Write(&b, run, r); err != nil {
 		t.Fatal(err)
 	}
 	lines := strings.Split(strings.TrimSuffix(b.String(), "\n"), "\n")
@@ -112,4 +112,28 @@ func TestJUnit(t *testing.T) {
 		t.Error(text)
 	}
 	contains(t, text, `tests="4" failures="2" errors="0" skipped="1"`)
+}
+
+func TestBriefTextFitsAScreen(t *testing.T) {
+	for _, faults := range []int{1, 7, 19, 20, 500} {
+		r := &diagnose.Result{Verdict: diagnose.Faulty}
+		for i := range faults {
+			r.Findings = append(r.Findings, diagnose.Finding{Kind: diagnose.KindHost, Severity: diagnose.Fault,
+				Summary: fmt.Sprint("slow ", i), Evidence: []string{"proof"}, Cause: diagnose.CauseRate, Remedy: "Mend it."})
+		}
+		var b strings.Builder
+		if err := WriteBrief(&b, new(results.Run), r, "r.sion"); err != nil {
+			t.Fatal(err)
+		}
+		text := b.String()
+		if strings.Count(text, "\n") > screenLines+1 || strings.Contains(text, "proof") {
+			t.Errorf("%d faults give\n%s", faults, text)
+		}
+		contains(t, text, "fault (host): slow 0\n", "linktest check r.sion\nVerdict: faulty")
+		if faults < screenLines {
+			contains(t, text, fmt.Sprint("slow ", faults-1))
+		} else {
+			contains(t, text, fmt.Sprint(faults-screenLines+2, " more findings"))
+		}
+	}
 }

@@ -24,13 +24,13 @@ func analysisCommand() *cobra.Command {
 		}
 	}
 	cmd := &cobra.Command{
-		Use:    "mympingponganalysis -f FILE",
+		Use:    "mympingponganalysis [-f] FILE",
 		Hidden: true,
 		Long: "linktest " + version.Number + `: draw a result with the options of mympingponganalysis.
 
 Writes one PNG beside FILE, with the matrices of times, deviations and sample counts,
 and prints its name. 'linktest report' has more formats and options.`,
-		Args:    cobra.NoArgs,
+		Args:    inputArgument,
 		Version: version.Number,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			job.output = strings.TrimSuffix(job.input, filepath.Ext(job.input)) + scale + mask + ".png"
@@ -47,7 +47,7 @@ and prints its name. 'linktest report' has more formats and options.`,
 	}
 	set := cmd.Flags()
 	set.SortFlags = false
-	set.StringVarP(&job.input, "input", "f", "", "result `FILE` (required)")
+	set.StringVarP(&job.input, "input", "f", "", "result `FILE`")
 	set.FuncP("latencyscale", "s", "`LOW,HIGH` of the colour scale, in microseconds",
 		named(&scale, "scale", intervalFlag(&opt.MinTime, &opt.MaxTime, "us")))
 	set.FuncP("latencymask", "m", "also plot only the times in `LOW,HIGH`, in microseconds",
@@ -56,7 +56,6 @@ and prints its name. 'linktest report' has more formats and options.`,
 	set.StringVarP(&opt.MatrixColors, "colormap", "c", "jet", "colour `MAP`, by its matplotlib name")
 	set.Bool("save", false, "accepted; the picture is always saved")
 	set.BoolVar(&show, "show", false, "accepted; no window is opened")
-	cobra.CheckErr(cmd.MarkFlagRequired("input"))
 	helpWins(cmd)
 	return cmd
 }

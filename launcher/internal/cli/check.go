@@ -12,6 +12,7 @@ import (
 	"linktest/internal/exit"
 	"linktest/internal/shell"
 	"linktest/internal/verdict"
+	"linktest/launcher/internal/drain"
 	"linktest/results"
 )
 
@@ -23,7 +24,8 @@ func checkCommands() []*cobra.Command {
 		Short: "Give the verdict on a result, and name what is at fault",
 		Long: `Give the verdict on a result, and name the host, uplink, cable or switch at fault.
 
-FILE is a result of linktest, of LinkTest 1.2 or of mympingpong. The exit status is
+FILE is a result of linktest, of LinkTest 1.2 or of mympingpong. It holds the topology, the baseline
+and the limits that its run had; flags replace them. The exit status is
 0 if the fabric is healthy, 3 if it is faulty and 4 if the run cannot tell.`,
 		Example: `  linktest check run.sion
   linktest check run.sion --topology ibnetdiscover.txt --routes dump_fts.txt
@@ -35,7 +37,7 @@ FILE is a result of linktest, of LinkTest 1.2 or of mympingpong. The exit status
 	cmd.Flags().StringVar(&out.prometheus, "prometheus", "", "write a Prometheus textfile to `FILE`")
 	cmd.Flags().StringVar(&out.junit, "junit", "", "write JUnit XML to `FILE`")
 	judge.bind(cmd.Flags())
-	drain := bindDrain(cmd)
+	draining := bindDrain(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := out.spare(append(judge.files(), args[0])...); err != nil {
 			return err
@@ -58,7 +60,7 @@ FILE is a result of linktest, of LinkTest 1.2 or of mympingpong. The exit status
 		if err := out.write(cmd.OutOrStdout(), run, r, command); err != nil {
 			return err
 		}
-		if err := drain(cmd.Context(), run, r, args[0]); err != nil {
+		if err := drain.AsAsked(cmd.Context(), draining.Alone(), run, r, args[0], cmd.OutOrStdout()); err != nil {
 			return err
 		}
 		if status := verdict.Status(r); status != exit.OK {
@@ -92,12 +94,9 @@ func (o *checkOutputs) spare(inputs ...string) error {
 func (o *checkOutputs) write(w io.Writer, run *results.Run, r *diagnose.Result, command string) error {
 	var errs []error
 	if o.json {
-		encoder := json.NewEncoder(w)
-		encoder.SetIndent("", "  ")
-		encoder.SetEscapeHTML(false)
-		errs = append(errs, encoder.Encode(r))
+		errs = append(errs, writeJSON(w, r))
 	} else {
-		errs = append(errs, verdict.Write(w, r))
+		errs = append(errs, verdict.Write(w, run, r))
 	}
 	if o.markdown != "" {
 		errs = append(errs, verdict.WriteMarkdown(o.markdown, run, r, command))
@@ -109,4 +108,11 @@ func (o *checkOutputs) write(w io.Writer, run *results.Run, r *diagnose.Result, 
 		errs = append(errs, verdict.WriteJUnit(o.junit, run, r))
 	}
 	return errors.Join(errs...)
+}
+
+func writeJSON(w io.Writer, value any) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
 }

@@ -13,7 +13,13 @@ import (
 	"linktest/launcher/internal/submit"
 )
 
-// bindJob gives a command the arguments PROFILE [-- SBATCH OPTIONS], the flags of run and the common
+// plainJob is the profile of a job that was given none.
+const plainJob = `#SBATCH --exclusive
+[output]
+file = "linktest-%j.sion"
+`
+
+// bindJob gives a command the arguments [PROFILE] [-- SBATCH OPTIONS], the flags of run and the common
 // options of sbatch, of which its help shows those in shown. It returns what reads them all.
 func bindJob(cmd *cobra.Command, shown map[string]string) func(args []string) (*submit.Request, *profile.Profile, error) {
 	flags, own := cmd.Flags(), map[string]bool{}
@@ -42,15 +48,23 @@ func bindJob(cmd *cobra.Command, shown map[string]string) func(args []string) (*
 		if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 			args = args[:dash]
 		}
-		if len(args) != 1 {
-			return fmt.Errorf("%s takes one profile; `linktest init` writes one", cmd.Name())
+		if len(args) > 1 {
+			return fmt.Errorf("%s takes one profile at most", cmd.Name())
 		}
 		return nil
 	}
 	return func(args []string) (*submit.Request, *profile.Profile, error) {
-		p, err := run.Load(args[0])
+		path := ""
+		if len(args) > 0 && cmd.ArgsLenAtDash() != 0 {
+			path, args = args[0], args[1:]
+		}
+		p, err := run.Load(path)
 		if err != nil {
 			return nil, nil, err
+		}
+		name, text := p.Path, p.Text
+		if path == "" {
+			name, text = "linktest", plainJob
 		}
 		var words []string
 		for _, f := range options {
@@ -58,7 +72,7 @@ func bindJob(cmd *cobra.Command, shown map[string]string) func(args []string) (*
 				words = append(words, slurm.Option{Name: f.Name, Value: f.Value.String()}.String())
 			}
 		}
-		request, err := submit.NewRequest(p.Path, p.Text, append(words, args[1:]...))
+		request, err := submit.NewRequest(name, text, append(words, args...))
 		if err != nil {
 			return nil, nil, err
 		}

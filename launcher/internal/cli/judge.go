@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/exit"
+	"linktest/internal/history"
 	"linktest/internal/hostlist"
 	"linktest/internal/resultfile"
 	"linktest/launcher/internal/profile"
@@ -19,137 +21,111 @@ import (
 	"linktest/results"
 )
 
-// judgeFlags name what a verdict draws on besides the result file. A command with
-// a profile gets them from judgeOf; any other calls bind.
+// judgeFlags name what the verdict on a result draws on besides its file.
 type judgeFlags struct {
-	topology, routes, baseline string
-	portNames                  string
-	errorsBefore, errorsAfter  string
-	adaptive, noBaseline       bool
-	classes                    []profile.Class
-	oversubscription           float64
-
-	set    *pflag.FlagSet
-	limits *profile.Flags // with the declarations
-}
-
-func judgeOf(p *profile.Profile) *judgeFlags {
-	return &judgeFlags{topology: p.Topology, routes: p.Routes, baseline: p.Baseline, adaptive: p.Adaptive,
-		portNames: p.PortNames, classes: p.Classes, oversubscription: p.Oversubscription}
+	settings                  profile.Flags // those that a run has too
+	errorsBefore, errorsAfter string
+	noBaseline                bool
 }
 
 func (j *judgeFlags) bind(set *pflag.FlagSet) {
-	j.set = set
-	set.StringVar(&j.topology, "topology", "",
-		"`FILE` with topology.conf, topology.yaml, or output of 'scontrol show topology' or ibnetdiscover "+
-			"(default: the run's)")
-	set.StringVar(&j.routes, "routes", "",
-		"`FILE` with output of dump_fts, to name cables; needs ibnetdiscover's as the topology (default: the run's)")
-	set.StringVar(&j.portNames, "port-names", "",
-		"`FILE` with lines of ADDRESS SWITCH:PORT, to name the cables of a routed fabric (default: the run's)")
-	set.BoolVar(&j.adaptive, "adaptive-routing", false, "the fabric routes adaptively: accuse no cable")
-	set.StringVar(&j.baseline, "baseline", "", "result `FILE` of an earlier run to compare with (default: the run's)")
+	j.settings.Share(set, "topology", "routes", "port-names", "adaptive-routing", "baseline")
 	set.BoolVar(&j.noBaseline, "no-baseline", false, "judge without the baseline that the run had")
 	set.StringVar(&j.errorsBefore, "errors-before", "", "`FILE` with output of ibqueryerrors from before the run")
 	set.StringVar(&j.errorsAfter, "errors-after", "",
 		"the same `FILE` from after it; cables whose errors rose are named")
-	run := pflag.NewFlagSet("run", pflag.ContinueOnError)
-	j.limits = profile.Bind(run)
-	for _, name := range []string{"threshold", "min-bandwidth", "max-latency", "min-port-share",
-		"class", "oversubscription"} {
-		set.AddFlag(run.Lookup(name))
-	}
+	j.settings.Share(set, "threshold", "min-bandwidth", "max-latency", "min-port-share", "class", "oversubscription")
+	j.settings.Share(set, "units")
 }
 
 // files returns the paths of the inputs, of which any may be empty.
 func (j *judgeFlags) files() []string {
-	return []string{j.topology, j.routes, j.portNames, j.baseline, j.errorsBefore, j.errorsAfter}
+	p := j.settings.Alone()
+	return []string{p.Topology, p.Routes, p.PortNames, p.Baseline, j.errorsBefore, j.errorsAfter}
 }
 
 // arguments returns the flags that were given.
 func (j *judgeFlags) arguments() []string {
-	var words []string
-	for _, name := range []string{"topology", "routes", "port-names", "baseline", "errors-before", "errors-after"} {
-		if path := j.set.Lookup(name).Value.String(); path != "" {
-			words = append(words, "--"+name, path)
-		}
-	}
-	switch {
-	case j.adaptive:
-		words = append(words, "--adaptive-routing")
-	case j.set.Changed("adaptive-routing"):
-		words = append(words, "--adaptive-routing=false")
+	words := j.settings.Arguments()
+	if j.errorsBefore != "" {
+		words = append(words, "--errors-before="+j.errorsBefore, "--errors-after="+j.errorsAfter)
 	}
 	if j.noBaseline {
 		words = append(words, "--no-baseline")
 	}
-	return append(words, j.limits.Arguments()...)
+	return words
 }
 
-// loadFor is load for the result at path: what the flags leave open is as its run had it.
+// loadFor is loadInputs for the result at path: what the flags leave open is as its run had it.
 func (j *judgeFlags) loadFor(run *results.Run, path string) (opt diagnose.Options, done func(), err error) {
-	nothing := func() {}
+	p, nothing := j.settings.Alone(), func() {}
 	switch {
-	case j.noBaseline && j.baseline != "":
+	case j.noBaseline && p.Baseline != "":
 		return opt, nothing, exit.Usagef("--baseline and --no-baseline contradict each other")
-	case j.routes != "" && j.topology == "" && run.Inputs.Topology.Packed == nil:
+	case p.Routes != "" && p.Topology == "" && run.Inputs.Topology.Packed == nil:
 		return opt, nothing, exit.Usagef("--routes needs --topology with the output of ibnetdiscover")
 	case (j.errorsBefore == "") != (j.errorsAfter == ""):
 		return opt, nothing, exit.Usagef("--errors-before and --errors-after go together")
 	}
-	if j.noBaseline {
+	if j.noBaseline || p.Baseline != "" {
 		run.Inputs.Baseline = results.Input{}
 	}
-	if j.set != nil && j.set.Changed("adaptive-routing") {
-		run.Inputs.Adaptive = j.adaptive
+	if p.Given("adaptive-routing") {
+		run.Inputs.Adaptive = p.Adaptive
 	}
-	opt, done, err = j.load()
-	if err != nil || opt.Baseline != nil || run.Inputs.Baseline.Path == "" {
+	before, errBefore := readWith(diagnose.ReadPortErrors, j.errorsBefore)
+	after, errAfter := readWith(diagnose.ReadPortErrors, j.errorsAfter)
+	if err := cmp.Or(errBefore, errAfter); err != nil {
+		return opt, nothing, err
+	}
+	if opt, done, err = loadInputs(p); err != nil {
 		return opt, done, err
 	}
-	baseline, closeFile, err := resultfile.OpenBaseline(run, path)
-	if err != nil { // the verdict says that it is missing
-		fmt.Fprintf(os.Stderr, "linktest: warning: %v; give --baseline or --no-baseline\n", err)
-		return opt, done, nil
+	opt.ErrorsBefore, opt.ErrorsAfter, opt.Limits = before, after, p.Limits
+	if !p.Given("threshold") {
+		opt.Limits.Threshold = 0
 	}
-	opt.Baseline = baseline
-	return opt, func() { _ = closeFile() }, nil
+	if p.Given("units") {
+		opt.Units = p.Units
+	}
+	switch {
+	case history.IsFolder(p.Baseline):
+		opt.Baseline = history.Norm(p.Baseline, run, note)
+	case run.Inputs.Baseline.Path != "":
+		baseline, closeFile, err := resultfile.OpenBaseline(run, path)
+		if err != nil { // the verdict says that it is missing
+			note("warning: %v; give --baseline or --no-baseline", err)
+			break
+		}
+		opt.Baseline, done = baseline, func() { _ = closeFile() }
+	}
+	return opt, done, nil
 }
 
-// load reads the files. Its errors have the exit status Usage. The options are good until done is called.
-func (j *judgeFlags) load() (opt diagnose.Options, done func(), err error) {
+// note tells the user something on the side.
+func note(format string, args ...any) { fmt.Fprintf(os.Stderr, "linktest: "+format+"\n", args...) }
+
+// loadInputs reads the files that the settings name, except a folder of baselines, which depends
+// on the run. Its errors have the exit status Usage. The options are good until done is called.
+func loadInputs(p *profile.Profile) (opt diagnose.Options, done func(), err error) {
 	done = func() {}
-	opt.Adaptive = j.adaptive
-	if j.limits != nil && j.limits.Any() {
-		p, err := j.limits.Load("")
-		if err != nil {
-			return opt, done, err
-		}
-		opt.Limits, j.classes, j.oversubscription = p.Limits, p.Classes, p.Oversubscription
-		if !p.Given("threshold") {
-			opt.Limits.Threshold = 0
-		}
-	}
-	opt.Declared = &results.Declared{Oversubscription: j.oversubscription}
-	if opt.Declared.Classes, err = resolveClasses(j.classes); err != nil {
+	opt.Adaptive, opt.Declared = p.Adaptive, &results.Declared{Oversubscription: p.Oversubscription}
+	if opt.Declared.Classes, err = resolveClasses(p.Classes); err != nil {
 		return opt, done, exit.With(exit.Usage, err)
 	}
-	if opt.Topology, err = readWith(diagnose.ReadTopology, j.topology); err != nil {
+	if opt.Topology, err = readWith(diagnose.ReadTopology, p.Topology); err != nil {
 		return opt, done, err
 	}
-	if opt.PortNames, err = readWith(diagnose.ReadPortNames, j.portNames); err != nil {
+	if opt.PortNames, err = readWith(diagnose.ReadPortNames, p.PortNames); err != nil {
 		return opt, done, err
 	}
-	if opt.ErrorsBefore, err = readWith(diagnose.ReadPortErrors, j.errorsBefore); err != nil {
+	if opt.Routes, err = readWith(diagnose.ReadRoutes, p.Routes); err != nil {
 		return opt, done, err
 	}
-	if opt.ErrorsAfter, err = readWith(diagnose.ReadPortErrors, j.errorsAfter); err != nil {
-		return opt, done, err
+	if p.Baseline == "" || history.IsFolder(p.Baseline) {
+		return opt, done, nil
 	}
-	if opt.Routes, err = readWith(diagnose.ReadRoutes, j.routes); err != nil || j.baseline == "" {
-		return opt, done, err
-	}
-	baseline, closeFile, err := openResult(j.baseline)
+	baseline, closeFile, err := openResult(p.Baseline)
 	if err != nil {
 		return opt, done, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/exit"
+	"linktest/internal/resultfile"
 	"linktest/launcher/internal/drain"
 	"linktest/sionfile"
 )
@@ -18,7 +19,7 @@ const guardName = "recheck-guard"
 
 func recheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "recheck PROFILE [flags] [-- SBATCH OPTIONS]",
+		Use:   "recheck [PROFILE] [flags] [-- SBATCH OPTIONS]",
 		Short: "Test the nodes that linktest drained, and resume the healthy ones",
 		Long: `Recheck tests the nodes that linktest drained against idle nodes in service, waits for the
 result, and resumes those that are healthy. It needs the privilege of a Slurm administrator.
@@ -46,11 +47,11 @@ The exit status is 0 if all were resumed, 3 if one is still faulty, and 4 if one
 		if err != nil {
 			return err
 		}
-		options, done, err := judgeOf(p).load()
+		_, done, err := loadInputs(p) // the job would fail for a bad one
 		if err != nil {
 			return err
 		}
-		defer done()
+		done()
 		self, err := os.Executable()
 		if err != nil {
 			return err
@@ -65,7 +66,7 @@ The exit status is 0 if all were resumed, 3 if one is still faulty, and 4 if one
 			if !file.Run.Complete {
 				return nil, fmt.Errorf("the test in %s stopped early", path)
 			}
-			return diagnose.Check(file.Run, options)
+			return resultfile.Judge(file.Run, path, diagnose.Options{})
 		}
 		ctx, stop := untilSignal(cmd.Context())
 		defer stop()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/exit"
+	"linktest/internal/keep"
 	"linktest/internal/units"
 	"linktest/internal/version"
 	"linktest/pdfreport"
@@ -26,6 +28,7 @@ func reportCommands() []*cobra.Command {
 // reportJob is a report to draw.
 type reportJob struct {
 	input, output string
+	keep          bool // an existing output
 	options       pdfreport.Options
 	judge         judgeFlags
 }
@@ -36,24 +39,19 @@ func reportCommand() *cobra.Command {
 	var onePage, verbose bool
 	opt := &job.options
 	cmd := &cobra.Command{
-		Use:   "report -i FILE -o OUT",
+		Use:   "report FILE [-o OUT]",
 		Short: "Draw the report of a result",
 		Long: "linktest " + version.Number + `: draw the report of a result, with its verdict.
 
 The extension of OUT picks the format: .pdf, .html, .png, .svg, .eps, .jpg or .tiff.
+Without -o, the report is a PDF beside FILE, and an earlier one is kept.
 PDF and HTML have all pages, and an image has page 1, unless --pages says otherwise.
 In an option's name, _ and - are the same. The exit status is 0 for any result that
 can be read, whatever it shows.`,
-		Example: `  linktest report -i run.sion -o run.pdf
-  linktest report -i run.sion -o run.html --order switch
-  linktest report -i after.sion -o change.png --baseline before.sion --pages baseline`,
-		Args: func(cmd *cobra.Command, args []string) error {
-			// The other commands take their file without a flag.
-			if len(args) == 1 && !cmd.Flags().Changed("input") {
-				return cmd.Flags().Set("input", args[0])
-			}
-			return cobra.NoArgs(cmd, args)
-		},
+		Example: `  linktest report run.sion
+  linktest report run.sion -o run.html --order switch
+  linktest report after.sion -o change.png --baseline before.sion --pages baseline`,
+		Args:    inputArgument,
 		Version: version.Number,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("sweep") {
@@ -67,27 +65,27 @@ can be read, whatever it shows.`,
 					fmt.Fprintf(cmd.ErrOrStderr(), "%-18s %8.3f s\n", name, took.Seconds())
 				}
 			}
-			return job.run()
+			if cmd.Flags().Changed("output") {
+				return job.run()
+			}
+			return job.runBeside(cmd.OutOrStdout())
 		},
 	}
 	set := cmd.Flags()
 	set.SortFlags = false
-	set.StringVarP(&job.input, "input", "i", "", "result `FILE` of linktest, LinkTest 1.2 or mympingpong (required)")
-	set.StringVarP(&job.output, "output", "o", "", "`FILE` to write (required)")
+	set.StringVarP(&job.input, "input", "i", "", "result `FILE` of linktest, LinkTest 1.2 or mympingpong, in place of the argument")
+	set.StringVarP(&job.output, "output", "o", "", "`FILE` to write (default: the result's name with .pdf)")
 	set.StringVarP(&opt.Title, "title", "t", "", "`TEXT` at the top (default: the run's title, else the input's name)")
 	set.StringVarP(&opt.Domain, "domain", "d", "", "`DOMAIN` to strip from host names")
 	set.IntVar(&sweep, "sweep", 0, "show sweep `N`, counted from 0, on page 1 (default: that of the worst finding, else the largest size)")
 	set.BoolVar(&onePage, "one-page", false, "draw page 1 only")
-	set.StringSliceVar(&opt.Pages, "pages", nil, "draw only these `TOPICS`: summary, findings, vendor, baseline, mask, hosts, deviation,\n"+
+	set.StringSliceVar(&opt.Pages, "pages", nil, "draw only these `TOPICS`: summary, acceptance, findings, vendor, baseline, mask, hosts, deviation,\n"+
 		"pairs, timeline, sizes, modes, scaling, pairings, sweeps, ranks; or all")
 	set.StringVar(&opt.Order, "order", "rank", "order rows and columns by `KEY`: rank, host or switch")
 	bindPlotFlags(set, opt)
 	job.judge.bind(set)
 	set.BoolVar(&verbose, "verbose", false, "print the time that each stage took")
 	cmd.MarkFlagsMutuallyExclusive("one-page", "pages")
-	for _, name := range []string{"input", "output"} {
-		cobra.CheckErr(cmd.MarkFlagRequired(name))
-	}
 	helpWins(cmd)
 	return cmd
 }
@@ -143,6 +141,28 @@ func helpWins(cmd *cobra.Command) {
 	})
 }
 
+// runBeside draws a PDF beside the result, and prints its name.
+func (job *reportJob) runBeside(w io.Writer) error {
+	job.output, job.keep = strings.TrimSuffix(strings.TrimSuffix(job.input, ".sion"), ".h5")+".pdf", true
+	if err := job.run(); err != nil {
+		return err
+	}
+	_, err := fmt.Fprintln(w, "Report:", job.output)
+	return err
+}
+
+// makeWay keeps an earlier report whose name the user did not choose.
+func (job *reportJob) makeWay() error {
+	if err := keep.CheckNoResult(job.output); err != nil || !job.keep {
+		return err
+	}
+	kept, err := keep.Aside(job.output)
+	if kept != "" {
+		note("kept the existing %s as %s", job.output, kept)
+	}
+	return err
+}
+
 func (job *reportJob) run() error {
 	opt := job.options
 	if err := cmp.Or(pdfreport.CheckFormat(job.output), opt.Check(), job.checkOutput()); err != nil {
@@ -170,6 +190,9 @@ func (job *reportJob) run() error {
 		return exit.With(exit.Usage, err)
 	}
 	stage("find the verdict")
+	if err := job.makeWay(); err != nil {
+		return err
+	}
 	opt.Title = cmp.Or(opt.Title, run.Settings.Title, filepath.Base(job.input))
 	return pdfreport.Write(job.output, run, opt)
 }

@@ -78,7 +78,7 @@ func (r *runner) run(cmd *cobra.Command, path string, adjust func(*session.Sessi
 	}
 	if own == nil || own.Rank == 0 {
 		var done func()
-		if s.Judge, done, err = judgeOf(p).load(); err != nil {
+		if s.Judge, done, err = loadInputs(p); err != nil {
 			return err
 		}
 		defer done()

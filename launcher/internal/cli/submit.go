@@ -20,13 +20,14 @@ func submitCommands() []*cobra.Command {
 
 func submitCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "submit PROFILE [flags] [-- SBATCH OPTIONS]",
+		Use:   "submit [PROFILE] [flags] [-- SBATCH OPTIONS]",
 		Short: "Submit a run as a Slurm job",
 		Long: `Submit validates a profile, submits it as a job and prints the job's id.
 
 The profile's #SBATCH lines ask for the nodes; flags beat them. The common options of sbatch,
 such as --account, work as flags, and any other goes after "--". The flags of run apply too.
-With --reservation and no word on the job's size, it tests the whole reservation.`,
+With --reservation and no word on the job's size, it tests the whole reservation.
+Without a profile, the job has its nodes to itself and writes linktest-JOBID.sion.`,
 		Example: `  linktest submit linktest.toml --nodes 64 --time 15 --wait
   linktest submit acceptance.toml --reservation maint --idle -- --switches=4
   SLURM_JWT=... linktest submit linktest.toml --rest https://slurm.example.org`,
@@ -38,14 +39,14 @@ With --reservation and no word on the job's size, it tests the whole reservation
 	rest := flags.String("rest", "", "submit through slurmrestd at this `URL`: http://HOST:PORT, https://HOST or unix:PATH")
 	tokenFile := flags.String("token-file", "", "read slurmrestd's token from this `file` instead of SLURM_JWT")
 	load := bindJob(cmd, map[string]string{
-		"nodes": "number of nodes", "nodelist": "nodes to test, as a host list", "partition": "partition to run in",
+		"nodes": "number of nodes", "nodelist": "nodes to test, as a host list; it sets their number", "partition": "partition to run in",
 		"reservation": "reservation to run in", "time": "time limit, as for sbatch",
 	})
 	cmd.MarkFlagsMutuallyExclusive("idle", "nodes")
 	cmd.MarkFlagsMutuallyExclusive("idle", "rest")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
-		request, _, err := load(args)
+		request, p, err := load(args)
 		if err != nil {
 			return err
 		}
@@ -60,12 +61,18 @@ With --reservation and no word on the job's size, it tests the whole reservation
 			}
 		}
 		if *idle || !request.Sized() && request.Option("reservation") != "" && *rest == "" {
-			if err := request.ChooseNodes(ctx, *idle); err != nil {
-				return err
-			}
+			err = request.ChooseNodes(ctx, *idle)
+		} else {
+			err = request.SizeByNodeList()
+		}
+		if err != nil {
+			return err
 		}
 		for _, line := range request.LeftOut.Lines() {
 			fmt.Fprintln(stderr, "left out", line)
+		}
+		if !request.Sized() && p.Path == "" {
+			return exit.Usagef("say which nodes to test: give --nodes, --nodelist, --idle, --reservation or a profile")
 		}
 		if !request.Sized() {
 			fmt.Fprintln(stderr, "linktest: warning: the job asks for no number of nodes, so it gets one; give --nodes or --idle")

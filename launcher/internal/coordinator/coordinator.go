@@ -32,6 +32,9 @@ type Config struct {
 	// Restartable says that the ranks can be started again on fewer nodes, after an UnfitError.
 	Restartable bool
 
+	// Baseline, unless it is nil, replaces that of Judge once the run has its ranks and sweeps.
+	Baseline func(*results.Run) *results.Run
+
 	// File returns the path of the result file, once the run is sure to have one.
 	File func() (string, error)
 }

@@ -10,6 +10,9 @@ import (
 // recordInputs stores in the run what its verdict will draw on. The measurement is worth having even if that fails.
 func (c *Coordinator) recordInputs() {
 	p := c.Profile
+	if c.Baseline != nil {
+		c.Judge.Baseline = c.Baseline(&c.run)
+	}
 	err := c.Judge.Record(&c.run, absolute(p.Topology), absolute(p.Routes))
 	if c.Judge.Baseline != nil {
 		err = errors.Join(err, resultfile.RecordBaseline(&c.run, c.Judge.Baseline, absolute(p.Baseline)))

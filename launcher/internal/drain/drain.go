@@ -16,6 +16,7 @@ import (
 	"linktest/internal/exit"
 	"linktest/internal/hostlist"
 	"linktest/internal/shell"
+	"linktest/launcher/internal/profile"
 	"linktest/launcher/internal/slurm"
 	"linktest/results"
 )
@@ -26,6 +27,7 @@ const mark = "linktest:"
 // Options bound what Drain does.
 type Options struct {
 	Limit  string // a number of nodes such as "3", or a share of the run's nodes such as "10%"
+	Broken bool   // also drain hosts that are unreachable, flapping or short of a port
 	DryRun bool
 	Out    io.Writer // takes a line for each node
 }
@@ -46,6 +48,16 @@ func ParseLimit(limit string, nodes int) (int, error) {
 	return max(1, int(share*float64(nodes)/100)), nil
 }
 
+// AsAsked calls Drain if the settings ask for it.
+func AsAsked(ctx context.Context, p *profile.Profile, run *results.Run, r *diagnose.Result, file string,
+	out io.Writer) error {
+	wanted := p.Drain || p.DrainDryRun || p.DrainBroken && !p.Given("drain")
+	if !wanted {
+		return nil
+	}
+	return Drain(ctx, run, r, file, Options{Limit: p.DrainLimit, Broken: p.DrainBroken, DryRun: p.DrainDryRun, Out: out})
+}
+
 // Drain drains the nodes that have a confirmed host fault in the run, which was read from
 // file. It fails only if it cannot tell what is safe, or Slurm fails: going past the limit and
 // lacking the privilege are outcomes that it reports.
@@ -61,7 +73,10 @@ func Drain(ctx context.Context, run *results.Run, r *diagnose.Result, file strin
 	if file, err = filepath.Abs(file); err != nil {
 		return err
 	}
-	reasons := culprits(r, file, o.Out)
+	reasons, err := culprits(run, r, file, o)
+	if err != nil {
+		return fmt.Errorf("drained nothing: %w", err)
+	}
 	names := hostlist.Sorted(slices.Collect(maps.Keys(reasons)))
 	switch {
 	case len(names) == 0:
@@ -83,24 +98,43 @@ func Drain(ctx context.Context, run *results.Run, r *diagnose.Result, file strin
 }
 
 // culprits returns the reason for each node to drain.
-func culprits(r *diagnose.Result, file string, out io.Writer) map[string]string {
+func culprits(run *results.Run, r *diagnose.Result, file string, o Options) (map[string]string, error) {
 	reasons := map[string]string{}
 	for _, f := range r.Findings {
-		switch {
-		case f.Severity != diagnose.Fault:
-		case f.Kind != diagnose.KindHost:
-			fmt.Fprintf(out, "Not draining for this, as only findings of kind host are drained: %s\n", f.Summary)
-		case !f.Confirmed:
-			fmt.Fprintf(out, "Not draining for this, which no retest confirmed: %s\n", f.Summary)
-		case len(f.Nodes) == 0:
-			fmt.Fprintf(out, "Not draining for this, since the file has no Slurm node name: %s\n", f.Summary)
-		default:
-			for _, node := range f.Nodes {
-				reasons[node] = oneLine(fmt.Sprintf("%s %s fault: %s (%s)", mark, f.Kind, strings.TrimSuffix(f.Summary, "."), file))
-			}
+		if f.Severity != diagnose.Fault {
+			continue
+		}
+		objection, err := objectionTo(&f, run, r, o.Broken)
+		if err != nil {
+			return nil, err
+		}
+		if objection != "" {
+			fmt.Fprintln(o.Out, oneLine("Not draining for this, "+objection+": "+f.Summary))
+			continue
+		}
+		for _, node := range f.Nodes {
+			reasons[node] = oneLine(fmt.Sprintf("%s %s fault: %s (%s)", mark, f.Kind, strings.TrimSuffix(f.Summary, "."), file))
 		}
 	}
-	return reasons
+	return reasons, nil
+}
+
+// objectionTo says why nothing is drained for a fault, or returns "".
+func objectionTo(f *diagnose.Finding, run *results.Run, r *diagnose.Result, broken bool) (string, error) {
+	confirmed := f.Kind == diagnose.KindHost && f.Confirmed
+	switch {
+	case !confirmed && isBroken(f) && !broken:
+		return "without --drain-broken", nil
+	case !confirmed && !isBroken(f) && f.Kind != diagnose.KindHost:
+		return "as only findings of kind host are drained", nil
+	case !confirmed && !isBroken(f):
+		return "which no retest confirmed", nil
+	case len(f.Nodes) == 0:
+		return "since the file has no Slurm node name", nil
+	case !confirmed:
+		return doubtAbout(f, run, r)
+	}
+	return "", nil
 }
 
 func oneLine(text string) string {

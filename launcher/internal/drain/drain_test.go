@@ -60,3 +60,45 @@ func TestASuspectNeedsHealthyWitnesses(t *testing.T) {
 		}
 	}
 }
+
+func TestABrokenNodeIsDrainedOnlyOnRequestAndWithProof(t *testing.T) {
+	type scene struct {
+		f      diagnose.Finding
+		row    []results.Cell
+		others diagnose.Verdict
+		asked  bool
+	}
+	failed := func(to int32, cause results.Cause) results.Cell {
+		return results.Cell{To: to, Status: results.Failed, Cause: cause}
+	}
+	flapping := func(s *scene) { s.f.Kind, s.f.Cause, s.row = diagnose.KindHost, diagnose.CauseFlapping, nil }
+	for _, c := range []struct {
+		want   string
+		change func(*scene)
+	}{
+		{"", func(*scene) {}},
+		{"", flapping},
+		{"", func(s *scene) { s.f.Kind, s.f.Cause, s.row = diagnose.KindHost, diagnose.CauseDown, nil }},
+		{"without --drain-broken", func(s *scene) { s.asked = false }},
+		{"may as well be a switch", func(s *scene) { flapping(s); s.f.Alternatives = []string{"a switch"} }},
+		{"fewer than two other hosts", func(s *scene) { s.others = diagnose.Inconclusive }},
+		{"still reaches", func(s *scene) { s.row = append(s.row, results.Cell{To: 3, Status: results.OK}) }},
+		{"fewer than two healthy", func(s *scene) { s.row[1] = failed(2, results.NoControl) }},
+		{"no failed connection", func(s *scene) { s.f.Sweep = results.Unknown }},
+		{"only findings of kind host", func(s *scene) { s.f.Hosts = []string{"n0", "n1"} }},
+		{"only findings of kind host", func(s *scene) { s.f.Kind = diagnose.KindLost }},
+		{"no retest confirmed", func(s *scene) { s.f.Kind, s.f.Cause = diagnose.KindHost, diagnose.CauseErrors }},
+	} {
+		s := scene{asked: true, others: diagnose.Healthy,
+			f:   diagnose.Finding{Kind: diagnose.KindUnreachable, Hosts: []string{"n0"}, Nodes: []string{"n0"}, Ranks: []int{0}},
+			row: []results.Cell{failed(1, results.Timeout), failed(2, results.Unreachable)}}
+		c.change(&s)
+		run := &results.Run{Ranks: []results.Rank{{Host: "n0"}, {Host: "n1"}, {Host: "n2"}, {Host: "n3"}},
+			Cells: func(dst []results.Cell, _, _ int) ([]results.Cell, error) { return append(dst, s.row...), nil }}
+		r := &diagnose.Result{Hosts: []diagnose.Host{{Name: "n1", Verdict: s.others}, {Name: "n2", Verdict: s.others}}}
+		got, err := objectionTo(&s.f, run, r, s.asked)
+		if err != nil || !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
+			t.Errorf("got %q, %v; want %q", got, err, c.want)
+		}
+	}
+}

@@ -125,15 +125,15 @@ func awaitAnswer(ctx context.Context, names []string) {
 
 // verdictOn judges a suspect. To be as good as its partners proves something only if two of them are healthy.
 func verdictOn(suspect string, partners []string, r *diagnose.Result) diagnose.Verdict {
-	verdict, witnesses := diagnose.Inconclusive, 0
+	verdict, healthy := diagnose.Inconclusive, 0
 	for _, host := range r.Hosts {
 		if host.Node == suspect {
 			verdict = host.Verdict
 		} else if host.Verdict == diagnose.Healthy && slices.Contains(partners, host.Node) {
-			witnesses++
+			healthy++
 		}
 	}
-	if verdict == diagnose.Healthy && witnesses < 2 {
+	if verdict == diagnose.Healthy && healthy < witnesses {
 		return diagnose.Inconclusive
 	}
 	return verdict

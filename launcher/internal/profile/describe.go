@@ -24,13 +24,14 @@ func (s setting) sample() string {
 func Template() string {
 	var b strings.Builder
 	b.WriteString(`#!/usr/bin/env linktest
-#SBATCH --nodes=2 --time=10
+#SBATCH --nodes=4 --time=10
 #SBATCH --exclusive --no-kill --no-requeue
 
 # Submit with 'sbatch FILE' or 'linktest submit FILE', or try it here with 'linktest run FILE'.
 # Slurm reads its lines only above the first table.
 `)
-	active := []string{"test.mode", "test.size", "test.messages", "test.warmup", "output.file", "output.report"}
+	active := []string{"test.mode", "test.size", "test.messages", "test.warmup", "output.file", "output.report",
+		"check.enabled"}
 	current := ""
 	for _, s := range Default().settings() {
 		table, name, _ := strings.Cut(s.key, ".")

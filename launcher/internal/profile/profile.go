@@ -92,6 +92,7 @@ type Profile struct {
 	Markdown     string
 	Prometheus   string
 	JUnit        string
+	Verbose      bool
 
 	Check       bool
 	Limits      results.Limits
@@ -101,6 +102,7 @@ type Profile struct {
 	Adaptive    bool
 	Baseline    string
 	Drain       bool
+	DrainBroken bool
 	DrainLimit  string
 	DrainDryRun bool
 
@@ -208,6 +210,7 @@ func (p *Profile) settle() error {
 	if !p.Given("randomize-buffers") {
 		p.RandomBuffers = p.Given("seed-buffers")
 	}
+	p.Drain = p.Drain || p.DrainBroken && !p.Given("drain")
 	p.Check = p.Check || p.Drain
 	switch {
 	case p.NoFile && p.ParallelFile:

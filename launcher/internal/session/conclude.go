@@ -34,16 +34,22 @@ func (s *Session) conclude(outcome coordinator.Outcome) error {
 	if err != nil {
 		return err
 	}
-	troubles := []error{summary.Write(os.Stdout, run), s.progress.lines.finish(run)}
+	// Scripts that were written for LinkTest, which is started by srun, expect its lists of pairs.
+	summarize := summary.WriteBrief
+	if p.Verbose || s.progress.lines != nil {
+		summarize = summary.Write
+	}
+	troubles := []error{summarize(os.Stdout, run), s.progress.lines.finish(run)}
 	fmt.Println()
 	troubles = append(troubles, s.write(run, result)...)
 	if result.Verdict == diagnose.Faulty && !p.Check && !outcome.Faults {
 		s.progress.Note("the verdict below is not the exit status; --check makes it so")
 	}
-	troubles = append(troubles, verdict.Write(os.Stdout, result))
-	if p.Drain || p.DrainDryRun {
-		troubles = append(troubles, drain.Drain(context.Background(), run, result, s.outputs.result,
-			drain.Options{Limit: p.DrainLimit, DryRun: p.DrainDryRun, Out: os.Stdout}))
+	troubles = append(troubles, drain.AsAsked(context.Background(), p, run, result, s.outputs.result, os.Stdout))
+	if p.Verbose || s.outputs.result == "" { // without a file, the evidence is nowhere else
+		troubles = append(troubles, verdict.Write(os.Stdout, run, result))
+	} else {
+		troubles = append(troubles, verdict.WriteBrief(os.Stdout, run, result, s.outputs.result))
 	}
 
 	status := exit.OK

@@ -210,7 +210,8 @@ func (s *Session) coordinate(ctx context.Context, ranks *start.Ranks, first func
 	defer ranks.End()
 	defer s.outputs.release()
 	config := coordinator.Config{Profile: s.Profile, Started: s.started, Expected: ranks.Expected,
-		Judge: s.Judge, Observer: s.progress, Restartable: s.restartable, File: s.outputs.resultFile}
+		Judge: s.Judge, Observer: s.progress, Restartable: s.restartable, File: s.outputs.resultFile,
+		Baseline: s.baselineFor}
 	if job := s.Job; job != nil {
 		config.Job = results.Job{ID: job.ID, Cluster: job.Cluster, Omitted: append(job.Omitted, ranks.Omitted...)}
 		if config.Topology = job.Topology; !job.End.IsZero() {

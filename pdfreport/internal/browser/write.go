@@ -26,14 +26,18 @@ type page struct {
 	Content  *content
 }
 
-// Write reads the cells of every sweep once more, and writes the page.
-func Write(w io.Writer, r *pages.Report, chapters []pages.Chapter) error {
-	layout, err := template.New("page.html").Funcs(template.FuncMap{
+func parseLayout() (*template.Template, error) {
+	return template.New("page.html").Funcs(template.FuncMap{
 		"style":  func(name string) (template.CSS, error) { return embedded[template.CSS](name) },
 		"script": func(name string) (template.JS, error) { return embedded[template.JS](name) },
 		"svg":    svg,
 		"join":   strings.Join,
 	}).ParseFS(files, "page.html")
+}
+
+// Write reads the cells of every sweep once more, and writes the page.
+func Write(w io.Writer, r *pages.Report, chapters []pages.Chapter) error {
+	layout, err := parseLayout()
 	if err != nil {
 		return err
 	}

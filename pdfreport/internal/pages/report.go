@@ -45,6 +45,7 @@ type topic struct {
 func topics() []topic {
 	return []topic{
 		{"summary", false, (*book).summary},
+		{"acceptance", false, (*book).acceptance},
 		{"findings", false, (*book).findings},
 		{"vendor", false, (*book).vendor},
 		{"baseline", false, (*book).baseline},

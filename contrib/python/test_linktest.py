@@ -60,6 +60,17 @@ class Test(unittest.TestCase):
         with self.assertRaisesRegex(linktest.Error, "not a SION file"):
             linktest.load(__file__)
 
+    def test_verdict_and_findings(self) -> None:
+        slow, healthy = (LINKTEST.with_name(f"n8-net-{name}.sion") for name in ("slow-node06", "healthy"))
+        run = linktest.load(slow)
+        (finding,) = run.findings
+        self.assertEqual((run.verdict, finding.id, finding.hosts), ("faulty", "host:node06", ["node06"]))
+        self.assertEqual(linktest.check(healthy).verdict, "healthy")
+        limited = linktest.check(healthy, min_bandwidth="10 Tbit/s")
+        self.assertEqual((limited.verdict, limited.criteria[0]["outcome"]), ("faulty", "fail"))
+        with self.assertRaisesRegex(linktest.Error, "not a rate"):
+            linktest.check(healthy, min_bandwidth="fast")
+
     def test_report(self) -> None:
         linktest.report(LINKTEST, self.folder / "report.svg", title="Rack 7")
         self.assertIn(b"<svg", (self.folder / "report.svg").read_bytes())

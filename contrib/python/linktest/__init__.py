@@ -4,6 +4,7 @@ The linktest program does the reading. It is looked for in $LINKTEST_BINARY, the
 
     run = linktest.load("run.sion")
     print(run.hosts[3], numpy.nanmean(run.sweeps[0].mean_s[3]))
+    print(run.verdict, [finding.summary for finding in run.findings])
     linktest.report("run.sion", "run.pdf")
 """
 
@@ -15,7 +16,7 @@ import os
 import subprocess
 import tempfile
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,7 +24,7 @@ import numpy as np
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-__all__ = ["Error", "Result", "Status", "Sweep", "load", "report"]
+__all__ = ["Check", "Error", "Finding", "Result", "Status", "Sweep", "check", "load", "report"]
 
 
 class Error(Exception):
@@ -58,6 +59,41 @@ class Sweep:
         return self.message_bytes / self.mean_s
 
 
+@dataclass(frozen=True)
+class Finding:
+    """One thing that is wrong or worth knowing, with the fields of `linktest check --json`."""
+
+    id: str
+    kind: str
+    severity: str  # "fault", "warning" or "note"
+    cause: str
+    summary: str
+    remedy: str
+    hosts: list[str]
+    nodes: list[str]
+    adapters: list[str]
+    switches: list[str]
+    ports: list[str]
+    confirmed: bool
+    confidence: float | None
+    slowdown: float | None
+    measured_s: float | None
+    expected_s: float | None
+    evidence: list[str]
+    alternatives: list[str]
+    sweep: int
+
+
+@dataclass(frozen=True)
+class Check:
+    """The verdict on a run. criteria is its acceptance sheet, which is empty without limits."""
+
+    verdict: str  # "healthy", "faulty" or "inconclusive"
+    reason: str
+    findings: list[Finding]
+    criteria: list[dict[str, Any]]
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """A run. info is all that `linktest inspect --json` prints."""
@@ -66,6 +102,9 @@ class Result:
     complete: bool
     sweeps: list[Sweep]
     info: dict[str, Any]
+    verdict: str = ""  # these three are those of check()
+    reason: str = ""
+    findings: list[Finding] = field(default_factory=list)
 
 
 def load(path: str | os.PathLike[str], sweep: int | None = None) -> Result:
@@ -93,7 +132,19 @@ def load(path: str | os.PathLike[str], sweep: int | None = None) -> Result:
         )
         for i, size in enumerate(arrays["message_bytes"])
     ]
-    return Result(info["hosts"], info["complete"], sweeps, info)
+    judged = check(source)
+    return Result(info["hosts"], info["complete"], sweeps, info, judged.verdict, judged.reason, judged.findings)
+
+
+def check(path: str | os.PathLike[str], **options: str | float | bool | os.PathLike[str]) -> Check:
+    """Give the verdict on a result, without loading its cells. A fault is no error.
+
+    Options are those of `linktest check`, with _ for -: baseline="nightly", min_bandwidth="90 Gbit/s".
+    """
+    faulty, inconclusive = 3, 4
+    answer = json.loads(_run("check", os.path.abspath(path), "--json", *_flags(options), accept=(0, faulty, inconclusive)))
+    findings = [Finding(**{f.name: finding[f.name] for f in fields(Finding)}) for finding in answer["findings"]]
+    return Check(answer["verdict"], answer["reason"], findings, answer.get("criteria", []))
 
 
 def report(path: str | os.PathLike[str], output: str | os.PathLike[str], **options: str | float | bool) -> None:
@@ -101,16 +152,19 @@ def report(path: str | os.PathLike[str], output: str | os.PathLike[str], **optio
 
     Options are those of `linktest report`, with _ for -: title="Rack 7", dpi=300.
     """
-    flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
-    _run("report", "-i", os.path.abspath(path), "-o", os.path.abspath(output), *flags)
+    _run("report", "-i", os.path.abspath(path), "-o", os.path.abspath(output), *_flags(options))
 
 
-def _run(*arguments: str) -> bytes:
+def _flags(options: dict[str, Any]) -> list[str]:
+    return [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+
+
+def _run(*arguments: str, accept: tuple[int, ...] = (0,)) -> bytes:
     program = os.environ.get("LINKTEST_BINARY", "linktest")
     try:
         done = subprocess.run([program, *arguments], capture_output=True, check=False)
     except OSError as error:
         raise Error(f"cannot run {program}: {error}; put it on PATH or set LINKTEST_BINARY") from error
-    if done.returncode != 0:
+    if done.returncode not in accept:
         raise Error(done.stderr.decode(errors="replace").strip())
     return done.stdout

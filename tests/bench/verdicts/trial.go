@@ -171,6 +171,6 @@ func (t *trial) explain(seed uint64) string {
 	for _, mistake := range t.mistakes {
 		fmt.Fprintln(&text, "WRONG:", mistake)
 	}
-	_ = verdict.Write(&text, t.result) // a Builder does not fail
+	_ = verdict.Write(&text, t.run, t.result) // a Builder does not fail
 	return text.String()
 }

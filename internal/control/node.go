@@ -32,9 +32,11 @@ type Node struct {
 
 // NewNode returns a node that waits to be adopted. Alive tells whether the
 // launcher still exists, which an orphan asks before it waits for a new parent.
-func NewNode(network Network, rank int, alive func() bool) *Node {
+// The deputy is used while the node is a child of the launcher.
+func NewNode(network Network, rank int, alive func() bool, deputy Deputy) *Node {
 	n := &Node{subtree: subtree{network: network, rank: int32(rank)}, Jobs: make(chan Job, 1), Done: make(chan struct{}),
 		parentRank: int32(rank), cancelJob: func() {}, alive: alive}
+	n.deputy = deputy
 	n.report = func(r Report) {
 		if n.parent != nil {
 			n.parent.send(r)
@@ -120,19 +122,32 @@ func (n *Node) obey(from *peer, c command) {
 	case c.Cancel != 0 && c.Cancel == n.order.Number:
 		n.cancelJob()
 		n.cancel()
+	case c.Roster != nil:
+		n.deputy.Learn(c.Roster)
 	case c.Order != nil && c.Order.Number > n.order.Number:
-		n.cancelJob()
-		n.start(*c.Order)
-		if parts := c.Order.Parts; len(parts) > 0 && parts[0].Rank == n.rank {
-			job := Job{Number: c.Order.Number, Body: c.Order.Body, Part: parts[0].Body}
-			job.Context, n.cancelJob = context.WithCancel(context.Background())
-			select {
-			case <-n.Jobs:
-			default:
-			}
-			n.Jobs <- job
-		}
+		n.begin(*c.Order)
 	}
+}
+
+// begin passes an order on, and makes a job of the rank's own part in it.
+func (n *Node) begin(order Order) {
+	n.cancelJob()
+	if order.Formula != nil {
+		n.startAsDeputy(order)
+	} else {
+		n.start(order)
+	}
+	parts := n.order.Parts
+	if len(parts) == 0 || parts[0].Rank != n.rank {
+		return
+	}
+	job := Job{Number: order.Number, Body: order.Body, Part: parts[0].Body}
+	job.Context, n.cancelJob = context.WithCancel(context.Background())
+	select {
+	case <-n.Jobs:
+	default:
+	}
+	n.Jobs <- job
 }
 
 // orphan leaves a parent whose connection has ended. The rank then waits for a new one while the launcher exists.
@@ -165,11 +180,14 @@ func (n *Node) isOrphan() bool {
 	return n.parent == nil && !n.ended
 }
 
+// beatsInSilence is how many heartbeats a node sends, if ticks allow, in the time after which it would be lost.
+const beatsInSilence = 8
+
 func (n *Node) beatBothWays() {
 	n.beat()
 	if n.parent != nil {
 		n.parent.quiet++
-		if n.parent.quiet > 1 {
+		if n.parent.quiet > max(n.silentTicks()/beatsInSilence, 1) {
 			n.report(Report{})
 			n.parent.quiet = 1
 		}

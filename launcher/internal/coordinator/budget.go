@@ -40,8 +40,8 @@ func (c *Coordinator) try(sweep int) plan.Pace {
 		pace.Overhead = loadOverhead
 		return pace
 	}
-	for pairs := range c.plan.Pass(sweep, 0, 0).Steps() {
-		pairs = slices.DeleteFunc(pairs, func(p plan.Pair) bool { return !l.fit(p.A) || !l.fit(p.B) })
+	for step := range c.plan.Pass(sweep, 0, 0).Steps() {
+		pairs := l.fitOf(step.Pairs())
 		var means []float64
 		start := time.Now()
 		failures := c.attempt(protocol.Meet{Lane: s.Lane, Test: s.Test, Sweep: -1}, pairs, func(r reply) { means = append(means, r.Mean) })

@@ -10,6 +10,7 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/control"
+	"linktest/internal/deputy"
 	"linktest/internal/hostlist"
 	"linktest/internal/shell"
 	"linktest/internal/version"
@@ -62,6 +63,7 @@ type Coordinator struct {
 
 	run       results.Run
 	addresses []string // by rank; empty for one that is absent, lost or held by a library
+	dropped   []int32  // each rank that was taken out of addresses, as often as it was
 	plan      *plan.Plan
 	lanes     []*lane
 	faults    bool
@@ -83,6 +85,7 @@ type Coordinator struct {
 	watcher  watcher
 	tracing  tracing
 	failures failures
+	deputy   *deputy.Deputy // says who meets whom in a delegated step; nil until the first
 }
 
 // New builds the control tree over the ranks that came through the door, after its Wait.

@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-	"slices"
 
 	"linktest/diagnose"
 	"linktest/internal/protocol"
@@ -80,13 +79,13 @@ func (c *Coordinator) explore(sweeps []int) []results.Path {
 		}
 	}
 	steps := 0
-	for pairs := range c.plan.Exploration(sweeps[0]).Steps() {
+	for step := range c.plan.Exploration(sweeps[0]).Steps() {
 		flat := steps >= flatAfter && c.tracing.sweeps[sweeps[0]] == nil
 		if steps == tracedSteps || flat || !c.going() || c.overBudget() {
 			break
 		}
 		steps++
-		pairs = slices.DeleteFunc(pairs, func(p plan.Pair) bool { return !l.fit(p.A) || !l.fit(p.B) })
+		pairs := l.fitOf(step.Pairs())
 		for _, failed := range c.attempt(m, pairs, want) {
 			want(failed)
 		}

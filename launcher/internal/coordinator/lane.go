@@ -73,6 +73,11 @@ func (l *lane) leave(rank int32) {
 
 func (l *lane) fit(rank int32) bool { return l.ranks[rank].open && l.ranks[rank].aside == 0 }
 
+// fitOf deletes the pairs of which a rank is not fit.
+func (l *lane) fitOf(pairs []plan.Pair) []plan.Pair {
+	return slices.DeleteFunc(pairs, func(p plan.Pair) bool { return !l.fit(p.A) || !l.fit(p.B) })
+}
+
 func (l *lane) worked(rank int32) {
 	s := &l.ranks[rank]
 	s.proven, s.misses, s.partners = true, 0, nil

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"linktest/internal/deputy"
 	"linktest/internal/protocol"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
@@ -162,11 +163,13 @@ func (c *Coordinator) recordLoad(pass plan.Pass, ran load) {
 }
 
 func (c *Coordinator) recordCells(pass plan.Pass, cells []reply, ran load) {
-	var sum results.Summary
+	var times deputy.Times
 	l := c.laneOf(pass)
 	for _, r := range cells {
 		cell := r.Cell(r.to, int32(pass.Number), c.steps[pass.Sweep])
-		sum.Add(cell)
+		if r.Status == results.OK {
+			times.Add(r.Mean)
+		}
 		c.store.launcherCell(pass.Sweep, r.from, cell)
 		c.wantPath(pass.Sweep, r, false)
 		c.wantProbe(pass.Sweep, r)
@@ -176,7 +179,7 @@ func (c *Coordinator) recordCells(pass plan.Pass, cells []reply, ran load) {
 		}
 	}
 	if len(cells) > 0 {
-		c.recordStep(pass, sum, ran.start, ran.took)
+		c.recordStep(pass, times, len(cells)-times.Count, ran.start, ran.took)
 	}
 }
 

@@ -43,8 +43,16 @@ const (
 // order gives an order to the ranks that have a part in it, and passes their
 // replies to take. After limit, if take gives up or if one of them is lost while all
 // are needed, it is cancelled; ranks that do not answer even then are lost.
-func order[Reply any](c *Coordinator, o protocol.Order, parts []control.Part, limit time.Duration, take func(rank int32, r Reply) reaction) {
+func order[Reply any](c *Coordinator, o protocol.Order, parts []control.Part, limit time.Duration,
+	take func(rank int32, r Reply) reaction) {
 	c.root.Start(control.Encode(o), parts)
+	await(c, o, limit, take, nil)
+}
+
+// await follows the order under way to its end. Only a delegated one has digests; open
+// takes each, and returns the replies in it that are for take.
+func await[Reply any](c *Coordinator, o protocol.Order, limit time.Duration, take func(rank int32, r Reply) reaction,
+	open func(control.Digest) []control.Part) {
 	deadline := awake.NewTimer(limit)
 	defer deadline.Stop()
 	cancelled := false
@@ -57,6 +65,9 @@ func order[Reply any](c *Coordinator, o protocol.Order, parts []control.Part, li
 	needsAll := o.Collective != nil || o.Flows != nil
 	for {
 		news, done := c.root.Collect()
+		for _, digest := range news.Digests {
+			news.Replies = append(news.Replies, open(digest)...)
+		}
 		proceed := carryOn
 		for _, part := range news.Replies {
 			var reply Reply
@@ -113,6 +124,7 @@ func (c *Coordinator) giveUpOn(rank int32, why string) {
 // drop gives a rank no further orders.
 func (c *Coordinator) drop(rank int32) {
 	c.addresses[rank] = ""
+	c.dropped = append(c.dropped, rank)
 	for _, l := range c.lanes {
 		l.leave(rank)
 	}

@@ -109,12 +109,13 @@ func (c *Coordinator) crosses(l *lane, sweep int, a, b int32) bool {
 func (c *Coordinator) catchUp(l *lane, passes []walked, back map[int32]int) {
 	for _, w := range passes {
 		position := w.first
-		for pairs := range w.Steps() {
-			if position++; position > w.first+w.steps || !c.going() || c.overBudget() {
+		for step := range w.Steps() {
+			position++
+			if position > w.first+w.steps || !c.going() || c.overBudget() {
 				break
 			}
 			missed := func(rank int32) bool { return back[rank] > 0 && back[rank] < position }
-			due := slices.DeleteFunc(slices.Clone(pairs), func(p plan.Pair) bool {
+			due := slices.DeleteFunc(step.Pairs(), func(p plan.Pair) bool {
 				return !missed(p.A) && !missed(p.B) || !l.fit(p.A) || !l.fit(p.B)
 			})
 			if len(due) > 0 {

@@ -30,6 +30,10 @@ func (c *Coordinator) restAndWatch(sample, congestion bool) {
 	if c.store.parallel {
 		o.File = c.store.path
 	}
+	if !sample && len(c.store.handed) == 0 && c.deputy != nil {
+		c.delegateRest(o)
+		return
+	}
 	var watches map[string]*protocol.Watch
 	if sample {
 		watches = c.watches(congestion)
@@ -42,18 +46,25 @@ func (c *Coordinator) restAndWatch(sample, congestion bool) {
 	})
 	c.store.handed = nil
 	replies := make(map[int32]protocol.Rested, len(parts))
-	order(c, protocol.Order{Rest: &o}, parts, time.Minute+c.Profile.Timeout, func(rank int32, r protocol.Rested) reaction {
+	order(c, protocol.Order{Rest: &o}, parts, c.restLimit(), func(rank int32, r protocol.Rested) reaction {
 		replies[rank] = r
-		if r.Problem != "" {
-			c.store.check(fmt.Errorf("%s: %s (--parallel-sion-file needs a file system that all nodes share)", c.name(rank), r.Problem))
-		}
-		return carryOn
+		return c.checkSaved(rank, r)
 	})
 	if sample {
 		for _, s := range c.watcher.samples(c.elapsed(), replies, c.cpuOf) {
 			c.store.writer.Sample(s)
 		}
 	}
+}
+
+func (c *Coordinator) restLimit() time.Duration { return time.Minute + c.Profile.Timeout }
+
+func (c *Coordinator) checkSaved(rank int32, r protocol.Rested) reaction {
+	if r.Problem != "" {
+		const advice = "--parallel-sion-file needs a file system that all nodes share"
+		c.store.check(fmt.Errorf("%s: %s (%s)", c.name(rank), r.Problem, advice))
+	}
+	return carryOn
 }
 
 // watches says what to read of each host.

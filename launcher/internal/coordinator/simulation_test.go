@@ -13,6 +13,7 @@ import (
 
 	"linktest/cgo"
 	"linktest/internal/control"
+	"linktest/internal/deputy"
 	"linktest/internal/protocol"
 	"linktest/internal/version"
 	"linktest/launcher/internal/profile"
@@ -24,6 +25,7 @@ import (
 // are goroutines, joined by pipes, and whose measurements are made up.
 type simulation struct {
 	ranks   int
+	perHost int // ranks
 	profile *profile.Profile
 	measure func(rank, partner int32, order *protocol.Meet) protocol.Measured // nil for all well
 	dies    func(rank int32, order *protocol.Meet) bool
@@ -31,6 +33,8 @@ type simulation struct {
 
 	sites []*site // the launcher's, then the ranks'
 	steps []time.Duration
+
+	coordinator *Coordinator
 }
 
 // site is one process's part of the network.
@@ -128,8 +132,7 @@ func (s *site) Close() error {
 
 func (sim *simulation) network(secret control.Secret, from *site) control.Network {
 	return control.Network{Secret: secret, Dial: func(ctx context.Context, address string) (net.Conn, error) {
-		ip := netip.MustParseAddrPort(address).Addr().As4()
-		to := sim.sites[int(ip[1])<<16|int(ip[2])<<8|int(ip[3])]
+		to := sim.siteAt(netip.MustParseAddrPort(address))
 		if !connected(ctx.Done(), from, to) {
 			return nil, context.Cause(ctx)
 		}
@@ -152,9 +155,9 @@ func (sim *simulation) rank(tb testing.TB, rank int32, secret control.Secret, jo
 	own := sim.sites[rank+1]
 	defer own.Close()
 	network := sim.network(secret, own)
-	node := control.NewNode(network, int(rank), func() bool { return true })
+	node := control.NewNode(network, int(rank), func() bool { return true }, new(deputy.Deputy))
 	go network.Serve(own, int(rank), 8, node.Accept)
-	name := "n" + strconv.Itoa(int(rank))
+	name := "n" + strconv.Itoa(int(rank)/sim.perHost)
 	conn, err := network.Persist(tb.Context(), sim.sites[0].address.String(), control.Hello{Purpose: control.Join, From: rank, To: control.Launcher})
 	if err == nil {
 		_ = conn.Send(protocol.Joining{Version: version.Number, Port: 1, Host: name, Machine: name})
@@ -211,27 +214,46 @@ func (sim *simulation) Step(_ int, step results.Step, _ float64) {
 func simulate(ranks int) *simulation {
 	p := profile.Default()
 	p.Retests, p.Timeout = 0, time.Minute
-	return &simulation{ranks: ranks, profile: p}
+	return &simulation{ranks: ranks, perHost: 1, profile: p}
 }
 
 func (sim *simulation) run(tb testing.TB) (*results.Run, Outcome) {
-	for i := range sim.ranks + 1 {
-		sim.sites = append(sim.sites, &site{address: netip.AddrPortFrom(netip.AddrFrom4([4]byte{10, byte(i >> 16), byte(i >> 8), byte(i)}), 1),
-			incoming: make(chan net.Conn), down: make(chan struct{}), open: map[*pipe]bool{}})
-	}
 	secret := control.NewSecret()
+	sim.lay()
 	door := newDoor(sim.network(secret, sim.sites[0]), sim.sites[0], sim.ranks)
 	defer door.Close()
+	sim.startRanks(tb, secret)
+	return sim.coordinate(tb, door)
+}
+
+func (sim *simulation) lay() {
+	for i := range sim.ranks + 1 {
+		address := netip.AddrFrom4([4]byte{10, byte(i >> 16), byte(i >> 8), byte(i)})
+		sim.sites = append(sim.sites, &site{address: netip.AddrPortFrom(address, 1),
+			incoming: make(chan net.Conn), down: make(chan struct{}), open: map[*pipe]bool{}})
+	}
+}
+
+func (sim *simulation) siteAt(address netip.AddrPort) *site {
+	ip := address.Addr().As4()
+	return sim.sites[int(ip[1])<<16|int(ip[2])<<8|int(ip[3])]
+}
+
+func (sim *simulation) startRanks(tb testing.TB, secret control.Secret) {
 	joining := make(chan struct{}, 200)
 	for rank := range int32(sim.ranks) {
 		joining <- struct{}{}
 		go sim.rank(tb, rank, secret, joining)
 	}
+}
+
+func (sim *simulation) coordinate(tb testing.TB, door *Door) (*results.Run, Outcome) {
 	door.Wait(tb.Context(), nil, time.Minute)
 	path := filepath.Join(tb.TempDir(), "r.sion")
-	c := New(tb.Context(), door, Config{Profile: sim.profile, Started: time.Now(), Expected: make([]results.Rank, sim.ranks), Observer: sim,
-		File: func() (string, error) { return path, nil }})
+	c := New(tb.Context(), door, Config{Profile: sim.profile, Started: time.Now(), Observer: sim,
+		Expected: make([]results.Rank, sim.ranks), File: func() (string, error) { return path, nil }})
 	defer c.Close()
+	sim.coordinator = c
 	outcome, err := c.Run()
 	if err != nil {
 		tb.Fatal(err)

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"linktest/internal/control"
+	"linktest/internal/deputy"
 	"linktest/internal/protocol"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
@@ -17,10 +18,32 @@ type reply struct {
 	protocol.Measured
 }
 
+// sort passes a measured cell to take, and adds a failed one to failures.
+func (r reply) sort(take func(reply), failures []reply) []reply {
+	switch r.Status {
+	case results.OK:
+		take(r)
+	case results.Failed:
+		return append(failures, r)
+	case results.Untested:
+	}
+	return failures
+}
+
+// meetingLimit is the launcher's deadline for a meeting. The ranks' own end it long before.
+func (c *Coordinator) meetingLimit(m protocol.Meet) time.Duration {
+	_, checked := m.Test.Footprint()
+	return 10*m.Test.Cap + 16*c.Profile.Timeout + time.Duration(checked)*200*time.Nanosecond + 10*time.Second
+}
+
 // meet runs pairs at the same time, and passes each cell that has a result to take:
 // a measured one as it comes, a failed one once it is known why.
 func (c *Coordinator) meet(m protocol.Meet, pairs []plan.Pair, take func(reply)) {
-	failures := c.attempt(m, pairs, take)
+	c.settle(m, pairs, c.attempt(m, pairs, take), take)
+}
+
+// settle ends a meeting of pairs whose first attempt had these failures.
+func (c *Coordinator) settle(m protocol.Meet, pairs []plan.Pair, failures []reply, take func(reply)) {
 	failures = c.retryMissed(m, pairs, failures, take)
 	for _, f := range failures {
 		switch {
@@ -32,7 +55,8 @@ func (c *Coordinator) meet(m protocol.Meet, pairs []plan.Pair, take func(reply))
 		if m.OneWay && !slices.Contains(pairs, plan.Pair{A: f.from, B: f.to}) {
 			continue
 		}
-		if take(f); f.Cause != results.RankLost {
+		take(f)
+		if f.Cause != results.RankLost {
 			c.explain("%s to %s failed: %v: %s", c.name(f.from), c.name(f.to), f.Cause, f.Detail)
 		}
 		c.noteFailure(f.Cause)
@@ -57,17 +81,8 @@ func (c *Coordinator) attempt(m protocol.Meet, pairs []plan.Pair, take func(repl
 			control.Part{Rank: p.B, Body: control.Encode(protocol.Partner{Rank: p.A, Label: c.labels[p.A]})})
 	}
 	slices.SortFunc(parts, func(a, b control.Part) int { return cmp.Compare(a.Rank, b.Rank) })
-	// The ranks' own deadlines end a step long before this one does.
-	_, checked := m.Test.Footprint()
-	limit := 10*m.Test.Cap + 16*c.Profile.Timeout + time.Duration(checked)*200*time.Nanosecond + 10*time.Second
-	order(c, protocol.Order{Meet: &m}, parts, limit, func(rank int32, measured protocol.Measured) reaction {
-		switch r := (reply{rank, partner[rank], measured}); r.Status {
-		case results.OK:
-			take(r)
-		case results.Failed:
-			failures = append(failures, r)
-		case results.Untested:
-		}
+	order(c, protocol.Order{Meet: &m}, parts, c.meetingLimit(m), func(rank int32, measured protocol.Measured) reaction {
+		failures = reply{rank, partner[rank], measured}.sort(take, failures)
 		delete(partner, rank)
 		return carryOn
 	})
@@ -79,49 +94,69 @@ func (c *Coordinator) attempt(m protocol.Meet, pairs []plan.Pair, take func(repl
 	return failures
 }
 
-// step measures the pairs as a step of a pass, and records it.
-func (c *Coordinator) step(pass plan.Pass, pairs []plan.Pair) {
-	sweep, index := &c.plan.Sweeps[pass.Sweep], c.steps[pass.Sweep]
-	l := c.lanes[sweep.Lane]
-	var sum results.Summary
-	var failed []reply
-	var failedCells []failedCell
-	start := c.elapsed()
-	m := protocol.Meet{Lane: sweep.Lane, Test: sweep.Test, Sweep: pass.Sweep, Pass: int32(pass.Number), Step: index,
-		Label: c.sweepLabel()}
-	c.meet(m, pairs, func(r reply) {
-		c.wantPath(pass.Sweep, r, false)
-		c.wantProbe(pass.Sweep, r)
-		cell := r.Cell(r.to, int32(pass.Number), index)
-		sum.Add(cell)
-		if r.Status == results.OK {
-			c.store.cell(pass.Sweep, r.from, cell)
-			// A host whose cable is pulled still reaches itself.
-			if c.crosses(l, pass.Sweep, r.from, r.to) {
-				l.worked(r.from)
-			}
-		} else {
-			failed, failedCells = append(failed, r), append(failedCells, failedCell{r.from, cell})
-		}
-	})
-	took := c.elapsed() - start
-	c.storeFailed(pass, pairs, failedCells)
-	if sum.Measured+sum.Failed == 0 {
+// tally gathers the cells of a step under way.
+type tally struct {
+	pass   plan.Pass
+	order  protocol.Meet
+	start  time.Duration
+	times  deputy.Times
+	failed []reply
+}
+
+func (c *Coordinator) beginStep(pass plan.Pass) *tally {
+	sweep := &c.plan.Sweeps[pass.Sweep]
+	return &tally{pass: pass, start: c.elapsed(), order: protocol.Meet{Lane: sweep.Lane, Test: sweep.Test,
+		Sweep: pass.Sweep, Pass: int32(pass.Number), Step: c.steps[pass.Sweep], Label: c.sweepLabel()}}
+}
+
+// count takes a cell of a step.
+func (c *Coordinator) count(t *tally, r reply) {
+	sweep, l := t.pass.Sweep, c.laneOf(t.pass)
+	c.wantPath(sweep, r, false)
+	c.wantProbe(sweep, r)
+	if r.Status != results.OK {
+		t.failed = append(t.failed, r)
 		return
 	}
-	c.judge(l, failed)
-	c.recordStep(pass, sum, start, took)
+	t.times.Add(r.Mean)
+	c.store.cell(sweep, r.from, r.Cell(r.to, t.order.Pass, t.order.Step))
+	// A host whose cable is pulled still reaches itself.
+	if c.crosses(l, sweep, r.from, r.to) {
+		l.worked(r.from)
+	}
+}
+
+// endStep records a step. It needs the pairs only if cells have failed.
+func (c *Coordinator) endStep(t *tally, pairs []plan.Pair) {
+	took := c.elapsed() - t.start
+	var failedCells []failedCell
+	for _, r := range t.failed {
+		failedCells = append(failedCells, failedCell{r.from, r.Cell(r.to, t.order.Pass, t.order.Step)})
+	}
+	c.storeFailed(t.pass, pairs, failedCells)
+	if t.times.Count+len(t.failed) == 0 {
+		return
+	}
+	c.judge(c.laneOf(t.pass), t.failed)
+	c.recordStep(t.pass, t.times, len(t.failed), t.start, took)
 	c.pause(took)
 }
 
-func (c *Coordinator) recordStep(pass plan.Pass, sum results.Summary, start, took time.Duration) {
+// step measures the pairs as a step of a pass, and records it.
+func (c *Coordinator) step(pass plan.Pass, pairs []plan.Pair) {
+	t := c.beginStep(pass)
+	c.meet(t.order, pairs, func(r reply) { c.count(t, r) })
+	c.endStep(t, pairs)
+}
+
+func (c *Coordinator) recordStep(pass plan.Pass, times deputy.Times, failed int, start, took time.Duration) {
 	step := results.Step{Pass: pass.Number, Pairing: pass.Pairing, Start: start.Seconds(), Duration: took.Seconds(),
-		Measured: int(sum.Measured), Failed: int(sum.Failed)}
-	step.Min, step.Avg, step.Max = sum.Times()
+		Measured: times.Count, Failed: failed}
+	step.Min, step.Avg, step.Max = times.Range()
 	c.store.writer.Step(pass.Sweep, step)
 	c.steps[pass.Sweep]++
 	c.spent[pass.Sweep] += took
-	if sum.Measured > 0 {
+	if times.Count > 0 {
 		c.slowest[pass.Sweep] = max(c.slowest[pass.Sweep], step.Max)
 	}
 	c.Observer.Step(pass.Sweep, step, c.done())
@@ -148,8 +183,8 @@ func (c *Coordinator) walk(pass plan.Pass) {
 	l := c.lanes[c.plan.Sweeps[pass.Sweep].Lane]
 	l.walked = append(l.walked, walked{Pass: pass, first: l.position})
 	defer c.trace(pass.Sweep)
-	var fit []plan.Pair
-	for pairs := range pass.Steps() {
+	var calm *calm
+	for step := range pass.Steps() {
 		if !c.going() || l.abandoned != "" || c.outOfTime(pass.Sweep) {
 			return
 		}
@@ -157,8 +192,14 @@ func (c *Coordinator) walk(pass plan.Pass) {
 		l.walked[len(l.walked)-1].steps++
 		c.stepped++
 		c.rejoin()
+		calm = c.calm(l, calm)
+		if calm != nil && step.Round != nil {
+			c.delegateStep(pass, step, calm)
+			continue
+		}
+		pairs := step.Pairs()
 		c.owe(pass, pairs, nil)
-		if fit = slices.DeleteFunc(append(fit[:0], pairs...), func(p plan.Pair) bool { return !l.fit(p.A) || !l.fit(p.B) }); len(fit) > 0 {
+		if fit := l.fitOf(pairs); len(fit) > 0 {
 			c.step(pass, fit)
 		}
 	}

@@ -93,13 +93,19 @@ func (c *Coordinator) wantPath(sweep int, r reply, retest bool) {
 	case retest:
 	case r.Status == results.Failed && s.failures < maxTracedFailures:
 		s.failures++
-	case s.sound < min(tracedSteps*len(c.addresses)/2, maxTracedFlows):
+	case c.wantsPaths(sweep):
 		s.sound++
 	default:
 		return
 	}
 	s.chosen[f.flowID] = true
 	s.waiting = append(s.waiting, f)
+}
+
+// wantsPaths reports whether further flows of a sweep are to be traced although they worked.
+func (c *Coordinator) wantsPaths(sweep int) bool {
+	s := c.tracing.sweeps[sweep]
+	return s == nil || s.sound < min(tracedSteps*len(c.addresses)/2, maxTracedFlows)
 }
 
 // trace stores the paths of the flows that wait in a sweep.

@@ -16,9 +16,18 @@ type Pair struct{ A, B int32 }
 type Pass struct {
 	Sweep, Number, Pairing int
 
-	plan     *Plan
-	schedule pattern.Pairs
+	plan *Plan
 }
+
+// Step is the pairs that meet at the same time.
+type Step struct {
+	// Round is a formula for the pairs. It is nil if they were chosen one by one.
+	Round *pattern.Round
+	// Pairs lists them, which for a Round takes time for every rank. The caller may change the list.
+	Pairs func() []Pair
+}
+
+func listed(pairs []Pair) Step { return Step{Pairs: func() []Pair { return slices.Clone(pairs) }} }
 
 // The uses of the seed.
 const (
@@ -39,56 +48,73 @@ func (p *Plan) Exploration(sweep int) Pass {
 	return all.Pass(sweep, 0, 0)
 }
 
-// Steps yields the pairs of each step. A slice is valid until the next is asked for.
-func (s Pass) Steps() iter.Seq[[]Pair] {
-	if cover := s.plan.Sweeps[s.Sweep].Cover; cover != nil {
-		return func(yield func([]Pair) bool) {
-			for _, pairs := range cover {
-				if !yield(slices.Clone(pairs)) {
-					return
-				}
-			}
+// Steps yields the steps of a pass over pairs. None is empty.
+func (s Pass) Steps() iter.Seq[Step] {
+	return func(yield func(Step) bool) {
+		cover := s.plan.Sweeps[s.Sweep].Cover
+		if cover == nil {
+			s.rounds(yield)
 		}
-	}
-	return func(yield func([]Pair) bool) {
-		seats := s.seats()
-		s.schedule = pattern.Pairs{Ranks: len(seats), Split: s.plan.Settings.Split}
-		var pairs []Pair
-		rounds := 0
-		for _, step := range s.order(seats) {
-			if pairs = s.pairs(pairs[:0], seats, step, 1); len(pairs) == 0 {
-				continue
-			}
-			size := len(pairs)
-			if s.plan.Settings.Serial {
-				size = 1
-			}
-			for together := range slices.Chunk(pairs, size) {
-				if !yield(together) {
-					return
-				}
-			}
-			if rounds++; rounds == s.plan.Settings.Rounds {
+		for _, pairs := range cover {
+			if !yield(listed(pairs)) {
 				return
 			}
 		}
 	}
 }
 
-// seats returns the rank at each place of the schedule. Under bisection a rank keeps its side.
-func (s Pass) seats() []int32 {
-	seats := s.plan.Members(s.Sweep)
-	if settings := s.plan.Settings; settings.Pairings > 0 {
-		random := s.plan.random(shufflingRanks, s.Pairing)
-		for _, side := range [][]int32{seats[:settings.Split], seats[settings.Split:]} {
-			random.Shuffle(len(side), func(i, j int) { side[i], side[j] = side[j], side[i] })
+// rounds yields the steps of the schedule, or under --serial-tests their pairs one by one.
+func (s Pass) rounds(yield func(Step) bool) {
+	round := pattern.Round{Seating: s.seating(), Kinds: s.plan.kinds(s.Sweep)}
+	seats := round.Seating.Seats(s.plan.hosts)
+	rounds := 0
+	for _, step := range s.order(seats) {
+		pairs := s.pairs(seats, step, 1)
+		if isEmpty(pairs) {
+			continue
+		}
+		if s.plan.Settings.Serial {
+			for pair := range pairs {
+				if !yield(listed([]Pair{pair})) {
+					return
+				}
+			}
+		} else {
+			this := round
+			this.Step = step
+			if !yield(Step{Round: &this, Pairs: func() []Pair { return slices.Collect(pairs) }}) {
+				return
+			}
+		}
+		rounds++
+		if rounds == s.plan.Settings.Rounds {
+			return
 		}
 	}
-	return seats
+}
+
+func isEmpty(pairs iter.Seq[Pair]) bool {
+	for range pairs {
+		return false
+	}
+	return true
+}
+
+func (s Pass) seating() pattern.Seating {
+	settings := s.plan.Settings
+	seating := pattern.Seating{Hosts: s.plan.Sweeps[s.Sweep].Hosts, Split: settings.Split}
+	if settings.Pairings > 0 {
+		seating.Shuffled, seating.Seed = true, s.plan.seed(shufflingRanks, s.Pairing)
+	}
+	return seating
+}
+
+func (s Pass) schedule(seats []int32) pattern.Pairs {
+	return pattern.Pairs{Ranks: len(seats), Split: s.plan.Settings.Split}
 }
 
 func (s Pass) order(seats []int32) []int {
-	steps, budgeted := s.schedule.Steps(), s.plan.p.Budget > 0
+	steps, budgeted := s.schedule(seats).Steps(), s.plan.p.Budget > 0
 	if settings := s.plan.Settings; !settings.ShuffleSteps && settings.Rounds == 0 && !budgeted {
 		order := make([]int, steps)
 		for i := range order {
@@ -102,9 +128,8 @@ func (s Pass) order(seats []int32) []int {
 	}
 	// Every step tests every host. One whose pairs lie far apart also tests the switches between them.
 	reach := make([]int, steps)
-	var pairs []Pair
 	for step := range reach {
-		pairs = s.pairs(pairs[:0], seats, step, len(seats)/32+1)
+		pairs := slices.Collect(s.pairs(seats, step, len(seats)/32+1))
 		for _, pair := range pairs {
 			reach[step] += 16 * s.plan.distance(pair)
 		}
@@ -115,34 +140,35 @@ func (s Pass) order(seats []int32) []int {
 	return order
 }
 
-// pairs appends the wanted pairs of a step, looking at every stride-th seat.
-func (s Pass) pairs(pairs []Pair, seats []int32, step, stride int) []Pair {
-	for seat := 0; seat < len(seats); seat += stride {
-		if other := s.schedule.Partner(step, seat); other > seat {
-			if pair := (Pair{min(seats[seat], seats[other]), max(seats[seat], seats[other])}); s.plan.Wanted(s.Sweep, pair) {
-				pairs = append(pairs, pair)
+// pairs yields the wanted pairs of a step, looking at every stride-th seat.
+func (s Pass) pairs(seats []int32, step, stride int) iter.Seq[Pair] {
+	return func(yield func(Pair) bool) {
+		for seat := 0; seat < len(seats); seat += stride {
+			other := s.schedule(seats).Partner(step, seat)
+			if other <= seat {
+				continue
+			}
+			pair := Pair{min(seats[seat], seats[other]), max(seats[seat], seats[other])}
+			if s.plan.Wanted(s.Sweep, pair) && !yield(pair) {
+				return
 			}
 		}
 	}
-	return pairs
 }
 
 // Wanted reports whether the transport and the settings allow a pair.
 func (p *Plan) Wanted(sweep int, pair Pair) bool {
-	sameHost := p.hosts[pair.A] == p.hosts[pair.B]
-	if sameHost && p.Settings.AcrossHosts || !sameHost && p.Sweeps[sweep].oneHost {
-		return false
+	return p.kinds(sweep).Allow(p.hosts[pair.A] == p.hosts[pair.B], p.ranks[pair.A].Core == p.ranks[pair.B].Core)
+}
+
+func (p *Plan) kinds(sweep int) pattern.Kinds {
+	group := p.p.Group
+	acrossHosts := !p.Sweeps[sweep].oneHost && group != profile.WithinHost
+	return pattern.Kinds{
+		SameHost:  !p.Settings.AcrossHosts && group != profile.Apart,
+		SameCore:  acrossHosts && group != profile.Apart,
+		OtherCore: acrossHosts && group != profile.Near,
 	}
-	switch p.p.Group {
-	case profile.Near:
-		return sameHost || p.ranks[pair.A].Core == p.ranks[pair.B].Core
-	case profile.Apart:
-		return !sameHost && p.ranks[pair.A].Core != p.ranks[pair.B].Core
-	case profile.WithinHost:
-		return sameHost
-	case profile.Everyone:
-	}
-	return true
 }
 
 // distance counts the levels of Slurm's topology between two ranks; 0 within a host.

@@ -116,14 +116,11 @@ func split(ranks []results.Rank) int {
 
 // Members returns the ranks that take part in a sweep.
 func (p *Plan) Members(sweep int) []int32 {
-	var members []int32
-	for rank, host := range p.hosts {
-		if limit := p.Sweeps[sweep].Hosts; limit == 0 || int(host) < limit {
-			members = append(members, int32(rank))
-		}
-	}
-	return members
+	return pattern.Seating{Hosts: p.Sweeps[sweep].Hosts}.Seats(p.hosts)
 }
+
+// HostOfRank returns each rank's host, numbered in order of appearance.
+func (p *Plan) HostOfRank() []int32 { return p.hosts }
 
 // Hosts returns the number of hosts.
 func (p *Plan) Hosts() int { return p.count }
@@ -195,7 +192,12 @@ func (p *Plan) Steps(sweep int) (steps, pairs int64) {
 	return steps * passes, pairs * passes
 }
 
-// random returns the generator for one use of the run's seed.
+// seed returns the state of the generator for one use of the run's seed.
+func (p *Plan) seed(use, number int) [2]uint64 {
+	return [2]uint64{p.Settings.Seed, uint64(use)<<32 | uint64(number)}
+}
+
 func (p *Plan) random(use, number int) *rand.Rand {
-	return rand.New(rand.NewPCG(p.Settings.Seed, uint64(use)<<32|uint64(number)))
+	seed := p.seed(use, number)
+	return rand.New(rand.NewPCG(seed[0], seed[1]))
 }

@@ -27,8 +27,8 @@ func planFor(t *testing.T, n, perHost int, change func(*profile.Profile)) *Plan 
 }
 
 func collect(pass Pass) (steps [][]Pair) {
-	for pairs := range pass.Steps() {
-		steps = append(steps, slices.Clone(pairs))
+	for step := range pass.Steps() {
+		steps = append(steps, step.Pairs())
 	}
 	return steps
 }
@@ -42,7 +42,7 @@ func TestEveryOrderMeetsEachPairOnce(t *testing.T) {
 			p.Budget = time.Duration(random.IntN(2))
 		})
 		s, met := plan.Settings, make([]int, n*n)
-		for pairs := range plan.Pass(0, 0, plan.Pairings(0)-1).Steps() {
+		for _, pairs := range collect(plan.Pass(0, 0, plan.Pairings(0)-1)) {
 			busy := map[int32]bool{}
 			for _, p := range pairs {
 				if busy[p.A] || busy[p.B] || s.Serial && len(pairs) > 1 {

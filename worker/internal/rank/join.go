@@ -12,6 +12,7 @@ import (
 
 	"linktest/internal/awake"
 	"linktest/internal/control"
+	"linktest/internal/deputy"
 	"linktest/internal/machine"
 	"linktest/internal/protocol"
 	"linktest/internal/task"
@@ -48,7 +49,7 @@ func (r *rank) join(contact protocol.Contact) error {
 	}
 	defer conn.Close()
 	launcher := conn.RemoteAddr().String()
-	r.node = control.NewNode(r.network, int(r.number), func() bool { return listening(launcher) })
+	r.node = control.NewNode(r.network, int(r.number), func() bool { return listening(launcher) }, new(deputy.Deputy))
 	go r.network.Serve(listener, int(r.number), arrivals, func(conn *control.Conn) {
 		if conn.Hello.Purpose == control.Adopt {
 			r.node.Accept(conn)

@@ -65,6 +65,10 @@ type checker struct {
 
 	limitTests []*limitTest
 
+	loneRates    map[hostPort]float64 // bytes per second with one partner
+	tailsJudged  bool                 // some sweep was held to the limit on tails
+	baselineUsed bool                 // some sweep was compared with the baseline
+
 	congested bool // flows collided in some sweep
 	changed   bool // a sweep differs from the baseline
 	compared  int  // the most hosts that a sweep compared
@@ -77,6 +81,7 @@ func newChecker(run *results.Run, opt Options) (*checker, error) {
 	c.Sample = opt.Sample
 	c.proven, c.doubted = make([]bool, len(c.Hosts)), make([]bool, len(c.Hosts))
 	c.blind = slices.Repeat([]float64{math.Inf(1)}, len(c.Hosts))
+	c.loneRates = map[hostPort]float64{}
 	c.result.Units = cmp.Or(opt.Units, run.Settings.Units, string(units.Bits))
 	own := run.Settings.Limits
 	c.limits = results.Limits{
@@ -84,6 +89,7 @@ func newChecker(run *results.Run, opt Options) (*checker, error) {
 		MinBandwidth: cmp.Or(opt.Limits.MinBandwidth, own.MinBandwidth),
 		MaxLatency:   cmp.Or(opt.Limits.MaxLatency, own.MaxLatency),
 		MinPortShare: cmp.Or(opt.Limits.MinPortShare, own.MinPortShare),
+		MaxTail:      cmp.Or(opt.Limits.MaxTail, own.MaxTail),
 	}
 	if !(c.limits.Threshold > 0) {
 		return nil, class.With(ErrOptions, fmt.Errorf("the threshold is %v; it must be above 0", c.limits.Threshold))
@@ -128,12 +134,8 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 	for i, h := range c.Hosts {
 		c.result.Hosts[i] = Host{Name: h.Name, Node: h.Node, Slowdown: math.NaN()}
 	}
-	for _, sweep := range largestFirst(run.Sweeps) {
-		s, err := c.analyze(sweep, 0)
-		if err != nil {
-			return nil, err
-		}
-		s.check()
+	if err := c.checkSweeps(); err != nil {
+		return nil, err
 	}
 	c.reportCoverage()
 	c.checkRails()
@@ -145,6 +147,31 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 	c.fillSheet()
 	c.conclude()
 	return c.result, nil
+}
+
+// checkSweeps judges the links by pairs and rings, and then the loads in the light of that.
+func (c *checker) checkSweeps() error {
+	var loads []int
+	for _, sweep := range largestFirst(c.Run.Sweeps) {
+		if !isModelled(&c.Run.Sweeps[sweep]) {
+			loads = append(loads, sweep)
+			continue
+		}
+		s, err := c.analyze(sweep, 0)
+		if err != nil {
+			return err
+		}
+		if err := s.checkTails(); err != nil {
+			return err
+		}
+		s.check()
+	}
+	for _, sweep := range loads {
+		if err := c.checkLoad(sweep); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // largestFirst orders sweeps so that a part's bandwidth is known by the time its latency is judged.
@@ -171,7 +198,7 @@ func PlanRetests(run *results.Run, sweep, budget int, opt Options) ([]results.Re
 		return nil, errors.New("the run has no such sweep")
 	}
 	c, err := newChecker(run, opt)
-	if err != nil || budget <= 0 {
+	if err != nil || budget <= 0 || !isModelled(&run.Sweeps[sweep]) {
 		return nil, err
 	}
 	// A baseline that does not fit is for Check to refuse. It must not cost the retests.

@@ -52,7 +52,7 @@ func (c *checker) conclude() {
 	case doubt != "":
 		r.Verdict, r.Reason = Inconclusive, doubt
 	default:
-		r.Verdict, r.Reason = Healthy, c.assurance()
+		r.Verdict, r.Reason = Healthy, c.assurance()+c.loadCaveat()
 	}
 }
 
@@ -67,6 +67,8 @@ func (c *checker) doubt() string {
 		return "Nothing was measured."
 	case len(c.doubts) > 0:
 		return c.doubts[0]
+	case c.loadDoubt() != "":
+		return c.loadDoubt()
 	case c.compared > 0 && len(c.unmeasured()) > 0:
 		return "Nothing was measured between " + fold(c.unmeasured()) + " and any other host."
 	case c.compared >= minHosts && slices.Min(c.blind) > blindLimit:

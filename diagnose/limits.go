@@ -12,12 +12,15 @@ import (
 
 // checkLimits holds the sweep to the absolute limits, if it has the largest or the smallest messages.
 func (s *sweepChecker) checkLimits() {
-	largest, smallest := true, true
+	if s.sweep.Pattern != results.Pairs && s.hasPattern(results.Pairs) {
+		return
+	}
+	largest, smallest := true, s.sweep.Pattern == results.Pairs
 	for _, other := range s.Run.Sweeps {
 		if model.OnNetwork(&other) && !model.OnNetwork(s.sweep) {
 			return
 		}
-		if other.Mode == s.sweep.Mode {
+		if other.Mode == s.sweep.Mode && other.Pattern == s.sweep.Pattern {
 			largest = largest && other.MessageBytes <= s.sweep.MessageBytes
 			smallest = smallest && other.MessageBytes >= s.sweep.MessageBytes
 		}

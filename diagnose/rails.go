@@ -38,9 +38,7 @@ func (c *checker) checkRails() {
 		names = append(names, rail.sweep.Rail)
 		best := rail
 		for _, other := range c.rails {
-			a, b := rail.sweep, other.sweep
-			alike := a.Mode == b.Mode && a.Kernel == b.Kernel && a.MessageBytes == b.MessageBytes && a.Hosts == b.Hosts
-			if alike && other.good.Time < best.good.Time {
+			if differOnlyInRail(rail.sweep, other.sweep) && other.good.Time < best.good.Time {
 				best = other
 			}
 		}
@@ -57,6 +55,11 @@ func (c *checker) checkRails() {
 			f.Remedy = "Check what its adapters share: the host's load, clock rates, memory, PCIe root and BIOS settings."
 		}
 	}
+}
+
+func differOnlyInRail(a, b *results.Sweep) bool {
+	sameMessages := a.Mode == b.Mode && a.Kernel == b.Kernel && a.MessageBytes == b.MessageBytes
+	return sameMessages && a.Hosts == b.Hosts && a.Pattern == b.Pattern && a.Streams == b.Streams
 }
 
 func (c *checker) reportRail(rail, best railTime) {

@@ -76,7 +76,7 @@ func (s *sweepChecker) compareWithBaseline() {
 		s.doubts = append(s.doubts, "The baseline measured none of the run's pairs of hosts, so nothing could be compared with it.")
 		return
 	}
-	s.judged = true
+	s.judged, s.baselineUsed = true, true
 	drift := s.compareHosts()
 	if drift == 0 {
 		drift = study.FastestTime() / old.FastestTime()

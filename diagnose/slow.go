@@ -72,7 +72,7 @@ func (s *sweepChecker) reportSlowPart(c *model.Culprit) {
 func (s *sweepChecker) hasFullBandwidth(id string) bool {
 	larger := slices.ContainsFunc(s.Run.Sweeps, func(other results.Sweep) bool {
 		samePorts := other.Mode == s.sweep.Mode && other.Rail == s.sweep.Rail && other.Hosts == s.sweep.Hosts
-		return samePorts && other.MessageBytes > s.sweep.MessageBytes && other.MessageBytes >= model.BulkBytes
+		return samePorts && isModelled(&other) && other.MessageBytes > s.sweep.MessageBytes && other.MessageBytes >= model.BulkBytes
 	})
 	f := s.finding(id)
 	return larger && (f == nil || f.Severity != Fault)

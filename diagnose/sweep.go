@@ -40,6 +40,8 @@ func (s *sweepChecker) check() {
 	s.noteStanding()
 	s.noteSpeeds()
 	s.noteRail()
+	s.noteLoneRates()
+	s.reportAllReduce()
 	s.noteCoverage()
 	s.compareWithBaseline()
 }
@@ -132,7 +134,11 @@ func (s *sweepChecker) reportCongestion() {
 	s.congested = true
 	subject := percent(c.Share) + " of the pairs"
 	if c.Part.Kind != model.Fabric && c.Part.Kind != model.Pair {
-		subject += ", through " + s.subject(c.Part, false).words + ","
+		x := s.subject(c.Part, false)
+		if own := s.finding(x.id); c.Part.Kind == model.Port && own != nil && own.Severity == Fault {
+			return // flows queue at a faulty port, and that is no news
+		}
+		subject += ", through " + x.words + ","
 	}
 	f := Finding{ID: "congestion", Kind: KindCongestion, Severity: Warning, Sweep: s.a.Sweep, Pairs: c.Examples,
 		Summary: subject + " were slow under load, and are fine alone",
@@ -196,6 +202,8 @@ func (s *sweepChecker) reportBusyAndJitter() {
 			f.Summary = s.endName(end) + ": " + s.against(s.sweep.MessageBytes, standing.Mean, standing.Expected, "other nodes") +
 				", but its ranks did not have their cores to themselves"
 			f.Remedy = "End what else runs on the host, give each rank a core, and run the test again."
+		case s.finding("tail:"+s.Hosts[host].Name) != nil:
+			continue // which says why its times scatter
 		case standing.Scatter > max(scatterShare, scatterFactor*usual):
 			f.ID, f.Kind = "jitter:"+s.Hosts[host].Name, KindJitter
 			f.Summary = fmt.Sprintf("%s: its times scatter by %s, those of other nodes by %s",

@@ -258,7 +258,7 @@ func plain(f fabric) func(*pdfreport.Options) *results.Run {
 }
 
 func examples() []example {
-	return append(shapes(), studies()...)
+	return slices.Concat(shapes(), studies(), loadExamples())
 }
 
 // shapes are runs of one sweep, of the sizes and outcomes that strain page 1.
@@ -375,7 +375,7 @@ func studies() []example {
 				}
 			}
 			return run
-		}, []string{"1 MiB, 32 hosts (sweep 9", "1 MiB 8 4 976.56 us 4.0000 GiB/s 100%", "1 MiB 32 16 3.9062 ms 4.0000 GiB/s 25%"}},
+		}, []string{"1 MiB, 32 hosts (sweep 9", "1 MiB 8 4 977 us 34.4 Gbit/s 100%", "1 MiB 32 16 3.91 ms 34.4 Gbit/s 25%"}},
 		{"pairings", func(*pdfreport.Options) *results.Run {
 			run := fabric{ranks: 9, passes: 12, edit: func(_, _ int, c *results.Cell) { c.Mean = float64(1+c.Pass%2) / 1024 }}.run()
 			run.Settings.Pairings, run.Settings.Seed = 12, 42
@@ -383,6 +383,6 @@ func studies() []example {
 				run.Sweeps[0].Steps[i].Pairing = run.Sweeps[0].Steps[i].Pass
 			}
 			return run
-		}, []string{"from seed 42", "12 pairings: minimum 2.0000 GiB/s, average 3.0000 GiB/s (dashed), maximum 4.0000 GiB/s"}},
+		}, []string{"from seed 42", "12 pairings: minimum 17.2 Gbit/s, average 25.8 Gbit/s (dashed), maximum 34.4 Gbit/s"}},
 	}
 }

@@ -156,7 +156,8 @@ func (o *Options) sweep(run *results.Run) int {
 		s, best := &run.Sweeps[i], &run.Sweeps[chosen]
 		// A run that was stopped early has sweeps that it never began.
 		begun := len(s.Steps) > 0 || len(best.Steps) == 0
-		if begun && s.Mode == best.Mode && cmp.Or(cmp.Compare(s.MessageBytes, best.MessageBytes), cmp.Compare(s.Hosts, best.Hosts)) > 0 {
+		alike := s.Mode == best.Mode && s.Pattern == best.Pattern
+		if begun && alike && cmp.Or(cmp.Compare(s.MessageBytes, best.MessageBytes), cmp.Compare(s.Hosts, best.Hosts)) > 0 {
 			chosen = i
 		}
 	}

@@ -31,9 +31,17 @@ func Passes(s *results.Sweep) int {
 	return passes
 }
 
-// IsSoak reports whether a sweep has dips to look for. Passes that try other pairings differ by design.
+// IsSoak reports whether a sweep has dips to look for. Passes that try other pairings or
+// other rings differ by design, and so do the shares of flows that compete for a port.
 func IsSoak(run *results.Run, s *results.Sweep) bool {
-	return Passes(s) >= MinPasses && run.Settings.Pairings <= 1
+	switch s.Pattern {
+	case results.Pairs:
+		return Passes(s) >= MinPasses && run.Settings.Pairings <= 1
+	case results.Ring:
+		shuffled := slices.ContainsFunc(s.Steps, func(step results.Step) bool { return step.Pairing > 0 })
+		return Passes(s) >= MinPasses && !shuffled
+	}
+	return false
 }
 
 // Usual returns the pass at the lower quartile of a pair's times, which holds even if most

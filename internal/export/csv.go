@@ -6,9 +6,15 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+	"strings"
 
+	"linktest/internal/load"
 	"linktest/results"
 )
+
+// csvColumns may be added to at the end, and are never moved.
+const csvColumns = "sweep,from,to,from_host,to_host,status,samples,mean_s,stddev_s,min_s,max_s,bytes_per_s," +
+	"message_bytes,mode,cause,pattern,beside,streams,p50_s,p99_s,p999_s"
 
 func writeCSV(w io.Writer, s selection) error {
 	// A spreadsheet may begin a cell at a semicolon or tab too, whatever the quotes say.
@@ -19,18 +25,18 @@ func writeCSV(w io.Writer, s selection) error {
 		hosts[i] = inert(rank.Host)
 	}
 	out := csv.NewWriter(w)
-	if err := out.Write([]string{
-		"sweep", "from", "to", "from_host", "to_host", "status", "samples", "mean_s", "stddev_s", "min_s", "max_s", "bytes_per_s",
-		"message_bytes", "mode", "cause",
-	}); err != nil {
+	if err := out.Write(strings.Split(csvColumns, ",")); err != nil {
 		return err
 	}
-	for r, err := range s.rows(s.listsUntested()) {
+	for r, err := range s.rows(s.listsUntested) {
 		if err != nil {
 			return err
 		}
 		sweep, from := strconv.Itoa(r.sweep), strconv.Itoa(r.from)
-		size, mode := strconv.FormatInt(s.Sweeps[r.sweep].MessageBytes, 10), inert(s.Sweeps[r.sweep].Mode)
+		test := &s.Sweeps[r.sweep]
+		size, mode := strconv.FormatInt(test.MessageBytes, 10), inert(test.Mode)
+		pattern, beside := inert(test.Pattern.String()), inert(string(test.Beside))
+		streams := strconv.Itoa(max(test.Streams, 1))
 		for _, c := range r.cells {
 			if int(c.To) == r.from {
 				continue
@@ -39,11 +45,15 @@ func writeCSV(w io.Writer, s selection) error {
 			if c.Samples != results.Unknown {
 				samples = strconv.Itoa(int(c.Samples))
 			}
-			if err := out.Write([]string{
+			line := []string{
 				sweep, from, strconv.Itoa(int(c.To)), hosts[r.from], hosts[c.To], c.Status.String(), samples,
-				decimal(c.Mean), decimal(c.StdDev), decimal(c.Min), decimal(c.Max), decimal(s.Sweeps[r.sweep].Bandwidth(c.Mean)),
-				size, mode, c.Cause.String(),
-			}); err != nil {
+				decimal(c.Mean), decimal(c.StdDev), decimal(c.Min), decimal(c.Max), decimal(test.Bandwidth(c.Mean)),
+				size, mode, c.Cause.String(), pattern, beside, streams,
+			}
+			for _, p := range load.Percentiles {
+				line = append(line, decimal(c.Quantile(p.Share)))
+			}
+			if err := out.Write(line); err != nil {
 				return err
 			}
 		}

@@ -102,6 +102,7 @@ type sweep struct {
 	Probes    []retest   `json:"other_retests,omitempty"`
 	AllToAll  []allToAll `json:"all_to_all"`
 	Devices   []string   `json:"devices,omitempty"`
+	loads
 }
 
 type retest struct {
@@ -171,6 +172,9 @@ func describe(s selection) (*description, error) {
 
 func describeSweep(run *results.Run, index int) (sweep, error) {
 	all, err := run.Summarize(index)
+	if err != nil {
+		return sweep{}, err
+	}
 	s := &run.Sweeps[index]
 	lowest, average, highest := all.Times()
 	d := sweep{
@@ -180,10 +184,10 @@ func describeSweep(run *results.Run, index int) (sweep, error) {
 		Measured: all.Measured, Failed: all.Failed, Untested: all.Untested(len(run.Ranks)),
 		Retests: []retest{}, AllToAll: []allToAll{}, Adaptive: s.Adaptive, Verbs: describeVerbs(s.Verbs),
 	}
-	if run.Settings.Bisection {
+	if run.Settings.Bisection && s.Pattern == results.Pairs {
 		d.Bisection = number(run.BisectionBandwidth(index, average))
 	}
-	if run.Settings.Pairings > 0 {
+	if run.Settings.Pairings > 0 && s.Pattern == results.Pairs {
 		for _, rate := range s.PairingBandwidths() {
 			d.Pairings = append(d.Pairings, number(rate))
 		}
@@ -209,5 +213,6 @@ func describeSweep(run *results.Run, index int) (sweep, error) {
 	for _, device := range s.Devices {
 		d.Devices = append(d.Devices, device.Name)
 	}
+	d.loads, err = describeLoads(run, index)
 	return d, err
 }

@@ -86,6 +86,9 @@ func File(path string, run *results.Run, sweep int) (kept string, err error) {
 		return "", err
 	case f.single && len(s.sweeps) > 1:
 		return "", exit.Usagef("a %s file holds one sweep; choose one with --sweep 0 to %d", filepath.Ext(path), len(s.sweeps)-1)
+	case f.result && run.Sweeps[s.sweeps[0]].Pattern != results.Pairs:
+		return "", exit.Usagef("a %s file holds pairs, and the pattern %s would pass for them; export it to .csv, .json or .npz",
+			filepath.Ext(path), run.Sweeps[s.sweeps[0]].Pattern)
 	case f.matrix && len(run.Ranks) > maxMatrixRanks:
 		return "", exit.Usagef("a %s file holds every pair, so it is limited to %d ranks; export these %d to .csv or .json",
 			filepath.Ext(path), maxMatrixRanks, len(run.Ranks))
@@ -113,8 +116,8 @@ type row struct {
 }
 
 // rows yields the selected rows in order. Times that were not measured are NaN.
-// With gaps, each row has a cell for every rank, its own included.
-func (s selection) rows(gaps bool) iter.Seq2[row, error] {
+// In a sweep that has gaps, each row has a cell for every rank, its own included.
+func (s selection) rows(gaps func(sweep int) bool) iter.Seq2[row, error] {
 	return func(yield func(row, error) bool) {
 		var stored, full []results.Cell
 		nan := math.NaN()
@@ -128,7 +131,7 @@ func (s selection) rows(gaps bool) iter.Seq2[row, error] {
 					}
 				}
 				cells := stored
-				if gaps {
+				if gaps(sweep) {
 					full = full[:0]
 					for to := range s.Ranks {
 						full = append(full, results.Cell{To: int32(to), Step: results.Unknown, Mean: nan, StdDev: nan, Min: nan, Max: nan})
@@ -147,7 +150,7 @@ func (s selection) rows(gaps bool) iter.Seq2[row, error] {
 }
 
 // listsUntested reports whether a list of cells has lines for untested ones.
-// A sampled run leaves out nearly all pairs on purpose.
-func (s selection) listsUntested() bool {
-	return s.Settings.Rounds <= 0 && len(s.Ranks) <= maxMatrixRanks
+// A sampled run, and any pattern but pairs, leaves out nearly all on purpose.
+func (s selection) listsUntested(sweep int) bool {
+	return s.Sweeps[sweep].Pattern == results.Pairs && s.Settings.Rounds <= 0 && len(s.Ranks) <= maxMatrixRanks
 }

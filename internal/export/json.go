@@ -24,6 +24,20 @@ type cell struct {
 	Min     number `json:"min_s"`
 	Max     number `json:"max_s"`
 	Rate    number `json:"bytes_per_s"`
+	*percentiles
+}
+
+func describeCell(s *results.Sweep, r row, c *results.Cell) cell {
+	d := cell{
+		Sweep: r.sweep, From: r.from, To: c.To, Status: c.Status.String(), Cause: c.Cause.String(),
+		Step: known(c.Step, results.Unknown), Samples: known(c.Samples, results.Unknown),
+		Mean: number(c.Mean), StdDev: number(c.StdDev), Min: number(c.Min), Max: number(c.Max),
+		Rate: number(s.Bandwidth(c.Mean)),
+	}
+	if s.Tails {
+		d.percentiles = new(percentilesOf(c.Quantile))
+	}
+	return d
 }
 
 // writeJSON writes the description of the run with its inventory, its counters, and its cells, a line for each.
@@ -47,7 +61,7 @@ func writeJSON(w io.Writer, s selection) error {
 	}
 	_, _ = fmt.Fprintf(out, ",\n\"counters\":%s,\n\"cells\":[\n", counters)
 	lines, separator := json.NewEncoder(out), byte(' ')
-	for r, err := range s.rows(s.listsUntested()) {
+	for r, err := range s.rows(s.listsUntested) {
 		if err != nil {
 			return err
 		}
@@ -56,10 +70,7 @@ func writeJSON(w io.Writer, s selection) error {
 				continue
 			}
 			_, separator = out.WriteByte(separator), ','
-			if err := lines.Encode(cell{
-				r.sweep, r.from, c.To, c.Status.String(), c.Cause.String(), known(c.Step, results.Unknown), known(c.Samples, results.Unknown),
-				number(c.Mean), number(c.StdDev), number(c.Min), number(c.Max), number(s.Sweeps[r.sweep].Bandwidth(c.Mean)),
-			}); err != nil {
+			if err := lines.Encode(describeCell(&s.Sweeps[r.sweep], r, &c)); err != nil {
 				return err
 			}
 		}

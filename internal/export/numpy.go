@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"linktest/internal/load"
 	"linktest/results"
 )
 
@@ -46,7 +48,7 @@ func (m matrix) write(w io.Writer, s selection, shape ...int) error {
 		return err
 	}
 	var line []byte
-	for r, err := range s.rows(true) {
+	for r, err := range s.rows(func(int) bool { return true }) {
 		if err != nil {
 			return err
 		}
@@ -63,6 +65,27 @@ func (m matrix) write(w io.Writer, s selection, shape ...int) error {
 
 func writeNPY(w io.Writer, s selection) error { return means().write(w, s, len(s.Ranks), len(s.Ranks)) }
 
+// matrices returns those of an archive.
+func (s selection) matrices() []matrix {
+	all := []matrix{
+		means(),
+		seconds("stddev_s", func(c *results.Cell) float64 { return c.StdDev }),
+		seconds("min_s", func(c *results.Cell) float64 { return c.Min }),
+		seconds("max_s", func(c *results.Cell) float64 { return c.Max }),
+		{"samples", "<i4", func(b []byte, c *results.Cell) []byte {
+			return binary.LittleEndian.AppendUint32(b, uint32(c.Samples))
+		}},
+		{"status", "|u1", func(b []byte, c *results.Cell) []byte { return append(b, byte(c.Status)) }},
+	}
+	if !slices.ContainsFunc(s.sweeps, func(sweep int) bool { return s.Sweeps[sweep].Tails }) {
+		return all
+	}
+	for _, p := range load.Percentiles {
+		all = append(all, seconds(p.Key+"_s", func(c *results.Cell) float64 { return c.Quantile(p.Share) }))
+	}
+	return all
+}
+
 func writeNPZ(w io.Writer, s selection) error {
 	archive := zip.NewWriter(w)
 	var err error
@@ -75,38 +98,38 @@ func writeNPZ(w io.Writer, s selection) error {
 			err = write(member)
 		}
 	}
-	for _, m := range []matrix{
-		means(),
-		seconds("stddev_s", func(c *results.Cell) float64 { return c.StdDev }),
-		seconds("min_s", func(c *results.Cell) float64 { return c.Min }),
-		seconds("max_s", func(c *results.Cell) float64 { return c.Max }),
-		{"samples", "<i4", func(b []byte, c *results.Cell) []byte { return binary.LittleEndian.AppendUint32(b, uint32(c.Samples)) }},
-		{"status", "|u1", func(b []byte, c *results.Cell) []byte { return append(b, byte(c.Status)) }},
-	} {
+	for _, m := range s.matrices() {
 		add(m.name, func(w io.Writer) error { return m.write(w, s, len(s.sweeps), len(s.Ranks), len(s.Ranks)) })
 	}
-	var hosts, modes, kernels []string
-	var sizes []int64
+	var hosts, modes, kernels, patterns, besides []string
+	var sizes, streams []int64
 	for _, rank := range s.Ranks {
 		hosts = append(hosts, rank.Host)
 	}
 	for _, i := range s.sweeps {
 		sweep := &s.Sweeps[i]
 		modes, kernels, sizes = append(modes, sweep.Mode), append(kernels, string(sweep.Kernel)), append(sizes, sweep.MessageBytes)
+		patterns, besides = append(patterns, sweep.Pattern.String()), append(besides, string(sweep.Beside))
+		streams = append(streams, int64(max(sweep.Streams, 1)))
 	}
 	add("hosts", func(w io.Writer) error { return writeTexts(w, hosts) })
 	add("mode", func(w io.Writer) error { return writeTexts(w, modes) })
 	add("kernel", func(w io.Writer) error { return writeTexts(w, kernels) })
-	add("message_bytes", func(w io.Writer) error {
-		if err := writeArrayHeader(w, "<i8", len(sizes)); err != nil {
-			return err
-		}
-		return binary.Write(w, binary.LittleEndian, sizes)
-	})
+	add("message_bytes", func(w io.Writer) error { return writeIntegers(w, sizes) })
+	add("pattern", func(w io.Writer) error { return writeTexts(w, patterns) })
+	add("beside", func(w io.Writer) error { return writeTexts(w, besides) })
+	add("streams", func(w io.Writer) error { return writeIntegers(w, streams) })
 	if err != nil {
 		return err
 	}
 	return archive.Close()
+}
+
+func writeIntegers(w io.Writer, values []int64) error {
+	if err := writeArrayHeader(w, "<i8", len(values)); err != nil {
+		return err
+	}
+	return binary.Write(w, binary.LittleEndian, values)
 }
 
 // writeTexts writes an array of strings, which NumPy keeps as UTF-32 of one length.

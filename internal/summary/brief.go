@@ -2,6 +2,7 @@ package summary
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 
@@ -43,5 +44,5 @@ func (p printer) sweepLine(index int) error {
 		line += ", average " + timeAndRate(average, s.Bandwidth(average))
 	}
 	p.field(fmt.Sprint("Sweep ", index), "%s", line)
-	return err
+	return cmp.Or(err, p.loads(index))
 }

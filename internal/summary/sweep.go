@@ -80,7 +80,9 @@ func (p printer) sweep(index int) error {
 	}
 	untested := t.Untested(len(p.run.Ranks))
 	cells := fmt.Sprintf("%d measured, %d failed, %d untested", t.Measured, t.Failed, untested)
-	if tested := t.Measured + t.Failed; untested > 0 {
+	if s.Pattern != results.Pairs {
+		cells = fmt.Sprintf("%d measured, %d failed", t.Measured, t.Failed)
+	} else if tested := t.Measured + t.Failed; untested > 0 {
 		// Rounded down, so that 100% always means all.
 		share := 100 * float64(tested) / float64(tested+untested)
 		if share >= 1 {
@@ -94,9 +96,12 @@ func (p printer) sweep(index int) error {
 		p.field("  Minimum", "%s", timeAndRate(lowest, s.Bandwidth(lowest)))
 		p.field("  Average", "%s", timeAndRate(average, s.Bandwidth(average)))
 		p.field("  Maximum", "%s", timeAndRate(highest, s.Bandwidth(highest)))
-		if p.run.Settings.Bisection {
+		if p.run.Settings.Bisection && s.Pattern == results.Pairs {
 			p.field("  Bisection", "%s", units.Rate(p.run.BisectionBandwidth(index, average)))
 		}
+	}
+	if err := p.loads(index); err != nil {
+		return err
 	}
 	p.pairings(s)
 	p.allToAll(s, average)
@@ -117,6 +122,9 @@ func (p printer) heading(index int) {
 	if s.Warmup == results.Unknown {
 		words[3] = "warm-up unknown"
 	}
+	if s.Window > 0 {
+		words = []string{words[0], fmt.Sprintf("messages of %s for %s", units.Size(s.MessageBytes), units.BriefTime(s.Window))}
+	}
 	words = append(words, s.Choices()...)
 	if s.Rail != "" {
 		words = append(words, "rail "+s.Rail)
@@ -132,7 +140,7 @@ func (p printer) heading(index int) {
 
 func (p printer) pairings(s *results.Sweep) {
 	rates := slices.DeleteFunc(s.PairingBandwidths(), math.IsNaN)
-	if len(rates) < 2 {
+	if len(rates) < 2 || s.Pattern != results.Pairs {
 		return
 	}
 	slices.Sort(rates)

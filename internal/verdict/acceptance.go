@@ -65,6 +65,8 @@ func limitLine(run *results.Run, c diagnose.Criterion, style units.Style) SheetL
 		line.Criterion = "Bandwidth"
 	case "max-latency":
 		line.Criterion = "Latency"
+	case "max-tail":
+		line.Criterion = "99th percentile"
 	case "min-port-share":
 		line.Criterion = "Share of the port's rate"
 	default:

@@ -52,6 +52,12 @@ class Sweep:
     stddev_s: NDArray[np.float64]
     min_s: NDArray[np.float64]
     max_s: NDArray[np.float64]
+    pattern: str = "pairs"
+    beside: str = ""  # the load that it was measured under
+    streams: int = 1
+    p50_s: NDArray[np.float64] | None = None  # these three are None in a run without tails
+    p99_s: NDArray[np.float64] | None = None
+    p999_s: NDArray[np.float64] | None = None
 
     @property
     def bytes_per_s(self) -> NDArray[np.float64]:
@@ -122,13 +128,16 @@ def load(path: str | os.PathLike[str], sweep: int | None = None) -> Result:
         _run("export", source, "-o", exported, *chosen)
         with np.load(exported) as archive:
             arrays = dict(archive)
-    figures = ("status", "samples", "mean_s", "stddev_s", "min_s", "max_s")
+    figures = ("status", "samples", "mean_s", "stddev_s", "min_s", "max_s", "p50_s", "p99_s", "p999_s")
     sweeps = [
         Sweep(
             mode=str(arrays["mode"][i]) or None,
             kernel=str(arrays["kernel"][i]),
             message_bytes=int(size),
-            **{name: arrays[name][i] for name in figures},
+            pattern=str(arrays["pattern"][i]),
+            beside=str(arrays["beside"][i]),
+            streams=int(arrays["streams"][i]),
+            **{name: arrays[name][i] for name in figures if name in arrays},
         )
         for i, size in enumerate(arrays["message_bytes"])
     ]

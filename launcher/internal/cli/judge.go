@@ -34,8 +34,8 @@ func (j *judgeFlags) bind(set *pflag.FlagSet) {
 	set.StringVar(&j.errorsBefore, "errors-before", "", "`FILE` with output of ibqueryerrors from before the run")
 	set.StringVar(&j.errorsAfter, "errors-after", "",
 		"the same `FILE` from after it; cables whose errors rose are named")
-	j.settings.Share(set, "threshold", "min-bandwidth", "max-latency", "min-port-share", "class", "oversubscription")
-	j.settings.Share(set, "units")
+	j.settings.Share(set, "threshold", "min-bandwidth", "max-latency", "max-tail", "min-port-share")
+	j.settings.Share(set, "class", "oversubscription", "units")
 }
 
 // files returns the paths of the inputs, of which any may be empty.

@@ -79,7 +79,8 @@ can be read, whatever it shows.`,
 	set.StringVarP(&opt.Domain, "domain", "d", "", "`DOMAIN` to strip from host names")
 	set.IntVar(&sweep, "sweep", 0, "show sweep `N`, counted from 0, on page 1 (default: that of the worst finding, else the largest size)")
 	set.BoolVar(&onePage, "one-page", false, "draw page 1 only")
-	set.StringSliceVar(&opt.Pages, "pages", nil, "draw only these `TOPICS`: summary, acceptance, findings, vendor, baseline, mask, hosts, deviation,\n"+
+	set.StringSliceVar(&opt.Pages, "pages", nil, "draw only these `TOPICS`: summary, acceptance, findings, vendor,\n"+
+		"streams, rails, ring, incast, loaded, tails, baseline, mask, hosts, deviation,\n"+
 		"pairs, timeline, sizes, modes, scaling, pairings, sweeps, ranks; or all")
 	set.StringVar(&opt.Order, "order", "rank", "order rows and columns by `KEY`: rank, host or switch")
 	bindPlotFlags(set, opt)

@@ -55,10 +55,23 @@ function inUnits(value, factor, names, digits) {
 }
 
 const seconds = (t, digits) => (t > 2 * content.Origin ? inUnits(t * 1e9, 1000, ["ns", "us", "ms", "s"], digits) : "0");
-const rate = (bytes) => inUnits(8 * bytes, 1000, ["bit/s", "kbit/s", "Mbit/s", "Gbit/s", "Tbit/s"], 3);
+const RATES = {
+  bits: (bytes) => inUnits(8 * bytes, 1000, ["bit/s", "kbit/s", "Mbit/s", "Gbit/s", "Tbit/s"], 3),
+  bytes: (bytes) => inUnits(bytes, 1000, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"], 3),
+  binary: (bytes) => inUnits(bytes, 1024, ["B/s", "KiB/s", "MiB/s", "GiB/s", "TiB/s"], 3),
+};
+const rate = RATES[content.Units] ?? RATES.bits;
 
 // The figures that a matrix can show, by the name that the address has for them.
-const METRICS = { time: "time", bandwidth: "bandwidth", deviation: "standard deviation", samples: "samples" };
+const METRICS = {
+  time: "time",
+  bandwidth: "bandwidth",
+  deviation: "standard deviation",
+  samples: "samples",
+  p50: "median",
+  p99: "99th percentile",
+  p999: "99.9th percentile",
+};
 
 // metricOf returns how a sweep shows a figure, or nothing if it has none. Its scale runs from best to worst.
 // ofTime is set where the figure follows from the time of a message.

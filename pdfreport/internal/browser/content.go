@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"linktest/diagnose"
+	"linktest/internal/units"
 	"linktest/pdfreport/internal/pages"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/pdfreport/internal/survey"
@@ -26,6 +27,7 @@ type content struct {
 
 	Threshold float64 // the factor by which a time must have grown to matter
 	Healthy   bool
+	Units     units.Style
 
 	Sweep    int // the one to show first
 	Sweeps   []*matrix
@@ -44,6 +46,7 @@ func readContent(r *pages.Report) (*content, error) {
 	c.Findings, c.Parts = findingMarks(r), parts(r)
 	c.Threshold = survey.Threshold(r.Run, r.Verdict)
 	c.Healthy = r.Verdict != nil && r.Verdict.Verdict == diagnose.Healthy
+	c.Units = r.Units()
 	c.addRanks(r)
 	for cause := range results.Cause(firstValue) {
 		c.Causes = append(c.Causes, cause.String())

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"linktest/internal/load"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/pages"
 	"linktest/pdfreport/internal/survey"
@@ -87,6 +88,7 @@ const (
 	fineSide = 512
 
 	deviationStep = 2e-2 // to 1%, as in a result file
+	tailStep      = 1e-3 // well within a histogram's 1.1%
 
 	// sampledSide rows and columns of a matrix give its median well enough.
 	sampledSide = 256
@@ -97,6 +99,7 @@ type reader struct {
 	*pages.Report
 	block                    int32
 	time, deviation, samples *gatherer
+	tails                    []*gatherer // for each of load.Percentiles, if the sweep has tails
 	failures                 []int32
 	within, across           []float64 // some of the times, by whether both ranks are on one host
 }
@@ -116,6 +119,9 @@ func readMatrix(r *pages.Report, s *survey.Sweep, maxSide int) (*matrix, error) 
 	rows := reader{
 		Report: r, block: int32(m.Block), failures: make([]int32, m.Side), time: newGatherer(m.Side, step, digits),
 		deviation: newGatherer(m.Side, deviationStep, 2), samples: newGatherer(m.Side, step, digits),
+	}
+	for i := 0; s.Tails && i < len(load.Percentiles); i++ {
+		rows.tails = append(rows.tails, newGatherer(m.Side, tailStep, 3))
 	}
 	replace := survey.Replacer(s.Sweep)
 	err := survey.EachRow(r.Run, s.Index, r.Layout.Ranks, func(row *survey.Row) {
@@ -149,6 +155,13 @@ func (r *reader) add(row *survey.Row) {
 		if c.Samples > 0 {
 			r.samples.lower(block, float64(c.Samples))
 		}
+		for p, tails := range r.tails {
+			if percentile := load.Percentiles[p]; percentile.Resolves(c.Tail.Count()) {
+				if value := c.Quantile(percentile.Share); survey.Known(value) {
+					tails.raise(block, value)
+				}
+			}
+		}
 	}
 }
 
@@ -178,7 +191,7 @@ func (r *reader) median() float64 {
 }
 
 func (r *reader) flush() {
-	for _, g := range []*gatherer{r.time, r.deviation, r.samples} {
+	for _, g := range append([]*gatherer{r.time, r.deviation, r.samples}, r.tails...) {
 		g.flush(r.failures)
 	}
 	clear(r.failures)
@@ -190,6 +203,9 @@ func (r *reader) layers(s *survey.Sweep) map[string]layer {
 		"time":      r.time.finish(pages.TimeScale(s.Times, r.Clip(s))),
 		"deviation": r.deviation.finish(pages.DeviationScale(r.deviation.Low, r.deviation.High)),
 		"samples":   r.samples.finish(chart.Scale{High: r.samples.High}),
+	}
+	for p, tails := range r.tails {
+		layers[load.Percentiles[p].Key] = tails.finish(pages.TailScale(tails.Low, tails.High))
 	}
 	maps.DeleteFunc(layers, func(_ string, l layer) bool { return !(l.High > 0) })
 	return layers

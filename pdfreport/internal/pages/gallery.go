@@ -29,7 +29,7 @@ func (b *book) gallery() {
 			title := chart.Body.Strong()
 			b.page.Text(title, area.X, area.Y+14, title.Fit(fmt.Sprintf("Sweep %d: %s", s.Index, Describe(s.Sweep)), area.W))
 			_, average, highest := s.Summary.Times()
-			figures, style := "average "+seconds(average)+", maximum "+seconds(highest), chart.Note
+			figures, style := "average "+shortTime(average)+", maximum "+shortTime(highest), chart.Note
 			if s.Summary.Measured == 0 {
 				figures = "no connection has a time"
 			}

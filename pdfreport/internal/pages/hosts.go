@@ -25,7 +25,7 @@ func (b *book) hosts() {
 	b.begin("By host")
 	b.section("Average between each two hosts: "+Describe(s.Sweep),
 		"The diagonal holds the pairs within a host. Two hosts show as failed if any of their pairs did."+reduction(s.ByHost.Grid, "worst"), 0)
-	m := b.hostMatrix(s.ByHost.Grid, chart.Colors{Scale: TimeScale(s.ByHost.Grid, survey.Interval{}), Map: b.MatrixMap, Label: timingLabel(s.Sweep)})
+	m := b.hostMatrix(s.ByHost.Grid, chart.Colors{Scale: TimeScale(s.ByHost.Grid, survey.Interval{}), Map: b.MatrixMap, Label: b.timingLabel(s.Sweep)})
 	b.matrix(m, 425)
 	b.legend(b.cellKeys(m, s)...)
 
@@ -49,11 +49,11 @@ func (b *book) hosts() {
 	for _, i := range order[:min(len(order), listed)] {
 		var across, against, within string
 		if mean := hosts[i].Across; mean.Count > 0 {
-			across = timing(mean.Value(), s.Bandwidth)
+			across = b.timing(mean.Value(), s.Bandwidth)
 			against = change(mean.Value() / median)
 		}
 		if mean := hosts[i].Within; mean.Count > 0 {
-			within = timing(mean.Value(), s.Bandwidth)
+			within = b.timing(mean.Value(), s.Bandwidth)
 		}
 		t.Add(b.Names.short[i], count(len(b.Layout.Members[i])), across, against, within, count(hosts[i].Failed))
 	}

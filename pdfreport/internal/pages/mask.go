@@ -24,7 +24,7 @@ func (b *book) mask() {
 	for _, warning := range b.Warnings(&survey.Sweep{Replaced: s.Replaced}) {
 		b.write(chart.Body.Strong().In(chart.Red), warning, 1)
 	}
-	colors := chart.Colors{Scale: TimeScale(s.Masked, survey.Interval{}), Map: b.MatrixMap, Label: timingLabel(s.Sweep)}
+	colors := chart.Colors{Scale: TimeScale(s.Masked, survey.Interval{}), Map: b.MatrixMap, Label: b.timingLabel(s.Sweep)}
 	if s.Masked.Highest > 1.01*s.Masked.Lowest {
 		colors.Scale = chart.Span(s.Masked.Lowest, s.Masked.Highest)
 	}

@@ -38,7 +38,7 @@ func (r *Report) Clip(s *survey.Sweep) survey.Interval {
 }
 
 func (r *Report) timeColors(s *survey.Sweep) chart.Colors {
-	return chart.Colors{Scale: TimeScale(s.Times, r.Clip(s)), Map: r.MatrixMap, Label: timingLabel(s.Sweep)}
+	return chart.Colors{Scale: TimeScale(s.Times, r.Clip(s)), Map: r.MatrixMap, Label: r.timingLabel(s.Sweep)}
 }
 
 // rankMatrix returns a matrix with a row and a column for each rank.

@@ -38,7 +38,7 @@ func (b *book) modes() {
 			b.page.Across(whisker, x(lowest), x(highest), y)
 			b.page.Down(whisker, x(lowest), y-2.5, y+2.5)
 			b.page.Down(whisker, x(highest), y-2.5, y+2.5)
-			b.page.Text(chart.Body.Ending(), right, y+chart.Body.Middle(), timing(average, s.Bandwidth))
+			b.page.Text(chart.Body.Ending(), right, y+chart.Body.Middle(), b.timing(average, s.Bandwidth))
 		}
 	}
 }

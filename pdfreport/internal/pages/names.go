@@ -57,7 +57,12 @@ func (n *Names) columnLabel() func(rank int32) string {
 	if chart.Small.Width(longest) > room || slices.Contains(n.layout.Hosts, "") {
 		return n.number
 	}
-	return func(rank int32) string { return n.shortest[n.layout.HostOf[rank]] + "." + n.number(rank) }
+	return n.tight
+}
+
+// tight is rank with the shortest name of the host.
+func (n *Names) tight(rank int32) string {
+	return n.shortest[n.layout.HostOf[rank]] + "." + n.number(rank)
 }
 
 // shorten drops the words that end all the names, and then those that start them, while any has long bytes or more.

@@ -7,6 +7,7 @@ import (
 
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
+	"linktest/results"
 )
 
 // pairings draws the aggregate bandwidth of each shuffled pairing.
@@ -16,8 +17,8 @@ func (b *book) pairings() {
 	for i := range b.Run.Sweeps {
 		s := &b.Run.Sweeps[i]
 		all := s.PairingBandwidths()
-		known := slices.DeleteFunc(slices.Clone(all), func(v float64) bool { return rate(v) == "" })
-		if len(known) < 2 {
+		known := slices.DeleteFunc(slices.Clone(all), func(v float64) bool { return b.rate(v) == "" })
+		if len(known) < 2 || s.Pattern != results.Pairs {
 			continue
 		}
 		if !begun {
@@ -35,13 +36,13 @@ func (b *book) pairings() {
 		}
 		low, high := slices.Min(known), slices.Max(known)
 		b.section(Describe(s), fmt.Sprintf("%s: minimum %s, average %s (dashed), maximum %s. Spread %s of the average; standard deviation %s.",
-			several(len(known), "pairing"), rate(low), rate(mean), rate(high), percent((high-low)/mean),
+			several(len(known), "pairing"), b.rate(low), b.rate(mean), b.rate(high), percent((high-low)/mean),
 			percent(math.Sqrt(squares/float64(len(known)-1))/mean)), height)
 		x := chart.Axis{Scale: chart.Scale{Low: -0.7, High: float64(len(all)) - 0.3}, Title: "pairing", Label: round}
 		x.Marks = x.Multiples(math.Ceil(float64(len(all)) / 20))
-		plot := b.plot(height, x, rateAxis(chart.FromZero(high), "aggregate bandwidth"))
+		plot := b.plot(height, x, b.rateAxis(chart.FromZero(high), "aggregate bandwidth"))
 		for pairing, v := range all {
-			if rate(v) != "" {
+			if b.rate(v) != "" {
 				top, foot := plot.At(float64(pairing)-0.35, v), plot.At(float64(pairing)+0.35, 0)
 				b.page.Fill(chart.Blue, sheet.Box{X: top.X, Y: top.Y, W: foot.X - top.X, H: foot.Y - top.Y})
 			}

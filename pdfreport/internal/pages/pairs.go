@@ -90,12 +90,12 @@ func (b *book) retests(s *survey.Sweep) {
 	t := pairTable(chart.Words("Purpose"), chart.Figures("In the test"), chart.Figures("Alone"), chart.Figures("Change"))
 	for _, r := range s.Retests[:min(len(s.Retests), maxRetests)] {
 		var first, difference string
-		alone := outcome(s.Sweep, &r.Cell)
+		alone := mishap(&r.Cell)
 		if r.Cell.Status == results.OK {
-			alone = seconds(r.Cell.Mean)
+			alone = shortTime(r.Cell.Mean)
 		}
 		if survey.Known(r.First) && r.Purpose != results.OneWay {
-			if first = seconds(r.First); survey.Timed(&r.Cell) {
+			if first = shortTime(r.First); survey.Timed(&r.Cell) {
 				difference = change(r.Cell.Mean / r.First)
 			}
 		}

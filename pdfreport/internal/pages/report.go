@@ -31,6 +31,7 @@ type Report struct {
 	Sweeps []*survey.Sweep // nil where no topic needs one
 	main   *survey.Sweep
 	change *survey.Change // nil without a baseline
+	loads  loads
 
 	leftOut []string // topics that [Report.Telling] dropped
 }
@@ -48,6 +49,12 @@ func topics() []topic {
 		{"acceptance", false, (*book).acceptance},
 		{"findings", false, (*book).findings},
 		{"vendor", false, (*book).vendor},
+		{"streams", false, (*book).streams},
+		{"rails", false, (*book).rails},
+		{"ring", false, (*book).ring},
+		{"incast", false, (*book).incast},
+		{"loaded", false, (*book).loaded},
+		{"tails", false, (*book).tails},
 		{"baseline", false, (*book).baseline},
 		{"mask", false, (*book).mask},
 		{"hosts", false, (*book).hosts},
@@ -95,6 +102,9 @@ func (r *Report) Read(wanted []string, everySweep bool) error {
 		}
 	}
 	r.main = r.Sweeps[r.Sweep]
+	if err := r.readLoads(wanted); err != nil {
+		return err
+	}
 	if r.Verdict == nil || r.Verdict.Comparison == nil || !slices.Contains(wanted, "baseline") {
 		return nil
 	}

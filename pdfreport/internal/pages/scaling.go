@@ -7,6 +7,7 @@ import (
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/pdfreport/internal/survey"
+	"linktest/results"
 )
 
 // pairsPerStep returns how many pairs of a sweep were measured at the same time, on average.
@@ -28,7 +29,9 @@ func aggregate(s *survey.Sweep) float64 {
 
 // scaling draws aggregate bandwidth against the number of hosts, beside linear scaling.
 func (b *book) scaling() {
-	stages := slices.DeleteFunc(slices.Clone(b.Sweeps), func(s *survey.Sweep) bool { return s.Hosts <= 0 || !(aggregate(s) > 0) })
+	stages := slices.DeleteFunc(slices.Clone(b.Sweeps), func(s *survey.Sweep) bool {
+		return s.Hosts <= 0 || s.Pattern != results.Pairs || !(aggregate(s) > 0)
+	})
 	all := group(stages, func(s *survey.Sweep) string { return variantOf(s) + ", " + sizeOf(s) })
 	all = varying(all, func(s *survey.Sweep) int { return s.Hosts })
 	if len(all) == 0 {
@@ -43,7 +46,7 @@ func (b *book) scaling() {
 	for _, line := range all {
 		for _, s := range line.sweeps {
 			_, average, _ := s.Summary.Times()
-			t.Add(line.name, count(s.Hosts), round(pairsPerStep(s)), seconds(average), rate(aggregate(s)), percent(aggregate(s)/line.linear(s)))
+			t.Add(line.name, count(s.Hosts), round(pairsPerStep(s)), shortTime(average), b.rate(aggregate(s)), percent(aggregate(s)/line.linear(s)))
 		}
 	}
 	b.table("Figures", "", t)
@@ -76,7 +79,7 @@ func (b *book) scalingPlots(all []series) {
 	}
 	b.section("Aggregate bandwidth", "Pairs per step × message size / average time. A dashed line is linear scaling from the smallest stage.", 270)
 	low, high := chart.Extent(slices.Concat(measured, linear)...)
-	plot := b.plot(270, x, rateAxis(chart.Scale{Low: low / 1.5, High: high * 1.5, Log: true}, "aggregate bandwidth"))
+	plot := b.plot(270, x, b.rateAxis(chart.Scale{Low: low / 1.5, High: high * 1.5, Log: true}, "aggregate bandwidth"))
 	for i, curve := range linear {
 		plot.Curve(b.page, sheet.Pen{Color: chart.SeriesColor(i), Width: 0.6, Dashed: true}, curve)
 	}

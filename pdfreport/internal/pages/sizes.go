@@ -8,6 +8,7 @@ import (
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/pdfreport/internal/survey"
+	"linktest/results"
 )
 
 // series is sweeps that differ in one respect only.
@@ -17,10 +18,14 @@ type series struct {
 }
 
 // group sorts the sweeps that have times into series by name, in order of appearance.
+// It leaves out those whose flows share a port on purpose, or that repeat another under load.
 func group(sweeps []*survey.Sweep, name func(*survey.Sweep) string) []series {
 	var all []series
 	index := map[string]int{}
 	for _, s := range sweeps {
+		if s.Pattern != results.Pairs && s.Pattern != results.Ring {
+			continue
+		}
 		if lowest, average, highest := s.Summary.Times(); !survey.Known(lowest) || !survey.Known(average) || !survey.Known(highest) {
 			continue
 		}
@@ -92,7 +97,7 @@ func (b *book) sizes() {
 	for _, line := range all {
 		for _, s := range line.sweeps {
 			lowest, average, highest := s.Summary.Times()
-			t.Add(line.name, size(s.MessageBytes), seconds(lowest), seconds(average), seconds(highest), rate(s.Bandwidth(average)), count(s.Summary.Failed))
+			t.Add(line.name, size(s.MessageBytes), shortTime(lowest), shortTime(average), shortTime(highest), b.rate(s.Bandwidth(average)), count(s.Summary.Failed))
 		}
 	}
 	b.table("Figures", "", t)
@@ -125,7 +130,7 @@ func (b *book) sizePlots(all []series) {
 	b.curves(b.plot(height, x, chart.Axis{Scale: chart.Around(chart.Extent(times...)), Title: "time of one message", Label: timeLabel}), times)
 	b.legend(keys...)
 	b.section("Bandwidth", "", height)
-	b.curves(b.plot(height, x, rateAxis(chart.Around(chart.Extent(rates...)), "bandwidth of one connection")), rates)
+	b.curves(b.plot(height, x, b.rateAxis(chart.Around(chart.Extent(rates...)), "bandwidth of one connection")), rates)
 }
 
 func (b *book) curves(plot chart.Plot, curves [][]chart.Sample) {

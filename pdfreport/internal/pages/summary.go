@@ -165,6 +165,8 @@ func (r *Report) Axes(s *results.Sweep) string {
 	text := "Row: the rank that starts the exchange. Column: its partner."
 	if s.Kernel == results.Read {
 		text = "Row: the rank whose memory is read. Column: the reader."
+	} else if s.Pattern != results.Pairs && s.Pattern != results.Latency {
+		text = "Row: the sender. Column: the receiver. A time is that of one message at the flow's rate."
 	}
 	if r.Order != "" {
 		text += " Ordered by " + r.Order + "."

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"linktest/internal/units"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/pdfreport/internal/survey"
@@ -14,10 +15,11 @@ import (
 )
 
 const (
-	boxPadding  = 7
-	boxColumns  = 3
-	boxGap      = 6 // between the parts of the box
-	listRetests = 5
+	boxPadding    = 7
+	boxColumns    = 3
+	boxGap        = 6 // between the parts of the box
+	listRetests   = 5
+	listLoadLines = 4
 )
 
 // Field is a named figure or setting.
@@ -31,23 +33,46 @@ type summaryBox struct {
 	retests  []string // a head, then one line for each
 }
 
+// boxRate prints a bandwidth as LinkTest does, and nothing where there is none.
+func boxRate(bytesPerSecond float64) string {
+	if !isRate(bytesPerSecond) {
+		return ""
+	}
+	return units.Rate(bytesPerSecond)
+}
+
+// boxTiming prints a time with its bandwidth as LinkTest does: "1.3763 ms (11.353 GiB/s)".
+func boxTiming(t float64, bandwidth func(float64) float64) string {
+	if !survey.Known(t) {
+		return unknown
+	}
+	if r := boxRate(bandwidth(t)); r != "" {
+		return units.Time(t) + " (" + r + ")"
+	}
+	return units.Time(t)
+}
+
 func (r *Report) summaryBox() *summaryBox {
 	box := &summaryBox{settings: r.settings()}
 	s := r.main
 	lowest, average, highest := s.Summary.Times()
 	box.timings = [][]string{
 		{"Time (bandwidth)", "Minimum", "Average", "Maximum"},
-		{"Point to point", timing(lowest, s.Bandwidth), timing(average, s.Bandwidth), timing(highest, s.Bandwidth)},
+		{"Point to point", boxTiming(lowest, s.Bandwidth), boxTiming(average, s.Bandwidth), boxTiming(highest, s.Bandwidth)},
 	}
 	if s.MessageBytes <= 0 {
 		box.timings[0][0] = "Time"
 	}
 	box.addAllToAll(r.Run, s)
-	if bandwidth := rate(r.Run.BisectionBandwidth(s.Index, average)); r.Run.Settings.Bisection && s.MessageBytes != 0 {
+	if r.Run.Settings.Bisection && s.MessageBytes != 0 && s.Pattern == results.Pairs {
+		bandwidth := boxRate(r.Run.BisectionBandwidth(s.Index, average))
 		box.derived = append(box.derived, Field{"Bisection bandwidth", cmp.Or(bandwidth, unknown)})
 	}
 	if choices := s.Choices(); len(choices) > 0 {
 		box.derived = append(box.derived, Field{"Connections", strings.Join(choices, ", ")})
+	}
+	for _, line := range r.loads.lines[:min(len(r.loads.lines), listLoadLines)] {
+		box.derived = append(box.derived, Field{line.Label, line.Text})
 	}
 	box.addRetests(r)
 	return box
@@ -80,6 +105,10 @@ func (r *Report) settings() []Field {
 	if done := len(slowestRetests(s.Sweep)); set.Retests == results.Unknown && done > 0 {
 		retests = count(done)
 	}
+	messages := count(s.Messages)
+	if s.Window > 0 {
+		messages = "for " + shortTime(s.Window)
+	}
 	n := int64(len(r.Run.Ranks))
 	return []Field{
 		{"Communication API", cmp.Or(s.Mode, unknown)},
@@ -90,7 +119,7 @@ func (r *Report) settings() []Field {
 		{"Execution order", order},
 
 		{"Message size", bytes},
-		{"Number of messages", count(s.Messages)},
+		{"Number of messages", messages},
 		{"Warm-up messages", count(s.Warmup)},
 		{"Serial retests", retests},
 		{"Measured", count(s.Summary.Measured) + " of " + count(n*(n-1))},
@@ -123,7 +152,7 @@ func (box *summaryBox) addAllToAll(run *results.Run, s *survey.Sweep) {
 		} else if n := float64(a.Ranks); survey.Known(a.Avg) && survey.Known(average) && !run.Settings.Bisection {
 			speedUps = append(speedUps, fmt.Sprintf("%.2f %s", average*n*(n-1)/a.Avg, when))
 		}
-		box.timings = append(box.timings, []string{name, timing(a.Min, a.Bandwidth), timing(a.Avg, a.Bandwidth), timing(a.Max, a.Bandwidth)})
+		box.timings = append(box.timings, []string{name, boxTiming(a.Min, a.Bandwidth), boxTiming(a.Avg, a.Bandwidth), boxTiming(a.Max, a.Bandwidth)})
 	}
 	if len(speedUps) > 0 {
 		box.derived = append(box.derived, Field{"All-to-all speed-up", strings.Join(speedUps, ", ")})
@@ -145,7 +174,11 @@ func (box *summaryBox) addRetests(r *Report) {
 	}
 	box.retests = []string{head}
 	for _, retest := range retests[:min(len(retests), listRetests)] {
-		times := ": " + timing(retest.First, s.Bandwidth) + " -> " + outcome(s, &retest.Cell)
+		again := mishap(&retest.Cell)
+		if retest.Cell.Status == results.OK {
+			again = boxTiming(retest.Cell.Mean, s.Bandwidth)
+		}
+		times := ": " + boxTiming(retest.First, s.Bandwidth) + " -> " + again
 		room := width - 2*boxPadding - chart.Body.Width(times)
 		box.retests = append(box.retests, r.Names.link(chart.Body, int32(retest.From), retest.Cell.To, room)+times)
 	}
@@ -195,7 +228,7 @@ func (box *summaryBox) draw(p *sheet.Page, top float64) {
 	}
 	for _, f := range box.derived {
 		p.Text(label, x, y, f.Name)
-		p.Text(chart.Body, x+nameRoom, y, f.Value)
+		p.Text(chart.Body, x+nameRoom, y, chart.Body.Fit(f.Value, inner-nameRoom))
 		y += chart.LineHeight
 	}
 	for i, line := range box.retests {

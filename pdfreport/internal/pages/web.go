@@ -113,11 +113,8 @@ func (b *book) sweepTable() {
 	t := chart.NewTable(chart.Words("Sweep"), chart.Words("Test"), chart.Figures("Minimum"), chart.Figures("Average"),
 		chart.Figures("Maximum"), chart.Figures("Measured"), chart.Figures("Failed"))
 	for _, s := range b.Sweeps {
-		var times [3]string
-		if lowest, average, highest := s.Summary.Times(); s.Summary.Measured > 0 {
-			times = [...]string{seconds(lowest), seconds(average), seconds(highest)}
-		}
-		t.Add(strconv.Itoa(s.Index), Describe(s.Sweep), times[0], times[1], times[2],
+		lowest, average, highest := s.Summary.Times()
+		t.Add(strconv.Itoa(s.Index), Describe(s.Sweep), shortTime(lowest), shortTime(average), shortTime(highest),
 			count(s.Summary.Measured), count(s.Summary.Failed))
 	}
 	b.begin("All sweeps")

@@ -15,27 +15,38 @@ import (
 
 const unknown = "unknown"
 
-func seconds(t float64) string {
+// shortTime prints a time with three digits, and nothing where there is none.
+func shortTime(t float64) string {
 	if !survey.Known(t) {
-		return unknown
+		return ""
 	}
-	return units.Time(t)
+	return units.BriefTime(t)
+}
+
+func isRate(bytesPerSecond float64) bool { return bytesPerSecond > 0 && !math.IsInf(bytesPerSecond, 0) }
+
+// Units returns those of the verdict, or else of the run.
+func (r *Report) Units() units.Style {
+	if r.Verdict != nil && r.Verdict.Units != "" {
+		return units.Style(r.Verdict.Units)
+	}
+	return units.Style(r.Run.Settings.Units)
 }
 
 // rate prints a bandwidth, and nothing where there is none, as for empty messages.
-func rate(bytesPerSecond float64) string {
-	if !(bytesPerSecond > 0) || math.IsInf(bytesPerSecond, 0) {
+func (r *Report) rate(bytesPerSecond float64) string {
+	if !isRate(bytesPerSecond) {
 		return ""
 	}
-	return units.Rate(bytesPerSecond)
+	return r.Units().Rate(bytesPerSecond)
 }
 
-// timing prints a time with its bandwidth, as in "1.3763 ms (11.353 GiB/s)".
-func timing(t float64, bandwidth func(float64) float64) string {
-	if r := rate(bandwidth(t)); r != "" && survey.Known(t) {
-		return seconds(t) + " (" + r + ")"
+// timing prints a time with its bandwidth, as in "1.38 ms (97.5 Gbit/s)".
+func (r *Report) timing(t float64, bandwidth func(float64) float64) string {
+	if rate := r.rate(bandwidth(t)); rate != "" && survey.Known(t) {
+		return shortTime(t) + " (" + rate + ")"
 	}
-	return seconds(t)
+	return cmp.Or(shortTime(t), unknown)
 }
 
 func size(bytes int64) string {
@@ -80,10 +91,7 @@ func yesNo(yes bool) string {
 }
 
 // round prints a value of an axis without trailing zeros.
-func round(value float64) string {
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value, 'g', 5, 64), 64)
-	return strconv.FormatFloat(rounded, 'f', -1, 64)
-}
+func round(value float64) string { return units.Digits(value, 5) }
 
 func timeLabel(t float64) string {
 	if t == 0 {
@@ -94,44 +102,39 @@ func timeLabel(t float64) string {
 }
 
 // timingLabel returns the labeler that gives a time and, below it, its bandwidth.
-func timingLabel(s *results.Sweep) chart.Labeler {
-	return func(t float64) string { return strings.TrimSpace(timeLabel(t) + "\n" + rate(s.Bandwidth(t))) }
+func (r *Report) timingLabel(s *results.Sweep) chart.Labeler {
+	return func(t float64) string { return strings.TrimSpace(timeLabel(t) + "\n" + r.rate(s.Bandwidth(t))) }
 }
 
-// rateAxis returns an axis of bandwidths whose marks are round in IEC units.
-func rateAxis(scale chart.Scale, title string) chart.Axis {
-	axis := chart.Axis{Scale: scale, Title: title, Label: func(v float64) string {
-		unit := units.ByteScale(v)
-		if v == 0 {
-			return "0"
-		}
-		return round(v/unit.Value) + " " + unit.Name + "/s"
-	}}
-	if scale.Log {
-		stride := math.Ceil(math.Log2(scale.High/scale.Low) / 9)
-		for _, power := range (chart.Scale{Low: math.Log2(scale.Low), High: math.Log2(scale.High)}).Multiples(stride) {
+// rateAxis returns an axis of bandwidths whose marks are round in the report's units.
+func (r *Report) rateAxis(scale chart.Scale, title string) chart.Axis {
+	const marks = 8
+	axis := chart.Axis{Scale: scale, Title: title, Label: func(v float64) string { return cmp.Or(r.rate(v), "0") }}
+	if scale.Log && r.Units() == units.Binary {
+		powers := chart.Scale{Low: math.Log2(scale.Low), High: math.Log2(scale.High)}
+		for _, power := range powers.Multiples(math.Ceil((powers.High - powers.Low) / marks)) {
 			axis.Marks = append(axis.Marks, math.Exp2(power))
 		}
 		return axis
 	}
-	unit := units.ByteScale(scale.High)
-	for _, tick := range (chart.Scale{High: scale.High / unit.Value}).Ticks(8) {
-		axis.Marks = append(axis.Marks, tick*unit.Value)
+	unit := r.Units().RateScale(scale.High).Value
+	inUnits := chart.Scale{Low: scale.Low / unit, High: scale.High / unit, Log: scale.Log}
+	for _, tick := range inUnits.Ticks(marks) {
+		axis.Marks = append(axis.Marks, tick*unit)
 	}
-	axis.Label = func(v float64) string { return round(v/unit.Value) + " " + unit.Name + "/s" }
 	return axis
 }
 
 // variant names what sets a sweep apart from others of its size.
 func variant(s *results.Sweep) string {
-	name := cmp.Or(s.Mode, "unknown mode")
+	words := []string{cmp.Or(s.Mode, "unknown mode")}
 	if s.Rail != "" {
-		name += " over " + s.Rail
+		words[0] += " over " + s.Rail
 	}
-	if s.Kernel != "" {
-		name += ", " + string(s.Kernel)
+	if s.Kernel != "" && s.Pattern == results.Pairs {
+		words = append(words, string(s.Kernel))
 	}
-	return name
+	return strings.Join(append(words, s.Choices()...), ", ")
 }
 
 // Describe names a sweep, as in "tcp, semidirectional, 1 MiB".
@@ -143,15 +146,12 @@ func Describe(s *results.Sweep) string {
 	return name
 }
 
-// outcome prints what came of a cell.
-func outcome(s *results.Sweep, c *results.Cell) string {
-	switch c.Status {
-	case results.OK:
-		return timing(c.Mean, s.Bandwidth)
-	case results.Failed:
+// mishap prints why a cell has no time.
+func mishap(c *results.Cell) string {
+	if c.Status == results.Failed {
 		return strings.TrimSuffix("failed: "+c.Cause.String(), ": ")
 	}
-	return c.Status.String()
+	return "no time"
 }
 
 func percentLabel(share float64) string { return round(100*share) + "%" }

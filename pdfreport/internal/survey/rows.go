@@ -3,7 +3,6 @@ package survey
 import (
 	"cmp"
 	"runtime"
-	"slices"
 	"sync"
 
 	"linktest/results"
@@ -28,7 +27,8 @@ func eachRow(run *results.Run, sweep int, ranks []int32, inspect func(*Row, []re
 	const ahead = 4 // batches that a reader may have in hand
 	// Handing over costs more than reading the short row of a sampled run. A rank has about one cell for each step.
 	size := max(16384/cmp.Or(len(run.Sweeps[sweep].Steps), len(ranks)), 1)
-	batches := slices.Collect(slices.Chunk(ranks, size))
+	batches := (len(ranks) + size - 1) / size
+	batch := func(i int) []int32 { return ranks[i*size : min((i+1)*size, len(ranks))] }
 
 	type reader struct{ free, full chan []Row }
 	readers := make([]reader, min(runtime.GOMAXPROCS(0), 4))
@@ -43,22 +43,22 @@ func eachRow(run *results.Run, sweep int, ranks []int32, inspect func(*Row, []re
 		}
 		wg.Go(func() {
 			read := rowReader(run, sweep, inspect)
-			for i := first; i < len(batches); i += len(readers) {
+			for i := first; i < batches; i += len(readers) {
 				rows, open := <-r.free
 				if !open {
 					return
 				}
-				for k, rank := range batches[i] {
+				for k, rank := range batch(i) {
 					read(&rows[k], rank)
 				}
 				r.full <- rows
 			}
 		})
 	}
-	for i, batch := range batches {
+	for i := range batches {
 		r := readers[i%len(readers)]
 		rows := <-r.full
-		for k := range batch {
+		for k := range batch(i) {
 			if rows[k].err != nil {
 				return rows[k].err
 			}

@@ -1,0 +1,65 @@
+package diagnose
+
+import (
+	"fmt"
+	"math"
+
+	"linktest/internal/dip"
+	"linktest/internal/load"
+)
+
+// tailFactor is how many times as long as others' a host's tail must be to stand out.
+// Tails scatter far more than means, so the threshold does not apply.
+const tailFactor = 3
+
+// checkTails judges the single round trips of a sweep that has them.
+func (s *sweepChecker) checkTails() error {
+	if !s.sweep.Tails {
+		return nil
+	}
+	tails, err := load.TailsOf(s.Run, s.a.Sweep, s.HostOf)
+	if err != nil {
+		return err
+	}
+	for _, percentile := range []int{load.P99, load.P999} {
+		s.reportLongTails(tails.Hosts, percentile)
+	}
+	return s.checkTailLimit(tails)
+}
+
+// reportLongTails words the hosts whose round trips are mostly as fast as others', and now and then far slower.
+func (s *sweepChecker) reportLongTails(hosts []load.HostTails, percentile int) {
+	// Delays only add, so the standard is a low one among the hosts.
+	const lowerQuartile = 0.25
+	var tails, medians []float64
+	for i := range hosts {
+		if tail := hosts[i].Usual(percentile); !math.IsNaN(tail) {
+			tails, medians = append(tails, tail), append(medians, hosts[i].Usual(load.P50))
+		}
+	}
+	if len(tails) < minHosts {
+		return
+	}
+	others, othersMedian := load.Quantile(tails, lowerQuartile), load.Quantile(medians, lowerQuartile)
+	slack := 0.0
+	if s.mostWaitForCores() {
+		slack = dip.CoreWait(s.sweep.MessageBytes)
+	}
+	for i := range hosts {
+		host, tail, median := int32(i), hosts[i].Usual(percentile), hosts[i].Usual(load.P50)
+		// A host that is slow or far away has a longer tail in proportion.
+		expected := others * max(median/othersMedian, 1)
+		if !(tail > tailFactor*(expected+slack)) {
+			continue
+		}
+		name := s.Hosts[host].Name
+		f := Finding{ID: "tail:" + name, Kind: KindJitter, Severity: Warning, Sweep: s.a.Sweep, Remedy: jitterRemedy,
+			Summary: fmt.Sprintf("%s: %s %s, other nodes %s (%s)", name, load.Percentiles[percentile].Name,
+				duration(tail), duration(others), slower(tail/others))}
+		f.setTimes(tail, others)
+		f.Evidence = append([]string{fmt.Sprintf("Its median is %s, and that of other nodes %s, so it is held up now and then.",
+			duration(median), duration(othersMedian))}, s.citeHost(host)...)
+		s.name(&f, host)
+		s.add(f)
+	}
+}

@@ -114,6 +114,7 @@ type Config struct {
 	LowPort, HighPort     uint16        // all ports of the run on a host; both 0 if any may be used
 	Device                Device        // this rank's pick from Devices
 	Timeout               time.Duration // bounds a call that the library offers only in blocking form
+	Bundles               bool          // the endpoint will hold several links at once
 	Data                  Memory
 	Token                 Memory
 }
@@ -146,6 +147,9 @@ func (c *Config) Attach(endpoint unsafe.Pointer) {
 	e := (*C.struct_lt_endpoint)(endpoint)
 	e.data, e.token = region(c.Data), region(c.Token)
 	e.own_rank = C.int(c.Rank)
+	if c.Bundles {
+		e.bundles = 1
+	}
 }
 
 // Error returns what lt_fail last recorded in a struct lt_endpoint.

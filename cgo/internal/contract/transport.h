@@ -125,6 +125,7 @@ struct lt_endpoint {
     struct lt_region data;  /* all message buffers; on the GPU if the run asked for that */
     struct lt_region token; /* host memory for the loop's own small messages */
     int own_rank;
+    int bundles;  /* it will hold several links at once at some time */
     int eager;    /* a message may be sent before the peer has connected, which saves a wait */
     int abandons; /* a link that is disconnected with messages under way leaves nothing behind */
     int tainted;  /* the library may yet write the rest of a failed link's message into the data region */

@@ -201,6 +201,11 @@ static int hoards_connections(const struct ofi_endpoint *endpoint) {
     return strcmp(provider, "tcp") == 0 || strcmp(provider, "net") == 0;
 }
 
+/* Once a peer has been removed, shm of libfabric 1.17 takes one for another if it then has several. */
+static int confuses_peers(const struct ofi_endpoint *endpoint) {
+    return endpoint->base.bundles && strcmp(endpoint->info->fabric_attr->prov_name, "shm") == 0;
+}
+
 /* ofi_rxm frees a connection before it handles that connection's last completions, and crashes on
  * one that needs an answer. Nothing tells how many it holds; each operation in flight makes a few. */
 static void drain(struct ofi_endpoint *endpoint) {
@@ -226,7 +231,8 @@ static void ofi_disconnect(struct lt_link *base, int clean) {
     endpoint->spoiled |= !clean || link->failed;
     if (--endpoint->held)
         return;
-    if (endpoint->spoiled || hoards_connections(endpoint) || !forget_peers(endpoint))
+    if (endpoint->spoiled || hoards_connections(endpoint) || confuses_peers(endpoint) ||
+        !forget_peers(endpoint))
         lt_ofi_lower(endpoint);
     endpoint->spoiled = 0;
     while ((link = endpoint->latest)) {

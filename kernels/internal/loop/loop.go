@@ -253,11 +253,11 @@ func (l Loop) AllReduce(repeats int) (time.Duration, error) {
 }
 
 // Tell sends a note.
-func (l Loop) Tell(note Note) error { return l.err(C.lt_tell(l.c, unsafe.Pointer(&note))) }
+func (l Loop) Tell(note Note) error { return l.err(C.lt_tell(l.c, unsafe.Pointer(&note[0]))) }
 
 // Hear receives one, which may take patience longer than the time-out.
 func (l Loop) Hear(patience time.Duration) (note Note, err error) {
-	err = l.err(C.lt_hear(l.c, unsafe.Pointer(&note), C.int64_t(patience)))
+	err = l.err(C.lt_hear(l.c, unsafe.Pointer(&note[0]), C.int64_t(patience)))
 	return note, err
 }
 

@@ -2,8 +2,11 @@ package rank
 
 import (
 	"context"
+	"runtime"
+	"sync/atomic"
 	"time"
 
+	"linktest/internal/awake"
 	"linktest/internal/control"
 	"linktest/internal/protocol"
 	"linktest/kernels"
@@ -33,7 +36,7 @@ func (r *rank) flowStage(job control.Job, order *protocol.Flows, part protocol.F
 	if f == nil {
 		return protocol.Flowed{Void: true}
 	}
-	defer r.guard(job.Context, job, f, protocol.Flowed{Stuck: neverReturned("a step with several links")})()
+	defer r.guard(job.Context, job, f, stuckInFlows())()
 	lapsed := order.Stage != protocol.Connect && f.leaseEnd.IsZero()
 	switch order.Stage {
 	case protocol.Connect:
@@ -137,6 +140,45 @@ func (r *rank) dropFlows(clean bool) {
 		r.renewBuffers(e.Lane)
 	}
 	r.flows = nil
+}
+
+func stuckInFlows() protocol.Flowed {
+	return protocol.Flowed{Stuck: neverReturned("a step with several links")}
+}
+
+// tendUntilOrdered keeps a step's flows going until the next order is there.
+func (r *rank) tendUntilOrdered() {
+	if r.flows == nil {
+		return
+	}
+	var rounds atomic.Int64
+	done := make(chan struct{})
+	defer close(done)
+	go r.answerIfHeld(&rounds, done)
+	for len(r.node.Jobs) == 0 && !r.ended() && r.tendFlows() {
+		rounds.Add(1)
+		runtime.Gosched()
+	}
+}
+
+// answerIfHeld answers the next stage if a library holds the main thread, which then ends no more rounds.
+// Silence would have the rank named as lost, for what is most likely its peer's death.
+func (r *rank) answerIfHeld(rounds *atomic.Int64, done <-chan struct{}) {
+	limit := awake.NewTimer(r.libraryPatience())
+	defer limit.Stop()
+	for before := int64(-1); before != rounds.Load(); limit.Reset(r.libraryPatience()) {
+		before = rounds.Load()
+		select {
+		case <-done:
+			return
+		case <-limit.C:
+		}
+	}
+	select {
+	case <-done:
+	case job := <-r.node.Jobs:
+		r.node.Reply(job, control.Encode(stuckInFlows()), true)
+	}
 }
 
 // tendFlows does a few milliseconds of what a step needs between two stages, and reports whether it needs more.

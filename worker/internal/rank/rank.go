@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -58,9 +57,7 @@ func Run(contactText string, number int, abandon func(error)) error {
 		}
 	}()
 	for {
-		for len(r.node.Jobs) == 0 && !r.ended() && r.tendFlows() {
-			runtime.Gosched()
-		}
+		r.tendUntilOrdered()
 		select {
 		case job := <-r.node.Jobs:
 			r.perform(job)
@@ -159,16 +156,18 @@ func answer[Part any](r *rank, job control.Job, do func(Part) any) error {
 	return nil
 }
 
+// libraryPatience is a little longer than a blocking call takes that was given the time-out.
+func (r *rank) libraryPatience() time.Duration { return max(r.timeout, 2*time.Second) + 2*time.Second }
+
 // guard aborts the link when ctx ends. If the main thread then does not come back
 // within the time-out, a library holds it, and guard answers the job with stuck.
-// It waits a little longer than a blocking call that was given that time-out.
 // Release must be called before the link is used again.
 func (r *rank) guard(ctx context.Context, job control.Job, link interface{ Abort(bool) }, stuck any) (release func()) {
 	released, finished := make(chan struct{}), make(chan struct{})
 	cancel := context.AfterFunc(ctx, func() {
 		defer close(finished)
 		link.Abort(true)
-		limit := awake.NewTimer(max(r.timeout, 2*time.Second) + 2*time.Second)
+		limit := awake.NewTimer(r.libraryPatience())
 		defer limit.Stop()
 		select {
 		case <-released:

@@ -41,6 +41,7 @@ func (r *rank) setUp(order *protocol.Setup, place protocol.Placement) []protocol
 	r.links = make([]*kernels.Link, len(order.Lanes))
 	config := cgo.Config{Options: order.Options, Rank: int(r.number), Ranks: order.Ranks,
 		LocalRank: place.LocalRank, LocalRanks: place.LocalRanks, Shared: place.Shared, Timeout: order.Timeout,
+		Bundles:   order.Links > 0,
 		Job:       [16]byte(r.network.Secret.Derive("job")),
 		Interface: place.Interface, InterfaceChosen: order.Chosen, Address: place.Address}
 	r.seats = seats{memories: make([]cgo.Memory, len(order.Lanes)), cpu: results.Unknown, lane: results.Unknown}

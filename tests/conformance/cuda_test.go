@@ -10,7 +10,7 @@ import (
 )
 
 func onDouble(t *testing.T, env ...string) Target {
-	return Target{Mode: "cuda", OnGPU: true, Env: append(env, "LD_LIBRARY_PATH="+harness.DoubleGPU(t))}
+	return Target{Mode: "cuda", OneLink: true, OnGPU: true, Env: append(env, "LD_LIBRARY_PATH="+harness.DoubleGPU(t))}
 }
 
 func TestCUDAOnADouble(t *testing.T) {
@@ -38,7 +38,7 @@ func TestCUDAOnTheStub(t *testing.T) {
 	if err := os.Symlink(filepath.Join(harness.CUDAToolkit(t), "lib/stubs/libcuda.so"), filepath.Join(dir, "libcuda.so.1")); err != nil {
 		t.Fatal(err)
 	}
-	Target{Mode: "cuda", Env: []string{"LD_LIBRARY_PATH=" + dir}}.refusal(t, "cuInit: this libcuda is the toolkit's stub")
+	Target{Mode: "cuda", OneLink: true, Env: []string{"LD_LIBRARY_PATH=" + dir}}.refusal(t, "cuInit: this libcuda is the toolkit's stub")
 }
 
 // TestRealGPU is what `make test-gpu` runs. One GPU is enough; with two, the copies cross between them.
@@ -47,7 +47,7 @@ func TestRealGPU(t *testing.T) {
 		t.Skip("`make test-gpu` runs this on a host with a GPU")
 	}
 	// Ranks that share a GPU take turns at it, and a context takes seconds to make.
-	x := Target{Mode: "cuda", OnGPU: true, Timeout: "30s"}
+	x := Target{Mode: "cuda", OneLink: true, OnGPU: true, Timeout: "30s"}
 	t.Run("cuda", x.Run)
 	t.Run("the clock waits for the copy", func(t *testing.T) {
 		const bytes, beyondAnyGPU = 1 << 30, 20e12 // per second; merely starting the copy would read as 100e12

@@ -34,6 +34,9 @@ type Target struct {
 	Dragged bool     // the library may abort the partner of a rank that dies
 	OnGPU   bool     // the buffers are out of the test's reach
 	Reads   bool     // it has the read kernel
+
+	OneLink  bool // an endpoint holds no more at a time
+	Emulated bool // every second counts
 }
 
 // Namespace returns a Wrap that leaves a library no network but loopback.
@@ -62,6 +65,7 @@ func (x Target) Run(t *testing.T) {
 	t.Run("sender dies in a stream", x.loseSender)
 	t.Run("peer freezes", func(t *testing.T) { x.lose(t, syscall.SIGSTOP) })
 	t.Run("signals", x.signals)
+	t.Run("loads", x.loads)
 }
 
 // Command prepares a run of the target that writes r.sion.

@@ -48,7 +48,7 @@ func TestOnSoftRoCE(t *testing.T) {
 	if !harness.InGuest(t) {
 		return
 	}
-	verbs := Target{Mode: "ibverbs", Largest: 8 << 10, Timeout: "15s", Reads: true}
+	verbs := Target{Mode: "ibverbs", Largest: 8 << 10, Timeout: "15s", Reads: true, Emulated: true}
 	few := []string{"--tasks=2", "-s", "8,5000", "-n", "3", "-w", "0", "--check-buffers"}
 	const first, second = "rxe0:1 GID 1, 192.0.2.1, RoCE v2", "rxe1:1 GID 1, 192.0.2.2, RoCE v2"
 

@@ -1,0 +1,3 @@
+// Package loads holds streams, rings, incasts, latency under load, rails and tails against known truth:
+// links whose rates and queues the test has set, and what iperf3 and sockperf read on the same links.
+package loads

@@ -128,10 +128,10 @@ func (c *checker) loadCaveat() string {
 	})
 	several := slices.ContainsFunc(c.Run.Sweeps, func(s results.Sweep) bool { return s.Streams > 1 })
 	caveat := ""
-	if !c.hasPattern(results.Pairs) {
+	if !c.hasPattern(results.Pairs) && c.compared > 0 {
 		caveat += " Only the hops of rings were tested."
 	}
-	if several && !oneStream {
+	if several && !oneStream && c.compared > 0 {
 		caveat += " Several streams may hide one slow cable among sound ones."
 	}
 	return caveat

@@ -20,23 +20,12 @@ const (
 )
 
 // slower puts a ratio of times into words.
-func slower(factor float64) string { return ratio(factor) + " slower" }
+func slower(factor float64) string { return units.Factor(factor) + " slower" }
 
-func ratio(factor float64) string {
-	switch {
-	case factor < 1.995:
-		return fmt.Sprintf("%.0f%%", 100*(factor-1))
-	case factor < 9.95:
-		return fmt.Sprintf("%.1f times", factor)
-	default:
-		return fmt.Sprintf("%.0f times", factor)
-	}
-}
-
-// roundUp returns the next factor that ratio prints as it is.
+// roundUp returns the next factor that slower prints as it is.
 func roundUp(factor float64) float64 {
 	switch {
-	case factor < 2:
+	case factor < units.TimesFrom:
 		return math.Ceil(100*factor) / 100
 	case factor < 10:
 		return math.Ceil(10*factor) / 10

@@ -102,7 +102,7 @@ func (s *sweepChecker) change(id, subject string, now, before, slack float64) (f
 		f.Severity, f.Summary = Fault, figures+" ("+slower(now/before)+")"
 		f.Remedy = "Look at what was changed since the baseline: firmware, drivers, routing, cabling."
 	case before > now*bar+slack:
-		f.Severity, f.Summary, f.Remedy = Note, figures+" ("+ratio(before/now)+" faster)", "None is needed."
+		f.Severity, f.Summary, f.Remedy = Note, figures+" ("+units.Factor(before/now)+" faster)", "None is needed."
 	}
 	return f, f.Severity != ""
 }

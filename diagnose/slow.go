@@ -110,7 +110,7 @@ func (s *sweepChecker) direction(c *model.Culprit) string {
 }
 
 func (s *sweepChecker) slowEvidence(c *model.Culprit) []string {
-	sentences := []string{fmt.Sprintf("It slows %d of the %s through it that count, with messages of %s.",
+	sentences := []string{fmt.Sprintf("It slows %d of the %s through it, with messages of %s.",
 		c.Affected, units.Count(c.Flows, "connection"), units.Size(s.sweep.MessageBytes))}
 	if c.Share < 1 {
 		sentences = append(sentences, "About "+percent(c.Share)+" of its paths are affected.")

@@ -84,6 +84,7 @@ func (s *sweepChecker) reportSlowTogether(h *load.RailHost, rails int, others fl
 		s.addDoubt(f, doubt)
 		return
 	}
+	f.Evidence = append(f.Evidence, fmt.Sprintf("%d of its partners are fast with others. No retest confirms it.", len(partners)))
 	s.name(&f, host)
 	s.add(f)
 }

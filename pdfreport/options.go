@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"linktest/diagnose"
-	"linktest/internal/exit"
 	"linktest/pdfreport/internal/colormap"
 	"linktest/pdfreport/internal/pages"
 	"linktest/pdfreport/internal/survey"
@@ -58,7 +57,7 @@ const (
 func (o *Options) Check() error {
 	_, matrixErr := colormap.Named(cmp.Or(o.MatrixColors, colormap.Default))
 	_, histogramErr := colormap.Named(cmp.Or(o.HistogramColors, colormap.Default))
-	return exit.With(exit.Usage, cmp.Or(matrixErr, histogramErr, o.checkRanges(), o.checkPages()))
+	return refuse(ErrOptions, cmp.Or(matrixErr, histogramErr, o.checkRanges(), o.checkPages()))
 }
 
 func (o *Options) checkRanges() error {
@@ -104,7 +103,7 @@ func (o *Options) topics(f format) []string {
 // report applies options that passed Check to a run.
 func (o *Options) report(run *results.Run) (*pages.Report, error) {
 	if len(run.Ranks) == 0 || len(run.Sweeps) == 0 {
-		return nil, exit.Usagef("the result has no ranks or no sweeps, so there is nothing to draw")
+		return nil, refusef(ErrEmpty, "the result has no ranks or no sweeps, so there is nothing to draw")
 	}
 	r := &pages.Report{
 		Run: run, Verdict: o.Verdict, Source: o.Source, Domain: o.Domain,
@@ -121,7 +120,7 @@ func (o *Options) report(run *results.Run) (*pages.Report, error) {
 		for i := range run.Sweeps {
 			fmt.Fprintf(&list, "\n%4d  %s", i, pages.Describe(&run.Sweeps[i]))
 		}
-		return nil, exit.Usagef("the result has no sweep %d; it has:%s", r.Sweep, &list)
+		return nil, refusef(ErrOptions, "the result has no sweep %d; it has:%s", r.Sweep, &list)
 	}
 	r.MatrixMap, _ = colormap.Named(cmp.Or(o.MatrixColors, colormap.Default))
 	r.HistogramMap, _ = colormap.Named(cmp.Or(o.HistogramColors, o.MatrixColors, colormap.Default))
@@ -133,7 +132,8 @@ func (o *Options) report(run *results.Run) (*pages.Report, error) {
 	case "switch":
 		paths := switchPaths(run, o.Verdict)
 		if len(paths) == 0 {
-			return nil, exit.Usagef("rows cannot be ordered by switch, because the result has no topology; give one with --topology")
+			return nil, refusef(ErrOptions,
+				"rows cannot be ordered by switch, because the result has no topology; give one with --topology")
 		}
 		// Hosts on no known switch come last.
 		r.Order, key = "switch", func(rank int) string { return cmp.Or(paths[run.Ranks[rank].Host], "\xff"+run.Ranks[rank].Host) }

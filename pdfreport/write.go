@@ -26,24 +26,27 @@ type format struct {
 	write func(sheet.Document, io.Writer) error // nil for a web page, which has no sheets
 }
 
+// formats are named as their extensions, without the dot.
+var formats = map[string]format{
+	"pdf":  {paged: true, write: sheet.Document.PDF},
+	"html": {paged: true},
+	"htm":  {paged: true},
+	"png":  {write: sheet.Document.PNG},
+	"svg":  {write: sheet.Document.SVG},
+	"eps":  {write: sheet.Document.EPS},
+	"jpg":  {write: sheet.Document.JPEG},
+	"jpeg": {write: sheet.Document.JPEG},
+	"tif":  {write: sheet.Document.TIFF},
+	"tiff": {write: sheet.Document.TIFF},
+}
+
 func formatOf(path string) (format, error) {
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".pdf":
-		return format{paged: true, write: sheet.Document.PDF}, nil
-	case ".html", ".htm":
-		return format{paged: true}, nil
-	case ".png":
-		return format{write: sheet.Document.PNG}, nil
-	case ".svg":
-		return format{write: sheet.Document.SVG}, nil
-	case ".eps":
-		return format{write: sheet.Document.EPS}, nil
-	case ".jpg", ".jpeg":
-		return format{write: sheet.Document.JPEG}, nil
-	case ".tif", ".tiff":
-		return format{write: sheet.Document.TIFF}, nil
+	f, known := formats[strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))]
+	if !known {
+		return f, refusef(ErrFormat,
+			"%q: the name of a report must end in .pdf, .html, .png, .svg, .eps, .jpg or .tiff", path)
 	}
-	return format{}, exit.Usagef("%q: the name of a report must end in .pdf, .html, .png, .svg, .eps, .jpg or .tiff", path)
+	return f, nil
 }
 
 // CheckFormat refuses a path whose extension names no format that [Write] knows.
@@ -56,7 +59,25 @@ func CheckFormat(path string) error {
 // extension names. It replaces the file whole or not at all, but never a result file.
 func Write(path string, run *results.Run, opt Options) error {
 	f, err := formatOf(path)
-	if err := cmp.Or(err, opt.Check()); err != nil {
+	if err != nil {
+		return err
+	}
+	return f.draw(run, &opt, path, func(write func(io.Writer) error) error { return replace(path, write) })
+}
+
+// Render is [Write] to a stream. The format is "pdf", "html", "png", "svg", "eps", "jpeg" or "tiff".
+// After an error, w may have got a part of the report.
+func Render(w io.Writer, format string, run *results.Run, opt Options) error {
+	f, known := formats[strings.ToLower(format)]
+	if !known {
+		return refusef(ErrFormat, "a report is pdf, html, png, svg, eps, jpeg or tiff, not %q", format)
+	}
+	return f.draw(run, &opt, "the report", func(write func(io.Writer) error) error { return buffered(w, write) })
+}
+
+// draw reads a run and lays it out. Deliver then calls write with the place that has this name.
+func (f format) draw(run *results.Run, opt *Options, name string, deliver func(write func(io.Writer) error) error) error {
+	if err := opt.Check(); err != nil {
 		return err
 	}
 	start := time.Now()
@@ -76,17 +97,17 @@ func Write(path string, run *results.Run, opt Options) error {
 	}
 	done("read the cells")
 
-	write, err := f.layOut(report, topics, &opt)
+	write, err := f.layOut(report, topics, opt)
 	if err != nil {
 		return err
 	}
 	done("lay out the pages")
 
-	err = replace(path, write)
+	err = deliver(write)
 	if errors.Is(err, sheet.ErrTooLarge) {
-		return exit.With(exit.Usage, err)
+		return refuse(ErrOptions, err)
 	} else if err != nil {
-		return fmt.Errorf("writing %s: %w", path, err)
+		return fmt.Errorf("writing %s: %w", name, err)
 	}
 	done("write the file")
 	return nil
@@ -106,14 +127,16 @@ func (f format) layOut(report *pages.Report, topics []string, opt *Options) (fun
 		Pages: report.Draw(topics), DPI: cmp.Or(opt.DPI, defaultDPI),
 	}
 	if len(document.Pages) == 0 {
-		return nil, exit.Usagef("this result has nothing to show under %s", strings.Join(topics, ", "))
+		return nil, refusef(ErrEmpty, "this result has nothing to show under %s", strings.Join(topics, ", "))
 	}
 	return func(w io.Writer) error { return f.write(document, w) }, nil
 }
 
 func replace(path string, write func(io.Writer) error) error {
-	return keep.Replace(path, func(file *os.File) error {
-		buffer := bufio.NewWriter(file)
-		return cmp.Or(write(buffer), buffer.Flush())
-	})
+	return keep.Replace(path, func(file *os.File) error { return buffered(file, write) })
+}
+
+func buffered(w io.Writer, write func(io.Writer) error) error {
+	buffer := bufio.NewWriter(w)
+	return cmp.Or(write(buffer), buffer.Flush())
 }

@@ -66,7 +66,10 @@ func Percent(share float64) string {
 
 // Times prints a factor, as in "1.2 times" or "35 times".
 func Times(factor float64) string {
-	if factor < 9.95 {
+	switch {
+	case factor < 1:
+		return units.Digits(factor, 2) + " times"
+	case factor < 9.95:
 		return fmt.Sprintf("%.1f times", factor)
 	}
 	return fmt.Sprintf("%.0f times", factor)

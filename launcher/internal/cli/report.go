@@ -75,7 +75,7 @@ can be read, whatever it shows.`,
 	set.SortFlags = false
 	set.StringVarP(&job.input, "input", "i", "", "result `FILE` of linktest, LinkTest 1.2 or mympingpong, in place of the argument")
 	set.StringVarP(&job.output, "output", "o", "", "`FILE` to write (default: the result's name with .pdf)")
-	set.StringVarP(&opt.Title, "title", "t", "", "`TEXT` at the top (default: the run's title, else the input's name)")
+	set.StringVarP(&opt.Title, "title", "t", "", "`TEXT` at the top (default: the run's title, else its job or file)")
 	set.StringVarP(&opt.Domain, "domain", "d", "", "`DOMAIN` to strip from host names")
 	set.IntVar(&sweep, "sweep", 0, "show sweep `N`, counted from 0, on page 1 (default: that of the worst finding, else the largest size)")
 	set.BoolVar(&onePage, "one-page", false, "draw page 1 only")
@@ -194,7 +194,7 @@ func (job *reportJob) run() error {
 	if err := job.makeWay(); err != nil {
 		return err
 	}
-	opt.Title = cmp.Or(opt.Title, run.Settings.Title, filepath.Base(job.input))
+	opt.Source = filepath.Base(job.input)
 	return pdfreport.Write(job.output, run, opt)
 }
 

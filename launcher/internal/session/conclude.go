@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -75,10 +74,10 @@ func (s *Session) conclude(outcome coordinator.Outcome) error {
 // write makes every output that it can, and says where each is.
 func (s *Session) write(run *results.Run, result *diagnose.Result) (troubles []error) {
 	o := &s.outputs
-	title := s.Profile.Title
+	source := ""
 	if o.result != "" {
 		fmt.Println("Result:", o.result)
-		title = cmp.Or(title, filepath.Base(o.result))
+		source = filepath.Base(o.result)
 	}
 	for _, output := range []struct {
 		what, name string
@@ -86,7 +85,7 @@ func (s *Session) write(run *results.Run, result *diagnose.Result) (troubles []e
 		write      func(string) error
 	}{
 		{"Report", o.report, true, func(name string) error {
-			return pdfreport.Write(name, run, pdfreport.Options{Title: title, Verdict: result})
+			return pdfreport.Write(name, run, pdfreport.Options{Source: source, Verdict: result})
 		}},
 		{"Summary", o.markdown, true, func(name string) error { return verdict.WriteMarkdown(name, run, result) }},
 		{"Metrics", o.prometheus, false, func(name string) error { return verdict.WritePrometheus(name, run, result) }},

@@ -62,6 +62,9 @@ const RATES = {
 };
 const rate = RATES[content.Units] ?? RATES.bits;
 
+// From this size on, bandwidth says more than time.
+const BULK_BYTES = 16384;
+
 // The figures that a matrix can show, by the name that the address has for them.
 const METRICS = {
   time: "time",

@@ -179,7 +179,9 @@ function drawRetests() {
 function fillLegend() {
   const steps = 5;
   const tick = (_, i) => {
-    const textContent = metric.print(valueAt(metric, i / steps), 3);
+    const value = valueAt(metric, i / steps);
+    const alsoRate = metric.name === "time" && sweep.Bytes >= BULK_BYTES;
+    const textContent = metric.print(value, 3) + (alsoRate ? `, ${rate(sweep.Bytes / value)}` : "");
     return Object.assign(document.createElement("li"), { textContent });
   };
   $("scale").hidden = !sweep.Measured;

@@ -119,10 +119,11 @@ func (b *book) legend(keys ...chart.Key) {
 
 // table sets a table under a heading, over as many pages as it needs.
 func (b *book) table(heading, note string, t *chart.Table) {
+	const unbroken = 8 // rows that stay with the heading
 	if len(t.Rows) == 0 {
 		return
 	}
-	b.section(heading, note, float64(min(len(t.Rows), 4)+1)*chart.RowHeight)
+	b.section(heading, note, float64(min(len(t.Rows), unbroken)+1)*chart.RowHeight+1)
 	b.rows(t)
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"linktest/internal/load"
 	"linktest/internal/units"
@@ -22,7 +23,8 @@ func (b *book) tails() {
 		row := []string{count(t.All.Count()), shortTime(t.All.Mean())}
 		for _, p := range load.Percentiles {
 			if p.Resolves(t.All.Count()) {
-				table.Columns, row = append(table.Columns, chart.Figures(p.Name)), append(row, shortTime(t.All.Quantile(p.Share)))
+				table.Columns = append(table.Columns, percentileColumn(p))
+				row = append(row, shortTime(t.All.Quantile(p.Share)))
 			}
 		}
 		table.Add(row...)
@@ -30,6 +32,10 @@ func (b *book) tails() {
 		b.percentilePlot([]string{"all connections", "the worst: " + b.hop(&t.Worst)}, &t.All.Histogram, t.Worst.Tail)
 		b.hostTails(t.Hosts)
 	})
+}
+
+func percentileColumn(p load.Percentile) chart.Column {
+	return chart.Figures(strings.ToUpper(p.Name[:1]) + p.Name[1:])
 }
 
 // TailScale returns the colour scale for a percentile of the cells.
@@ -81,7 +87,7 @@ func (b *book) hostTails(hosts []load.HostTails) {
 	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(hosts[j].Usual(load.P99), hosts[i].Usual(load.P99)) })
 	t := chart.NewTable(chart.Words("Host"))
 	for _, p := range load.Percentiles {
-		t.Columns = append(t.Columns, chart.Figures(p.Name))
+		t.Columns = append(t.Columns, percentileColumn(p))
 	}
 	for _, host := range order[:min(len(order), listed)] {
 		row := []string{b.Names.short[host]}

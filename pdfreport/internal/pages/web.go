@@ -88,7 +88,7 @@ func (b *book) webSummary() {
 	box := b.summaryBox()
 	b.begin("Summary")
 	b.write(chart.Note, b.subtitle(), 1)
-	b.add(Block{Fields: slices.Concat(box.settings, box.derived)})
+	b.add(Block{Fields: box.settings})
 	head := box.timings[0]
 	t := chart.NewTable(chart.Words(head[0]), chart.Figures(head[1]), chart.Figures(head[2]), chart.Figures(head[3]))
 	for _, row := range box.timings[1:] {
@@ -97,6 +97,9 @@ func (b *book) webSummary() {
 		t.Add(cells...)
 	}
 	b.rows(t)
+	for _, f := range box.derived {
+		b.write(chart.Body, f.Name+": "+f.Value, 1)
+	}
 	for _, line := range box.retests {
 		b.write(chart.Body, line, 1)
 	}

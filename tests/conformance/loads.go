@@ -30,13 +30,19 @@ func (x Target) loadSize() string { return fmt.Sprint("--size=", min(cmp.Or(x.La
 
 // everyPattern runs them all at once, since starting a library takes longer than they do.
 func (x Target) everyPattern(t *testing.T) {
-	flags := []string{"--tasks=4", "--pattern=pairs,ring,incast", "--rings=0", "--streams=2", "--unidirectional",
-		x.loadSize(), "-n", "4", "-w", "1", "--check-buffers", "--load-time=50ms", "--num-slowest=0"}
-	// By pattern, the cells of four ranks. Of the two that make a load, both send in bulk and one in an incast.
-	want := []int64{12, 4, 12}
-	if !x.Emulated {
-		flags, want = append(flags, "--latency-under-load=bulk,incast"), append(want, 4, 4, 4, 4, 2)
+	flags := []string{"--rings=0", "--streams=2", "--unidirectional", x.loadSize(), "-n", "4", "-w", "1",
+		"--check-buffers", "--load-time=50ms", "--max-cell-time=100ms", "--num-slowest=0"}
+	if x.Emulated {
+		x.wantCells(t, append(flags, "--tasks=3", "--pattern=pairs,ring,incast", "--rounds=1"), 2, 3, 2)
+		return
 	}
+	// Of the two ranks that make a load, both send in bulk and one in an incast.
+	x.wantCells(t, append(flags, "--tasks=4", "--pattern=pairs,ring,incast", "--latency-under-load=bulk,incast"),
+		12, 4, 12, 4, 4, 4, 4, 2)
+}
+
+// wantCells wants so many measured cells in each sweep of a run. The second is the ring.
+func (x Target) wantCells(t *testing.T, flags []string, want ...int64) {
 	cmd := x.Command(t, flags...)
 	o := harness.Start(t, cmd)().Want(t, 0)
 	run := harness.Result(t, filepath.Join(cmd.Dir, "r.sion"))

@@ -68,6 +68,9 @@ func streams(l lab) {
 		used := l.cablesUsed(func() {
 			run := l.measure("n01,n03", "--interface=fab0", "--streams=8", size, "--max-cell-time=2s", fmt.Sprint("--seed=", seed))
 			ours = append(ours, l.flows(run, 0)[0].rate)
+			if paths := run.Sweeps[0].Paths; len(paths) > 0 {
+				l.t.Errorf("one stream's path stands for all: %+v", paths)
+			}
 		})
 		if used < 2 {
 			l.t.Errorf("eight streams took %v cables", used)
@@ -95,6 +98,7 @@ func incast(l lab) {
 			taken[f.To] += f.rate
 		}
 		totals = append(totals, taken...)
+		l.wantFaults()
 		if len(flows) != l.nodes*(l.nodes-1) {
 			l.t.Errorf("%d flows", len(flows))
 		}
@@ -113,7 +117,8 @@ func ring(l lab) {
 	l.Fault("slow-pair", "n02", "n03", fmt.Sprint(slowRate, "mbit"))
 	var slow, others figure
 	for seed := range *repeats {
-		run := l.measure("n[01-04]", "--interface=data0", "--pattern=ring", size, "--rings=1", fmt.Sprint("--seed=", seed))
+		run := l.measure("n[01-04]", "--interface=data0", "--pattern=ring", "--size=64KiB", "--rings=1", "--retests=3", fmt.Sprint("--seed=", seed))
+		l.wantFaults("pair:n02,n03")
 		for _, f := range l.flows(run, 0) {
 			if f.from == 1 && f.To == 2 {
 				slow = append(slow, f.rate)
@@ -140,6 +145,7 @@ func rails(l lab) {
 	for range *repeats {
 		run := l.measure("n[01-04]", "--mode=ucp", "--device=rail1,rail2", "--rails-together", "-s64KiB", "-n1", "-w0",
 			"--load-time=500ms")
+		l.wantFaults("together:n02")
 		for index, sweep := range run.Sweeps {
 			for _, f := range l.flows(run, index) {
 				switch {

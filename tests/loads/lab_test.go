@@ -1,6 +1,7 @@
 package loads
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"math"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"linktest/diagnose"
 	"linktest/results"
 	"linktest/tests/harness"
 )
@@ -66,13 +68,33 @@ func (l lab) onAll(script string) {
 // measure runs linktest on some nodes, which must end well.
 func (l lab) measure(nodes string, flags ...string) *results.Run {
 	l.t.Helper()
-	name := strings.ReplaceAll(filepath.Base(l.t.Name()), "_", "-") + ".sion"
+	name := l.file()
 	l.User().Run(slices.Concat([]string{"salloc", "-Q", "-w", nodes, "linktest", "run", "--no-report", "--retests=0",
 		"--timeout=20s", "-o", name}, flags)...).Want(l.t, 0)
 	if *keep != "" {
 		harness.Run(l.t, l.Dir, "cp", "--backup=numbered", name, *keep).Want(l.t, 0)
 	}
 	return harness.Result(l.t, l.Path(name))
+}
+
+func (l lab) file() string { return strings.ReplaceAll(filepath.Base(l.t.Name()), "_", "-") + ".sion" }
+
+// wantFaults checks the ids of the faults in the verdict on the last run.
+func (l lab) wantFaults(want ...string) {
+	l.t.Helper()
+	var verdict diagnose.Result
+	if err := json.Unmarshal([]byte(l.Run("linktest", "check", "--json", l.file()).Stdout), &verdict); err != nil {
+		l.t.Fatal(err)
+	}
+	var got []string
+	for _, f := range verdict.Findings {
+		if f.Severity == diagnose.Fault {
+			got = append(got, f.ID)
+		}
+	}
+	if !slices.Equal(got, want) {
+		l.t.Errorf("the faults are %q, want %q\n%s", got, want, l.Run("linktest", "check", l.file()).Stdout)
+	}
 }
 
 // figure collects readings of one quantity.

@@ -19,6 +19,7 @@ func latencyUnderLoad(l lab) {
 		var alone, mean, tail figure
 		for range *repeats {
 			run := l.measure("n[01-04]", "--interface=fab0", "--latency-under-load=incast", "-s", "8", "-n", "1", "--streams=4")
+			l.wantFaults()
 			for _, f := range l.flows(run, 1) {
 				alone = append(alone, f.Quantile(0.5)/millisecond)
 			}

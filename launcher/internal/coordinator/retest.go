@@ -122,6 +122,13 @@ func retestCap(t kernels.Test, purpose results.Purpose, seconds float64, share t
 func (c *Coordinator) retestOrder(sweep int, label uint32) protocol.Meet {
 	s := &c.plan.Sweeps[sweep]
 	m := protocol.Meet{Lane: s.Lane, Test: s.Test, Sweep: -1, OneWay: true, Label: label}
+	if s.Bundled {
+		// Its cells were timed for a window, not for a count. The slowest hop's samples are to fit in one.
+		const fewest = 4
+		fitting := s.Window.Seconds() / retestSamples / c.slowest[sweep]
+		m.Test.Messages = int(max(min(fitting, float64(s.Messages)), fewest))
+		m.Test.Warmup = min(s.Warmup, m.Test.Messages)
+	}
 	if label == 0 {
 		m.Label = c.freshLabel()
 	}

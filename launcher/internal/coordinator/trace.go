@@ -76,7 +76,8 @@ func (c *Coordinator) freshLabel() uint32 {
 
 // wantPath marks a cell's flow for the next call of trace, if it crossed a router and is within the bounds.
 func (c *Coordinator) wantPath(sweep int, r reply, retest bool) {
-	if !r.Carried.Routed {
+	// Several streams take several paths, and the cell's time is that of none of them.
+	if !r.Carried.Routed || c.plan.Sweeps[sweep].Streams > 1 {
 		return
 	}
 	t := &c.tracing

@@ -66,7 +66,8 @@ func (p *Plan) newSweep(lane int, size int64) Sweep {
 // streams returns those of a flow, or 0 for one.
 func (p *Plan) streams(lane int, size int64) int {
 	streams := p.p.Streams
-	if streams == profile.AutoStreams && size >= streamedBytes && p.p.Kernel != results.Read {
+	needsOne := p.p.Kernel == results.Read || p.p.Cover
+	if streams == profile.AutoStreams && size >= streamedBytes && !needsOne {
 		streams = p.lanes[lane].Streams
 	}
 	if streams < 2 {

@@ -26,6 +26,8 @@ type Run struct {
 	Samples  []HostSample // in order of time
 	Warnings []string     // damage that the reader stepped over
 
+	Sittings []Sitting `cbor:",omitempty"` // before the last, if the run was resumed
+
 	PortNames map[string]string // SWITCH:PORT for the addresses of routers
 
 	// Cells appends to dst every stored cell of a sweep that rank from started,
@@ -70,6 +72,7 @@ type Settings struct {
 	GPUMemory    bool
 	Timeout      float64
 	Limits       Limits
+	Focus        []string `cbor:",omitempty"` // hosts that were tested against a few partners, in place of all pairs
 }
 
 // Limits are the absolute demands on a fabric. Zero means no demand.

@@ -29,6 +29,7 @@ var ErrInUse = errors.New("a running linktest is writing its result there")
 type Claim struct {
 	Name string
 
+	host     string
 	lock     *os.File
 	released chan struct{}
 }
@@ -69,14 +70,14 @@ func claim(name string) (*Claim, error) {
 			return nil, err
 		}
 		err = unix.FcntlFlock(lock.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: unix.F_WRLCK})
-		if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) || isTouched(lock, err == nil) {
+		if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) || isTouched(lock, err == nil, freshFor) {
 			return nil, errors.Join(ErrInUse, lock.Close())
 		}
 		if !isAt(lock, path) { // its last holder has just removed it
 			_ = lock.Close()
 			continue
 		}
-		c := &Claim{Name: name, lock: lock, released: make(chan struct{})}
+		c := &Claim{Name: name, host: host, lock: lock, released: make(chan struct{})}
 		_, err = lock.WriteAt([]byte(host), 0)
 		if err = errors.Join(err, lock.Truncate(int64(len(host))), lock.Sync()); err != nil {
 			c.Release()
@@ -107,7 +108,10 @@ func (c *Claim) Release() {
 	_ = c.lock.Close()
 }
 
-func inUse(name string) bool {
+func inUse(name string) bool { return heldWithin(name, freshFor) }
+
+// heldWithin reports whether a name is locked, or was touched so recently by a holder whose lock may not show.
+func heldWithin(name string, recently time.Duration) bool {
 	lock, err := os.Open(lockName(name))
 	if err != nil {
 		return errors.Is(err, fs.ErrPermission) && exists(lockName(name))
@@ -115,18 +119,19 @@ func inUse(name string) bool {
 	defer lock.Close()
 	holder := unix.Flock_t{Type: unix.F_WRLCK}
 	err = unix.FcntlFlock(lock.Fd(), unix.F_OFD_GETLK, &holder)
-	return err == nil && holder.Type != unix.F_UNLCK || isTouched(lock, err == nil)
+	return err == nil && holder.Type != unix.F_UNLCK || isTouched(lock, err == nil, recently)
 }
 
 // isTouched reports whether a holder whose lock may not show has lately touched a lock
 // file: one on another host, or any if the file system has no locks.
-func isTouched(lock *os.File, hasLocks bool) bool {
+func isTouched(lock *os.File, hasLocks bool, recently time.Duration) bool {
 	const longestHost = 255
-	holder, _ := io.ReadAll(io.NewSectionReader(lock, 0, longestHost))
+	text, _ := io.ReadAll(io.NewSectionReader(lock, 0, longestHost))
+	holder, _, _ := strings.Cut(string(text), "\n")
 	host, _ := os.Hostname()
 	info, err := lock.Stat()
-	lockWouldShow := hasLocks && string(holder) == host
-	return err == nil && len(holder) > 0 && !lockWouldShow && time.Since(info.ModTime()) < freshFor
+	lockWouldShow := hasLocks && holder == host
+	return err == nil && len(holder) > 0 && !lockWouldShow && time.Since(info.ModTime()) < recently
 }
 
 func isAt(file *os.File, path string) bool {

@@ -19,3 +19,15 @@ func Join(words ...string) string {
 	}
 	return strings.Join(quoted, " ")
 }
+
+// Split returns the words that Join was given.
+func Split(line string) []string {
+	var words []string
+	for _, word := range joined.FindAllString(line, -1) {
+		pieces := strings.Split(word, `'\''`)
+		words = append(words, strings.TrimSuffix(strings.TrimPrefix(strings.Join(pieces, "'"), "'"), "'"))
+	}
+	return words
+}
+
+var joined = regexp.MustCompile(`'[^']*'(?:\\''[^']*')*|[^ ']+`)

@@ -2,6 +2,7 @@ package shell
 
 import (
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -11,5 +12,12 @@ func TestAShellReadsTheWordsBack(t *testing.T) {
 	out, err := exec.Command("sh", "-c", `printf '%s|' `+Join(words...)).Output()
 	if want := strings.Join(words, "|") + "|"; string(out) != want || err != nil {
 		t.Errorf("got %q, %v; want %q", out, err, want)
+	}
+}
+
+func TestSplitUndoesJoin(t *testing.T) {
+	words := []string{"plain", "", "two words", "it's", "'quoted'", "''", "line\nbreak", `back\`, "--focus=n[1-2]"}
+	if got := Split(Join(words...)); !slices.Equal(got, words) {
+		t.Errorf("got %q", got)
 	}
 }

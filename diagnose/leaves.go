@@ -1,0 +1,35 @@
+package diagnose
+
+import (
+	"slices"
+
+	"linktest/diagnose/internal/fabric"
+	"linktest/results"
+)
+
+// Leaves returns a number for each rank, which is the same for ranks whose hosts are on one leaf switch.
+// It is -1 where no topology tells. The run needs no sweeps.
+func Leaves(run *results.Run, opt Options) ([]int, error) {
+	c, err := newChecker(run, opt)
+	if err != nil {
+		return nil, err
+	}
+	ends := make([]fabric.End, len(c.Hosts))
+	for i, h := range c.Hosts {
+		ends[i] = fabric.End{Node: h.Node, Host: h.Name}
+	}
+	layout := new(fabric.Layout)
+	if c.topology != nil {
+		layout = c.topology.Place(ends)
+	}
+	leaves := make([]int, len(run.Ranks))
+	for rank, host := range c.HostOf {
+		leaves[rank] = int(layout.Leaf(host))
+	}
+	return leaves, nil
+}
+
+// wasAskedAbout is false for the hosts of a focused run that could at most have served as partners.
+func (c *checker) wasAskedAbout(host string) bool {
+	return c.Run.Settings.Focus == nil || slices.Contains(c.Run.Settings.Focus, host)
+}

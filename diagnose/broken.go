@@ -100,6 +100,9 @@ func (s *sweepChecker) reportFailure(c *model.Culprit, where string) {
 		f.Summary, f.Cause = x.title()+" is too slow to be measured", CauseRate
 	case c.Kind == model.Fabric:
 		f.Kind, f.Summary = KindUnreachable, percent(c.Rate)+" of the pairs of hosts cannot exchange data"
+		if c.Affected == c.Flows {
+			f.Summary = "Everything failed: no two hosts could exchange data"
+		}
 		f.Evidence = append(f.Evidence, s.citeSetAside()...)
 		f.Remedy = "Check that the test used the right interface, and the subnet manager, routes and filter rules."
 	case c.IsEndpoint() && where == "":

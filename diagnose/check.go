@@ -144,6 +144,7 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 	c.checkPortErrors(opt.ErrorsBefore, opt.ErrorsAfter)
 	c.checkInventory()
 	c.checkNetwork()
+	c.noteSittings()
 	c.fillSheet()
 	c.conclude()
 	return c.result, nil

@@ -84,7 +84,7 @@ func (c *checker) doubt() string {
 func (c *checker) unmeasured() []string {
 	var names []string
 	for _, h := range c.result.Hosts {
-		if math.IsNaN(h.Slowdown) {
+		if math.IsNaN(h.Slowdown) && c.wasAskedAbout(h.Name) {
 			names = append(names, h.Name)
 		}
 	}

@@ -64,7 +64,7 @@ func (s *sweepChecker) holdHosts(t *limitTest, study *model.Study, congested boo
 	for end, standing := range study.Standing {
 		host := s.Hosts[s.a.Ends[end].Host].Name
 		switch {
-		case math.IsNaN(standing.Mean) && s.sweep.Hosts == 0:
+		case math.IsNaN(standing.Mean) && s.sweep.Hosts == 0 && s.wasAskedAbout(host):
 			t.unmeasured = append(t.unmeasured, host)
 		case math.IsNaN(standing.Mean), congested && standing.Sound:
 		default:

@@ -88,11 +88,13 @@ func openWhole(path string) (*results.Run, func() error, error) {
 type stamp struct {
 	path             string
 	started, written time.Time
+	resumed          bool
 	dated            bool // started is the run's own; else it is the time of the file
 }
 
 func stampOf(run *results.Run, path string) stamp {
 	s := stamp{path: path, started: run.Started, written: run.Written, dated: !run.Started.IsZero()}
+	s.resumed = len(run.Sittings) > 0
 	if info, err := os.Stat(path); err == nil && !s.dated {
 		s.started = info.ModTime()
 	}

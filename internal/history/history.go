@@ -128,6 +128,9 @@ func (h *History) inOrder(all []*observation) (kept []*observation) {
 			h.Skipped = append(h.Skipped, Skipped{o.path, strings.TrimPrefix(o.err.Error(), o.path+": ")})
 		case len(kept) > 0 && o.isCopyOf(kept[len(kept)-1].stamp):
 			h.Skipped = append(h.Skipped, Skipped{o.path, "it holds the same run as " + kept[len(kept)-1].path})
+		case len(kept) > 0 && o.resumed && o.started.Equal(kept[len(kept)-1].started):
+			h.Skipped = append(h.Skipped, Skipped{kept[len(kept)-1].path, "it was resumed as " + o.path})
+			kept[len(kept)-1] = o
 		default:
 			kept = append(kept, o)
 		}

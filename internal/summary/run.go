@@ -103,10 +103,13 @@ func (p printer) origin() {
 	switch {
 	case run.Started.IsZero():
 		p.field("Started", "unknown")
-	case run.Written.After(run.Started):
+	case run.Written.After(run.Started) && len(run.Sittings) == 0:
 		p.field("Started", "%s, ran for %s", run.Started.Format("2006-01-02 15:04:05 -0700"), run.Written.Sub(run.Started).Round(10*time.Millisecond))
 	default:
 		p.field("Started", "%s", run.Started.Format("2006-01-02 15:04:05 -0700"))
+	}
+	for _, s := range run.Sittings {
+		p.field("Resumed", "%s, from %s", s.Resumed.Format("2006-01-02 15:04:05 -0700"), s.File)
 	}
 	if run.Job.ID != "" {
 		p.field("Slurm job", "%s", strings.TrimSuffix(run.Job.ID+" on "+run.Job.Cluster, " on "))
@@ -143,6 +146,7 @@ func (p printer) settings() {
 		}
 	}
 	add(&order, s.Bisection, fmt.Sprintf("bisection of %d against %d ranks", s.Split, len(p.run.Ranks)-s.Split))
+	add(&order, s.Focus != nil, "a focus on "+fold(s.Focus))
 	add(&order, s.AcrossHosts, "across hosts only")
 	cover := slices.ContainsFunc(p.run.Sweeps, func(sweep results.Sweep) bool { return sweep.Cover })
 	add(&order, cover, "a cover of the cables")

@@ -44,9 +44,10 @@ func WriteBrief(w io.Writer, run *results.Run, r *diagnose.Result, file string) 
 	return err
 }
 
-// conclusion returns the lines that end a verdict: the outcome of the acceptance, if there is one, and the verdict.
+// conclusion returns the lines that end a verdict: the answers on suspects, the acceptance, and the verdict.
 func conclusion(run *results.Run, r *diagnose.Result) string {
 	var b strings.Builder
+	b.WriteString(answers(run, r))
 	if sheet := Acceptance(run, r); sheet != nil {
 		fmt.Fprintf(&b, "Acceptance: %s. %s\n", sheet.Outcome, oneLine(sheet.inOneLine()))
 	}

@@ -44,8 +44,18 @@ func Write(w io.Writer, run *results.Run, r *diagnose.Result) error {
 	return err
 }
 
-func headline(f diagnose.Finding) string {
-	return fmt.Sprintf("%s (%s): %s", f.Severity, f.Kind, oneLine(f.Summary))
+func headline(f diagnose.Finding) string { return label(f) + ": " + oneLine(f.Summary) }
+
+// label says what a finding is, as in "fault (host)".
+func label(f diagnose.Finding) string {
+	improved := f.Kind == diagnose.KindRegression && f.Severity == diagnose.Note
+	switch {
+	case improved && f.ID == "regression:all": // a whole fabric that got faster need not have been broken
+		return "faster"
+	case improved:
+		return "repaired"
+	}
+	return fmt.Sprintf("%s (%s)", f.Severity, f.Kind)
 }
 
 // details returns the sentences that follow a finding's summary.

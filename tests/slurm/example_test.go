@@ -58,9 +58,10 @@ func TestNightlyRunNoticesARegression(t *testing.T) {
 		c.Write("table", "#!/bin/sh\n"+strings.NewReplacer("#SCRON", "#SBATCH", "0 2 * * * ", "").Replace(table))
 		id = c.Sbatch("table")
 	}
-	harness.Eventually(t, "the night's verdict", func() bool { return strings.Contains(c.Read("nightly-"+id+".out"), "Verdict") })
+	harness.Eventually(t, "the night's history", func() bool { return c.Run("test", "-e", "history.html").Status == 0 })
 	has(t, c.Read("linktest.prom"), "^linktest_")
-	has(t, c.Read("nightly-"+id+".out"), "(?i)faulty", "baseline")
+	has(t, c.Read("nightly-"+id+".out"), "^Verdict: faulty", "the baseline is the median of 1 healthy run",
+		"^2 runs from .*1 healthy, 1 faulty")
 	if files, _ := filepath.Glob(c.Path("nightly-20??-*")); len(files) != 2 {
 		t.Errorf("the night's files are %q", files)
 	}

@@ -46,7 +46,7 @@ func TestMaintenanceWindow(t *testing.T) {
 	has(t, found, "^"+own+"$", `^n04 linktest: host fault: .*n04.* \(/.*/`+before+`\)$`)
 
 	recheck := []string{"linktest", "recheck", "p.toml", "--reservation=maint", "--quick"}
-	has(t, c.Run(recheck...).Want(t, 3).Stdout, "^n04 stays drained: it is faulty")
+	has(t, c.Run(recheck...).Want(t, 3).Stdout, `^Test of n04 against n\[02-03,05-06\]`, "^n04 stays drained: it is faulty")
 	equal(t, "drained", drained(c), found)
 
 	c.Fault("slow-node", "n04", "200mbit")
@@ -54,8 +54,13 @@ func TestMaintenanceWindow(t *testing.T) {
 	equal(t, "drained", drained(c), own)
 	lacks(t, c.Output("scontrol", "show", "reservation"), "linktest")
 
-	c.Output("linktest", "submit", "p.toml", "--reservation=maint", "--wait", "--check", "-o", "after.sion")
-	c.Output("linktest", "report", "-i", "after.sion", "--baseline", before, "-o", "repair.pdf")
+	out = c.Run("linktest", "submit", "p.toml", "--reservation=maint", "--wait", "--check", "-o", "after.sion",
+		"--baseline", before, "--min-bandwidth=100Mbit/s", "--markdown=contract.md").Want(t, 0)
+	has(t, out.Stderr, "^repaired: n04", "^Acceptance: PASS")
+	has(t, c.Output("cat", "contract.md"), `^\| Bandwidth .* at least 100 Mbit/s .* PASS`)
+	has(t, c.Output("linktest", "history", "."), `^Repaired\n +n04`)
+	has(t, c.Output("linktest", "status", "after.sion"), "^Phase +complete", "^Suspects +none")
+	c.Output("linktest", "report", "after.sion", "--baseline", before, "-o", "repair.pdf")
 	harness.Need(t, "pdftotext")
 	has(t, c.Output("pdftotext", "-layout", "repair.pdf", "-"), "(?i)healthy", "(?i)baseline", "n04.*faster|faster.*n04")
 }
@@ -123,4 +128,18 @@ func TestIdleNodesOnly(t *testing.T) {
 	equal(t, "omitted nodes", len(whole(t, c.Path(strings.TrimSpace(out.Stdout)+".sion"), "n01 n03 n04").Job.Omitted), 3)
 	has(t, c.Run("linktest", "submit", "p.toml", "--idle", "--nodelist=n0[1-2]").Want(t, 1).Stderr, "needs two nodes", "n02: allocated")
 	has(t, c.Run("linktest", "submit", "p.toml", "--idle", "--nodelist=n0[1-").Want(t, 2).Stderr, `has no \]`)
+}
+
+func TestAnUnreachableNodeIsDrainedOnRequest(t *testing.T) {
+	c := harness.NewCluster(t, 5)
+	evenOut(c, 5)
+	for _, other := range []string{"n01", "n02", "n04", "n05"} {
+		c.Fault("cut-pair", "n03", other)
+	}
+	c.Write("p.toml", judged)
+	out := c.Run("linktest", "submit", "p.toml", "-N5", "--wait", "--timeout=1s", "--drain", "-o", "cut.sion").Want(t, 3)
+	has(t, out.Stderr, "^Not draining for this, without --drain-broken")
+	equal(t, "drained", drained(c), "")
+	has(t, c.Run("linktest", "check", "cut.sion", "--drain-broken").Want(t, 3).Stdout, "^Drained n03")
+	has(t, drained(c), `\An03 linktest: .*cut.sion\)\z`)
 }

@@ -13,6 +13,7 @@ import (
 	"linktest/internal/shell"
 	"linktest/internal/verdict"
 	"linktest/launcher/internal/drain"
+	"linktest/launcher/internal/status"
 	"linktest/results"
 )
 
@@ -56,6 +57,9 @@ and the limits that its run had; flags replace them. The exit status is
 		if err != nil {
 			return exit.Usagef("%s: %w", args[0], err)
 		}
+		if status.IsLive(run, args[0]) {
+			r.Reason = status.SoFar(r)
+		}
 		command := shell.Join(append([]string{"linktest", "check", args[0]}, judge.arguments()...)...)
 		if err := out.write(cmd.OutOrStdout(), run, r, command); err != nil {
 			return err
@@ -63,8 +67,8 @@ and the limits that its run had; flags replace them. The exit status is
 		if err := drain.AsAsked(cmd.Context(), draining.Alone(), run, r, args[0], cmd.OutOrStdout()); err != nil {
 			return err
 		}
-		if status := verdict.Status(r); status != exit.OK {
-			return status
+		if code := verdict.Status(r); code != exit.OK {
+			return code
 		}
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"linktest/internal/export"
 	"linktest/internal/resultfile"
 	"linktest/internal/summary"
+	"linktest/launcher/internal/status"
 	"linktest/results"
 )
 
@@ -20,6 +21,10 @@ func openResult(path string) (*results.Run, func() error, error) {
 	run, closeFile, err := resultfile.Open(path)
 	if err != nil {
 		return nil, nil, err
+	}
+	if status.IsLive(run, path) {
+		note("%s is live: its run is still going on, and 'linktest status' says how far it is", path)
+		return run, closeFile, nil
 	}
 	for _, warning := range run.Warnings {
 		fmt.Fprintf(os.Stderr, "linktest: warning: %s: %s\n", path, warning)

@@ -9,7 +9,7 @@ import (
 
 // inputFlags name a file to read, of which a command takes one.
 var inputFlags = []string{"input", "topology", "routes", "port-names", "baseline", "errors-before", "errors-after",
-	"token-file"}
+	"token-file", "resume"}
 
 // once is the value of a flag that must not be repeated, since the earlier file would be passed over in silence.
 type once struct {

@@ -38,7 +38,7 @@ The exit status is 0 if all were resumed, 3 if one is still faulty, and 4 if one
 		"reservation": "take the partners from this reservation", "time": "time limit of each test, as for sbatch",
 	})
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		for _, name := range []string{"output", "nodes", "chdir"} {
+		for _, name := range []string{"output", "nodes", "chdir", "focus", "resume"} {
 			if cmd.Flags().Changed(name) {
 				return exit.Usagef("recheck sets --%s itself", name)
 			}
@@ -47,11 +47,12 @@ The exit status is 0 if all were resumed, 3 if one is still faulty, and 4 if one
 		if err != nil {
 			return err
 		}
-		_, done, err := loadInputs(p) // the job would fail for a bad one
+		inputs, done, err := loadInputs(p) // the job would fail for a bad one
 		if err != nil {
 			return err
 		}
 		done()
+		r.Topology = inputs.Topology
 		self, err := os.Executable()
 		if err != nil {
 			return err

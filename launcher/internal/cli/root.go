@@ -114,7 +114,7 @@ failed or a rank was lost; its verdict on slow pairs counts only with --check.`,
 	root.AddCommand(reportCommands()...)
 	root.AddCommand(checkCommands()...)
 	root.AddCommand(submitCommands()...)
-	root.AddCommand(historyCommand())
+	root.AddCommand(statusCommand(), historyCommand())
 	refuseRepeatedInputs(root)
 	return root
 }

@@ -82,6 +82,10 @@ func (r *runner) run(cmd *cobra.Command, path string, adjust func(*session.Sessi
 			return err
 		}
 		defer done()
+		if done, err = s.Resume(); err != nil {
+			return err
+		}
+		defer done()
 	}
 	if own == nil && s.Job == nil {
 		if err := adoptAllocation(s); err != nil {

@@ -27,9 +27,11 @@ func submitCommand() *cobra.Command {
 The profile's #SBATCH lines ask for the nodes; flags beat them. The common options of sbatch,
 such as --account, work as flags, and any other goes after "--". The flags of run apply too.
 With --reservation and no word on the job's size, it tests the whole reservation.
+With --focus it picks idle partners, and with --resume the nodes of that result.
 Without a profile, the job has its nodes to itself and writes linktest-JOBID.sion.`,
 		Example: `  linktest submit linktest.toml --nodes 64 --time 15 --wait
   linktest submit acceptance.toml --reservation maint --idle -- --switches=4
+  linktest submit --focus n06 --wait
   SLURM_JWT=... linktest submit linktest.toml --rest https://slurm.example.org`,
 	}
 	flags := cmd.Flags()
@@ -60,12 +62,7 @@ Without a profile, the job has its nodes to itself and writes linktest-JOBID.sio
 				return err
 			}
 		}
-		if *idle || !request.Sized() && request.Option("reservation") != "" && *rest == "" {
-			err = request.ChooseNodes(ctx, *idle)
-		} else {
-			err = request.SizeByNodeList()
-		}
-		if err != nil {
+		if err := chooseNodes(ctx, request, p, *idle, flags.Changed("rest")); err != nil {
 			return err
 		}
 		for _, line := range request.LeftOut.Lines() {

@@ -16,6 +16,7 @@ import (
 	"linktest/internal/version"
 	"linktest/launcher/internal/plan"
 	"linktest/launcher/internal/profile"
+	"linktest/launcher/internal/resume"
 	"linktest/results"
 	"linktest/sionfile"
 )
@@ -35,6 +36,9 @@ type Config struct {
 
 	// Baseline, unless it is nil, replaces that of Judge once the run has its ranks and sweeps.
 	Baseline func(*results.Run) *results.Run
+
+	Earlier   *results.Run    // the run that is resumed, or nil
+	Retesting func(Retesting) // may be nil
 
 	// File returns the path of the result file, once the run is sure to have one.
 	File func() (string, error)
@@ -81,6 +85,7 @@ type Coordinator struct {
 	labels           map[int32]uint32 // by leader, while retests run together: each one's own
 	planned, stepped int64
 
+	resumed  *resume.Whole // nil in a first sitting
 	store    store
 	watcher  watcher
 	tracing  tracing
@@ -125,6 +130,9 @@ func (c *Coordinator) Run() (Outcome, error) {
 		return Outcome{}, c.blameSetUp(err)
 	}
 	c.findDetours()
+	if err := c.narrowPlan(); err != nil {
+		return Outcome{}, err
+	}
 	if c.Profile.Cover || c.Profile.Quick && c.Profile.MayCover() {
 		c.planCover()
 	}
@@ -212,7 +220,7 @@ func (c *Coordinator) describeSweep(sweep int) results.Sweep {
 	s := &c.plan.Sweeps[sweep]
 	l := c.lanes[s.Lane]
 	record := results.Sweep{Mode: l.Name, Rail: l.Rail, Kernel: s.Kernel, MessageBytes: s.Bytes, Messages: s.Messages,
-		Warmup: s.Warmup, Batch: s.Batch(), Hosts: s.Hosts, Devices: l.devices, Cover: s.Cover != nil,
+		Warmup: s.Warmup, Batch: s.Batch(), Hosts: s.Hosts, Devices: l.devices, Cover: s.Cover != nil && c.Profile.Focus == nil,
 		Pattern: s.Pattern, Beside: s.Beside, Streams: s.Streams, Senders: s.Senders, Window: s.Window.Seconds(),
 		Tails: s.Tails}
 	c.recordVerbsChoices(&record)
@@ -228,17 +236,21 @@ func (c *Coordinator) createFile() error {
 		c.planned += steps * int64(c.Profile.Iterations)
 	}
 	c.recordInputs()
+	record, err := c.recordToSave()
+	if err != nil {
+		return err
+	}
 	path, err := c.File()
 	if err != nil {
 		return err
 	}
-	writer, err := sionfile.Create(path, &c.run, c.Profile.ParallelFile)
+	writer, err := sionfile.Create(path, record, c.Profile.ParallelFile)
 	if err != nil {
 		return fmt.Errorf("cannot write the result: %w", err)
 	}
 	c.store = store{writer: writer, path: path, parallel: c.Profile.ParallelFile, created: time.Now(),
 		fail: func() { c.stop(errors.New("the result file could not be written")) }}
-	return nil
+	return c.copyEarlier()
 }
 
 // allocation returns the start of a command that asks Slurm for the run's nodes again.

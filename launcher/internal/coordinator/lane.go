@@ -71,7 +71,10 @@ func (l *lane) leave(rank int32) {
 	}
 }
 
-func (l *lane) fit(rank int32) bool { return l.ranks[rank].open && l.ranks[rank].aside == 0 }
+// fit is false for the ranks that only an earlier sitting had, which come last in a result.
+func (l *lane) fit(rank int32) bool {
+	return int(rank) < len(l.ranks) && l.ranks[rank].open && l.ranks[rank].aside == 0
+}
 
 // fitOf deletes the pairs of which a rank is not fit.
 func (l *lane) fitOf(pairs []plan.Pair) []plan.Pair {

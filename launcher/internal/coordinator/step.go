@@ -176,6 +176,9 @@ func (c *Coordinator) done() float64 {
 
 // walk runs the steps of a pass with the ranks that can take part.
 func (c *Coordinator) walk(pass plan.Pass) {
+	if c.resumed.HasPass(pass.Sweep, pass.Number) {
+		return
+	}
 	if c.plan.Sweeps[pass.Sweep].Pattern != results.Pairs {
 		c.walkFlows(pass)
 		return
@@ -193,11 +196,11 @@ func (c *Coordinator) walk(pass plan.Pass) {
 		c.stepped++
 		c.rejoin()
 		calm = c.calm(l, calm)
-		if calm != nil && step.Round != nil {
+		if calm != nil && step.Round != nil && c.resumed == nil {
 			c.delegateStep(pass, step, calm)
 			continue
 		}
-		pairs := step.Pairs()
+		pairs := c.lacking(pass, step.Pairs())
 		c.owe(pass, pairs, nil)
 		if fit := l.fitOf(pairs); len(fit) > 0 {
 			c.step(pass, fit)

@@ -12,6 +12,7 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/exit"
+	"linktest/internal/focus"
 	"linktest/internal/hostlist"
 	"linktest/launcher/internal/slurm"
 	"linktest/launcher/internal/submit"
@@ -23,6 +24,7 @@ type Recheck struct {
 	Nodes    string          // a host list that narrows down the drained nodes; empty for all
 	Partners string          // a host list of known-good nodes; empty for any idle ones
 	DryRun   bool
+	Topology *diagnose.Topology // nil for Slurm's
 
 	Judge         func(file string) (*diagnose.Result, error)
 	Guard         []string // a command that calls Guard
@@ -32,6 +34,8 @@ type Recheck struct {
 const (
 	// ResultFile is where each test of a recheck goes, in the current folder.
 	ResultFile = "linktest-recheck-%j.sion"
+	// mostSuspects of a test leave its partners in the majority, who then set the standard even if all suspects are slow.
+	mostSuspects = 3
 	// startLimit bounds the time for which nodes are reserved instead of drained. Slurm schedules at least once a minute.
 	startLimit = 3 * time.Minute
 )
@@ -50,9 +54,12 @@ func (r Recheck) Run(ctx context.Context) error {
 		fmt.Fprintln(r.Out, "No node is drained by linktest.")
 	}
 	verdicts := map[diagnose.Verdict]bool{diagnose.Inconclusive: len(p.skipped) > 0}
-	// With the partners in the majority, they set the standard even if all suspects are equally slow.
-	for suspects := range slices.Chunk(p.suspects, max(1, len(p.partners)-1)) {
-		partners := p.partners[:min(len(p.partners), max(3, len(suspects)+1))]
+	leaves, err := submit.Leaves(ctx, p.partition, slices.Concat(p.suspects, p.partners), r.Topology)
+	if err != nil {
+		return err
+	}
+	for suspects := range slices.Chunk(p.suspects, max(1, min(len(p.partners)-1, mostSuspects))) {
+		partners := focus.AllPartners(suspects, p.partners, leaves)
 		fmt.Fprintf(r.Out, "Test of %s against %s in the partition %s\n", hostlist.Fold(suspects), hostlist.Fold(partners), p.partition)
 		if r.DryRun {
 			continue
@@ -143,7 +150,8 @@ func verdictOn(suspect string, partners []string, r *diagnose.Result) diagnose.V
 // the job has them, since a drain does not stop a job that is running.
 func (r Recheck) test(ctx context.Context, h *hold, partition string, nodes, suspects []string) (string, error) {
 	request := *r.Request
-	request.Flags = append(slices.Clone(request.Flags), "--output="+ResultFile, "--no-sion-file=false", "--drain=false")
+	request.Flags = append(slices.Clone(request.Flags), "--output="+ResultFile, "--no-sion-file=false", "--drain=false",
+		"--focus="+hostlist.Fold(suspects))
 	request.Options = [][]string{append(slices.Clone(request.Options[0]),
 		"--reservation="+reservation, "--partition="+partition, "--exclusive", "--chdir=.", "--no-requeue")}
 	request.On(hostlist.Fold(nodes), len(nodes))

@@ -111,6 +111,12 @@ func (f *Flags) Load(path string) (*Profile, error) {
 			return nil, exit.Usagef("LINKTEST_VCLUSTER_IMPL: %w", err)
 		}
 	}
+	if p.Resume != "" {
+		var err error
+		if p, err = p.resumed(f.typed); err != nil {
+			return nil, exit.Usagef("--resume: %w", err)
+		}
+	}
 	if err := p.settle(); err != nil {
 		return nil, exit.With(exit.Usage, err)
 	}

@@ -59,6 +59,8 @@ type Profile struct {
 	Budget       time.Duration
 	Quick        bool
 	Cover        bool
+	Focus        []string
+	Resume       string
 	Scaling      bool
 	Timeout      time.Duration
 	CellTime     time.Duration
@@ -182,7 +184,7 @@ func (p *Profile) choosesPairs() bool {
 }
 
 // MayCover reports whether a short run may take a cover in place of random steps, unasked.
-func (p *Profile) MayCover() bool { return !p.Given("cover") && !p.choosesPairs() }
+func (p *Profile) MayCover() bool { return !p.Given("cover") && !p.choosesPairs() && p.Focus == nil }
 
 // settle fills in what one setting implies for others, and refuses contradictions.
 func (p *Profile) settle() error {
@@ -194,6 +196,9 @@ func (p *Profile) settle() error {
 				}
 			}
 		}
+	}
+	if err := p.settleFocus(); err != nil {
+		return err
 	}
 	if err := p.settleLoads(); err != nil {
 		return err

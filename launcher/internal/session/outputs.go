@@ -34,6 +34,9 @@ func folder(p *profile.Profile, job string) (string, error) {
 // planOutputs names the outputs and makes sure that each can be written. It changes none of them.
 func planOutputs(p *profile.Profile, job string, now time.Time, note func(string, ...any)) (outputs, error) {
 	o := outputs{result: p.Output, report: p.Report, markdown: p.Markdown, prometheus: p.Prometheus, junit: p.JUnit, note: note}
+	if expanded, err := profile.ExpandName(o.result, job, now); err == nil && resumedName(p, expanded) != expanded {
+		o.result = resumedName(p, expanded)
+	}
 	if p.NoFile {
 		o.result = ""
 	} else if o.report == "" {
@@ -152,6 +155,13 @@ func (o *outputs) stored() string {
 		return filepath.Join(o.scratch, "result.sion")
 	}
 	return o.result
+}
+
+// post leaves a notice with the claim to the result.
+func (o *outputs) post(notice string) {
+	if len(o.claims) > 0 {
+		o.claims[0].Post(notice)
+	}
 }
 
 func (o *outputs) release() {

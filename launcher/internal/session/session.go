@@ -21,6 +21,7 @@ import (
 	"linktest/launcher/internal/profile"
 	"linktest/launcher/internal/slurm"
 	"linktest/launcher/internal/start"
+	"linktest/launcher/internal/status"
 	"linktest/results"
 	"linktest/worker"
 )
@@ -37,6 +38,7 @@ type Session struct {
 	// Claim turns the name that is wanted for it into one that is free.
 	Also func(run *results.Run, claim func(wanted string) (string, error)) error
 
+	earlier     *results.Run // that is resumed, or nil
 	restartable bool
 	started     time.Time
 	outputs     outputs
@@ -116,7 +118,11 @@ func (s *Session) Ranks() (int, error) {
 	if s.Job == nil {
 		return start.LocalRanks(s.Profile)
 	}
-	if s.Profile.Tasks > 0 {
+	if s.earlier != nil {
+		if err := s.seatAsBefore(); err != nil {
+			return 0, err
+		}
+	} else if s.Profile.Tasks > 0 {
 		s.Job.SetTasks(s.Profile.Tasks)
 	}
 	n := len(s.Job.Ranks(nil))
@@ -210,8 +216,8 @@ func (s *Session) coordinate(ctx context.Context, ranks *start.Ranks, first func
 	defer ranks.End()
 	defer s.outputs.release()
 	config := coordinator.Config{Profile: s.Profile, Started: s.started, Expected: ranks.Expected,
-		Judge: s.Judge, Observer: s.progress, Restartable: s.restartable, File: s.outputs.resultFile,
-		Baseline: s.baselineFor}
+		Judge: s.Judge, Observer: s.progress, Restartable: s.restartable, File: s.resultFile,
+		Baseline: s.baselineFor, Earlier: s.earlier, Retesting: s.progress.retesting}
 	if job := s.Job; job != nil {
 		config.Job = results.Job{ID: job.ID, Cluster: job.Cluster, Omitted: append(job.Omitted, ranks.Omitted...)}
 		if config.Topology = job.Topology; !job.End.IsZero() {
@@ -221,6 +227,9 @@ func (s *Session) coordinate(ctx context.Context, ranks *start.Ranks, first func
 		}
 	}
 	c := coordinator.New(ctx, ranks.Door, config)
+	deadline, _ := ctx.Deadline()
+	s.progress.limit = timeLimit{deadline: deadline, resumed: s.earlier != nil, soak: s.Profile.Runtime > 0}
+	s.progress.timeLeft, s.progress.post = c.TimeLeft, s.outputs.post
 	// The ranks are ended last: mpirun kills all of them, and so rank 0, when one exits uncleanly.
 	defer c.Close()
 	if first != nil {
@@ -234,6 +243,15 @@ func (s *Session) coordinate(ctx context.Context, ranks *start.Ranks, first func
 		return err
 	}
 	return s.conclude(outcome)
+}
+
+// resultFile names the result in a job's output, where `linktest status` looks for it.
+func (s *Session) resultFile() (string, error) {
+	path, err := s.outputs.resultFile()
+	if err == nil && s.Job != nil && s.outputs.result != "" {
+		s.progress.Note("%s%s", status.Announcement, path)
+	}
+	return path, err
 }
 
 // lastMoment leaves time to close the file and draw the report, which grows with the cells.

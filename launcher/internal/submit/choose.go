@@ -15,29 +15,42 @@ import (
 // only the idle ones, and notes the others in LeftOut. The job may have those nodes of its
 // partition that are in its reservation and node list, if it names any, and are not excluded.
 func (r *Request) ChooseNodes(ctx context.Context, onlyIdle bool) error {
-	if r.Heterogeneous() {
-		return exit.Usagef("the nodes of a heterogeneous job cannot be chosen for it; name them in its components")
-	}
 	nodes, err := slurm.Nodes(ctx)
 	if err != nil {
 		return err
 	}
+	chosen, err := r.available(ctx, nodes, onlyIdle)
+	if err != nil {
+		return err
+	}
+	if len(chosen) < 2 {
+		return fmt.Errorf("a test needs two nodes, and found %d%s", len(chosen), strings.Join(append([]string{""}, r.LeftOut.Lines()...), "\n  left out "))
+	}
+	r.On(hostlist.Fold(chosen), len(chosen))
+	return nil
+}
+
+// available returns the nodes that the job may have now, and notes the others in LeftOut.
+func (r *Request) available(ctx context.Context, nodes []slurm.Node, onlyIdle bool) ([]string, error) {
+	if r.Heterogeneous() {
+		return nil, exit.Usagef("the nodes of a heterogeneous job cannot be chosen for it; name them in its components")
+	}
 	reservation, partition := r.Option("reservation"), r.Option("partition")
 	if strings.Contains(partition, ",") {
-		return exit.Usagef("the nodes can be chosen from only one partition, not from %s; give --partition", partition)
+		return nil, exit.Usagef("the nodes can be chosen from only one partition, not from %s; give --partition", partition)
 	}
 	named, err := NodeSet("--nodelist", r.Option("nodelist"), nodes)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	excluded, err := NodeSet("--exclude", r.Option("exclude"), nodes)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var reserved []string
 	if reservation != "" {
 		if reserved, err = slurm.ReservationNodes(ctx, reservation); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	var chosen []string
@@ -65,11 +78,7 @@ func (r *Request) ChooseNodes(ctx context.Context, onlyIdle bool) error {
 		}
 		r.LeftOut[why] = append(r.LeftOut[why], node.Name)
 	}
-	if len(chosen) < 2 {
-		return fmt.Errorf("a test needs two nodes, and found %d%s", len(chosen), strings.Join(append([]string{""}, r.LeftOut.Lines()...), "\n  left out "))
-	}
-	r.On(hostlist.Fold(chosen), len(chosen))
-	return nil
+	return chosen, nil
 }
 
 // NodeSet expands the host list that follows an option, and refuses a name that is not among the nodes.

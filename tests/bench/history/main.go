@@ -42,6 +42,9 @@ func run(binary, folder string, c nights.Cluster, count int, judged bool) (err e
 		}
 		defer os.RemoveAll(folder)
 	}
+	if err := os.MkdirAll(folder, 0o750); err != nil {
+		return err
+	}
 	if err := write(folder, c, count, judged); err != nil {
 		return err
 	}

@@ -1,0 +1,112 @@
+package coordinator
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"linktest/internal/alike"
+	"linktest/internal/exit"
+	"linktest/internal/hostlist"
+	"linktest/launcher/internal/plan"
+	"linktest/launcher/internal/resume"
+	"linktest/results"
+)
+
+// narrowPlan applies --resume and --focus.
+func (c *Coordinator) narrowPlan() error {
+	if c.Earlier != nil {
+		if err := c.planResumed(); err != nil {
+			return err
+		}
+	}
+	if c.Profile.Focus != nil {
+		return c.planFocus()
+	}
+	return nil
+}
+
+// planResumed gives the sweeps the messages that they had in the earlier sitting, whose budget may have lowered them.
+func (c *Coordinator) planResumed() error {
+	earlier, path := c.Earlier.Sweeps, c.Profile.Resume
+	if len(earlier) != len(c.plan.Sweeps) {
+		return exit.Usagef("%s has %d sweeps, and these hosts would make %d", path, len(earlier), len(c.plan.Sweeps))
+	}
+	for sweep := range earlier {
+		was, now := &earlier[sweep], c.describeSweep(sweep)
+		if alike.TestOf(was) != alike.TestOf(&now) {
+			return exit.Usagef("%s measured %s, and these hosts would measure %s", path, alike.TestOf(was), alike.TestOf(&now))
+		}
+		s := &c.plan.Sweeps[sweep]
+		s.Messages, s.Warmup = min(s.Messages, was.Messages), min(s.Warmup, was.Warmup)
+		s.Window = min(s.Window, time.Duration(was.Window*float64(time.Second)))
+	}
+	// A sampled run that becomes a cover, or the reverse, would lack other pairs.
+	c.Profile.Cover = slices.ContainsFunc(earlier, func(s results.Sweep) bool { return s.Cover })
+	c.Profile.Quick = false
+	return nil
+}
+
+// recordToSave returns the run as its file begins: with all that an earlier sitting left, except the cells.
+func (c *Coordinator) recordToSave() (*results.Run, error) {
+	if c.Earlier == nil {
+		return &c.run, nil
+	}
+	stepsOfPass := func(sweep int) int {
+		steps, _ := c.plan.Steps(sweep)
+		return int(steps) / c.plan.Pairings(sweep)
+	}
+	var err error
+	if c.resumed, err = resume.Join(c.Earlier, &c.run, absolute(c.Profile.Resume), stepsOfPass); err != nil {
+		return nil, err
+	}
+	whole := c.resumed.Run
+	c.Started = whole.Started // all times in a result count from there
+	for sweep, s := range whole.Sweeps {
+		c.steps[sweep] = int32(len(s.Steps))
+		for _, step := range s.Steps {
+			c.spent[sweep] += time.Duration(step.Duration * float64(time.Second))
+			if step.Measured > 0 {
+				c.slowest[sweep] = max(c.slowest[sweep], step.Max)
+			}
+		}
+	}
+	if missing := c.resumed.Missing; len(missing) > 0 {
+		c.unfinished = fmt.Sprintf("%s took no part when it was resumed", hostlist.Fold(hostlist.Sorted(missing)))
+		c.Observer.Note("warning: %s; what it lacks stays untested", c.unfinished)
+	}
+	return whole, nil
+}
+
+// copyEarlier saves the cells of an earlier sitting.
+func (c *Coordinator) copyEarlier() error {
+	if c.resumed == nil {
+		return nil
+	}
+	kept := 0
+	err := c.resumed.EachCell(func(sweep, from int, cell results.Cell) {
+		c.store.writer.Cell(sweep, from, cell)
+		c.faults = c.faults || cell.Status == results.Failed
+		kept++
+		if kept%cellsBetweenSaves == 0 {
+			c.store.save()
+		}
+	})
+	c.store.save()
+	c.Observer.Note("kept %d measurements of %s", kept, c.Profile.Resume)
+	return cmp.Or(err, c.store.err)
+}
+
+// cellsBetweenSaves bounds the memory that copying takes.
+const cellsBetweenSaves = 1 << 18
+
+// lacking leaves out the pairs of a step that an earlier sitting has measured.
+func (c *Coordinator) lacking(pass plan.Pass, pairs []plan.Pair) []plan.Pair {
+	if c.resumed == nil {
+		return pairs
+	}
+	return slices.DeleteFunc(pairs, func(p plan.Pair) bool {
+		return c.resumed.HasPair(pass.Sweep, pass.Number, p.A, p.B)
+	})
+}

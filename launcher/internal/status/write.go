@@ -1,0 +1,130 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+	"unicode"
+
+	"linktest/diagnose"
+	"linktest/internal/hostlist"
+	"linktest/internal/hosts"
+	"linktest/internal/resultfile"
+	"linktest/internal/shell"
+	"linktest/internal/units"
+	"linktest/internal/verdict"
+	"linktest/results"
+)
+
+// IsLive reports whether the run in a result is still going on.
+func IsLive(run *results.Run, path string) bool {
+	_, held := read(path)
+	unclosed := !run.Complete && len(run.Warnings) > 0
+	return held && unclosed
+}
+
+// Write prints where the run in a result stands. If its job is known to be over, the run is not taken for live.
+func Write(w io.Writer, path string, jobEnded bool) error {
+	notice, _ := read(path)
+	run, closeFile, err := resultfile.Open(path)
+	if err != nil {
+		return err
+	}
+	defer closeFile() //nolint:errcheck // only read
+	var b strings.Builder
+	field := func(label, text string) {
+		fmt.Fprintf(&b, "%-13s %s\n", label, strings.Join(strings.FieldsFunc(text, unicode.IsControl), " "))
+	}
+	field("Result", path)
+	field("Ranks", fmt.Sprint(len(run.Ranks), " on ", units.Count(len(hosts.Group(hosts.Names(run.Ranks)).Names), "host")))
+	live := IsLive(run, path) && !jobEnded
+	switch {
+	case live:
+		field("Phase", "running: "+cmp.Or(notice.Phase, "measuring"))
+		field("Progress", fmt.Sprintf("%.0f%% of the sweeps, last saved %v ago", 100*notice.Done, since(run.Written)))
+		field("Time left", notice.timeLeft())
+	case run.Complete:
+		field("Phase", "complete")
+	default:
+		if len(run.Warnings) > 0 {
+			run.Stopped = "it was killed or ran out of disk, or its file was damaged"
+		}
+		field("Phase", "incomplete: "+run.Stopped)
+		if run.Tool == "linktest" {
+			field("To go on", resumeCommand(run, path))
+		}
+	}
+	measured, failed, err := countCells(run)
+	if err != nil {
+		return err
+	}
+	field("Cells", fmt.Sprintf("%d measured, %d failed", measured, failed))
+	r, err := resultfile.Judge(run, path, diagnose.Options{})
+	if err != nil {
+		return err
+	}
+	field("Suspects", suspects(r))
+	if _, err := io.WriteString(w, b.String()); err != nil {
+		return err
+	}
+	if live {
+		r.Reason = SoFar(r)
+	}
+	return verdict.WriteBrief(w, run, r, path)
+}
+
+// SoFar is the reason for the verdict on a run that is still going on.
+func SoFar(r *diagnose.Result) string {
+	if r.Verdict == diagnose.Faulty {
+		return "The run is live, and its retests may change this: " + r.Reason
+	}
+	return "The run is live, and has shown no fault so far."
+}
+
+func since(t time.Time) time.Duration { return max(time.Since(t), 0).Round(time.Second) }
+
+func (n Notice) timeLeft() string {
+	left := max(time.Until(n.End), 0).Round(time.Second)
+	switch {
+	case n.End.IsZero() && n.Done < 1:
+		return "not known yet"
+	case n.End.IsZero():
+		return "that of the retests, which go on until each suspect is confirmed or cleared"
+	case !n.Deadline.IsZero() && n.End.After(n.Deadline):
+		return fmt.Sprintf("about %v, but the job's time limit stops it in %v", left,
+			max(time.Until(n.Deadline), 0).Round(time.Second))
+	}
+	return fmt.Sprintf("about %v, and then the retests", left)
+}
+
+func resumeCommand(run *results.Run, path string) string {
+	if run.Job.ID != "" {
+		return shell.Join("linktest", "submit", "--resume", path)
+	}
+	return shell.Join("linktest", "run", "--resume", path)
+}
+
+func countCells(run *results.Run) (measured, failed int64, err error) {
+	for sweep := range run.Sweeps {
+		sum, err := run.Summarize(sweep)
+		if err != nil {
+			return 0, 0, err
+		}
+		measured, failed = measured+sum.Measured, failed+sum.Failed
+	}
+	return measured, failed, nil
+}
+
+// suspects names the hosts and switches of faults, and of warnings that may become faults.
+func suspects(r *diagnose.Result) string {
+	var names []string
+	for _, f := range r.Findings {
+		doubt := f.Severity == diagnose.Warning && f.Slowdown != nil && f.Kind != diagnose.KindCongestion
+		if f.Severity == diagnose.Fault || doubt {
+			names = append(append(names, f.Hosts...), f.Switches...)
+		}
+	}
+	return cmp.Or(hostlist.Fold(hostlist.Sorted(names)), "none")
+}

@@ -54,7 +54,7 @@ func WriteMarkdown(path string, run *results.Run, r *diagnose.Result, commands .
 			fmt.Fprintf(&b, "\n%s\n", text(remainder(r.Findings[i:])))
 			break
 		}
-		fmt.Fprintf(&b, "\n## %s: %s\n\n", label(f), text(f.Summary))
+		fmt.Fprintf(&b, "\n## %s: %s\n\n", Label(f), text(f.Summary))
 		for _, line := range details(f) {
 			fmt.Fprintf(&b, "- %s\n", text(line))
 		}

@@ -44,10 +44,10 @@ func Write(w io.Writer, run *results.Run, r *diagnose.Result) error {
 	return err
 }
 
-func headline(f diagnose.Finding) string { return label(f) + ": " + oneLine(f.Summary) }
+func headline(f diagnose.Finding) string { return Label(f) + ": " + oneLine(f.Summary) }
 
-// label says what a finding is, as in "fault (host)".
-func label(f diagnose.Finding) string {
+// Label says what a finding is, as in "fault (host)".
+func Label(f diagnose.Finding) string {
 	improved := f.Kind == diagnose.KindRegression && f.Severity == diagnose.Note
 	switch {
 	case improved && f.ID == "regression:all": // a whole fabric that got faster need not have been broken

@@ -46,7 +46,8 @@ func TestMaintenanceWindow(t *testing.T) {
 	has(t, found, "^"+own+"$", `^n04 linktest: host fault: .*n04.* \(/.*/`+before+`\)$`)
 
 	recheck := []string{"linktest", "recheck", "p.toml", "--reservation=maint", "--quick"}
-	has(t, c.Run(recheck...).Want(t, 3).Stdout, `^Test of n04 against n\[02-03,05-06\]`, "^n04 stays drained: it is faulty")
+	has(t, c.Run(recheck...).Want(t, 3).Stdout, `^Test of n04 against n\[02-03,05-06\]`,
+		"^n04 stays drained: it is faulty")
 	equal(t, "drained", drained(c), found)
 
 	c.Fault("slow-node", "n04", "200mbit")

@@ -40,11 +40,17 @@ func TestREST(t *testing.T) {
 	has(t, c.Run("env", "SLURM_JWT=wrong", "linktest", "submit", "p.toml", "--rest", address).Want(t, 1).Stderr, "token")
 	equal(t, "jobs", c.Output("squeue", "-h"), "")
 
-	out := submit("p.toml", "--rest", address, "--wait", "-N2", "--nodelist=n0[2-3]", "--exclude=n01", "--ntasks-per-node=2", "--exclusive", "--mem=100", "-J", "a b")
+	out := submit("p.toml", "--rest", address, "--wait", "-N2", "--nodelist=n0[2-3]", "--exclude=n01", "--ntasks-per-node=2", "--exclusive",
+		"--mem=100", "-J", "a b", "--wait-all-nodes=1", "--hint=nomultithread")
 	id := idOf(out)
 	whole(t, c.Path(id+".sion"), "n02 n02 n03 n03")
 	has(t, out.Stderr, id+`\.sion`)
 	has(t, c.Output("scontrol", "show", "job", id), "JobName=a b$", "UserId=tester", "TimeLimit=00:05:00", "Requeue=0", "MinMemoryNode=100M", "ExcNodeList=n01", "OverSubscribe=NO")
+	has(t, c.Output("scontrol", "show", "job", id), `ReqB:S:C:T=0:0:\*:1`)
+	// The cluster has no GPU, so the refusal shows that the request for one arrived.
+	for _, option := range []string{"--gpus=4", "--gpus-per-task=1"} {
+		has(t, submit("p.toml", "--rest", address, "--ntasks=4", option).Want(t, 1).Stderr, "(?i)generic resource")
+	}
 
 	c.Write("het.toml", "#SBATCH -N1 -wn04\n#SBATCH hetjob\n#SBATCH -N2 -wn0[1-2] --ntasks-per-node=2\n"+brief)
 	whole(t, c.Path(idOf(submit("het.toml", "--rest", address, "--wait"))+".sion"), "n04 n01 n01 n02 n02")

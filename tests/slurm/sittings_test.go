@@ -72,7 +72,8 @@ func TestAnOrdinaryUserWatchesResumesAndFocuses(t *testing.T) {
 	const nodes = "n01 n02 n03 n04 n05 n06 n07 n08"
 
 	id := stopAfterAStep(t, c, "a.sion", "--nodelist=n0[1-8]")
-	has(t, c.Output("linktest", "status", id), "^Phase +incomplete: stopped by SIGTERM", "linktest submit --resume .*a.sion")
+	has(t, c.Output("linktest", "status", id), "^Phase +incomplete: stopped by SIGTERM",
+		"linktest submit --resume .*a.sion")
 	original, _ := os.ReadFile(c.Path("a.sion"))
 	has(t, c.Run("linktest", "submit", "--resume=a.sion", "-s", "8").Want(t, 2).Stderr, "leave out --size-messages")
 

@@ -8,7 +8,8 @@ import (
 
 // counts reports whether a cell says something of the fabric. One that failed with its rank is measured again.
 func counts(c results.Cell) bool {
-	return c.Status == results.OK || c.Status == results.Failed && c.Cause != results.RankLost && c.Cause != results.NoControl
+	ofFabric := c.Cause != results.RankLost && c.Cause != results.NoControl
+	return c.Status == results.OK || c.Status == results.Failed && ofFabric
 }
 
 // each passes on the earlier cells that count, under their new ranks.

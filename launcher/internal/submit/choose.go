@@ -24,7 +24,8 @@ func (r *Request) ChooseNodes(ctx context.Context, onlyIdle bool) error {
 		return err
 	}
 	if len(chosen) < 2 {
-		return fmt.Errorf("a test needs two nodes, and found %d%s", len(chosen), strings.Join(append([]string{""}, r.LeftOut.Lines()...), "\n  left out "))
+		leftOut := strings.Join(append([]string{""}, r.LeftOut.Lines()...), "\n  left out ")
+		return fmt.Errorf("a test needs two nodes, and found %d%s", len(chosen), leftOut)
 	}
 	r.On(hostlist.Fold(chosen), len(chosen))
 	return nil

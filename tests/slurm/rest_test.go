@@ -17,7 +17,7 @@ import (
 
 func TestREST(t *testing.T) {
 	t.Parallel()
-	root := harness.NewCluster(t, 4)
+	root := harness.NewCluster(t, 4, "MINICLUSTER_CONF=GresTypes=gpu")
 	c := root.User()
 	variable := c.Output("scontrol", "token")
 	token := strings.TrimPrefix(variable, "SLURM_JWT=")
@@ -49,7 +49,7 @@ func TestREST(t *testing.T) {
 	has(t, c.Output("scontrol", "show", "job", id), `ReqB:S:C:T=0:0:\*:1`)
 	// The cluster has no GPU, so the refusal shows that the request for one arrived.
 	for _, option := range []string{"--gpus=4", "--gpus-per-task=1"} {
-		has(t, submit("p.toml", "--rest", address, "--ntasks=4", option).Want(t, 1).Stderr, "(?i)generic resource")
+		has(t, submit("p.toml", "--rest", address, "--ntasks=4", option).Want(t, 1).Stderr, "node configuration")
 	}
 
 	c.Write("het.toml", "#SBATCH -N1 -wn04\n#SBATCH hetjob\n#SBATCH -N2 -wn0[1-2] --ntasks-per-node=2\n"+brief)

@@ -128,7 +128,7 @@ func TestTranslation(t *testing.T) {
 		{39, "--gres=gpu:2", `"tres_per_node":"gres:gpu:2"`},
 		{38, "--gpus=8 --gpus-per-task=a100:1", `"gpus":"8","gpus_per_task":"a100:1"`},
 		{44, "-G2 -G8 --gpus-per-task=a100:1", `"tres_per_job":"gres/gpu:8","tres_per_task":"gres/gpu:a100:1"`},
-		{44, "--wait-all-nodes=1", `"wait_all_nodes":true`},
+		{44, "--wait-all-nodes=1", `"wait_all_nodes":1`},
 		{44, "--hint=nomultithread", `"threads_per_core":1`},
 		{44, "--hint=multithread", `"SLURM_HINT=multithread"`},
 		{44, "--time=2:03:00", `"number":123`},

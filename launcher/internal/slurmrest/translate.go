@@ -101,7 +101,7 @@ func (d *description) add(o slurm.Option) error {
 		if value != "0" && value != "1" {
 			return errValue
 		}
-		d.fields[field] = value == "1"
+		d.fields[field], _ = strconv.Atoi(value)
 	case "hint":
 		return d.addHint(value)
 	case "mail-type":

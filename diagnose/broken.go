@@ -18,7 +18,11 @@ const wholly = 0.95
 func (s *sweepChecker) reportFailures() {
 	railsApart := false
 	var partly []*model.Culprit // hosts that reach some others, and whose switch is not known
-	for _, c := range s.a.Between.Failed {
+	failed := s.a.Between.Failed
+	if all := s.totalFailure(); all != nil {
+		failed = []*model.Culprit{all}
+	}
+	for _, c := range failed {
 		switch {
 		case c.Status == model.Minor:
 			s.citeFailures(c)

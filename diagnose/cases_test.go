@@ -60,7 +60,9 @@ func TestSavedCases(t *testing.T) {
 		"netmask":            func(o outcome) { o.is(faulty, "fault unreachable n04") },
 		"slow-on-all-rails":  func(o outcome) { o.is(faulty, "fault host n3").says("on all 4 rails") },
 		// The file has no count of the packets that each flow sent again.
-		"inbound-loss": func(o outcome) { o.faults() },
+		// Every pair was cut, and the run gave up after three steps.
+		"nothing-works": func(o outcome) { o.faults("pair:many down") },
+		"inbound-loss":  func(o outcome) { o.faults() },
 		// Its retests also show the link between the leaves at half the rate.
 		"ticket-figures": func(o outcome) {
 			o.faults("host:n06 rate", "lost:n03", "uplink:leaf1,leaf2 rate").says("n06: 62.9 Mbit/s, other nodes 250 Mbit/s (4.0 times slower)")

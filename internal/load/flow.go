@@ -27,7 +27,8 @@ func steps(run *results.Run, sweep int) ([][]Flow, error) {
 	var cells []results.Cell
 	for from := range run.Ranks {
 		var err error
-		if cells, err = run.Cells(cells[:0], sweep, from); err != nil {
+		cells, err = run.Cells(cells[:0], sweep, from)
+		if err != nil {
 			return nil, err
 		}
 		for _, c := range cells {

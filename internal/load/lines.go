@@ -31,7 +31,14 @@ func (w *writer) host(rank int) string {
 	return cmp.Or(w.run.Ranks[rank].Host, fmt.Sprint("rank ", rank))
 }
 
-func (w *writer) link(f *Flow) string { return w.host(f.From) + " -> " + w.host(int(f.To)) }
+// link names a flow by its hosts, and within one by its ranks.
+func (w *writer) link(f *Flow) string {
+	from, to := w.host(f.From), w.host(int(f.To))
+	if from == to {
+		return fmt.Sprintf("rank %d -> %d on %s", f.From, f.To, from)
+	}
+	return from + " -> " + to
+}
 
 // Lines words the figures that a sweep has beyond those of its cells, the main one first.
 func Lines(run *results.Run, sweep int, style units.Style) ([]Line, error) {

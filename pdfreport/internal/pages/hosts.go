@@ -33,7 +33,8 @@ func (b *book) hosts() {
 	order := make([]int, len(hosts))
 	var times []float64
 	for i, host := range hosts {
-		if order[i] = i; host.Across.Count > 0 {
+		order[i] = i
+		if host.Across.Count > 0 {
 			times = append(times, host.Across.Value())
 		}
 	}

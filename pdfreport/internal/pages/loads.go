@@ -25,7 +25,8 @@ func (r *Report) readLoads(wanted []string) (err error) {
 	l.rails, l.latency, l.tails = map[int]*load.Rails{}, map[int]*load.Latency{}, map[int]*load.Tails{}
 	l.lines, err = load.Lines(r.Run, r.Sweep, r.Units())
 	for i := 0; i < len(r.Run.Sweeps) && err == nil; i++ {
-		switch s := &r.Run.Sweeps[i]; {
+		s := &r.Run.Sweeps[i]
+		switch {
 		case s.Pattern == results.Ring && slices.Contains(wanted, "ring"):
 			l.rings[i], err = load.Rings(r.Run, i)
 		case s.Pattern == results.Incast && slices.Contains(wanted, "incast"):

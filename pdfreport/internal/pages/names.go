@@ -92,7 +92,8 @@ func shorten(names []string, long int) []string {
 	short := make([]string, len(names))
 	for i, name := range names {
 		// A name without its domain is still the host's name.
-		if name = strings.TrimSuffix(name, suffix); suffix != "" && suffix[0] != '.' {
+		name = strings.TrimSuffix(name, suffix)
+		if suffix != "" && suffix[0] != '.' {
 			name += "…"
 		}
 		if rest, cut := strings.CutPrefix(name, prefix); cut && prefix != "" {

@@ -95,7 +95,8 @@ func (b *book) retests(s *survey.Sweep) {
 			alone = shortTime(r.Cell.Mean)
 		}
 		if survey.Known(r.First) && r.Purpose != results.OneWay {
-			if first = shortTime(r.First); survey.Timed(&r.Cell) {
+			first = shortTime(r.First)
+			if survey.Timed(&r.Cell) {
 				difference = change(r.Cell.Mean / r.First)
 			}
 		}

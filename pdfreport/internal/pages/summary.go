@@ -39,7 +39,7 @@ func (b *book) summary() {
 	keys := func(rings int) []chart.Key {
 		keys := b.cellKeys(m, s)
 		if len(retests) > 0 {
-			keys = append(keys, ringKey(rings, len(retests)))
+			keys = append(keys, retestKey(rings, len(retests)))
 		}
 		if len(specks) > 0 {
 			keys = append(keys, chart.BracketKey(b.nameSpecks(specks)))
@@ -47,10 +47,10 @@ func (b *book) summary() {
 		return keys
 	}
 	caption := b.matrixCaption(m)
-	below := chart.Legend(new(sheet.Page), sheet.Box{W: width}, keys(maxRings+1)...)
+	below := chart.Legend(new(sheet.Page), sheet.Box{W: width}, keys(maxRetestMarks+1)...)
 	below += float64(len(chart.Note.Wrap(caption, width, 3))) * chart.LineHeight
 	b.matrix(m, boxTop-b.y-histogramHeight-below-16)
-	rings := b.rings(m, retests)
+	rings := b.markRetests(m, retests)
 	b.pointOut(m, specks)
 	b.legend(keys(rings)...)
 	b.write(chart.Note, caption, 3)

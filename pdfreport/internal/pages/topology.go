@@ -263,7 +263,8 @@ func (d *fabricDrawing) hostsOf(leaf *diagnose.Switch) {
 	}
 	if len(blamed) > 0 {
 		style = style.Strong().In(severityColor(d.findings[worst].Severity))
-		if caption = strings.Join(blamed, ", "); len(blamed) > 1 && style.Width(caption) > box.W {
+		caption = strings.Join(blamed, ", ")
+		if len(blamed) > 1 && style.Width(caption) > box.W {
 			caption = fmt.Sprintf("%d of %d", len(blamed), len(leaf.Hosts))
 		}
 	}

@@ -11,8 +11,8 @@ import (
 	"linktest/results"
 )
 
-// maxRings mark retests in a matrix.
-const maxRings = 16
+// maxRetestMarks mark retests in a matrix.
+const maxRetestMarks = 16
 
 // slowestRetests returns the retests of the slowest pairs, the worst first.
 func slowestRetests(s *results.Sweep) []results.Retest {
@@ -26,9 +26,9 @@ func slowestRetests(s *results.Sweep) []results.Retest {
 	return retests
 }
 
-// rings marks the worst retested cells of a placed matrix, and returns how many of the retests that covers.
+// markRetests circles the worst retested cells of a placed matrix, and returns how many of the retests that covers.
 // Rings that are larger than their cells keep apart, so that a slow row stays in sight between them.
-func (b *book) rings(m *chart.Matrix, retests []results.Retest) (marked int) {
+func (b *book) markRetests(m *chart.Matrix, retests []results.Retest) (marked int) {
 	const apart = 16 // points; twice a small ring's width
 	var centers []sheet.Point
 	for _, r := range retests {
@@ -37,7 +37,7 @@ func (b *book) rings(m *chart.Matrix, retests []results.Retest) (marked int) {
 		crowded := slices.ContainsFunc(centers, func(o sheet.Point) bool { return math.Hypot(o.X-at.X, o.Y-at.Y) < apart })
 		if slices.Contains(centers, at) {
 			marked++
-		} else if !crowded && len(centers) < maxRings {
+		} else if !crowded && len(centers) < maxRetestMarks {
 			chart.Ring(b.page, cell)
 			centers = append(centers, at)
 			marked++
@@ -46,7 +46,7 @@ func (b *book) rings(m *chart.Matrix, retests []results.Retest) (marked int) {
 	return marked
 }
 
-func ringKey(marked, all int) chart.Key {
+func retestKey(marked, all int) chart.Key {
 	if marked == all {
 		return chart.Key{Text: "retested", Draw: chart.Ring}
 	}

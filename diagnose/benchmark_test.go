@@ -10,7 +10,8 @@ import (
 )
 
 func BenchmarkCheck(b *testing.B) {
-	for name, plan := range map[string]synthetic.Plan{"4096": {Ranks: 4096}, "million sampled": {Ranks: 1 << 20, Rounds: 8}} {
+	for name, plan := range map[string]synthetic.Plan{"4096": {Ranks: 4096},
+		"million sampled": {Ranks: 1 << 20, Rounds: 8}} {
 		b.Run(name, func(b *testing.B) {
 			path := filepath.Join(b.TempDir(), "run.sion")
 			if _, err := plan.Write(path); err != nil {

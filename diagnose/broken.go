@@ -49,11 +49,13 @@ func (s *sweepChecker) reportFailures() {
 	if railsApart {
 		s.add(Finding{ID: "fabric:rails", Kind: KindFabric, Severity: Note, Sweep: s.a.Sweep,
 			Summary: "The rails are not joined: each adapter reaches only those of the same name",
-			Remedy:  "Test rail by rail, with --rails. If the rails should be joined, check the links and routes between them."})
+			Remedy: "Test rail by rail, with --rails. If the rails should be joined, " +
+				"check the links and routes between them."})
 	}
 }
 
-// citeFailures words a few failures that a slow part accounts for. They are no fault of their own, and no health either.
+// citeFailures words a few failures that a slow part accounts for.
+// They are no fault of their own, and no health either.
 func (s *sweepChecker) citeFailures(c *model.Culprit) {
 	s.addDoubt(Finding{ID: "pair:failed", Kind: KindUnreachable, Severity: Warning, Sweep: s.a.Sweep, Pairs: c.Examples,
 		Summary: "The connection of " + s.pairNames(c.Examples) + " failed on a slow path",
@@ -69,7 +71,8 @@ func (s *sweepChecker) reportPartlyCutOff(culprits []*model.Culprit) {
 		return
 	}
 	f := Finding{Kind: KindUnreachable, Severity: Fault, Sweep: s.a.Sweep,
-		Remedy: "Check the uplink of the switch that they share, and their routes and netmasks. With --topology the switch is named."}
+		Remedy: "Check the uplink of the switch that they share, and their routes and netmasks. " +
+			"With --topology the switch is named."}
 	var ends []int32
 	for _, c := range culprits {
 		ends, f.Pairs = append(ends, c.A), append(f.Pairs, c.Examples[0])

@@ -48,7 +48,9 @@ func (o outcome) faults(want ...string) outcome {
 // TestSavedCases judges results that were measured on the minicluster or made up, in the format of release 1.0.0.
 func TestSavedCases(t *testing.T) {
 	for name, verify := range map[string]func(outcome){
-		"alone-on-its-leaf":  func(o outcome) { o.faults("host:n06 rate").confirmed(false).says("the link between leaf1 and leaf2") },
+		"alone-on-its-leaf": func(o outcome) {
+			o.faults("host:n06 rate").confirmed(false).says("the link between leaf1 and leaf2")
+		},
 		"slow-uplink":        func(o outcome) { o.faults("uplink:leaf1,leaf2 rate").says("the uplink of leaf2 alone") },
 		"flapping-link":      func(o outcome) { o.faults("host:n07 flapping") },
 		"failed-retests":     func(o outcome) { o.faults("host:n4") },
@@ -65,7 +67,8 @@ func TestSavedCases(t *testing.T) {
 		"inbound-loss":  func(o outcome) { o.faults() },
 		// Its retests also show the link between the leaves at half the rate.
 		"ticket-figures": func(o outcome) {
-			o.faults("host:n06 rate", "lost:n03", "uplink:leaf1,leaf2 rate").says("n06: 62.9 Mbit/s, other nodes 250 Mbit/s (4.0 times slower)")
+			o.faults("host:n06 rate", "lost:n03", "uplink:leaf1,leaf2 rate").
+				says("n06: 62.9 Mbit/s, other nodes 250 Mbit/s (4.0 times slower)")
 		},
 	} {
 		t.Run(name, func(t *testing.T) { verify(checkCase(t, savedCase(t, name), diagnose.Options{})) })

@@ -17,7 +17,8 @@ import (
 // defaultThreshold is well above what healthy links of one kind differ by, and well below a lost lane.
 const defaultThreshold = 0.15
 
-// ErrOptions is in the error of a function whose Options, or the inputs that the run stored in their place, do not fit the run.
+// ErrOptions is in the error of a function whose Options, or the inputs that the run stored in
+// their place, do not fit the run.
 var ErrOptions = errors.New("the options do not fit the run")
 
 // Options is what Check may know beyond the run. Its zero value is fine.
@@ -101,7 +102,8 @@ func newChecker(run *results.Run, opt Options) (*checker, error) {
 func (c *checker) analyze(sweep, budget int) (*sweepChecker, error) {
 	s := &sweepChecker{checker: c, sweep: &c.Run.Sweeps[sweep]}
 	var err error
-	if s.before, err = c.baseline.analyze(sweep); err != nil {
+	s.before, err = c.baseline.analyze(sweep)
+	if err != nil {
 		return nil, err
 	}
 	ends := c.Ends(s.sweep)
@@ -181,7 +183,9 @@ func largestFirst(sweeps []results.Sweep) []int {
 	for i := range order {
 		order[i] = i
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(sweeps[b].MessageBytes, sweeps[a].MessageBytes) })
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Compare(sweeps[b].MessageBytes, sweeps[a].MessageBytes)
+	})
 	return order
 }
 

@@ -82,10 +82,13 @@ func TestFailures(t *testing.T) {
 	newLab(t, 8, 1).fail(results.TooSlow, rank(3)).test().is(faulty, "fault host n04")
 	newLab(t, 12, 1).leaves(4).fail(results.Unreachable, leaving(4, 1)).test().is(faulty, "fault unreachable leaf2")
 	newLab(t, 8, 1).fail(results.Unreachable, across(1)).test().is(faulty, "fault unreachable").says("right interface")
-	newLab(t, 8, 1).fail(results.Corrupt, func(p probe) bool { return p.from == 2 && p.to%2 == 1 }).test().is(faulty, "fault corruption n03")
+	newLab(t, 8, 1).fail(results.Corrupt, func(p probe) bool { return p.from == 2 && p.to%2 == 1 }).test().
+		is(faulty, "fault corruption n03")
 
 	// A host is set aside after three failures, and its other cells stay untested.
-	l := newLab(t, 8, 1).skip(rank(7)).fail(results.Timeout, func(p probe) bool { return p.touches(7) && p.from+p.to < 10 })
+	l := newLab(t, 8, 1).skip(rank(7)).fail(results.Timeout, func(p probe) bool {
+		return p.touches(7) && p.from+p.to < 10
+	})
 	l.Ranks[7].State = results.SetAside
 	l.test().is(faulty, "fault unreachable n08")
 }
@@ -94,12 +97,16 @@ func TestHostsBehindADeadUplink(t *testing.T) {
 	// The uplink dies in mid-run. The hosts are set aside, and in the probes reach only each other.
 	cutOff := func() *lab {
 		behind := func(p probe) bool { return !p.alone() && p.step > 5 && (p.from/4 == 1 || p.to/4 == 1) }
-		l := newLab(t, 12, 1).skip(behind).fail(results.Timeout, func(p probe) bool { return behind(p) && leaving(4, 1)(p) && p.step < 8 })
+		l := newLab(t, 12, 1).skip(behind).fail(results.Timeout, func(p probe) bool {
+			return behind(p) && leaving(4, 1)(p) && p.step < 8
+		})
 		for i := 4; i < 8; i++ {
 			l.Ranks[i].State = results.SetAside
 			l.Sweeps[0].Retests = append(l.Sweeps[0].Retests,
-				results.Retest{From: i, Purpose: results.Reference, First: math.NaN(), Cell: results.Cell{Status: results.Failed, Cause: results.Timeout}},
-				results.Retest{From: i, Purpose: results.Reference, First: math.NaN(), Cell: l.measure(0, probe{from: i, to: i ^ 1, step: -1}, 0)})
+				results.Retest{From: i, Purpose: results.Reference, First: math.NaN(),
+					Cell: results.Cell{Status: results.Failed, Cause: results.Timeout}},
+				results.Retest{From: i, Purpose: results.Reference, First: math.NaN(),
+					Cell: l.measure(0, probe{from: i, to: i ^ 1, step: -1}, 0)})
 		}
 		return l
 	}
@@ -125,15 +132,18 @@ func TestScatterThatHidesAnythingClearsNobody(t *testing.T) {
 
 func TestNoControlSaysNothingOfTheFabric(t *testing.T) {
 	newLab(t, 8, 1).fail(results.NoControl, pair(0, 5)).test().is(healthy)
-	newLab(t, 8, 1).fail(results.NoControl, rank(5)).test().is(inconclusive).hosts("hhhhhihh").says("between n06 and any other")
+	newLab(t, 8, 1).fail(results.NoControl, rank(5)).test().is(inconclusive).hosts("hhhhhihh").
+		says("between n06 and any other")
 }
 
 func TestRanksThatDropOut(t *testing.T) {
 	l := newLab(t, 8, 1).fail(results.RankLost, rank(1)).skip(rank(2)).skip(rank(3))
 	l.Ranks[1].State, l.Ranks[2].State, l.Ranks[3].State = results.Lost, results.Absent, results.SetupFailed
 	l.Ranks[3].Reason = "no active port"
-	l.Job.Omitted = []results.OmittedNode{{Node: "n09", Reason: "slurmd does not answer", Fault: true}, {Node: "n10", Reason: "allocated"}}
-	l.test().is(faulty, "fault lost n02", "fault lost n03", "fault unreachable n04", "fault lost n09").says("no active port")
+	l.Job.Omitted = []results.OmittedNode{{Node: "n09", Reason: "slurmd does not answer", Fault: true},
+		{Node: "n10", Reason: "allocated"}}
+	l.test().is(faulty, "fault lost n02", "fault lost n03", "fault unreachable n04", "fault lost n09").
+		says("no active port")
 }
 
 func TestBusyHostOrBadLink(t *testing.T) {
@@ -147,7 +157,8 @@ func TestBusyHostOrBadLink(t *testing.T) {
 		return l
 	}
 	sampled(results.HostSample{Load: 0.35}).test().is(faulty, "fault host n03")
-	sampled(results.HostSample{Load: 0.9}).test().is(healthy, "warning busy n03").confirmed(false).hosts("hhihhhhh").says("90% of its CPU")
+	sampled(results.HostSample{Load: 0.9}).test().is(healthy, "warning busy n03").confirmed(false).hosts("hhihhhhh").
+		says("90% of its CPU")
 	sampled(results.HostSample{Steal: 0.2}).test().is(healthy, "warning busy n03").says("hypervisor")
 
 	l := sampled(results.HostSample{Load: 0.9, Counters: map[string]uint64{"mlx5_0:1/symbol_error": 412}})
@@ -161,7 +172,8 @@ func TestBusyHostOrBadLink(t *testing.T) {
 }
 
 func TestJitter(t *testing.T) {
-	newLab(t, 8, 1).when(rank(6), func(c *results.Cell) { c.StdDev = c.Mean / 2 }).test().is(healthy, "warning jitter n07")
+	newLab(t, 8, 1).when(rank(6), func(c *results.Cell) { c.StdDev = c.Mean / 2 }).test().
+		is(healthy, "warning jitter n07")
 }
 
 func TestSoak(t *testing.T) {
@@ -170,9 +182,11 @@ func TestSoak(t *testing.T) {
 	}
 	soak := func() *lab { return newLab(t, 12, 1).leaves(4).soak(40) }
 	soak().test().is(healthy)
-	soak().slow(3, during(rank(3), 100, 101, 103, 104, 300, 301, 302)).test().is(faulty, "fault host n04").says("2 dips", "100.0 s for 5.0000 s", "300.0 s for 3.0000 s")
+	soak().slow(3, during(rank(3), 100, 101, 103, 104, 300, 301, 302)).test().is(faulty, "fault host n04").
+		says("2 dips", "100.0 s for 5.0000 s", "300.0 s for 3.0000 s")
 	soak().slow(3, during(pair(1, 6), 7, 67, 127, 247)).test().is(faulty, "fault pair n02 n07")
-	soak().slow(3, during(leaving(4, 1), 50, 51, 52, 53, 54, 55, 200, 201, 202, 203, 204, 205, 400, 401, 402, 403, 404, 405, 406, 407)).test().is(faulty, "fault uplink leaf2")
+	soak().slow(3, during(leaving(4, 1), 50, 51, 52, 53, 54, 55, 200, 201, 202, 203, 204, 205, 400, 401, 402, 403, 404,
+		405, 406, 407)).test().is(faulty, "fault uplink leaf2")
 	soak().slow(50, during(rank(3), 100)).test().is(healthy, "note jitter").says("100.0 s")
 	soak().slow(3, during(rank(3), 100, 101, 103, 104, 105, 106)).test().is(healthy, "warning jitter n04")
 	soak().fail(results.Timeout, during(pair(1, 6), 67)).test().is(faulty, "fault unreachable n02 n07").says("67.0 s")
@@ -189,11 +203,14 @@ func TestLimits(t *testing.T) {
 	limited(8, results.Limits{MinBandwidth: 9e9, MaxLatency: 120e-6, MinPortShare: 0.7}).test().is(healthy)
 	limited(2, results.Limits{MinBandwidth: 9e9}).test().is(healthy)
 	limited(2, results.Limits{MinBandwidth: 12e9}).test().is(faulty, "fault fabric")
-	limited(8, results.Limits{MaxLatency: 80e-6}).test().is(faulty, "fault fabric").hosts("iiiiiiii").says("maximum latency")
+	limited(8, results.Limits{MaxLatency: 80e-6}).test().is(faulty, "fault fabric").hosts("iiiiiiii").
+		says("maximum latency")
 	limited(8, results.Limits{MinPortShare: 0.9}).test().is(faulty, "fault fabric").says("90% of the ports")
 	limited(8, results.Limits{MinBandwidth: 9e9}).slow(2, rank(1)).test().is(faulty, "fault host n02")
-	limited(8, results.Limits{MaxLatency: 105e-6}).slow(1.1, rank(1)).test().is(faulty, "fault host n02").confirmed(false)
-	limited(8, results.Limits{MinBandwidth: 9e9}).slow(2, func(p probe) bool { return !p.alone() }).test().is(healthy, "warning congestion")
+	limited(8, results.Limits{MaxLatency: 105e-6}).slow(1.1, rank(1)).test().is(faulty, "fault host n02").
+		confirmed(false)
+	limited(8, results.Limits{MinBandwidth: 9e9}).slow(2, func(p probe) bool { return !p.alone() }).test().
+		is(healthy, "warning congestion")
 
 	l := limited(8, results.Limits{MinBandwidth: 12e9})
 	l.opt.Limits.MinBandwidth = 9e9
@@ -214,16 +231,19 @@ func TestBaseline(t *testing.T) {
 	}
 	compared(newLab(t, 12, 1)).is(healthy)
 	compared(newLab(t, 14, 1)).is(healthy, "note regression n14").says("in the baseline 41.8 Gbit/s (2.0 times faster)")
-	compared(newLab(t, 12, 1).slow(1.3, across(1))).is(faulty, "fault regression").says("Good pairs: 64.5 Gbit/s, in the baseline 83.5 Gbit/s (29% slower)")
+	compared(newLab(t, 12, 1).slow(1.3, across(1))).is(faulty, "fault regression").
+		says("Good pairs: 64.5 Gbit/s, in the baseline 83.5 Gbit/s (29% slower)")
 	compared(newLab(t, 12, 1).slow(0.5, across(1))).is(healthy, "note regression")
 	o := compared(newLab(t, 12, 1).slow(3, rank(4))).is(faulty, "fault host n05", "fault regression n05")
 	row, err := o.Comparison.Row(nil, 0)
-	if c := o.Comparison; err != nil || len(c.Hosts) != 10 || c.Hosts[2] != "n05" || !math.IsNaN(row[0]) || math.Abs(row[1]-1) > 0.1 || math.Abs(row[2]-3) > 0.3 {
+	if c := o.Comparison; err != nil || len(c.Hosts) != 10 || c.Hosts[2] != "n05" || !math.IsNaN(row[0]) ||
+		math.Abs(row[1]-1) > 0.1 || math.Abs(row[2]-3) > 0.3 {
 		t.Errorf("hosts %v, row %v, error %v", c.Hosts, row, err)
 	}
 
 	before.Sweeps[0].MessageBytes = 8
-	if _, err := diagnose.Check(newLab(t, 12, 1).Run, diagnose.Options{Baseline: before.Run}); err == nil || !strings.Contains(err.Error(), "no sweep like") {
+	if _, err := diagnose.Check(newLab(t, 12, 1).Run, diagnose.Options{Baseline: before.Run}); err == nil ||
+		!strings.Contains(err.Error(), "no sweep like") {
 		t.Errorf("error %v", err)
 	}
 }
@@ -255,8 +275,9 @@ func TestAnyRunGetsAVerdict(t *testing.T) {
 		}
 		for range rng.IntN(5) {
 			k := 2 + rng.IntN(5)
-			is := []func(probe) bool{rank(rng.IntN(n)), pair(rng.IntN(n), rng.IntN(n)), across(k), leaving(k, rng.IntN(3)),
-				func(p probe) bool { return p.step%k == 0 }, func(p probe) bool { return (p.from*7+p.to*13)%k == 0 }}[rng.IntN(6)]
+			is := []func(probe) bool{rank(rng.IntN(n)), pair(rng.IntN(n), rng.IntN(n)), across(k),
+				leaving(k, rng.IntN(3)), func(p probe) bool { return p.step%k == 0 },
+				func(p probe) bool { return (p.from*7+p.to*13)%k == 0 }}[rng.IntN(6)]
 			switch rng.IntN(5) {
 			case 0:
 				l.fail(results.Cause(rng.IntN(10)), is)
@@ -272,12 +293,14 @@ func TestAnyRunGetsAVerdict(t *testing.T) {
 			l.opt.Baseline.Sweeps[0].Kernel = l.Sweeps[0].Kernel
 		}
 		l.retest(rng.IntN(12))
-		l.Sweeps[0].Retests = append(l.Sweeps[0].Retests, results.Retest{From: rng.IntN(3*n) - n, Cell: results.Cell{To: int32(rng.IntN(3*n) - n)}})
+		l.Sweeps[0].Retests = append(l.Sweeps[0].Retests,
+			results.Retest{From: rng.IntN(3*n) - n, Cell: results.Cell{To: int32(rng.IntN(3*n) - n)}})
 		o := l.check()
 		text, err := json.Marshal(o.Result)
 		isFault := func(f diagnose.Finding) bool { return f.Severity == diagnose.Fault }
 		nullList := regexp.MustCompile(`"[a-z]+s":null`).Match(text)
-		if err != nil || nullList || strings.Contains(string(text), "NaN") || slices.ContainsFunc(o.Findings, isFault) != (o.Verdict == faulty) {
+		if err != nil || nullList || strings.Contains(string(text), "NaN") ||
+			slices.ContainsFunc(o.Findings, isFault) != (o.Verdict == faulty) {
 			t.Fatalf("seed %d: %v\n%s", seed, err, text)
 		}
 	}

@@ -75,7 +75,8 @@ func (c *checker) doubt() string {
 		return fmt.Sprintf("The times scatter so widely that a host %d times slower might not have shown; "+
 			"use more or larger messages.", blindLimit)
 	case !c.judged && (c.compared == minHosts-1 || len(c.Run.Ranks) < minHosts):
-		return "A single pair has nothing to be compared with; add a third, a limit such as --min-bandwidth, or a baseline."
+		return "A single pair has nothing to be compared with; add a third, a limit such as --min-bandwidth, " +
+			"or a baseline."
 	}
 	return ""
 }

@@ -43,7 +43,8 @@ func (s *sweepChecker) setGenerations(ends []model.End) {
 	for e := range ends {
 		end, port := &ends[e], s.ports[e]
 		class, declared := classes[s.Hosts[end.Host].Name]
-		older := s.isUnderRate(int32(e)) && len(hostsAt[port.rate]) >= generationHosts && port.rate*generationFactor >= s.topRate
+		older := s.isUnderRate(int32(e)) && len(hostsAt[port.rate]) >= generationHosts &&
+			port.rate*generationFactor >= s.topRate
 		slowdown := s.slowdownBefore(end)
 		switch {
 		case declared:
@@ -124,8 +125,10 @@ func (s *sweepChecker) reportGenerations() {
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		hosts := s.hostNames(members[name])
 		f := Finding{ID: "fabric:" + strings.TrimSpace(name), Kind: KindFabric, Severity: Note, Sweep: s.a.Sweep,
-			Summary: fmt.Sprintf("%s have %s and others at %s, so each is held to its own kind", fold(hosts), name, s.bandwidth(s.topRate)),
-			Remedy:  "If they are of an older generation, declare them as a class in the profile. If not, check their ports."}
+			Summary: fmt.Sprintf("%s have %s and others at %s, so each is held to its own kind", fold(hosts), name,
+				s.bandwidth(s.topRate)),
+			Remedy: "If they are of an older generation, declare them as a class in the profile. If not, " +
+				"check their ports."}
 		if name == asBefore {
 			f.Summary = "Slower than other nodes, but just as slow in the baseline: " + fold(hosts)
 		}

@@ -7,14 +7,16 @@ import (
 
 // add records a finding. Of several with one ID the gravest stays, and of equally grave ones the first.
 func (c *checker) add(f Finding) {
-	for _, list := range []*[]string{&f.Hosts, &f.Switches, &f.Ports, &f.Adapters, &f.Nodes, &f.Evidence, &f.Alternatives} {
+	lists := []*[]string{&f.Hosts, &f.Switches, &f.Ports, &f.Adapters, &f.Nodes, &f.Evidence, &f.Alternatives}
+	for _, list := range lists {
 		if *list == nil {
 			*list = []string{}
 		}
 	}
 	i, known := c.index[f.ID]
 	if !known {
-		c.index[f.ID], c.result.Findings = len(c.result.Findings), append(c.result.Findings, f)
+		c.index[f.ID] = len(c.result.Findings)
+		c.result.Findings = append(c.result.Findings, f)
 		return
 	}
 	kept := &c.result.Findings[i]

@@ -49,7 +49,8 @@ func (s *sweepChecker) reportReceiver(in *load.Incast, others float64) {
 		known.Evidence = append(known.Evidence, "In an incast it "+figures+".")
 		return
 	}
-	f := Finding{ID: "incast:" + name, Kind: KindHost, Severity: Warning, Sweep: s.a.Sweep, Summary: name + ": " + figures}
+	f := Finding{ID: "incast:" + name, Kind: KindHost, Severity: Warning, Sweep: s.a.Sweep,
+		Summary: name + ": " + figures}
 	f.setTimes(bytes/in.Total, bytes/others)
 	for _, flow := range in.Flows[:min(len(in.Flows), maxListed)] {
 		f.Pairs = append(f.Pairs, [2]int{flow.From, in.Receiver})
@@ -64,13 +65,15 @@ func (s *sweepChecker) reportReceiver(in *load.Incast, others float64) {
 	s.name(&f, host)
 	if alone := s.loneRates[s.port(host)]; alone*(1+s.limits.Threshold) >= others {
 		f.Kind = KindCongestion
-		f.Evidence = append(f.Evidence, "With one partner it has "+s.bandwidth(alone)+", so its port has the full rate.")
+		f.Evidence = append(f.Evidence, "With one partner it has "+
+			s.bandwidth(alone)+", so its port has the full rate.")
 		f.Remedy = "Look at the buffers, flow control and congestion control of its switch port, and at the uplinks."
 		s.add(f)
 		return
 	}
 	f.Alternatives = []string{"congestion on the way to it"}
-	f.Remedy = "Test it in pairs with enough streams to fill its port (--streams auto); check its link rate and PCIe link."
+	f.Remedy = "Test it in pairs with enough streams to fill its port (--streams auto); " +
+		"check its link rate and PCIe link."
 	s.addDoubt(f, "which is its port or congestion")
 }
 

@@ -116,8 +116,8 @@ func TestTheCulpritsSwitchPortIsFoundByGUID(t *testing.T) {
 	for i, host := range run.Hosts {
 		guid := strings.TrimPrefix(host.Details[0].GUID, "0x")
 		switchPorts += fmt.Sprintf("[%d] \"H-%s\"[1](%[2]s) # \"%s HCA-1\" lid %[1]d 4xHDR\n", 11+i, guid, host.Name)
-		adapters += fmt.Sprintf("Ca 1 \"H-%[2]s\" # \"%[3]s HCA-1\"\n[1](%[2]s) \"S-00000000002000aa\"[%[1]d] # lid %[1]d lmc 0 \"leaf\" lid 1 4xHDR\n",
-			11+i, guid, host.Name)
+		adapters += fmt.Sprintf("Ca 1 \"H-%[2]s\" # \"%[3]s HCA-1\"\n[1](%[2]s) \"S-00000000002000aa\"[%[1]d] # lid "+
+			"%[1]d lmc 0 \"leaf\" lid 1 4xHDR\n", 11+i, guid, host.Name)
 	}
 	run.Topology = "Switch 40 \"S-00000000002000aa\" # \"leaf\" base port 0 lid 1 lmc 0\n" + switchPorts + adapters
 	want := Plug{Host: "n04", Port: "mlx5_0:1", Switch: "leaf", SwitchPort: 14, SwitchGUID: 0x2000aa, Speed: "4xHDR"}
@@ -136,7 +136,8 @@ Switch 40 "S-00000000002000bb" # "spine" base port 0 lid 2 lmc 0
 [5] "S-00000000002000aa"[22] # "leaf" lid 1 4xHDR
 `
 	for i, host := range run.Hosts {
-		run.Topology += fmt.Sprintf("Ca 1 \"H-%[1]d\" # \"%[2]s HCA-1\"\n[1](%[1]d) \"S-00000000002000aa\"[%[1]d] # lid 1%[1]d\n", i+1, host.Name)
+		run.Topology += fmt.Sprintf("Ca 1 \"H-%[1]d\" # \"%[2]s HCA-1\"\n[1](%[1]d) \"S-00000000002000aa\"[%[1]d] # "+
+			"lid 1%[1]d\n", i+1, host.Name)
 	}
 	c := checkerWith(t, run, Options{})
 	c.add(Finding{Kind: KindCable, Severity: Fault, ID: "cable:leaf:21,spine:4", Ports: []string{"leaf:21", "spine:4"}})

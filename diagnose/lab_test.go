@@ -53,8 +53,10 @@ func newLab(t *testing.T, hosts, ranksPerHost int) *lab {
 }
 
 func (l *lab) measure(sweep int, p probe, occasion int) results.Cell {
-	rng := rand.New(rand.NewPCG(uint64(p.from<<20|p.to)*0x9e3779b97f4a7c15, uint64(occasion<<8|sweep)*0xd6e8feb86659fd93))
-	c := results.Cell{To: int32(p.to), Step: int32(p.step), Status: results.OK, Samples: 50, Mean: 100e-6 * (1 + l.noise*rng.NormFloat64())}
+	rng := rand.New(rand.NewPCG(uint64(p.from<<20|p.to)*0x9e3779b97f4a7c15,
+		uint64(occasion<<8|sweep)*0xd6e8feb86659fd93))
+	c := results.Cell{To: int32(p.to), Step: int32(p.step), Status: results.OK, Samples: 50,
+		Mean: 100e-6 * (1 + l.noise*rng.NormFloat64())}
 	for _, effect := range l.effects {
 		effect(sweep, p, &c)
 	}
@@ -118,7 +120,8 @@ func (l *lab) leaves(size int) *lab {
 func (l *lab) soak(passes int) *lab {
 	l.passes = passes
 	for i := range passes * len(l.Ranks) {
-		l.Sweeps[0].Steps = append(l.Sweeps[0].Steps, results.Step{Pass: i / len(l.Ranks), Start: float64(i), Duration: 1})
+		l.Sweeps[0].Steps = append(l.Sweeps[0].Steps,
+			results.Step{Pass: i / len(l.Ranks), Start: float64(i), Duration: 1})
 	}
 	return l
 }
@@ -136,7 +139,8 @@ func (l *lab) retest(budget int) (rounds [][]results.Retest) {
 			}
 			rounds = append(rounds, plan)
 			for _, r := range plan {
-				r.Cell = l.measure(i, probe{r.From, int(r.Cell.To), -1, r.Purpose == results.OneWay}, 1000+len(l.Sweeps[i].Retests))
+				r.Cell = l.measure(i, probe{r.From, int(r.Cell.To), -1, r.Purpose == results.OneWay},
+					1000+len(l.Sweeps[i].Retests))
 				l.Sweeps[i].Retests = append(l.Sweeps[i].Retests, r)
 			}
 		}
@@ -170,7 +174,8 @@ func (o outcome) is(verdict diagnose.Verdict, findings ...string) outcome {
 	o.t.Helper()
 	var got []string
 	for _, f := range o.Findings {
-		got = append(got, strings.Join(slices.Concat([]string{string(f.Severity), string(f.Kind)}, f.Hosts, f.Adapters, f.Switches, f.Ports), " "))
+		got = append(got, strings.Join(slices.Concat([]string{string(f.Severity), string(f.Kind)}, f.Hosts, f.Adapters,
+			f.Switches, f.Ports), " "))
 	}
 	if o.Verdict != verdict || !slices.Equal(got, findings) {
 		o.t.Fatalf("got %s %q, want %s %q\n%s", o.Verdict, got, verdict, findings, o.text())

@@ -110,13 +110,15 @@ func (c *checker) hasPattern(pattern results.Pattern) bool {
 func (c *checker) loadDoubt() string {
 	switch {
 	case !c.hasPattern(results.Pairs) && !c.hasPattern(results.Ring):
-		return "No fault showed, but under load a slow link looks like a busy one; add pairs, as in --pattern pairs,incast."
+		return "No fault showed, but under load a slow link looks like a busy one; add pairs, " +
+			"as in --pattern pairs,incast."
 	case c.baseline != nil && !c.baselineUsed:
 		return "The baseline has no pairs or rings like the run's, so nothing was compared with it."
 	case !c.hasPattern(results.Pairs) && c.limits.MaxLatency > 0:
 		return "A ring has no latency to hold to --max-latency; add pairs, as in --pattern pairs,ring."
 	case c.limits.MaxTail > 0 && !c.tailsJudged:
-		return "The run timed too few single round trips to check --max-tail; it takes --tails and 100 messages at least."
+		return "The run timed too few single round trips to check --max-tail; " +
+			"it takes --tails and 100 messages at least."
 	}
 	return ""
 }

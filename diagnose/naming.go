@@ -93,7 +93,8 @@ func (s *sweepChecker) hostSubject(p model.Part) *subject {
 	host := s.a.Ends[ends[0]].Host
 	name := s.Hosts[host].Name
 	x := &subject{id: "host:" + name, kind: KindHost, words: name, others: "other nodes", hosts: []int32{host},
-		remedy: "Check the adapter's link rate, width and error counters, its PCIe link and its cable; then run the test again."}
+		remedy: "Check the adapter's link rate, width and error counters, its PCIe link and its cable; " +
+			"then run the test again."}
 	switch {
 	case p.Kind == model.Core:
 		x.id, x.kind, x.ranks = "busy:"+name, KindBusy, []int{int(p.A)}
@@ -113,7 +114,8 @@ func (s *sweepChecker) cableSubject(c fabric.Cable) *subject {
 		slices.Reverse(c.Ports[:])
 	}
 	x := &subject{kind: KindCable, others: "its neighbours",
-		remedy: "Read both ports' error counters, width and speed; reseat the cable, and replace it if that does not help."}
+		remedy: "Read both ports' error counters, width and speed; reseat the cable, " +
+			"and replace it if that does not help."}
 	var ends []string
 	for i, port := range c.Ports {
 		name := layout.Map.Switches[c.Switches[i]].Name
@@ -161,7 +163,8 @@ func (s *sweepChecker) uplinkSubject(p model.Part, partial bool) *subject {
 		x.id = "uplink:" + strings.Join(sortedSet([]string{id, otherID}), ",")
 		x.words, x.switches = "the link between "+words+" and "+otherWords, slices.Concat(switches, otherSwitches)
 		if s.a.JoinsAll(p) {
-			x.alternatives = []string{"the uplink of " + words + " alone", "the uplink of " + otherWords + " alone", "the switch between them"}
+			x.alternatives = []string{"the uplink of " + words + " alone", "the uplink of " + otherWords + " alone",
+				"the switch between them"}
 			if parent := layout.Groups[p.A].Parent; parent >= 0 && layout.Map != nil {
 				x.alternatives[2] = "the switch " + list(s.groupNames(parent))
 			}
@@ -214,7 +217,9 @@ func (s *sweepChecker) switchSubject(p model.Part, partial bool) *subject {
 		x.words = "the switches " + list(names)
 	}
 	for g, group := range s.a.Layout.Groups {
-		if p.Kind == model.Tier && int32(g) == p.A || p.Kind == model.Switch && slices.Equal(group.Switches, []int{int(p.A)}) {
+		isTier := p.Kind == model.Tier && int32(g) == p.A
+		isOnlySwitch := p.Kind == model.Switch && slices.Equal(group.Switches, []int{int(p.A)})
+		if isTier || isOnlySwitch {
 			x.alternatives[0] = "the same fault on each of " + fold(s.hostNames(group.Ends))
 		}
 	}
@@ -269,7 +274,8 @@ func (s *sweepChecker) endName(end int32) string {
 func (s *sweepChecker) pairNames(pairs [][2]int) string {
 	var names []string
 	for _, ranks := range pairs {
-		name := strings.Join(sortedSet([]string{s.Hosts[s.HostOf[ranks[0]]].Name, s.Hosts[s.HostOf[ranks[1]]].Name}), " with ")
+		hosts := []string{s.Hosts[s.HostOf[ranks[0]]].Name, s.Hosts[s.HostOf[ranks[1]]].Name}
+		name := strings.Join(sortedSet(hosts), " with ")
 		if !slices.Contains(names, name) && len(names) < maxListed {
 			names = append(names, name)
 		}
@@ -307,7 +313,8 @@ func (s *sweepChecker) citePort(end int32) []string {
 	layout := s.a.Layout
 	if layout.Map != nil && layout.Map.Cabled && layout.Exact && layout.Adapter[end] >= 0 {
 		adapter := &layout.Map.Adapters[layout.Adapter[end]]
-		sentences = append(sentences, s.endName(end)+" is plugged into "+layout.Map.Port(adapter.Switch, adapter.SwitchPort)+".")
+		sentences = append(sentences, s.endName(end)+" is plugged into "+
+			layout.Map.Port(adapter.Switch, adapter.SwitchPort)+".")
 	}
 	return sentences
 }

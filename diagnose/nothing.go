@@ -12,8 +12,8 @@ func (s *sweepChecker) totalFailure() *model.Culprit {
 	if len(failed) < 2 || s.hostsCompared() > 0 {
 		return nil
 	}
-	all := &model.Culprit{Part: model.Part{Kind: model.Fabric}, Side: model.Both, Status: model.Found, Share: 1, Rate: 1,
-		Confidence: 1, Causes: map[results.Cause]int{}}
+	all := &model.Culprit{Part: model.Part{Kind: model.Fabric}, Side: model.Both, Status: model.Found, Share: 1,
+		Rate: 1, Confidence: 1, Causes: map[results.Cause]int{}}
 	for _, c := range failed {
 		if c.Kind == model.CrossRail {
 			return nil

@@ -56,7 +56,9 @@ func list(items []string) string {
 
 // when says at which times steps took place, with near ones joined. It returns no sentence if the steps are not known.
 func (s *sweepChecker) when(steps []int32) []string {
-	steps = slices.DeleteFunc(slices.Clone(steps), func(step int32) bool { return step < 0 || int(step) >= len(s.sweep.Steps) })
+	steps = slices.DeleteFunc(slices.Clone(steps), func(step int32) bool {
+		return step < 0 || int(step) >= len(s.sweep.Steps)
+	})
 	clock := func(seconds float64) string {
 		if s.Run.Started.IsZero() {
 			return fmt.Sprintf("%.1f s", seconds)
@@ -66,7 +68,8 @@ func (s *sweepChecker) when(steps []int32) []string {
 	var spans []string
 	for _, episode := range model.Episodes(steps) {
 		first, last := s.sweep.Steps[episode[0]], s.sweep.Steps[episode[1]]
-		spans = append(spans, fmt.Sprintf("%s for %s", clock(first.Start), units.Time(last.Start+last.Duration-first.Start)))
+		spans = append(spans, fmt.Sprintf("%s for %s", clock(first.Start),
+			units.Time(last.Start+last.Duration-first.Start)))
 	}
 	switch {
 	case len(spans) == 0:

@@ -20,7 +20,8 @@ type railTime struct {
 func railSubject(adapter string) *subject {
 	return &subject{id: "rail:" + adapter, kind: KindRail, words: "rail " + adapter, others: "other rails",
 		adapters: []string{adapter}, ranks: []int{},
-		remedy: "Check what this adapter has in common on all hosts: its PCIe slot and NUMA node, firmware, MTU and switches."}
+		remedy: "Check what this adapter has in common on all hosts: its PCIe slot and NUMA node, firmware, " +
+			"MTU and switches."}
 }
 
 func (s *sweepChecker) noteRail() {
@@ -52,7 +53,8 @@ func (c *checker) checkRails() {
 		if f.Kind == KindHost && len(names) > 1 && slices.Equal(f.Adapters, names) {
 			_, f.Summary, _ = strings.Cut(f.Summary, " of ")
 			f.Summary, f.Adapters = f.Summary+fmt.Sprintf(", on all %d rails", len(names)), []string{}
-			f.Remedy = "Check what its adapters share: the host's load, clock rates, memory, PCIe root and BIOS settings."
+			f.Remedy = "Check what its adapters share: the host's load, clock rates, memory, " +
+				"PCIe root and BIOS settings."
 		}
 	}
 }
@@ -64,7 +66,8 @@ func differOnlyInRail(a, b *results.Sweep) bool {
 
 func (c *checker) reportRail(rail, best railTime) {
 	x, bytes := railSubject(rail.sweep.Rail), rail.sweep.MessageBytes
-	f := Finding{ID: x.id, Kind: x.kind, Severity: Fault, Cause: CauseRate, Sweep: rail.index, Adapters: x.adapters, Remedy: x.remedy,
+	f := Finding{ID: x.id, Kind: x.kind, Severity: Fault, Cause: CauseRate, Sweep: rail.index, Adapters: x.adapters,
+		Remedy:   x.remedy,
 		Summary:  x.title() + ": " + c.against(bytes, rail.good.Time, best.good.Time, "rail "+best.sweep.Rail),
 		Evidence: []string{"That holds for its fastest pairs, so for every host."}}
 	f.setTimes(rail.good.Time, best.good.Time)

@@ -19,10 +19,12 @@ func (c *checker) checkRanks() {
 			c.reportOutage(event)
 		case event.Kind == outage.Absent:
 			c.blameRanks(event.Ranks, "lost:", Finding{Kind: KindLost, Summary: "never joined the run",
-				Remedy: "Check that the host is up, can run linktest and reaches the launcher on the management network."})
+				Remedy: "Check that the host is up, can run linktest and reaches the launcher on the management " +
+					"network."})
 		default:
 			c.blameRanks(event.Ranks, "lost:", Finding{Kind: KindLost, Summary: "died or froze during the run",
-				Remedy: "Read the host's system and slurmd logs for a crash, a lack of memory or a dead management link."})
+				Remedy: "Read the host's system and slurmd logs for a crash, " +
+					"a lack of memory or a dead management link."})
 		}
 	}
 	// Which host or switch cut a rank off is known from its failed cells, if it has any.
@@ -46,7 +48,8 @@ func (c *checker) checkRanks() {
 			c.add(Finding{ID: "lost:" + node.Node, Kind: KindLost, Severity: Fault, Sweep: results.Unknown,
 				Hosts: []string{node.Node}, Nodes: []string{node.Node},
 				Summary: node.Node + " could not take part: " + node.Reason,
-				Remedy:  "Check that the node and its slurmd are up, and that `linktest transports` there lists the mode."})
+				Remedy: "Check that the node and its slurmd are up, and that `linktest transports` there lists the " +
+					"mode."})
 		}
 	}
 	c.checkMeetings()

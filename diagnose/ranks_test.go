@@ -54,10 +54,11 @@ func lossesOf(result *diagnose.Result) string {
 
 // evenRun has hosts n1 to n8 of one rank each, and the same time in every cell but those that unmet names.
 func evenRun(unmet func(a, b int) bool) *results.Run {
-	run := &results.Run{Complete: true, Launcher: "n1", Settings: results.Settings{Timeout: 10}, Sweeps: []results.Sweep{{
-		Mode: "tcp", Kernel: results.Semidirectional, MessageBytes: 1 << 20, Messages: 100, Batch: 1,
-		Steps: []results.Step{{Failed: 1, Start: math.NaN()}},
-	}}}
+	run := &results.Run{Complete: true, Launcher: "n1", Settings: results.Settings{Timeout: 10},
+		Sweeps: []results.Sweep{{
+			Mode: "tcp", Kernel: results.Semidirectional, MessageBytes: 1 << 20, Messages: 100, Batch: 1,
+			Steps: []results.Step{{Failed: 1, Start: math.NaN()}},
+		}}}
 	for i := range 8 {
 		run.Ranks = append(run.Ranks, results.Rank{Host: fmt.Sprint("n", i+1)})
 	}
@@ -66,7 +67,8 @@ func evenRun(unmet func(a, b int) bool) *results.Run {
 			cell := results.Cell{To: int32(to), Step: results.Unknown, Status: results.OK, Samples: 100,
 				Mean: 1e-4, StdDev: 1e-7, Min: 0.99e-4, Max: 1.01e-4}
 			if unmet != nil && (unmet(from, to) || unmet(to, from)) {
-				cell = results.Cell{To: cell.To, Step: results.Unknown, Status: results.Failed, Cause: results.NoControl}
+				cell = results.Cell{To: cell.To, Step: results.Unknown, Status: results.Failed,
+					Cause: results.NoControl}
 			}
 			if to != from {
 				dst = append(dst, cell)

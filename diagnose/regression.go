@@ -73,7 +73,8 @@ func (s *sweepChecker) compareWithBaseline() {
 		study, old = s.a.Within, s.before.a.Within
 	}
 	if math.IsInf(old.FastestTime(), 1) && !math.IsInf(study.FastestTime(), 1) {
-		s.doubts = append(s.doubts, "The baseline measured none of the run's pairs of hosts, so nothing could be compared with it.")
+		s.doubts = append(s.doubts, "The baseline measured none of the run's pairs of hosts, "+
+			"so nothing could be compared with it.")
 		return
 	}
 	s.judged, s.baselineUsed = true, true
@@ -91,7 +92,8 @@ func (s *sweepChecker) compareWithBaseline() {
 	s.changed = s.changed || changed
 }
 
-// change returns a finding on something that takes so many seconds now, if that differs from before by more than the threshold.
+// change returns a finding on something that takes so many seconds now, if that differs from before
+// by more than the threshold.
 func (s *sweepChecker) change(id, subject string, now, before, slack float64) (f Finding, differs bool) {
 	f = Finding{ID: "regression:" + id, Kind: KindRegression, Sweep: s.a.Sweep}
 	f.setTimes(now, before)
@@ -157,7 +159,8 @@ func (s *sweepChecker) compareAll(good model.Class, drift, slackBefore float64) 
 	moreRanks := len(now.HostOf)*len(before.Hosts) > len(before.HostOf)*len(now.Hosts)
 	moreLoad := !now.Run.Settings.Serial && (before.Run.Settings.Serial || moreRanks)
 	if f.Severity == Fault && moreLoad && math.IsNaN(good.Alone) {
-		s.doubts = append(s.doubts, "All pairs are slower than in the baseline, but it had fewer of them running at once.")
+		s.doubts = append(s.doubts, "All pairs are slower than in the baseline, "+
+			"but it had fewer of them running at once.")
 		return
 	}
 	s.add(f)
@@ -167,11 +170,13 @@ func (s *sweepChecker) compareAll(good model.Class, drift, slackBefore float64) 
 func (s *sweepChecker) compareParts() {
 	for _, c := range s.before.a.Between.Slow {
 		x := s.before.subject(c.Part, c.Share < 1)
-		if c.IsEndpoint() || c.Status < model.Found || s.finding(x.id) != nil || len(s.a.Between.Slow) > 0 || !s.hasHostsOf(x.ranks) {
+		wasFaultyLink := !c.IsEndpoint() && c.Status >= model.Found
+		stillInDoubt := s.finding(x.id) != nil || len(s.a.Between.Slow) > 0
+		if !wasFaultyLink || stillInDoubt || !s.hasHostsOf(x.ranks) {
 			continue
 		}
-		s.add(Finding{ID: "regression:" + x.id, Kind: KindRegression, Severity: Note, Sweep: s.a.Sweep, Remedy: "None is needed.",
-			Switches: x.switches, Ports: x.ports,
+		s.add(Finding{ID: "regression:" + x.id, Kind: KindRegression, Severity: Note, Sweep: s.a.Sweep,
+			Remedy: "None is needed.", Switches: x.switches, Ports: x.ports,
 			Summary: x.title() + " had " + s.speed(c.Measured) + " in the baseline, and is no longer slow"})
 	}
 }

@@ -76,7 +76,7 @@ type Result struct {
 	Units      string      `json:"-"` // in which the findings give bandwidth; see Options
 	Threshold  float64     `json:"-"` // by which something had to be slower to matter; 0.15 is 15%
 	Hosts      []Host      `json:"-"` // in order of their first rank
-	Switches   []Switch    `json:"-"` // the part of the topology that the run spans, or else the groups that its times show
+	Switches   []Switch    `json:"-"` // of the topology that the run spans, or else the groups that its times show
 	Comparison *Comparison `json:"-"` // nil without a comparable baseline
 	Plugs      []Plug      `json:"-"` // where the culprits are plugged in
 }

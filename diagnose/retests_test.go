@@ -71,7 +71,8 @@ func TestRetestsLeaveOutRanksThatAreGone(t *testing.T) {
 	l := newLab(t, 8, 1).slow(5, rank(2)).slow(2, rank(5))
 	l.Ranks[2].State = results.Lost
 	plan := slices.Concat(l.retest(10)...)
-	if len(plan) < 10 || slices.ContainsFunc(plan, func(r results.Retest) bool { return r.From == 2 || r.Cell.To == 2 }) {
+	if len(plan) < 10 || slices.ContainsFunc(plan,
+		func(r results.Retest) bool { return r.From == 2 || r.Cell.To == 2 }) {
 		t.Errorf("%+v", plan)
 	}
 }

@@ -43,7 +43,8 @@ func (s *sweepChecker) reportSlowPart(c *model.Culprit) {
 		f.Evidence = append(f.Evidence, "The other ranks on its adapter are fast, so its link is sound.")
 	case unsteady:
 		f.ID, f.Kind, f.Remedy = "jitter:"+f.Hosts[0], KindJitter, jitterRemedy
-		f.Evidence = append(f.Evidence, "Its fastest messages are as fast as those of others, so its link has the full rate.")
+		f.Evidence = append(f.Evidence, "Its fastest messages are as fast as those of others, "+
+			"so its link has the full rate.")
 		s.addDoubt(f, "which may be its cores or its link")
 		return
 	case c.Status == model.Distant:
@@ -72,7 +73,8 @@ func (s *sweepChecker) reportSlowPart(c *model.Culprit) {
 func (s *sweepChecker) hasFullBandwidth(id string) bool {
 	larger := slices.ContainsFunc(s.Run.Sweeps, func(other results.Sweep) bool {
 		samePorts := other.Mode == s.sweep.Mode && other.Rail == s.sweep.Rail && other.Hosts == s.sweep.Hosts
-		return samePorts && isModelled(&other) && other.MessageBytes > s.sweep.MessageBytes && other.MessageBytes >= model.BulkBytes
+		return samePorts && isModelled(&other) && other.MessageBytes > s.sweep.MessageBytes &&
+			other.MessageBytes >= model.BulkBytes
 	})
 	f := s.finding(id)
 	return larger && (f == nil || f.Severity != Fault)
@@ -127,7 +129,8 @@ func (s *sweepChecker) slowEvidence(c *model.Culprit) []string {
 			s.endName(c.A), s.speed(c.Sending), s.speed(c.Receiving)))
 	}
 	if c.Shared {
-		sentences = append(sentences, "Ranks shared cores. To leave out the wait for one, these figures are of the fastest messages, not means.")
+		sentences = append(sentences, "Ranks shared cores. To leave out the wait for one, "+
+			"these figures are of the fastest messages, not means.")
 	}
 	return sentences
 }
@@ -150,9 +153,10 @@ func (s *sweepChecker) reportLoss() {
 		f, x := s.start(c, severity)
 		f.Cause = CauseLoss
 		f.Summary = x.title() + ": loses " + percent(c.Rate) + " of the packets" + s.direction(c)
-		f.Evidence = append([]string{fmt.Sprintf("Senders had to send packets again in %s through it, each with the fabric to itself.",
-			units.Count(c.Retests, "retest"))}, s.cite(c)...)
-		f.Remedy = "Read the CRC, FEC and drop counters at both ends of the link; clean or replace the cable and its transceivers."
+		f.Evidence = append([]string{fmt.Sprintf("Senders had to send packets again in %s through it, "+
+			"each with the fabric to itself.", units.Count(c.Retests, "retest"))}, s.cite(c)...)
+		f.Remedy = "Read the CRC, FEC and drop counters at both ends of the link; " +
+			"clean or replace the cable and its transceivers."
 		if c.Share < 1 {
 			f.Evidence = append(f.Evidence, "About "+percent(c.Share)+" of its paths are affected.")
 		}
@@ -185,7 +189,8 @@ func (s *sweepChecker) reportDips() {
 		f.Evidence = slices.Concat(s.when(c.Steps), s.cite(c))
 		if severity == Warning {
 			f.ID, f.Kind, f.Cause = "jitter:"+f.ID[strings.Index(f.ID, ":")+1:], KindJitter, ""
-			f.Remedy = "That does not show a fault. A longer soak, with a core for each rank, shows whether it comes back."
+			f.Remedy = "That does not show a fault. A longer soak, with a core for each rank, " +
+				"shows whether it comes back."
 		}
 		if c.Status == model.Suspected && !c.Shared && len(model.Episodes(c.Steps)) > 1 {
 			s.addDoubt(f, "which may be chance")

@@ -13,11 +13,13 @@ import (
 func TestSlowHost(t *testing.T) {
 	l := newLab(t, 8, 1).slow(1.3, rank(2))
 	l.check().is(faulty, "fault host n03").confirmed(false)
-	o := l.test().is(faulty, "fault host n03").confirmed(true).hosts("hhfhhhhh").says("n03: 64.4 Gbit/s, other nodes 84 Gbit/s (30% slower)", "Alone, in")
+	o := l.test().is(faulty, "fault host n03").confirmed(true).hosts("hhfhhhhh").
+		says("n03: 64.4 Gbit/s, other nodes 84 Gbit/s (30% slower)", "Alone, in")
 	if f := o.Findings[0]; !slices.Equal(f.Nodes, []string{"slurm-n03"}) || !slices.Equal(f.Ranks, []int{2}) {
 		t.Errorf("nodes %v, ranks %v", f.Nodes, f.Ranks)
 	}
-	if f := o.Findings[0]; f.ID != "host:n03" || f.Cause != diagnose.CauseRate || *f.Confidence < 0.99 || *f.Slowdown != *f.Measured / *f.Expected {
+	if f := o.Findings[0]; f.ID != "host:n03" || f.Cause != diagnose.CauseRate || *f.Confidence < 0.99 ||
+		*f.Slowdown != *f.Measured / *f.Expected {
 		t.Errorf("%+v", f)
 	}
 	if slowdown := o.Hosts[2].Slowdown; slowdown < 1.25 || slowdown > 1.35 {
@@ -55,11 +57,13 @@ func TestTwoKindsOfHosts(t *testing.T) {
 	declared(mixed(), 5e9).test().is(healthy)
 	declared(mixed(), 9e9).test().faults("fabric:class old rate")
 	declared(mixed().slow(1.4, rank(3)), 5e9).test().faults("host:n04 rate")
-	declared(mixed().slow(1.4, func(p probe) bool { return p.touches(0) && !isOld(p.from) && !isOld(p.to) }), 5e9).test().faults("host:n01 rate")
+	declared(mixed().slow(1.4, func(p probe) bool { return p.touches(0) && !isOld(p.from) && !isOld(p.to) }), 5e9).
+		test().faults("host:n01 rate")
 
 	l := mixed()
 	for rank := range l.Ranks {
-		l.Sweeps[0].Devices = append(l.Sweeps[0].Devices, results.Device{Rate: map[bool]float64{true: 6.25e9, false: 12.5e9}[isOld(rank)]})
+		l.Sweeps[0].Devices = append(l.Sweeps[0].Devices,
+			results.Device{Rate: map[bool]float64{true: 6.25e9, false: 12.5e9}[isOld(rank)]})
 	}
 	l.test().is(healthy, "note fabric").says("n[03-05,08-10] have ports at 50 Gbit/s and others at 100 Gbit/s")
 
@@ -80,7 +84,8 @@ func TestHostsThatAreSlowAlikeMayShareASwitch(t *testing.T) {
 func TestAHostThatIsFastWithItsNeighboursIsNotSlow(t *testing.T) {
 	// One cable carries all that goes to n03 from other leaves.
 	o := newLab(t, 32, 1).slow(3, func(p probe) bool { return p.touches(2) && across(4)(p) }).test()
-	if o.Verdict != faulty || slices.ContainsFunc(o.Findings, func(f diagnose.Finding) bool { return f.Kind == diagnose.KindHost }) {
+	if o.Verdict != faulty || slices.ContainsFunc(o.Findings,
+		func(f diagnose.Finding) bool { return f.Kind == diagnose.KindHost }) {
 		t.Error(o.text())
 	}
 }
@@ -108,7 +113,8 @@ func TestSendingOrReceiving(t *testing.T) {
 		"when sending":   func(p probe) bool { return p.from == 4 },
 		"when receiving": func(p probe) bool { return p.to == 4 },
 	} {
-		l := newLab(t, 8, 1).slow(2, func(p probe) bool { return !p.oneWay && p.touches(4) }).slow(3, func(p probe) bool { return p.oneWay && hit(p) })
+		l := newLab(t, 8, 1).slow(2, func(p probe) bool { return !p.oneWay && p.touches(4) }).
+			slow(3, func(p probe) bool { return p.oneWay && hit(p) })
 		l.test().is(faulty, "fault host n05").says(words)
 		l = newLab(t, 8, 1).slow(3, hit)
 		l.Sweeps[0].Kernel = results.Unidirectional
@@ -129,7 +135,8 @@ func TestAdapters(t *testing.T) {
 	newLab(t, 8, 2).slow(2, rank(5)).test().is(healthy, "warning busy n03")
 
 	l := newLab(t, 8, 1)
-	l.Sweeps = []results.Sweep{{Mode: "ibverbs", MessageBytes: 8, Rail: "ib0"}, {Mode: "ibverbs", MessageBytes: 8, Rail: "ib1"}}
+	l.Sweeps = []results.Sweep{{Mode: "ibverbs", MessageBytes: 8, Rail: "ib0"},
+		{Mode: "ibverbs", MessageBytes: 8, Rail: "ib1"}}
 	l.effects = append(l.effects, func(sweep int, p probe, c *results.Cell) {
 		if sweep == 1 && p.touches(3) {
 			c.Mean *= 2
@@ -145,12 +152,15 @@ func TestSlowPair(t *testing.T) {
 	l.check().is(inconclusive, "warning pair n02 n10")
 	l.test().is(faulty, "fault pair n02 n10").confirmed(true)
 	// Of 640 ranks only a sample is kept, and a slow leaf crowds each row's outliers.
-	newLab(t, 640, 1).leaves(64).slow(3, leaving(64, 0)).slow(1.4, pair(300, 600)).test().is(faulty, "fault uplink leaf1", "fault pair n301 n601")
+	newLab(t, 640, 1).leaves(64).slow(3, leaving(64, 0)).slow(1.4, pair(300, 600)).test().
+		is(faulty, "fault uplink leaf1", "fault pair n301 n601")
 }
 
 // Waits for a core that happen to fall on a host's other retests must not make it the culprit.
 func TestSlowPairIsNotItsHost(t *testing.T) {
-	l := newLab(t, 9, 1).leaves(3).slow(200, pair(1, 6)).slow(8, func(p probe) bool { return p.alone() && p.from == 1 && p.to != 6 })
+	l := newLab(t, 9, 1).leaves(3).slow(200, pair(1, 6)).slow(8, func(p probe) bool {
+		return p.alone() && p.from == 1 && p.to != 6
+	})
 	for i := range l.Ranks {
 		l.Ranks[i].Shared, l.Ranks[i].Core = true, i
 	}
@@ -165,14 +175,16 @@ func TestPassingSpikes(t *testing.T) {
 
 func TestCongestionBlamesNoHardware(t *testing.T) {
 	loaded := func(p probe) bool { return leaving(4, 1)(p) && !p.alone() }
-	newLab(t, 16, 1).leaves(4).slow(3, loaded).test().is(healthy, "warning congestion leaf2").says("leaf2", "fine alone")
+	newLab(t, 16, 1).leaves(4).slow(3, loaded).test().is(healthy, "warning congestion leaf2").
+		says("leaf2", "fine alone")
 	newLab(t, 8, 1).leaves(4).slow(8, loaded).far(across(4)).test().is(healthy, "warning congestion")
 }
 
 func TestTiers(t *testing.T) {
 	tiered := func() *lab { return newLab(t, 64, 1).small().far(across(4)).far(across(16)) }
 	o := tiered().test().is(healthy)
-	if n := len(o.Switches); n != 16+4 || !o.Switches[0].Inferred || len(o.Switches[0].Hosts) != 4 || len(o.Switches[0].Parents) != 1 {
+	if n := len(o.Switches); n != 16+4 || !o.Switches[0].Inferred || len(o.Switches[0].Hosts) != 4 ||
+		len(o.Switches[0].Parents) != 1 {
 		t.Errorf("%d switches: %+v", n, o.Switches)
 	}
 	// This pair is faster than most healthy ones.
@@ -184,7 +196,8 @@ func TestTiers(t *testing.T) {
 func TestUplinksAndSwitches(t *testing.T) {
 	tree := func(hosts int) *lab { return newLab(t, hosts, 1).leaves(4).far(across(4)) }
 	tree(16).slow(1.3, leaving(4, 2)).test().is(faulty, "fault uplink leaf3").hosts(strings.Repeat("h", 16))
-	tree(16).slow(1.3, func(p probe) bool { return p.from/4 == 2 || p.to/4 == 2 }).test().is(faulty, "fault switch leaf3").says("each of n[09-12]")
+	tree(16).slow(1.3, func(p probe) bool { return p.from/4 == 2 || p.to/4 == 2 }).test().
+		is(faulty, "fault switch leaf3").says("each of n[09-12]")
 	tree(8).slow(10, across(4)).test().is(faulty, "fault uplink leaf1 leaf2").says("the uplink of leaf1 alone")
 	tree(16).slow(10, across(4)).test().is(faulty, "fault switch spine")
 	tree(16).slow(2, leaving(4, 0)).slow(2, pair(5, 14)).
@@ -193,7 +206,8 @@ func TestUplinksAndSwitches(t *testing.T) {
 	// Nothing tells a host that is alone on its leaf from the leaf, so it may not be drained.
 	tree(13).slow(2, rank(12)).test().is(faulty, "fault host n13").confirmed(false).says("the uplink of leaf4")
 	tree(5).slow(2, rank(4)).test().hosts("hhhhf").confirmed(false)
-	tree(16).slow(2, func(p probe) bool { return across(4)(p) && p.from/4+p.to/4 == 1 }).test().is(faulty, "fault uplink leaf1 leaf2")
+	tree(16).slow(2, func(p probe) bool { return across(4)(p) && p.from/4+p.to/4 == 1 }).test().
+		is(faulty, "fault uplink leaf1 leaf2")
 }
 
 func TestUplinkWithoutTopologyAccusesNoHost(t *testing.T) {

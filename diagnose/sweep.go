@@ -82,7 +82,8 @@ func (s *sweepChecker) noteStanding() {
 // reportUnexplained words what was slow, and neither explained nor cleared. Such a run is not healthy.
 func (s *sweepChecker) reportUnexplained() {
 	study := s.a.Between
-	// Where retests cleared some slow pairs, or many have a finding already, those that got none are taken to be more of the same.
+	// Where retests cleared some slow pairs, or many have a finding already, those that got none
+	// are taken to be more of the same.
 	leads := slices.DeleteFunc(slices.Clone(study.Unexplained), func(l model.Lead) bool {
 		return l.Retests == 0 && (study.Congestion != nil || s.finding(s.pathsSubject().id) != nil)
 	})
@@ -98,7 +99,8 @@ func (s *sweepChecker) reportUnexplained() {
 			f.ID, subject = "pair:"+joinSorted(f.Hosts), "The link between "+list(f.Hosts)
 		}
 		f.setTimes(leads[0].Measured, leads[0].Expected)
-		f.Summary = subject + ": " + s.against(s.sweep.MessageBytes, leads[0].Measured, leads[0].Expected, "other pairs")
+		f.Summary = subject + ": " + s.against(s.sweep.MessageBytes, leads[0].Measured, leads[0].Expected,
+			"other pairs")
 		s.addDoubt(f, "but too few measurements show it")
 	}
 	var untested []string
@@ -169,7 +171,8 @@ func (s *sweepChecker) reportWithinHosts() {
 		f, x := s.start(c, Warning)
 		f.ID, f.Kind = "within:"+f.Hosts[0], KindHost
 		f.setTimes(c.Measured, c.Expected)
-		f.Summary = x.title() + ", within the host: " + s.against(s.sweep.MessageBytes, c.Measured, c.Expected, x.others)
+		f.Summary = x.title() + ", within the host: " +
+			s.against(s.sweep.MessageBytes, c.Measured, c.Expected, x.others)
 		f.Remedy = "The network plays no part in this: check the host's load, clock rates, memory and devices."
 		s.add(f)
 	}
@@ -199,7 +202,8 @@ func (s *sweepChecker) reportBusyAndJitter() {
 		case standing.Shared && standing.Slowdown > 1+s.limits.Threshold:
 			f.ID, f.Kind = "busy:"+s.Hosts[host].Name, KindBusy
 			f.setTimes(standing.Mean, standing.Expected)
-			f.Summary = s.endName(end) + ": " + s.against(s.sweep.MessageBytes, standing.Mean, standing.Expected, "other nodes") +
+			f.Summary = s.endName(end) + ": " +
+				s.against(s.sweep.MessageBytes, standing.Mean, standing.Expected, "other nodes") +
 				", but its ranks did not have their cores to themselves"
 			f.Remedy = "End what else runs on the host, give each rank a core, and run the test again."
 		case s.finding("tail:"+s.Hosts[host].Name) != nil:
@@ -226,11 +230,13 @@ func (s *sweepChecker) reportTopology() {
 		return
 	}
 	note := func(id, summary, remedy string) Finding {
-		return Finding{ID: "topology:" + id, Kind: KindFabric, Severity: Note, Sweep: s.a.Sweep, Summary: summary, Remedy: remedy}
+		return Finding{ID: "topology:" + id, Kind: KindFabric, Severity: Note, Sweep: s.a.Sweep, Summary: summary,
+			Remedy: remedy}
 	}
 	if s.a.Unplaced {
 		s.add(note("adapters",
-			"The topology is left aside: hosts have adapters on several switches, and none has the name or LID that the run recorded",
+			"The topology is left aside: hosts have adapters on several switches, "+
+				"and none has the name or LID that the run recorded",
 			"Test with --mode ibverbs, which records LIDs, and save the topology right after the run."))
 	}
 	if doubt := cmp.Or(s.routesDoubt, s.a.RoutesDoubt); doubt != "" {
@@ -244,8 +250,8 @@ func (s *sweepChecker) reportTopology() {
 			where = list(s.groupNames(int(layout.Leaf(end))))
 		}
 		listed := layout.Map.Switches[layout.Map.Adapters[layout.Adapter[end]].Switch].Name
-		f := note(s.Hosts[host].Name, fmt.Sprintf("The topology has %s on %s, but its times show it on %s", s.endName(end), listed, where),
-			"Check where it is plugged in, and correct the topology.")
+		f := note(s.Hosts[host].Name, fmt.Sprintf("The topology has %s on %s, but its times show it on %s",
+			s.endName(end), listed, where), "Check where it is plugged in, and correct the topology.")
 		s.name(&f, host)
 		s.add(f)
 	}

@@ -77,7 +77,8 @@ func (s *sweepChecker) reportFabricTail(best float64, demand string) {
 		Summary: "The fabric misses " + demand,
 		Evidence: []string{fmt.Sprintf("Even the best host has %s with %s.",
 			duration(best), units.Size(s.sweep.MessageBytes))},
-		Remedy: "Check what all hosts share: power saving, interrupts and daemons on the ranks' cores, and other traffic."}
+		Remedy: "Check what all hosts share: power saving, interrupts and daemons on the ranks' cores, " +
+			"and other traffic."}
 	f.setTimes(best, s.limits.MaxTail)
 	if s.meetsTailLimitAlone(func(*results.Retest) bool { return true }) {
 		s.addTailUnderLoad(f)
@@ -96,14 +97,16 @@ func (s *sweepChecker) reportHostTail(host int32, tail float64, demand string) {
 		Evidence: append([]string{"Half of its connections or more are that slow."}, s.citeHost(host)...)}
 	f.setTimes(tail, s.limits.MaxTail)
 	s.name(&f, host)
-	if s.meetsTailLimitAlone(func(r *results.Retest) bool { return s.HostOf[r.From] == host || s.HostOf[r.Cell.To] == host }) {
+	touches := func(r *results.Retest) bool { return s.HostOf[r.From] == host || s.HostOf[r.Cell.To] == host }
+	if s.meetsTailLimitAlone(touches) {
 		s.addTailUnderLoad(f)
 		return
 	}
 	s.add(f)
 }
 
-// addTailUnderLoad adds a miss that retests did not repeat. Congestion is never a fault, and the limit is not met either.
+// addTailUnderLoad adds a miss that retests did not repeat.
+// Congestion is never a fault, and the limit is not met either.
 func (s *sweepChecker) addTailUnderLoad(f Finding) {
 	f.Kind, f.Severity = KindCongestion, Warning
 	f.Evidence = append(f.Evidence, "Retested alone, the connections meet the limit.")

@@ -57,8 +57,8 @@ func (s *sweepChecker) reportLongTails(hosts []load.HostTails, percentile int) {
 			Summary: fmt.Sprintf("%s: %s %s, other nodes %s (%s)", name, load.Percentiles[percentile].Name,
 				duration(tail), duration(others), slower(tail/others))}
 		f.setTimes(tail, others)
-		f.Evidence = append([]string{fmt.Sprintf("Its median is %s, and that of other nodes %s, so it is held up now and then.",
-			duration(median), duration(othersMedian))}, s.citeHost(host)...)
+		f.Evidence = append([]string{fmt.Sprintf("Its median is %s, and that of other nodes %s, "+
+			"so it is held up now and then.", duration(median), duration(othersMedian))}, s.citeHost(host)...)
 		s.name(&f, host)
 		s.add(f)
 	}

@@ -69,8 +69,8 @@ func (s *sweepChecker) reportSlowTogether(h *load.RailHost, rails int, others fl
 	}
 	partners = sortedSet(partners)
 	f.setTimes(bytes/h.Together, bytes/(h.Alone*others))
-	f.Evidence = append([]string{fmt.Sprintf("That is with its best partner. Other nodes keep %.0f%% of their rails' sum.",
-		math.Floor(100*others))}, s.citeHost(host)...)
+	f.Evidence = append([]string{fmt.Sprintf("That is with its best partner. "+
+		"Other nodes keep %.0f%% of their rails' sum.", math.Floor(100*others))}, s.citeHost(host)...)
 	doubt := ""
 	switch {
 	case len(partners) < witnesses:
@@ -84,7 +84,8 @@ func (s *sweepChecker) reportSlowTogether(h *load.RailHost, rails int, others fl
 		s.addDoubt(f, doubt)
 		return
 	}
-	f.Evidence = append(f.Evidence, fmt.Sprintf("%d of its partners are fast with others. No retest confirms it.", len(partners)))
+	f.Evidence = append(f.Evidence, fmt.Sprintf("%d of its partners are fast with others. No retest confirms it.",
+		len(partners)))
 	s.name(&f, host)
 	s.add(f)
 }
@@ -95,7 +96,8 @@ func (s *sweepChecker) reportAllSlowTogether(usual load.Exchange, rails int) {
 	f := Finding{ID: "fabric:together", Kind: KindFabric, Severity: Warning, Sweep: s.a.Sweep,
 		Summary: fmt.Sprintf("Most hosts: %s on %s at once, %s one by one (%s)", s.bandwidth(usual.Together),
 			units.Count(rails, "rail"), s.bandwidth(usual.Alone), slower(1/usual.Kept())),
-		Remedy: "Look at what the rails share by design: a PCIe switch, memory, the rank's cores, or links of the fabric."}
+		Remedy: "Look at what the rails share by design: a PCIe switch, memory, the rank's cores, " +
+			"or links of the fabric."}
 	f.setTimes(bytes/usual.Together, bytes/usual.Alone)
 	s.add(f)
 }

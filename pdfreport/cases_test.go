@@ -12,7 +12,8 @@ import (
 	"linktest/results"
 )
 
-// fabric makes up a run. A cell takes 2 us plus its size at 10 GiB/s, or a fifth of that within a host, with some noise.
+// fabric makes up a run.
+// A cell takes 2 us plus its size at 10 GiB/s, or a fifth of that within a host, with some noise.
 type fabric struct {
 	ranks, perHost int
 	passes         int
@@ -25,7 +26,8 @@ type fabric struct {
 const stepSeconds = 0.5
 
 func sweepOf(mode string, bytes int64) results.Sweep {
-	return results.Sweep{Mode: mode, Kernel: results.Semidirectional, MessageBytes: bytes, Messages: 100, Warmup: 10, Batch: 1}
+	return results.Sweep{Mode: mode, Kernel: results.Semidirectional, MessageBytes: bytes, Messages: 100, Warmup: 10,
+		Batch: 1}
 }
 
 // scatter returns a number from -1 to 1 that depends on its arguments alone.
@@ -44,7 +46,8 @@ func (f fabric) run() *results.Run {
 		f.sweeps = []results.Sweep{sweepOf("tcp", 1<<20)}
 	}
 	written := time.Date(2026, 3, 14, 9, 26, 53, 0, time.UTC)
-	run := &results.Run{Tool: "linktest", Version: "1.0.0", Written: written, Complete: true, Sweeps: f.sweeps, Cells: f.cells}
+	run := &results.Run{Tool: "linktest", Version: "1.0.0", Written: written, Complete: true, Sweeps: f.sweeps,
+		Cells: f.cells}
 	run.Settings.Buffers = 1
 	for rank := range f.ranks {
 		run.Ranks = append(run.Ranks, results.Rank{Host: f.host(rank / f.perHost), Core: rank % f.perHost})
@@ -142,25 +145,31 @@ func troubled(host func(int) string) (*results.Run, *diagnose.Result) {
 			c.Mean *= 1.6
 		}
 	}}.run()
-	run.Job = results.Job{ID: "48151", Cluster: "juniper", Omitted: []results.OmittedNode{{Node: "node099", Reason: "drained: fan"}}}
+	run.Job = results.Job{ID: "48151", Cluster: "juniper",
+		Omitted: []results.OmittedNode{{Node: "node099", Reason: "drained: fan"}}}
 	run.Settings.Command = "linktest run --mode tcp --size-messages 1MiB"
 	retest(run, 0.98, [2]int{10, 33}, [2]int{11, 2}, [2]int{40, 10}, [2]int{11, 60}, [2]int{19, 11}, [2]int{10, 0})
 	name := func(host int) string { return run.Ranks[2*host].Host }
-	verdict := &diagnose.Result{Verdict: diagnose.Faulty, Reason: "Three faults were found.", Findings: []diagnose.Finding{
-		{
-			Kind: diagnose.KindHost, Severity: diagnose.Fault, Hosts: []string{name(5)}, Ranks: []int{10, 11}, Confirmed: true,
-			Summary: name(5) + " is 2.2 times as slow as its like.", Remedy: "Drain it, and reseat its cable.",
-			Evidence: []string{"248 pairs through it take 220 us; 3,712 that avoid it take 100 us."},
-		},
-		{
-			Kind: diagnose.KindCable, Severity: diagnose.Fault, Ports: []string{"leaf4:21", "spine2:3"}, Pairs: [][2]int{{2, 50}, {58, 18}},
-			Summary: "The cable from leaf4:21 to spine2:3 is slow.", Remedy: "Replace it.", Alternatives: []string{"port 3 of spine2"},
-		},
-		{
-			Kind: diagnose.KindUnreachable, Severity: diagnose.Fault, Hosts: []string{name(2), name(20)}, Pairs: [][2]int{{4, 40}},
-			Summary: name(2) + " cannot reach " + name(20) + ".", Remedy: "Check the routes between them.",
-		},
-	}}
+	verdict := &diagnose.Result{Verdict: diagnose.Faulty, Reason: "Three faults were found.",
+		Findings: []diagnose.Finding{
+			{
+				Kind: diagnose.KindHost, Severity: diagnose.Fault, Hosts: []string{name(5)}, Ranks: []int{10, 11},
+				Confirmed: true,
+				Summary:   name(5) + " is 2.2 times as slow as its like.", Remedy: "Drain it, and reseat its cable.",
+				Evidence: []string{"248 pairs through it take 220 us; 3,712 that avoid it take 100 us."},
+			},
+			{
+				Kind: diagnose.KindCable, Severity: diagnose.Fault, Ports: []string{"leaf4:21", "spine2:3"},
+				Pairs:   [][2]int{{2, 50}, {58, 18}},
+				Summary: "The cable from leaf4:21 to spine2:3 is slow.", Remedy: "Replace it.",
+				Alternatives: []string{"port 3 of spine2"},
+			},
+			{
+				Kind: diagnose.KindUnreachable, Severity: diagnose.Fault, Hosts: []string{name(2), name(20)},
+				Pairs:   [][2]int{{4, 40}},
+				Summary: name(2) + " cannot reach " + name(20) + ".", Remedy: "Check the routes between them.",
+			},
+		}}
 	for leaf := range 4 {
 		s := diagnose.Switch{Name: fmt.Sprint("leaf", leaf+1), Parents: []string{"spine1", "spine2"}}
 		for host := range 8 {
@@ -168,7 +177,8 @@ func troubled(host func(int) string) (*results.Run, *diagnose.Result) {
 		}
 		verdict.Switches = append(verdict.Switches, s)
 	}
-	verdict.Switches = append(verdict.Switches, diagnose.Switch{Name: "spine1", Level: 1}, diagnose.Switch{Name: "spine2", Level: 1})
+	verdict.Switches = append(verdict.Switches, diagnose.Switch{Name: "spine1", Level: 1},
+		diagnose.Switch{Name: "spine2", Level: 1})
 	verdict.Comparison = &diagnose.Comparison{Row: func(dst []float64, from int) ([]float64, error) {
 		for to := range 32 {
 			ratio := 1 + 0.02*scatter(from, to, 1)
@@ -194,29 +204,36 @@ func largeFabric() (*results.Run, *diagnose.Result) {
 			c.Mean *= 2
 		}
 	}}.run()
-	verdict := &diagnose.Result{Verdict: diagnose.Faulty, Reason: "Several faults were found.", Findings: []diagnose.Finding{
-		{Kind: diagnose.KindUplink, Severity: diagnose.Fault, Switches: []string{"rack-leaf33"}, Summary: "The uplink of rack-leaf33 is slow."},
-		{Kind: diagnose.KindSwitch, Severity: diagnose.Fault, Switches: []string{"rack-spine2"}, Summary: "rack-spine2 is slow."},
-	}}
+	verdict := &diagnose.Result{Verdict: diagnose.Faulty, Reason: "Several faults were found.",
+		Findings: []diagnose.Finding{
+			{Kind: diagnose.KindUplink, Severity: diagnose.Fault, Switches: []string{"rack-leaf33"},
+				Summary: "The uplink of rack-leaf33 is slow."},
+			{Kind: diagnose.KindSwitch, Severity: diagnose.Fault, Switches: []string{"rack-spine2"},
+				Summary: "rack-spine2 is slow."},
+		}}
 	for rank := range 16 {
 		verdict.Findings[0].Ranks = append(verdict.Findings[0].Ranks, 33*16+rank)
 	}
 	for rank := 100; rank < 128; rank++ {
 		verdict.Findings = append(verdict.Findings, diagnose.Finding{
-			Kind: diagnose.KindBusy, Severity: diagnose.Warning, Hosts: []string{run.Ranks[rank].Host}, Ranks: []int{rank}, Summary: "A host was busy.",
+			Kind: diagnose.KindBusy, Severity: diagnose.Warning, Hosts: []string{run.Ranks[rank].Host},
+			Ranks: []int{rank}, Summary: "A host was busy.",
 		})
 	}
 	for leaf := range 40 {
-		s := diagnose.Switch{Name: fmt.Sprint("rack-leaf", leaf), Parents: []string{fmt.Sprint("rack-spine", leaf/8*2), fmt.Sprint("rack-spine", leaf/8*2+1)}}
+		s := diagnose.Switch{Name: fmt.Sprint("rack-leaf", leaf),
+			Parents: []string{fmt.Sprint("rack-spine", leaf/8*2), fmt.Sprint("rack-spine", leaf/8*2+1)}}
 		for _, rank := range run.Ranks[16*leaf:][:16] {
 			s.Hosts = append(s.Hosts, rank.Host)
 		}
 		verdict.Switches = append(verdict.Switches, s)
 	}
 	for spine := range 10 {
-		verdict.Switches = append(verdict.Switches, diagnose.Switch{Name: fmt.Sprint("rack-spine", spine), Level: 1, Parents: []string{"rack-core0", "rack-core1"}})
+		verdict.Switches = append(verdict.Switches, diagnose.Switch{Name: fmt.Sprint("rack-spine", spine), Level: 1,
+			Parents: []string{"rack-core0", "rack-core1"}})
 	}
-	verdict.Switches = append(verdict.Switches, diagnose.Switch{Name: "rack-core0", Level: 2}, diagnose.Switch{Name: "rack-core1", Level: 2})
+	verdict.Switches = append(verdict.Switches, diagnose.Switch{Name: "rack-core0", Level: 2},
+		diagnose.Switch{Name: "rack-core1", Level: 2})
 	return run, verdict
 }
 
@@ -232,7 +249,8 @@ func soak() *results.Run {
 	}}.run()
 	for at := 4.0; at <= 240; at += 4 {
 		for rank := range 8 {
-			sample := results.HostSample{Rank: rank, At: at, Load: 0.02 + 0.01*scatter(rank, int(at), 0), MemoryPressure: math.NaN()}
+			sample := results.HostSample{Rank: rank, At: at, Load: 0.02 + 0.01*scatter(rank, int(at), 0),
+				MemoryPressure: math.NaN()}
 			if rank == 2 && at > 120 && at <= 136 {
 				sample.Load, sample.Counters = 0.8, map[string]uint64{"tcp/retransmits": 11}
 			}
@@ -273,9 +291,10 @@ func shapes() []example {
 			o.Domain, o.MaskLow, o.MaskHigh = "example.org", 120e-6, 200e-6
 			return run
 		}, []string{
-			"FAULTY", "Three faults were found. 1 node006.example.org is 2.2 times", "leaf4:21, spine2:3", "On the topology", "node006.10 to node017.33",
-			"8 cells failed (timeout: 8)", "63 got worse by more than 15% and 61 as much better", "320 of 4,024 connections", "node099 left out",
-			"Change in time node006 +12",
+			"FAULTY", "Three faults were found. 1 node006.example.org is 2.2 times", "leaf4:21, spine2:3",
+			"On the topology", "node006.10 to node017.33",
+			"8 cells failed (timeout: 8)", "63 got worse by more than 15% and 61 as much better",
+			"320 of 4,024 connections", "node099 left out", "Change in time node006 +12",
 		}},
 		{"long-names", func(o *pdfreport.Options) (run *results.Run) {
 			run, o.Verdict = troubled(longName)
@@ -283,7 +302,9 @@ func shapes() []example {
 			return run
 		}, []string{"…0005.10", "WARNING: Figures Clipped!!!", "WARNING: Retest Times Plotted!!!"}},
 		{"unlike-long-names", func(o *pdfreport.Options) (run *results.Run) {
-			run, o.Verdict = troubled(func(i int) string { return fmt.Sprintf("%02d%s%02d", i, strings.Repeat("W", 56), i) })
+			run, o.Verdict = troubled(func(i int) string {
+				return fmt.Sprintf("%02d%s%02d", i, strings.Repeat("W", 56), i)
+			})
 			return run
 		}, []string{"05WWW"}},
 		{"large-fabric", func(o *pdfreport.Options) (run *results.Run) {
@@ -295,7 +316,8 @@ func shapes() []example {
 			return run
 		}, []string{"7 more faults"}},
 		{"thousand", plain(fabric{ranks: 1000, perHost: 8, noise: 0.03, edit: slowPair(700, 123)}),
-			[]string{"Each block of 4 × 4 cells shows its worst", "slowest: node088.example.org.700 to node016.example.org.123"}},
+			[]string{"Each block of 4 × 4 cells shows its worst",
+				"slowest: node088.example.org.700 to node016.example.org.123"}},
 		{"bisection", func(*pdfreport.Options) *results.Run {
 			run := fabric{ranks: 16, edit: func(_, from int, c *results.Cell) {
 				if c.Mean = 1.0 / 1024; from/8 == int(c.To)/8 {
@@ -304,7 +326,8 @@ func shapes() []example {
 			}}.run()
 			run.Settings.Bisection, run.Settings.Split = true, 8
 			return retest(run, 0.5, [2]int{1, 9})
-		}, []string{"Bisection bandwidth 8.0000 GiB/s", "plain point-to-point", "976.56 us (1.0000 GiB/s) -> 488.28 us (2.0000 GiB/s)"}},
+		}, []string{"Bisection bandwidth 8.0000 GiB/s", "plain point-to-point",
+			"976.56 us (1.0000 GiB/s) -> 488.28 us (2.0000 GiB/s)"}},
 		{"all-to-all", func(*pdfreport.Options) *results.Run {
 			run := fabric{ranks: 5, edit: func(_, _ int, c *results.Cell) { c.Mean = 1e-3 }}.run()
 			run.Settings.AllToAll = true
@@ -325,20 +348,26 @@ func shapes() []example {
 			run.Ranks[4].State, run.Ranks[4].Reason = results.Lost, "killed"
 			o.Verdict = &diagnose.Result{Verdict: diagnose.Inconclusive, Reason: "Too few pairs were measured."}
 			return run
-		}, []string{"INCONCLUSIVE", "The run is incomplete: interrupted.", "bad checksum", "shared a core", "a sample of 12 rounds", "384 of 1,056", "lost killed"}},
+		}, []string{"INCONCLUSIVE", "The run is incomplete: interrupted.", "bad checksum", "shared a core",
+			"a sample of 12 rounds", "384 of 1,056", "lost killed"}},
 		{"all-equal", plain(fabric{ranks: 12}), []string{"takes 0.0% longer"}},
 		{"all-failed", plain(fabric{ranks: 12, edit: func(_, _ int, c *results.Cell) { fail(c, results.Unreachable) }}),
 			[]string{"failed (132)", "Point to point unknown unknown unknown", "The first 100 of 132"}},
 		{"unknowns", func(*pdfreport.Options) *results.Run {
-			run := fabric{ranks: 4, noise: 0.1, sweeps: []results.Sweep{sweepOf("", 0)}, edit: func(_, _ int, c *results.Cell) {
-				c.Samples, c.StdDev = results.Unknown, math.NaN()
-			}}.run()
-			run.Written, run.Settings.Retests, run.Settings.Buffers, run.Sweeps[0].Warmup = time.Time{}, results.Unknown, results.Unknown, results.Unknown
+			run := fabric{ranks: 4, noise: 0.1, sweeps: []results.Sweep{sweepOf("", 0)},
+				edit: func(_, _ int, c *results.Cell) {
+					c.Samples, c.StdDev = results.Unknown, math.NaN()
+				}}.run()
+			run.Written, run.Settings.Retests, run.Settings.Buffers, run.Sweeps[0].Warmup = time.Time{},
+				results.Unknown, results.Unknown, results.Unknown
 			return run
-		}, []string{"Date unknown", "Warm-up messages unknown", "Serial retests unknown", "Multiple buffers unknown", "0 B (0 B)"}},
+		}, []string{"Date unknown", "Warm-up messages unknown", "Serial retests unknown", "Multiple buffers unknown",
+			"0 B (0 B)"}},
 		{"scripts", func(o *pdfreport.Options) *results.Run {
 			o.Title = "Łódź Ελλάδα Київ Հայք ქართული"
-			return fabric{ranks: 3, noise: 0.1, host: func(i int) string { return []string{"őrség", "узел", "κόμβος"}[i] }}.run()
+			return fabric{ranks: 3, noise: 0.1, host: func(i int) string {
+				return []string{"őrség", "узел", "κόμβος"}[i]
+			}}.run()
 		}, []string{"Łódź Ελλάδα Київ Հայք ქართული", "őrség.0", "узел.1", "κόμβος.2"}},
 	}
 }
@@ -347,7 +376,8 @@ func shapes() []example {
 func studies() []example {
 	return []example{
 		{"soak", func(*pdfreport.Options) *results.Run { return soak() },
-			[]string{"3 links failed", "at 0:03:03; 1", "at 0:02:0", "node003.example.org peak 80%", "tcp/retransmits 44 0:02:00 0:02:16"}},
+			[]string{"3 links failed", "at 0:03:03; 1", "at 0:02:0", "node003.example.org peak 80%",
+				"tcp/retransmits 44 0:02:00 0:02:16"}},
 		{"sizes-and-modes", func(*pdfreport.Options) *results.Run {
 			var sweeps []results.Sweep
 			for _, mode := range []string{"ucp", "tcp"} {
@@ -355,8 +385,11 @@ func studies() []example {
 					sweeps = append(sweeps, sweepOf(mode, size))
 				}
 			}
-			return fabric{ranks: 8, noise: 0.2, sweeps: sweeps, edit: func(sweep, _ int, c *results.Cell) { c.Mean *= float64(1 + 3*(sweep/5)) }}.run()
-		}, []string{"ucp, semidirectional, 4 MiB (sweep 4, one of 10)", "Message sizes", "Messages of 64 KiB", "Sweep 9: tcp"}},
+			return fabric{ranks: 8, noise: 0.2, sweeps: sweeps, edit: func(sweep, _ int, c *results.Cell) {
+				c.Mean *= float64(1 + 3*(sweep/5))
+			}}.run()
+		}, []string{"ucp, semidirectional, 4 MiB (sweep 4, one of 10)", "Message sizes", "Messages of 64 KiB",
+			"Sweep 9: tcp"}},
 		{"scaling", func(*pdfreport.Options) *results.Run {
 			var sweeps []results.Sweep
 			for _, size := range []int64{1 << 10, 1 << 20} {
@@ -375,14 +408,18 @@ func studies() []example {
 				}
 			}
 			return run
-		}, []string{"1 MiB, 32 hosts (sweep 9", "1 MiB 8 4 977 us 34.4 Gbit/s 100%", "1 MiB 32 16 3.91 ms 34.4 Gbit/s 25%"}},
+		}, []string{"1 MiB, 32 hosts (sweep 9", "1 MiB 8 4 977 us 34.4 Gbit/s 100%",
+			"1 MiB 32 16 3.91 ms 34.4 Gbit/s 25%"}},
 		{"pairings", func(*pdfreport.Options) *results.Run {
-			run := fabric{ranks: 9, passes: 12, edit: func(_, _ int, c *results.Cell) { c.Mean = float64(1+c.Pass%2) / 1024 }}.run()
+			run := fabric{ranks: 9, passes: 12, edit: func(_, _ int, c *results.Cell) {
+				c.Mean = float64(1+c.Pass%2) / 1024
+			}}.run()
 			run.Settings.Pairings, run.Settings.Seed = 12, 42
 			for i := range run.Sweeps[0].Steps {
 				run.Sweeps[0].Steps[i].Pairing = run.Sweeps[0].Steps[i].Pass
 			}
 			return run
-		}, []string{"from seed 42", "12 pairings: minimum 17.2 Gbit/s, average 25.8 Gbit/s (dashed), maximum 34.4 Gbit/s"}},
+		}, []string{"from seed 42", "12 pairings: minimum 17.2 Gbit/s, average 25.8 Gbit/s (dashed), " +
+			"maximum 34.4 Gbit/s"}},
 	}
 }

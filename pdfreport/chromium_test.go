@@ -33,9 +33,10 @@ func newTab(t *testing.T) *tab {
 		t.Fatal(err)
 	}
 	argv := []string{
-		"chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND", "--window-size=1100,1100",
-		"--remote-debugging-pipe", "--user-data-dir=" + profile,
+		"chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+		"--disable-background-networking",
+		"--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND",
+		"--window-size=1100,1100", "--remote-debugging-pipe", "--user-data-dir=" + profile,
 	}
 	if os.Geteuid() == 0 {
 		argv = append(argv, "--no-sandbox")
@@ -118,7 +119,8 @@ func (b *tab) call(method string, arguments params) params {
 func (b *tab) eval(expression string) any {
 	b.t.Helper()
 	reply := b.call("Runtime.evaluate", params{"awaitPromise": true, "returnByValue": true,
-		"expression": "new Promise((done) => requestAnimationFrame(() => setTimeout(done))).then(() => " + expression + ")"})
+		"expression": "new Promise((done) => requestAnimationFrame(() => setTimeout(done))).then(() => " + expression +
+			")"})
 	if failure := reply["exceptionDetails"]; failure != nil {
 		b.t.Fatalf("%s: %v", expression, failure)
 	}

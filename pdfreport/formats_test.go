@@ -50,7 +50,8 @@ func difference(a, b image.Image) float64 {
 			for i := range tile * tile {
 				r1, g1, b1, _ := a.At(x+i%tile, y+i/tile).RGBA()
 				r2, g2, b2, _ := b.At(x+i%tile, y+i/tile).RGBA()
-				red, green, blue = red+float64(r1)-float64(r2), green+float64(g1)-float64(g2), blue+float64(b1)-float64(b2)
+				red, green, blue = red+float64(r1)-float64(r2), green+float64(g1)-float64(g2),
+					blue+float64(b1)-float64(b2)
 			}
 			worst = max(worst, math.Abs(red), math.Abs(green), math.Abs(blue))
 		}
@@ -76,8 +77,8 @@ func TestEveryFormatShowsTheSamePage(t *testing.T) {
 			".pdf": func(t *testing.T, path string) image.Image { return viewed(t, path, dpi) },
 			".eps": func(t *testing.T, path string) image.Image {
 				harness.Need(t, "gs")
-				harness.Run(t, ".", "gs", "-q", "-dSAFER", "-dEPSCrop", "-sDEVICE=png16m", fmt.Sprint("-r", 3*dpi), "-dDownScaleFactor=3",
-					"-o", path+".png", path).Want(t, 0)
+				harness.Run(t, ".", "gs", "-q", "-dSAFER", "-dEPSCrop", "-sDEVICE=png16m", fmt.Sprint("-r", 3*dpi),
+					"-dDownScaleFactor=3", "-o", path+".png", path).Want(t, 0)
 				return decode(t, path+".png")
 			},
 			".svg": func(t *testing.T, path string) image.Image {
@@ -106,7 +107,8 @@ func TestPDFEmbedsItsFontsAndKeepsItsText(t *testing.T) {
 			t.Errorf("not embedded: %s", font)
 		}
 	}
-	if text := harness.Run(t, ".", "pdftotext", path, "-").Want(t, 0).Stdout; len(fonts) != 2 || !strings.Contains(text, title+" \ufffd") {
+	if text := harness.Run(t, ".", "pdftotext", path, "-").Want(t, 0).Stdout; len(fonts) != 2 ||
+		!strings.Contains(text, title+" \ufffd") {
 		t.Errorf("%d fonts, and the text:\n%s", len(fonts), text)
 	}
 }
@@ -208,7 +210,8 @@ func TestRefusals(t *testing.T) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
-	if pdfreport.CheckFormat("r.doc") == nil || pdfreport.CheckFormat("pdf") == nil || pdfreport.CheckFormat("a.b/r.HTML") != nil {
+	if pdfreport.CheckFormat("r.doc") == nil || pdfreport.CheckFormat("pdf") == nil ||
+		pdfreport.CheckFormat("a.b/r.HTML") != nil {
 		t.Error("CheckFormat does not go by the extension")
 	}
 }

@@ -213,7 +213,8 @@ func TestHTMLFindsOneCellAmongMillions(t *testing.T) {
 func TestHTMLShowsOddRuns(t *testing.T) {
 	b := newTab(t)
 	for _, e := range examples() {
-		want, odd := map[string]string{"two": "bandwidth: ", "all-failed": "failed: unreachable", "unknowns": "time: ", "scaling": "time: 3.906"}[e.name]
+		want, odd := map[string]string{"two": "bandwidth: ", "all-failed": "failed: unreachable", "unknowns": "time: ",
+			"scaling": "time: 3.906"}[e.name]
 		if !odd {
 			continue
 		}

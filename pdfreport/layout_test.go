@@ -110,7 +110,8 @@ func checkLayout(t *testing.T, path string, width, height float64) {
 				t.Errorf("page %d: %v is in the margin", number+1, a)
 			}
 			for _, b := range page.Words[:i] {
-				if min(a.Right, b.Right)-max(a.Left, b.Left) > slack && min(a.Bottom, b.Bottom)-max(a.Top, b.Top) > slack {
+				if min(a.Right, b.Right)-max(a.Left, b.Left) > slack &&
+					min(a.Bottom, b.Bottom)-max(a.Top, b.Top) > slack {
 					t.Errorf("page %d: %v overlaps %v", number+1, a, b)
 				}
 			}

@@ -22,13 +22,15 @@ func loadExamples() []example {
 	}
 	sameLeaf := func(from, to int) bool { return from/synthetic.LeafSize == to/synthetic.LeafSize }
 	return []example{
-		{"streams", judged(8, func(l *synthetic.Loaded) { l.Pairs(8, gbit(80)) }), []string{"80 Gbit/s, 80% of the port"}},
+		{"streams", judged(8, func(l *synthetic.Loaded) { l.Pairs(8, gbit(80)) }),
+			[]string{"80 Gbit/s, 80% of the port"}},
 		{"rails-together", judged(8, func(l *synthetic.Loaded) {
 			l.Rails(gbit(96), gbit(96).Except(48, synthetic.OutOf(1)))
 		}), []string{"n02 96 Gbit/s, 50% of 192 Gbit/s"}},
 		{"ring", judged(300, func(l *synthetic.Loaded) {
 			l.Ring(gbit(96).Except(24, synthetic.OutOf(2)))
-			l.Sweeps[0].AllReduce = []results.AllReduce{{MessageBytes: 1 << 20, Ranks: 300, Repeats: 9, Min: 9e-4, Max: 1e-3}}
+			l.Sweeps[0].AllReduce = []results.AllReduce{{MessageBytes: 1 << 20, Ranks: 300, Repeats: 9, Min: 9e-4,
+				Max: 1e-3}}
 		}), []string{"rank order 300 24 Gbit/s 24%", "the slowest of 2 hops", "16.7 Gbit/s"}},
 		{"broken-ring", judged(8, func(l *synthetic.Loaded) {
 			l.Ring(gbit(96).Except(0, synthetic.OutOf(2)))

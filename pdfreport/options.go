@@ -62,7 +62,8 @@ func (o *Options) Check() error {
 
 func (o *Options) checkRanges() error {
 	switch {
-	case slices.ContainsFunc([]float64{o.MinTime, o.MaxTime, o.MaskLow, o.MaskHigh}, func(t float64) bool { return t != 0 && !survey.Known(t) }):
+	case slices.ContainsFunc([]float64{o.MinTime, o.MaxTime, o.MaskLow, o.MaskHigh},
+		func(t float64) bool { return t != 0 && !survey.Known(t) }):
 		return errors.New("a limit on times must lie between 1e-15 and 1e9 seconds")
 	case o.MaxTime != 0 && o.MinTime >= o.MaxTime:
 		return fmt.Errorf("the minimum time, %g s, must be less than the maximum time, %g s", o.MinTime, o.MaxTime)
@@ -136,7 +137,9 @@ func (o *Options) report(run *results.Run) (*pages.Report, error) {
 				"rows cannot be ordered by switch, because the result has no topology; give one with --topology")
 		}
 		// Hosts on no known switch come last.
-		r.Order, key = "switch", func(rank int) string { return cmp.Or(paths[run.Ranks[rank].Host], "\xff"+run.Ranks[rank].Host) }
+		r.Order, key = "switch", func(rank int) string {
+			return cmp.Or(paths[run.Ranks[rank].Host], "\xff"+run.Ranks[rank].Host)
+		}
 	}
 	r.Layout = survey.NewLayout(run.Ranks, key)
 	return r, nil
@@ -157,7 +160,8 @@ func (o *Options) sweep(run *results.Run) int {
 		// A run that was stopped early has sweeps that it never began.
 		begun := len(s.Steps) > 0 || len(best.Steps) == 0
 		alike := s.Mode == best.Mode && s.Pattern == best.Pattern
-		if begun && alike && cmp.Or(cmp.Compare(s.MessageBytes, best.MessageBytes), cmp.Compare(s.Hosts, best.Hosts)) > 0 {
+		if begun && alike && cmp.Or(cmp.Compare(s.MessageBytes, best.MessageBytes),
+			cmp.Compare(s.Hosts, best.Hosts)) > 0 {
 			chosen = i
 		}
 	}

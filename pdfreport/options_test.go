@@ -34,7 +34,8 @@ func TestWarningsNeedARealChange(t *testing.T) {
 	wantText(t, slow.run(), pdfreport.Options{MinTime: 150e-6}, clipped, "99.656 us")
 	wantText(t, retest(slow.run(), 0.4, [2]int{1, 2}), pdfreport.Options{}, "!"+replaced, "200 us")
 	wantText(t, retest(slow.run(), 1.1, [2]int{1, 2}), pdfreport.Options{ReplaceSlowest: true}, "!"+replaced)
-	wantText(t, retest(slow.run(), 0.4, [2]int{1, 2}), pdfreport.Options{ReplaceSlowest: true}, replaced, trueMaximum, "!200 us")
+	wantText(t, retest(slow.run(), 0.4, [2]int{1, 2}), pdfreport.Options{ReplaceSlowest: true}, replaced, trueMaximum,
+		"!200 us")
 }
 
 func TestOrderOfRows(t *testing.T) {
@@ -54,7 +55,9 @@ func TestOrderOfRows(t *testing.T) {
 func TestTheLargerFactorThinsLabels(t *testing.T) {
 	labels := func(ranks, every int) int {
 		opt := pdfreport.Options{Domain: ".Example.org", LabelEvery: every, Pages: []string{"summary"}}
-		return len(regexp.MustCompile(`node\d+\.\d+`).FindAllString(printed(t, fabric{ranks: ranks}.run(), opt), -1)) / 2 // on both axes
+		// on both axes
+		return len(regexp.MustCompile(`node\d+\.\d+`).FindAllString(printed(t, fabric{ranks: ranks}.run(), opt),
+			-1)) / 2
 	}
 	if all, fifth, computed := labels(20, 0), labels(20, 5), labels(64, 1); all != 20 || fifth != 4 || computed != 32 {
 		t.Errorf("%d, %d and %d labels; want 20, 4 and 32", all, fifth, computed)
@@ -62,8 +65,10 @@ func TestTheLargerFactorThinsLabels(t *testing.T) {
 }
 
 func TestTheSweepOfPageOne(t *testing.T) {
-	run := fabric{ranks: 3, sweeps: []results.Sweep{sweepOf("shm", 8), sweepOf("shm", 64), sweepOf("shm", 16), sweepOf("tcp", 128)}}.run()
-	verdict := &diagnose.Result{Verdict: diagnose.Faulty, Findings: []diagnose.Finding{{Severity: diagnose.Fault, Sweep: 2}}}
+	run := fabric{ranks: 3, sweeps: []results.Sweep{sweepOf("shm", 8), sweepOf("shm", 64), sweepOf("shm", 16),
+		sweepOf("tcp", 128)}}.run()
+	verdict := &diagnose.Result{Verdict: diagnose.Faulty,
+		Findings: []diagnose.Finding{{Severity: diagnose.Fault, Sweep: 2}}}
 	wantText(t, run, pdfreport.Options{}, "(sweep 1,")
 	wantText(t, run, pdfreport.Options{Verdict: verdict}, "(sweep 2,")
 	wantText(t, run, pdfreport.Options{Verdict: verdict, Sweep: new(0)}, "(sweep 0,")
@@ -90,11 +95,13 @@ func TestAMillionSampledRanks(t *testing.T) {
 	var reads atomic.Int64
 	run.Cells = func(dst []results.Cell, _, from int) ([]results.Cell, error) {
 		reads.Add(1)
-		return append(dst, results.Cell{To: int32(from ^ 0x5a5a5), Status: results.OK, Samples: 9, Mean: 1e-4 * (1 + scatter(from, 0, 0)/9), StdDev: 1e-6}), nil
+		return append(dst, results.Cell{To: int32(from ^ 0x5a5a5), Status: results.OK, Samples: 9,
+			Mean: 1e-4 * (1 + scatter(from, 0, 0)/9), StdDev: 1e-6}), nil
 	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	wantText(t, run, pdfreport.Options{}, "1,048,576 connections", "Each block of 4096 × 4096 cells", "Number of hosts 16,384")
+	wantText(t, run, pdfreport.Options{}, "1,048,576 connections", "Each block of 4096 × 4096 cells",
+		"Number of hosts 16,384")
 	runtime.ReadMemStats(&after)
 	if allocated := after.TotalAlloc - before.TotalAlloc; reads.Load() != ranks || allocated > 256<<20 {
 		t.Errorf("%d rows were read, and %d MiB allocated", reads.Load(), allocated>>20)
@@ -108,21 +115,25 @@ func TestAbsurdNumbersStillGiveAReport(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 1))
 		pick := func() float64 { return absurd[random.IntN(len(absurd))] }
 		times := [...]float64{pick(), pick(), pick(), 1e-5}
-		sweeps := []results.Sweep{sweepOf("a", 0), sweepOf("a", 1<<62), sweepOf("b", 0), sweepOf("b", -1), sweepOf("a", 1)}
+		sweeps := []results.Sweep{sweepOf("a", 0), sweepOf("a", 1<<62), sweepOf("b", 0), sweepOf("b", -1),
+			sweepOf("a", 1)}
 		sweeps[4].Hosts = 2
 		run := fabric{ranks: 4, perHost: 2, passes: 3, sweeps: sweeps, edit: func(sweep, from int, c *results.Cell) {
 			c.Mean, c.StdDev = times[(from*int(seed)+int(c.Pass)*sweep)%4], times[c.To]
 		}}.run()
 		for i := range run.Sweeps {
 			s := &run.Sweeps[i]
-			s.Steps[1] = results.Step{Pairing: 1, Start: pick(), Duration: pick(), Measured: 2, Min: pick(), Avg: pick(), Max: pick()}
+			s.Steps[1] = results.Step{Pairing: 1, Start: pick(), Duration: pick(), Measured: 2, Min: pick(),
+				Avg: pick(), Max: pick()}
 			s.Retests = []results.Retest{{First: pick(), Cell: results.Cell{To: 1, Status: results.OK, Mean: pick()}}}
 			s.AllToAll = []results.AllToAll{{MessageBytes: s.MessageBytes, Min: pick(), Avg: pick(), Max: pick()}}
-			run.Samples = append(run.Samples, results.HostSample{At: pick(), Load: pick(), Steal: pick(), MemoryPressure: pick()})
+			run.Samples = append(run.Samples,
+				results.HostSample{At: pick(), Load: pick(), Steal: pick(), MemoryPressure: pick()})
 		}
 		opt := pdfreport.Options{Sweep: new(int(seed % 5)), ReplaceSlowest: true, MaskLow: 1e-6, Pages: []string{"all"}}
 		svg := contents(t, write(t, "absurd.svg", run, opt))
-		if stray := regexp.MustCompile(`[ ,">+](NaN|Inf)\b.{0,60}`).FindString(regexp.MustCompile(`base64,[^"]*`).ReplaceAllString(svg, "")); stray != "" {
+		text := regexp.MustCompile(`base64,[^"]*`).ReplaceAllString(svg, "")
+		if stray := regexp.MustCompile(`[ ,">+](NaN|Inf)\b.{0,60}`).FindString(text); stray != "" {
 			t.Errorf("seed %d: %s", seed, stray)
 		}
 	}

@@ -151,10 +151,12 @@ func TestHTMLCallsNoFaultASpike(t *testing.T) {
 
 func TestHTMLOnAPhoneAndOnPaper(t *testing.T) {
 	b := newTab(t)
-	b.call("Emulation.setDeviceMetricsOverride", params{"width": 375, "height": 667, "deviceScaleFactor": 2, "mobile": true})
+	b.call("Emulation.setDeviceMetricsOverride",
+		params{"width": 375, "height": 667, "deviceScaleFactor": 2, "mobile": true})
 	b.call("Emulation.setTouchEmulationEnabled", params{"enabled": true, "maxTouchPoints": 2})
 	path := troubledPage(t, "phone.html", func(i int) string {
-		return fmt.Sprintf("hall%d-accelerated-compute-partition-%02d-of-the-%s-wing", i/16, i%8, []string{"east", "west"}[i/8%2])
+		return fmt.Sprintf("hall%d-accelerated-compute-partition-%02d-of-the-%s-wing", i/16, i%8,
+			[]string{"east", "west"}[i/8%2])
 	})
 	b.open(path)
 	b.await(`document.documentElement.scrollWidth === 375 && square.side > 220`)
@@ -186,7 +188,8 @@ func TestHTMLOnAPhoneAndOnPaper(t *testing.T) {
 		b.save(pdf, b.call("Page.printToPDF", params{"paperWidth": inches[0], "paperHeight": inches[1]}))
 		checkLayout(t, pdf, 72*inches[0], 72*inches[1])
 		text := harness.Run(t, ".", "pdftotext", pdf, "-").Want(t, 0).Stdout
-		if !strings.Contains(text, "Drain it") || !strings.Contains(text, "Placement") || strings.Contains(text, "Worst cell") {
+		if !strings.Contains(text, "Drain it") || !strings.Contains(text, "Placement") ||
+			strings.Contains(text, "Worst cell") {
 			t.Errorf("on %s:\n%s", name, text)
 		}
 	}
@@ -196,8 +199,8 @@ func TestHTMLOnAPhoneAndOnPaper(t *testing.T) {
 func TestHTMLIsTextBeforeItsScriptRuns(t *testing.T) {
 	text, _, _ := strings.Cut(contents(t, troubledPage(t, "text.html", nil)), "<script")
 	for _, want := range []string{
-		"Three faults were found.", "<code>n[03,06,21]</code>", "Loading the matrix", "<dt>Number of tasks</dt><dd>64</dd>",
-		"<td>timeout</td>", ">spine2</text>",
+		"Three faults were found.", "<code>n[03,06,21]</code>", "Loading the matrix",
+		"<dt>Number of tasks</dt><dd>64</dd>", "<td>timeout</td>", ">spine2</text>",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("the page lacks %s", want)

@@ -76,7 +76,8 @@ func Render(w io.Writer, format string, run *results.Run, opt Options) error {
 }
 
 // draw reads a run and lays it out. Deliver then calls write with the place that has this name.
-func (f format) draw(run *results.Run, opt *Options, name string, deliver func(write func(io.Writer) error) error) error {
+func (f format) draw(run *results.Run, opt *Options, name string,
+	deliver func(write func(io.Writer) error) error) error {
 	if err := opt.Check(); err != nil {
 		return err
 	}

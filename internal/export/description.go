@@ -152,7 +152,8 @@ func describe(s selection) (*description, error) {
 	}
 	for i, rank := range s.Ranks {
 		d.Hosts, d.Nodes = append(d.Hosts, rank.Host), append(d.Nodes, known(rank.Node, ""))
-		d.Cores, d.NUMA = append(d.Cores, known(rank.Core, results.Unknown)), append(d.NUMA, known(rank.NUMA, results.Unknown))
+		d.Cores = append(d.Cores, known(rank.Core, results.Unknown))
+		d.NUMA = append(d.NUMA, known(rank.NUMA, results.Unknown))
 		if rank.State != results.Active {
 			d.Dropped = append(d.Dropped, dropped{i, rank.State.String(), rank.Reason})
 		}
@@ -193,7 +194,8 @@ func describeSweep(run *results.Run, index int) (sweep, error) {
 		}
 	}
 	for _, r := range s.Retests {
-		one := retest{r.From, r.Cell.To, number(r.First), nil, r.Cell.Status.String(), r.Cell.Cause.String(), r.Purpose.String()}
+		one := retest{r.From, r.Cell.To, number(r.First), nil, r.Cell.Status.String(), r.Cell.Cause.String(),
+			r.Purpose.String()}
 		if r.Cell.Status == results.OK {
 			one.Again = new(number(r.Cell.Mean))
 		}

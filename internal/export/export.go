@@ -56,7 +56,8 @@ func formatOf(path string) (format, error) {
 			return sionfile.WriteLinkTest12(file, s.Run, s.sweeps[0])
 		}}, nil
 	}
-	return format{}, exit.Usagef("cannot tell a format from the name %q; end it in .csv, .json, .npy, .npz, .h5 or .sion", path)
+	return format{}, exit.Usagef("cannot tell a format from the name %q; end it in .csv, .json, .npy, .npz, "+
+		".h5 or .sion", path)
 }
 
 func choose(run *results.Run, sweep int) (selection, error) {
@@ -85,13 +86,14 @@ func File(path string, run *results.Run, sweep int) (kept string, err error) {
 	case err != nil:
 		return "", err
 	case f.single && len(s.sweeps) > 1:
-		return "", exit.Usagef("a %s file holds one sweep; choose one with --sweep 0 to %d", filepath.Ext(path), len(s.sweeps)-1)
+		return "", exit.Usagef("a %s file holds one sweep; choose one with --sweep 0 to %d", filepath.Ext(path),
+			len(s.sweeps)-1)
 	case f.result && run.Sweeps[s.sweeps[0]].Pattern != results.Pairs:
-		return "", exit.Usagef("a %s file holds pairs, and the pattern %s would pass for them; export it to .csv, .json or .npz",
-			filepath.Ext(path), run.Sweeps[s.sweeps[0]].Pattern)
+		return "", exit.Usagef("a %s file holds pairs, and the pattern %s would pass for them; export it to .csv, "+
+			".json or .npz", filepath.Ext(path), run.Sweeps[s.sweeps[0]].Pattern)
 	case f.matrix && len(run.Ranks) > maxMatrixRanks:
-		return "", exit.Usagef("a %s file holds every pair, so it is limited to %d ranks; export these %d to .csv or .json",
-			filepath.Ext(path), maxMatrixRanks, len(run.Ranks))
+		return "", exit.Usagef("a %s file holds every pair, so it is limited to %d ranks; "+
+			"export these %d to .csv or .json", filepath.Ext(path), maxMatrixRanks, len(run.Ranks))
 	}
 	write := func(file *os.File) error { return f.write(file, s) }
 	if f.result {
@@ -134,7 +136,8 @@ func (s selection) rows(gaps func(sweep int) bool) iter.Seq2[row, error] {
 				if gaps(sweep) {
 					full = full[:0]
 					for to := range s.Ranks {
-						full = append(full, results.Cell{To: int32(to), Step: results.Unknown, Mean: nan, StdDev: nan, Min: nan, Max: nan})
+						full = append(full, results.Cell{To: int32(to), Step: results.Unknown, Mean: nan, StdDev: nan,
+							Min: nan, Max: nan})
 					}
 					for _, c := range stored {
 						full[c.To] = c

@@ -24,7 +24,8 @@ func ring(hosts ...string) *results.Run {
 		if from == 0 {
 			return append(dst, results.Cell{To: 1, Status: results.Failed, Cause: results.Timeout}), nil
 		}
-		return append(dst, results.Cell{Status: results.OK, Samples: 3, Mean: 0.5, StdDev: 0.125, Min: 0.25, Max: 1}), nil
+		return append(dst, results.Cell{Status: results.OK, Samples: 3, Mean: 0.5, StdDev: 0.125, Min: 0.25, Max: 1}),
+			nil
 	}
 	return run
 }
@@ -72,7 +73,8 @@ func TestHostNamesStayText(t *testing.T) {
 
 func TestJSONHasNullForWhatIsNotKnown(t *testing.T) {
 	run := ring("a\"\n", "b")
-	run.Sweeps = append(run.Sweeps, results.Sweep{Retests: []results.Retest{{Cell: results.Cell{To: 1, Status: results.Failed}}}})
+	run.Sweeps = append(run.Sweeps, results.Sweep{Retests: []results.Retest{{Cell: results.Cell{To: 1,
+		Status: results.Failed}}}})
 	cells := run.Cells
 	run.Cells = func(dst []results.Cell, sweep, from int) ([]results.Cell, error) {
 		if sweep == 1 {

@@ -51,7 +51,8 @@ func writeJSON(w io.Writer, s selection) error {
 		return err
 	}
 	out := bufio.NewWriter(w)
-	_, _ = out.Write(append(bytes.TrimSuffix(head, []byte("}")), ",\n\"inventory\":"...)) // the next write repeats an error
+	// the next write repeats an error
+	_, _ = out.Write(append(bytes.TrimSuffix(head, []byte("}")), ",\n\"inventory\":"...))
 	if err := writeHosts(out, s.Hosts, inventory.Classes(s.Ranks, s.Declared)); err != nil {
 		return err
 	}

@@ -16,7 +16,8 @@ import (
 func TestLoadsInJSONAndCSV(t *testing.T) {
 	gbit, micros := synthetic.Gbit, synthetic.Micros
 	run := synthetic.NewLoaded(4).Ring(gbit(8.388608).Except(0, synthetic.OutOf(3))).Incast(2, gbit(4.194304)).
-		Rails(gbit(8.388608), gbit(4.194304)).UnderLoad(micros(2, 2), micros(8, 8), gbit(8.388608)).Tails(micros(2, 9)).Pairs(4, gbit(8.388608)).Run
+		Rails(gbit(8.388608), gbit(4.194304)).UnderLoad(micros(2, 2), micros(8, 8),
+		gbit(8.388608)).Tails(micros(2, 9)).Pairs(4, gbit(8.388608)).Run
 	run.Sweeps[0].AllReduce = []results.AllReduce{{MessageBytes: 1000, Ranks: 4, Repeats: 3, Min: 1, Avg: 1, Max: 2}}
 	all, err := choose(run, AllSweeps)
 	var out bytes.Buffer
@@ -25,7 +26,8 @@ func TestLoadsInJSONAndCSV(t *testing.T) {
 	}
 	text := out.String() + csvOf(t, run)
 	for _, want := range []string{
-		`"rings":\[\{"step":0,"shuffle":0,"slowest":\{"from":3,"to":0,"bytes_per_s":null\},"median_bytes_per_s":1.048576e\+09`,
+		`"rings":\[\{"step":0,"shuffle":0,"slowest":\{"from":3,"to":0,"bytes_per_s":null\},` +
+			`"median_bytes_per_s":1.048576e\+09`,
 		`"repeats":3,"min_s":1,"avg_s":1,"max_s":2,"bus_bytes_per_s":750\}`,
 		`"receiver":0,"bytes_per_s":1.048576e\+09,"port_bytes_per_s":1.25e\+10,"fairness":1,`,
 		`"alone_bytes_per_s":2.097152e\+09,"together_bytes_per_s":1.048576e\+09`,

@@ -22,7 +22,8 @@ func writeArrayHeader(w io.Writer, dtype string, shape ...int) error {
 	}
 	header := fmt.Sprintf("{'descr': '%s', 'fortran_order': False, 'shape': (%s)}", dtype, &extents)
 	header += strings.Repeat(" ", 63-(len(header)+10)%64) + "\n"
-	_, err := w.Write(append(binary.LittleEndian.AppendUint16([]byte("\x93NUMPY\x01\x00"), uint16(len(header))), header...))
+	_, err := w.Write(append(binary.LittleEndian.AppendUint16([]byte("\x93NUMPY\x01\x00"), uint16(len(header))),
+		header...))
 	return err
 }
 
@@ -108,7 +109,8 @@ func writeNPZ(w io.Writer, s selection) error {
 	}
 	for _, i := range s.sweeps {
 		sweep := &s.Sweeps[i]
-		modes, kernels, sizes = append(modes, sweep.Mode), append(kernels, string(sweep.Kernel)), append(sizes, sweep.MessageBytes)
+		modes, kernels = append(modes, sweep.Mode), append(kernels, string(sweep.Kernel))
+		sizes = append(sizes, sweep.MessageBytes)
 		patterns, besides = append(patterns, sweep.Pattern.String()), append(besides, string(sweep.Beside))
 		streams = append(streams, int64(max(sweep.Streams, 1)))
 	}

@@ -134,8 +134,8 @@ func (w *writer) incasts() error {
 	}
 	slices.SortStableFunc(incasts, func(a, b Incast) int { return cmp.Compare(a.Total, b.Total) })
 	lowest, median := &incasts[0], &incasts[len(incasts)/2]
-	w.add("Incast", "median %s%s; lowest %s, into %s", w.style.Rate(median.Total), w.ofPort(median.Total, median.PortRate),
-		w.style.Rate(lowest.Total), w.host(lowest.Receiver))
+	w.add("Incast", "median %s%s; lowest %s, into %s", w.style.Rate(median.Total),
+		w.ofPort(median.Total, median.PortRate), w.style.Rate(lowest.Total), w.host(lowest.Receiver))
 
 	unfair := slices.MinFunc(incasts, func(a, b Incast) int { return cmp.Compare(a.Fairness, b.Fairness) })
 	rates := Rates(unfair.Flows)
@@ -221,7 +221,8 @@ func (w *writer) tails() error {
 			words = append(words, p.Name+" "+units.BriefTime(t.All.Quantile(p.Share)))
 		}
 	}
-	w.add("Tails", "%s, of %s", cmp.Or(strings.Join(words, ", "), "none"), units.Count(int(t.All.Count()), "round trip"))
+	w.add("Tails", "%s, of %s", cmp.Or(strings.Join(words, ", "), "none"),
+		units.Count(int(t.All.Count()), "round trip"))
 	if p := Percentiles[P99]; p.Resolves(t.Worst.Tail.Count()) {
 		w.add("Worst tail", "%s, %s %s", w.link(&t.Worst), p.Name, units.BriefTime(t.Worst.Quantile(p.Share)))
 	}

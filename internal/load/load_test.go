@@ -16,17 +16,20 @@ func TestLines(t *testing.T) {
 	reduced.Sweeps[0].AllReduce = []results.AllReduce{{MessageBytes: 1e6, Ranks: 8, Max: 1e-3}}
 	sameLeaf := func(from, to int) bool { return from/synthetic.LeafSize == to/synthetic.LeafSize }
 	parkingLot := eight().Incast(7, gbit(6).Except(24, sameLeaf))
-	parkingLot.Sweeps[0].Rises = []results.Rise{{Counter: "eth0/rx_pause", Count: 2}, {Counter: "eth1/rx_pause", Count: 3}}
+	parkingLot.Sweeps[0].Rises = []results.Rise{{Counter: "eth0/rx_pause", Count: 2},
+		{Counter: "eth1/rx_pause", Count: 3}}
 
 	for _, c := range []struct {
 		run   *synthetic.Loaded
 		sweep int
 		want  []string
 	}{
-		{reduced, 0, []string{"sustains 24 Gbit/s, held by n03 -> n04; median hop 96 Gbit/s", "bus bandwidth 14 Gbit/s"}},
+		{reduced, 0, []string{"sustains 24 Gbit/s, held by n03 -> n04; median hop 96 Gbit/s",
+			"bus bandwidth 14 Gbit/s"}},
 		{eight().Ring(gbit(96).Except(0, synthetic.OutOf(7))), 0, []string{"broke at n08 -> n01"}},
 		{parkingLot, 0, []string{
-			"median 96 Gbit/s (96% of the port's 100 Gbit/s)", "6.2% to 25% of the total for each of 7 senders (index 0.70)",
+			"median 96 Gbit/s (96% of the port's 100 Gbit/s)",
+			"6.2% to 25% of the total for each of 7 senders (index 0.70)",
 			"175% on the same switch, 44% across 3 switches", "rx_pause +5",
 		}},
 		{eight().Rails(gbit(96), gbit(96).Except(48, synthetic.OutOf(1))), 2, []string{

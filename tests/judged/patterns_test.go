@@ -16,7 +16,8 @@ func TestRingAndIncast(t *testing.T) {
 
 	l.heal()
 	l.Fault("slow-node", "n04", "25mbit")
-	l.measure(append(few, "--pattern=incast")...).is(diagnose.Inconclusive).has(diagnose.Warning, "incast:", "incast:n04")
+	l.measure(append(few, "--pattern=incast")...).is(diagnose.Inconclusive).
+		has(diagnose.Warning, "incast:", "incast:n04")
 }
 
 // Each host gets two ports on its one link. The link of n02 then stands for a narrow bus.
@@ -29,7 +30,8 @@ func TestRailsTogether(t *testing.T) {
 			tc qdisc add dev rail$r root tbf rate 30mbit burst 32k latency 20ms
 		done`)
 	}
-	flags := []string{"--mode=ucp", "--device=rail1,rail2", "--rails-together", "-s64KiB", "-n2", "-w1", "--threshold=45%"}
+	flags := []string{"--mode=ucp", "--device=rail1,rail2", "--rails-together", "-s64KiB", "-n2", "-w1",
+		"--threshold=45%"}
 	l.measure(flags...).is(diagnose.Healthy).prints(`2 rails at once carry`)
 	l.Fault("slow-node", "n02", "24mbit")
 	l.measure(flags...).has(diagnose.Fault, "together:", "together:n02")

@@ -39,7 +39,9 @@ func NewLoaded(hosts int) *Loaded {
 	}
 	l.Cells = func(dst []results.Cell, sweep, from int) ([]results.Cell, error) {
 		row := slices.Values(l.rows[[2]int{sweep, from}])
-		return append(dst, slices.SortedStableFunc(row, func(a, b results.Cell) int { return int(a.To - b.To) })...), nil
+		return append(dst, slices.SortedStableFunc(row, func(a, b results.Cell) int {
+			return int(a.To - b.To)
+		})...), nil
 	}
 	return l
 }
@@ -80,8 +82,8 @@ func (l *Loaded) addTrips(s results.Sweep, p pattern.Pattern, trips Trips) *Load
 	s.Kernel, s.MessageBytes, s.Messages, s.Tails = results.Semidirectional, 8, roundTrips, true
 	return l.add(s, p, func(from, to int) results.Cell {
 		most, slowest := trips(from, to)
-		c := results.Cell{Status: results.OK, Samples: roundTrips, Min: most, Max: slowest, Tail: new(results.Histogram),
-			Mean: (slow*slowest + (roundTrips-slow)*most) / roundTrips}
+		c := results.Cell{Status: results.OK, Samples: roundTrips, Min: most, Max: slowest,
+			Tail: new(results.Histogram), Mean: (slow*slowest + (roundTrips-slow)*most) / roundTrips}
 		for range roundTrips - slow {
 			c.Tail.Add(most)
 		}

@@ -68,7 +68,8 @@ func (m *Matrix) upright(labels []string, stride int, side float64) bool {
 // Cell returns the block that shows a cell.
 func (m *Matrix) Cell(row, column int) sheet.Box {
 	size := m.Square.W / float64(m.Grid.Side)
-	return sheet.Box{X: m.Square.X + float64(column/m.Grid.Block)*size, Y: m.Square.Y + float64(row/m.Grid.Block)*size, W: size, H: size}
+	return sheet.Box{X: m.Square.X + float64(column/m.Grid.Block)*size, Y: m.Square.Y + float64(row/m.Grid.Block)*size,
+		W: size, H: size}
 }
 
 // Draw draws the matrix where it was placed.

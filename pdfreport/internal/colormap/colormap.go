@@ -23,7 +23,8 @@ func known() map[string]Map {
 			return rgb(math.Abs(2*t-0.5), math.Sin(math.Pi*t), math.Cos(math.Pi*t/2))
 		},
 		"jet": func(t float64) color.RGBA {
-			return rgb(min((t-0.35)/0.31, 1-(t-0.89)/0.22), min((t-0.125)/0.25, (0.91-t)/0.27), min(0.5+t/0.22, (0.65-t)/0.31))
+			return rgb(min((t-0.35)/0.31, 1-(t-0.89)/0.22), min((t-0.125)/0.25, (0.91-t)/0.27),
+				min(0.5+t/0.22, (0.65-t)/0.31))
 		},
 		"gray":     gray,
 		"grey":     gray,
@@ -64,7 +65,8 @@ func Named(name string) (Map, error) {
 	m, ok := known()[base]
 	switch {
 	case !ok:
-		return nil, fmt.Errorf("no colour map is named %q; there are %s, and each reversed with _r", name, strings.Join(Names(), ", "))
+		return nil, fmt.Errorf("no colour map is named %q; there are %s, and each reversed with _r", name,
+			strings.Join(Names(), ", "))
 	case reversed:
 		return func(t float64) color.RGBA { return m(1 - t) }, nil
 	}
@@ -112,7 +114,8 @@ func (m Map) Alarm() color.RGBA {
 		distance := math.Inf(1)
 		for i := range 65 {
 			o := m(float64(i) / 64)
-			distance = min(distance, math.Hypot(math.Hypot(float64(c.R)-float64(o.R), float64(c.G)-float64(o.G)), float64(c.B)-float64(o.B)))
+			distance = min(distance, math.Hypot(math.Hypot(float64(c.R)-float64(o.R), float64(c.G)-float64(o.G)),
+				float64(c.B)-float64(o.B)))
 		}
 		if distance >= clearlyApart {
 			return c

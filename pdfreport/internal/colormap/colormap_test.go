@@ -34,7 +34,8 @@ print(json.dumps({n: (matplotlib.colormaps[n](range(256)) * 255).tolist() for n 
 		worst := 0.0
 		for i, want := range theirs[name] {
 			c := m(float64(i) / 255)
-			worst = max(worst, math.Abs(float64(c.R)-want[0]), math.Abs(float64(c.G)-want[1]), math.Abs(float64(c.B)-want[2]))
+			worst = max(worst, math.Abs(float64(c.R)-want[0]), math.Abs(float64(c.G)-want[1]),
+				math.Abs(float64(c.B)-want[2]))
 		}
 		if worst > 9 {
 			t.Errorf("%s is off by %.1f levels", name, worst)
@@ -44,7 +45,8 @@ print(json.dumps({n: (matplotlib.colormaps[n](range(256)) * 255).tolist() for n 
 
 func TestNoMapLooksUntestedOrFailed(t *testing.T) {
 	distance := func(a, b color.RGBA) float64 {
-		return math.Abs(float64(a.R)-float64(b.R)) + math.Abs(float64(a.G)-float64(b.G)) + math.Abs(float64(a.B)-float64(b.B))
+		return math.Abs(float64(a.R)-float64(b.R)) + math.Abs(float64(a.G)-float64(b.G)) +
+			math.Abs(float64(a.B)-float64(b.B))
 	}
 	for _, name := range Names() {
 		m, _ := Named(name)

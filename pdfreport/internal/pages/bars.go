@@ -69,7 +69,9 @@ func (b *book) bars(rows []bar, keys ...chart.Key) {
 var markPen = sheet.Pen{Color: chart.Ink, Width: 1.2}
 
 func markKey(text string) chart.Key {
-	return chart.Key{Text: text, Draw: func(p *sheet.Page, b sheet.Box) { p.Down(markPen, b.Center().X, b.Y, b.Bottom()) }}
+	return chart.Key{Text: text, Draw: func(p *sheet.Page, b sheet.Box) {
+		p.Down(markPen, b.Center().X, b.Y, b.Bottom())
+	}}
 }
 
 // portMark returns a port's rate as the mark of a bar, unless that would squeeze the bars out of sight.

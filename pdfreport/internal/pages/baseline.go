@@ -25,11 +25,13 @@ func (b *book) baseline() {
 	b.begin(title)
 	threshold := survey.Threshold(b.Run, b.Verdict)
 	b.section("Change in time: "+Describe(&b.Run.Sweeps[c.Sweep]),
-		fmt.Sprintf("Red got slower and blue faster. Hosts are matched by name, and both runs have %s. Of %s of hosts, %s got worse by more than %s and %s as much better.%s",
-			count(len(c.Hosts)), several(c.Pairs, "ordered pair"), count(c.Worse), percent(threshold-1), count(c.Better),
-			reduction(c.Grid, "worst cell if one got worse, else its largest change")), 0)
+		fmt.Sprintf("Red got slower and blue faster. Hosts are matched by name, and both runs have %s. "+
+			"Of %s of hosts, %s got worse by more than %s and %s as much better.%s",
+			count(len(c.Hosts)), several(c.Pairs, "ordered pair"), count(c.Worse), percent(threshold-1),
+			count(c.Better), reduction(c.Grid, "worst cell if one got worse, else its largest change")), 0)
 	reach := max(c.Grid.Highest, 1/c.Grid.Lowest, 1.5)
-	colors := chart.Colors{Scale: chart.Scale{Low: 1 / reach, High: reach, Log: true}, Map: colormap.Diverging, Label: change}
+	colors := chart.Colors{Scale: chart.Scale{Low: 1 / reach, High: reach, Log: true}, Map: colormap.Diverging,
+		Label: change}
 	for i := range 9 {
 		colors.Marks = append(colors.Marks, colors.Value(float64(i)/8))
 	}
@@ -51,5 +53,6 @@ func (b *book) baseline() {
 	for _, host := range hosts[:min(len(hosts), listed)] {
 		t.Add(m.Row(host), change(c.Typical[host]))
 	}
-	b.table("The hosts that changed most", "The median of a host's row. The findings say which changes are more than noise.", t)
+	b.table("The hosts that changed most",
+		"The median of a host's row. The findings say which changes are more than noise.", t)
 }

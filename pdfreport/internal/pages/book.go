@@ -169,7 +169,8 @@ func (b *book) footers() {
 		page.Text(chart.Note, left, bottom+19, chart.Note.Fit(measured, 200))
 		page.Text(chart.Note.Ending(), right, bottom+19, "Drawn with linktest "+version.Number)
 		if len(b.pages) > 1 {
-			page.Text(chart.Note.Centered(), sheet.A4Width/2, bottom+19, fmt.Sprintf("Page %d of %d", i+1, len(b.pages)))
+			page.Text(chart.Note.Centered(), sheet.A4Width/2, bottom+19,
+				fmt.Sprintf("Page %d of %d", i+1, len(b.pages)))
 		}
 	}
 }

@@ -29,9 +29,11 @@ func (b *book) deviation() {
 	}
 	if deviates {
 		b.section("Standard deviation: "+Describe(s.Sweep),
-			"How far the samples of each cell scatter. A row or column that stands out is a flaky rank, even where its mean is normal. "+
-				"A cell with a single sample is white."+reduction(s.Deviation, "largest deviation"), height)
-		m := b.rankMatrix(s.Deviation, chart.Colors{Scale: DeviationScale(s.Deviation.Lowest, s.Deviation.Highest), Map: b.MatrixMap, Label: timeLabel})
+			"How far the samples of each cell scatter. A row or column that stands out is a flaky rank, "+
+				"even where its mean is normal. A cell with a single sample is white."+
+				reduction(s.Deviation, "largest deviation"), height)
+		m := b.rankMatrix(s.Deviation, chart.Colors{Scale: DeviationScale(s.Deviation.Lowest, s.Deviation.Highest),
+			Map: b.MatrixMap, Label: timeLabel})
 		b.matrix(m, height)
 		b.legend(b.cellKeys(m, s)...)
 	}
@@ -39,7 +41,8 @@ func (b *book) deviation() {
 		b.section("Samples", "Every measured cell has "+several(int64(s.Samples.Lowest), "sample")+".", 0)
 		return
 	}
-	b.section("Samples", "How many samples each mean rests on. A cell with few was cut short by the time cap, or drawn less often."+
+	b.section("Samples", "How many samples each mean rests on. A cell with few was cut short by the time cap, "+
+		"or drawn less often."+
 		reduction(s.Samples, "smallest count"), height)
 	colors := chart.Colors{Scale: chart.Scale{High: s.Samples.Highest}, Map: b.MatrixMap, Label: round}
 	colors.Marks = colors.Multiples(math.Ceil(colors.Ticks(9)[1]))

@@ -87,7 +87,8 @@ func (b *book) findings() {
 	if command := b.Run.Settings.Command; command != "" {
 		b.write(chart.Note, "To repeat the test: "+command, 6)
 	}
-	if slices.ContainsFunc(shown, func(f diagnose.Finding) bool { return accuses(&f) && len(f.Ranks)+len(f.Pairs) > 0 }) {
+	marksCells := func(f diagnose.Finding) bool { return accuses(&f) && len(f.Ranks)+len(f.Pairs) > 0 }
+	if slices.ContainsFunc(shown, marksCells) {
 		b.culpritMatrix(shown)
 	}
 	b.topology(AllFindings)
@@ -201,14 +202,16 @@ func (b *book) culpritMatrix(findings []diagnose.Finding) {
 			}
 			// A frame around a narrow band would hide it, and look like slow cells itself.
 			if len(bands) <= maxBands && band.length >= 4 {
-				for _, frame := range []sheet.Box{column, {X: square.X, Y: square.Y + band.start, W: square.W, H: band.length}} {
+				row := sheet.Box{X: square.X, Y: square.Y + band.start, W: square.W, H: band.length}
+				for _, frame := range []sheet.Box{column, row} {
 					b.page.Frame(sheet.Pen{Color: chart.White, Width: 1.6}, frame.Grow(0.8))
 					b.page.Frame(sheet.Pen{Color: tint, Width: 0.8}, frame.Grow(0.8))
 				}
 			}
 		}
 		for _, pair := range f.Pairs[:min(len(f.Pairs), maxPairs)] {
-			if cell := b.cell(m, int32(pair[0]), int32(pair[1])); len(bands) == 0 || f.Kind == diagnose.KindPair || f.Kind == diagnose.KindCable {
+			cell := b.cell(m, int32(pair[0]), int32(pair[1]))
+			if len(bands) == 0 || f.Kind == diagnose.KindPair || f.Kind == diagnose.KindCable {
 				chart.Bracket(b.page, cell)
 				if spot == (sheet.Point{}) {
 					spot = sheet.Point{X: cell.Center().X, Y: square.Bottom() + 7 + badgeRadius}

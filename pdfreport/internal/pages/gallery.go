@@ -27,7 +27,8 @@ func (b *book) gallery() {
 		for i, s := range pair {
 			area := sheet.Box{X: left + float64(i)*(width+gap)/2, Y: row.Y, W: (width - gap) / 2, H: height}
 			title := chart.Body.Strong()
-			b.page.Text(title, area.X, area.Y+14, title.Fit(fmt.Sprintf("Sweep %d: %s", s.Index, Describe(s.Sweep)), area.W))
+			b.page.Text(title, area.X, area.Y+14,
+				title.Fit(fmt.Sprintf("Sweep %d: %s", s.Index, Describe(s.Sweep)), area.W))
 			_, average, highest := s.Summary.Times()
 			figures, style := "average "+shortTime(average)+", maximum "+shortTime(highest), chart.Note
 			if s.Summary.Measured == 0 {

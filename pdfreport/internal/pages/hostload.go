@@ -70,7 +70,8 @@ func (b *book) hostLoad(c clock) {
 	b.section("Host load", "The worst host at each moment; CPU load is that of processes other than the test's. "+
 		"Timings that rise with it point to a busy host, not to a link.", height)
 	_, high := chart.Extent(curves...)
-	plot := b.timelinePlot(height, c, chart.Axis{Scale: chart.FromZero(max(high, 0.25)), Title: "share of the time", Label: percentLabel})
+	plot := b.timelinePlot(height, c, chart.Axis{Scale: chart.FromZero(max(high, 0.25)), Title: "share of the time",
+		Label: percentLabel})
 	b.curves(plot, curves)
 	b.sideLegend(plot, keys...)
 	b.busiestHosts(c, peaks)
@@ -125,9 +126,11 @@ func (b *book) counters() {
 	})
 	keys := slices.SortedFunc(maps.Keys(rises), func(a, b key) int {
 		graver := cmp.Compare(counter.Find(a.name).Meaning, counter.Find(b.name).Meaning)
-		return cmp.Or(graver, cmp.Compare(rises[b].by, rises[a].by), cmp.Compare(a.host, b.host), cmp.Compare(a.name, b.name))
+		return cmp.Or(graver, cmp.Compare(rises[b].by, rises[a].by), cmp.Compare(a.host, b.host),
+			cmp.Compare(a.name, b.name))
 	})
-	t := chart.NewTable(chart.Words("Host"), chart.Words("Counter"), chart.Figures("Rose by"), chart.Figures("From"), chart.Figures("Until"))
+	t := chart.NewTable(chart.Words("Host"), chart.Words("Counter"), chart.Figures("Rose by"), chart.Figures("From"),
+		chart.Figures("Until"))
 	for _, k := range keys[:min(len(keys), listed)] {
 		t.Add(b.Names.Hosts[k.host], k.name, fmt.Sprint(rises[k].by), elapsed(rises[k].first), elapsed(rises[k].last))
 	}

@@ -24,8 +24,10 @@ func (b *book) hosts() {
 	}
 	b.begin("By host")
 	b.section("Average between each two hosts: "+Describe(s.Sweep),
-		"The diagonal holds the pairs within a host. Two hosts show as failed if any of their pairs did."+reduction(s.ByHost.Grid, "worst"), 0)
-	m := b.hostMatrix(s.ByHost.Grid, chart.Colors{Scale: TimeScale(s.ByHost.Grid, survey.Interval{}), Map: b.MatrixMap, Label: b.timingLabel(s.Sweep)})
+		"The diagonal holds the pairs within a host. Two hosts show as failed if any of their pairs did."+
+			reduction(s.ByHost.Grid, "worst"), 0)
+	m := b.hostMatrix(s.ByHost.Grid, chart.Colors{Scale: TimeScale(s.ByHost.Grid, survey.Interval{}), Map: b.MatrixMap,
+		Label: b.timingLabel(s.Sweep)})
 	b.matrix(m, 425)
 	b.legend(b.cellKeys(m, s)...)
 
@@ -43,7 +45,8 @@ func (b *book) hosts() {
 		median = survey.Median(times)
 	}
 	slices.SortStableFunc(order, func(i, j int) int {
-		return cmp.Or(cmp.Compare(hosts[j].Failed, hosts[i].Failed), cmp.Compare(hosts[j].Across.Value(), hosts[i].Across.Value()))
+		return cmp.Or(cmp.Compare(hosts[j].Failed, hosts[i].Failed),
+			cmp.Compare(hosts[j].Across.Value(), hosts[i].Across.Value()))
 	})
 	t := chart.NewTable(chart.Words("Host"), chart.Figures("Ranks"), chart.Figures("With other hosts"),
 		chart.Figures("Against the median"), chart.Figures("Within the host"), chart.Figures("Failed"))
@@ -58,7 +61,8 @@ func (b *book) hosts() {
 		}
 		t.Add(b.Names.short[i], count(len(b.Layout.Members[i])), across, against, within, count(hosts[i].Failed))
 	}
-	b.table(fmt.Sprintf("Hosts, worst first (%d of %s)", len(t.Rows), count(len(hosts))), "Averages over the pairs that a host is either end of.", t)
+	b.table(fmt.Sprintf("Hosts, worst first (%d of %s)", len(t.Rows), count(len(hosts))),
+		"Averages over the pairs that a host is either end of.", t)
 }
 
 // change prints a ratio as a rise or a fall in per cent.

@@ -44,7 +44,8 @@ func (b *book) incastBars(incasts []load.Incast, shares []load.Share, distance l
 			row.figures += ", " + share + " of the port"
 		}
 		far := func(f load.Flow) int { return distance(f.From, in.Receiver) }
-		for _, f := range slices.SortedStableFunc(slices.Values(in.Flows), func(p, q load.Flow) int { return far(p) - far(q) }) {
+		nearer := func(p, q load.Flow) int { return far(p) - far(q) }
+		for _, f := range slices.SortedStableFunc(slices.Values(in.Flows), nearer) {
 			row.pieces = append(row.pieces, piece{f.Rate, chart.SeriesColor(shade[far(f)])})
 		}
 		if !math.IsNaN(row.mark) {
@@ -56,7 +57,8 @@ func (b *book) incastBars(incasts []load.Incast, shares []load.Share, distance l
 }
 
 func (b *book) incastTable(incasts []load.Incast) {
-	t := chart.NewTable(chart.Words("Receiver"), chart.Figures("Senders"), chart.Figures("Failed"), chart.Figures("Fairness"),
+	t := chart.NewTable(chart.Words("Receiver"), chart.Figures("Senders"), chart.Figures("Failed"),
+		chart.Figures("Fairness"),
 		chart.Figures("Shares"), chart.Words("Slowest"), chart.Figures("Sent again"), chart.Words("Counters that rose"))
 	for _, in := range incasts {
 		var failed, fairness, shares string
@@ -70,8 +72,9 @@ func (b *book) incastTable(incasts []load.Incast) {
 		t.Add(b.Names.hostOf(in.Receiver), count(len(in.Flows)), failed, fairness, shares,
 			b.Names.hostOf(load.Slowest(in.Flows).From), resent(in.Resent), load.CounterList(load.Counters(in)))
 	}
-	b.table("Shares and loss", "Fairness is Jain's index: 1 if all senders have the same rate. The counters are those of "+
-		"loss, congestion and pauses, on all hosts of the step. An incast is meant to raise them.", t)
+	b.table("Shares and loss", "Fairness is Jain's index: 1 if all senders have the same rate. "+
+		"The counters are those of loss, congestion and pauses, on all hosts of the step. "+
+		"An incast is meant to raise them.", t)
 }
 
 func (b *book) shareTable(shares []load.Share) {
@@ -113,7 +116,8 @@ func (r *Report) distance() load.Distance {
 func switchesBetween(leaves [2]string, parents map[string][]string) int {
 	sides := [2][]string{{leaves[0]}, {leaves[1]}}
 	for level := range maxLevels {
-		if slices.ContainsFunc(sides[0], func(name string) bool { return name != "" && slices.Contains(sides[1], name) }) {
+		shared := func(name string) bool { return name != "" && slices.Contains(sides[1], name) }
+		if slices.ContainsFunc(sides[0], shared) {
 			return 2*level + 1
 		}
 		for i, side := range sides {

@@ -14,7 +14,8 @@ import (
 func (b *book) loaded() {
 	probed := func(l *load.Latency) bool { return len(l.Probes)+l.Missing > 0 }
 	eachLoad(b, "Latency under load", b.loads.latency, probed, func(s *results.Sweep, l *load.Latency) {
-		note := "Small messages between some ranks, first alone and then while the others make the load. A time is half a round trip."
+		note := "Small messages between some ranks, first alone and then while the others make the load. " +
+			"A time is half a round trip."
 		if l.Load > 0 {
 			note += " The load carried " + b.rate(l.Load) + " in all."
 		}
@@ -32,7 +33,8 @@ func (b *book) loaded() {
 }
 
 func (b *book) factorTable(l *load.Latency) {
-	t := chart.NewTable(chart.Words("Figure"), chart.Figures("Alone"), chart.Figures("Under load"), chart.Figures("Factor"))
+	t := chart.NewTable(chart.Words("Figure"), chart.Figures("Alone"), chart.Figures("Under load"),
+		chart.Figures("Factor"))
 	add := func(name string, alone, loaded float64) {
 		t.Add(name, shortTime(alone), shortTime(loaded), load.Times(loaded/alone))
 	}
@@ -51,8 +53,8 @@ func (b *book) probeTable(probes []load.Probe) {
 	const listed = 8
 	factor := func(p load.Probe) float64 { return p.Loaded.Mean / p.Alone.Mean }
 	slices.SortStableFunc(probes, func(p, q load.Probe) int { return cmp.Compare(factor(q), factor(p)) })
-	t := chart.NewTable(chart.Words("Probe"), chart.Figures("Mean alone"), chart.Figures("Under load"), chart.Figures("Factor"),
-		chart.Figures("99th percentile alone"), chart.Figures("Under load"))
+	t := chart.NewTable(chart.Words("Probe"), chart.Figures("Mean alone"), chart.Figures("Under load"),
+		chart.Figures("Factor"), chart.Figures("99th percentile alone"), chart.Figures("Under load"))
 	tail := load.Percentiles[load.P99].Share
 	for _, p := range probes[:min(len(probes), listed)] {
 		t.Add(b.hop(&load.Flow{From: p.From, Cell: p.Alone}), shortTime(p.Alone.Mean), shortTime(p.Loaded.Mean),

@@ -20,11 +20,13 @@ func (b *book) mask() {
 	}
 	b.section(interval+": "+Describe(s.Sweep),
 		fmt.Sprintf("%s of %s lie in the interval, and the colours span just those.%s",
-			count(s.MaskedTally.Count), several(s.Tally.Count, "connection"), reduction(s.Masked, "worst within the interval")), 0)
+			count(s.MaskedTally.Count), several(s.Tally.Count, "connection"),
+			reduction(s.Masked, "worst within the interval")), 0)
 	for _, warning := range b.Warnings(&survey.Sweep{Replaced: s.Replaced}) {
 		b.write(chart.Body.Strong().In(chart.Red), warning, 1)
 	}
-	colors := chart.Colors{Scale: TimeScale(s.Masked, survey.Interval{}), Map: b.MatrixMap, Label: b.timingLabel(s.Sweep)}
+	colors := chart.Colors{Scale: TimeScale(s.Masked, survey.Interval{}), Map: b.MatrixMap,
+		Label: b.timingLabel(s.Sweep)}
 	if s.Masked.Highest > 1.01*s.Masked.Lowest {
 		colors.Scale = chart.Span(s.Masked.Lowest, s.Masked.Highest)
 	}

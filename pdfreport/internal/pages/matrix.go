@@ -119,7 +119,8 @@ func (b *book) pointOut(m *chart.Matrix, specks []survey.Link) {
 func (b *book) histogram(height float64, tally *survey.Tally, g *survey.Grid, colors chart.Colors) {
 	area := b.take(height)
 	if tally.Count == 0 {
-		b.page.Text(chart.Body.Centered().In(chart.Muted), area.Center().X, area.Center().Y, "No connection has a time, so there is no histogram.")
+		b.page.Text(chart.Body.Centered().In(chart.Muted), area.Center().X, area.Center().Y,
+			"No connection has a time, so there is no histogram.")
 		return
 	}
 	bins := min(cmp.Or(b.Bins, len(b.Run.Ranks)), MaxBins)

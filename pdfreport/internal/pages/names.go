@@ -37,7 +37,9 @@ func newNames(layout *survey.Layout, domain string) *Names {
 	suffix := "." + strings.Trim(domain, ". ")
 	for _, host := range layout.Hosts {
 		host = cmp.Or(host, unknown)
-		if name, at := strings.TrimSuffix(host, "."), len(strings.TrimSuffix(host, "."))-len(suffix); at > 0 && strings.EqualFold(name[at:], suffix) {
+		name := strings.TrimSuffix(host, ".")
+		at := len(name) - len(suffix)
+		if at > 0 && strings.EqualFold(name[at:], suffix) {
 			host = name[:at]
 		}
 		n.Hosts = append(n.Hosts, host)

@@ -24,8 +24,10 @@ func (b *book) pairings() {
 		if !begun {
 			begun = true
 			b.follow("Shuffled pairings")
-			b.write(chart.Note, fmt.Sprintf("Each pairing matches the ranks anew, from seed %d. A wide spread means that the fabric's "+
-				"throughput depends on who talks to whom, as with static routes or thin uplinks.", b.Run.Settings.Seed), 3)
+			b.write(chart.Note, fmt.Sprintf("Each pairing matches the ranks anew, from seed %d. "+
+				"A wide spread means that the fabric's throughput depends on who talks to whom, "+
+				"as with static routes or thin uplinks.", b.Run.Settings.Seed),
+				3)
 		}
 		var mean, squares float64
 		for _, v := range known {
@@ -35,7 +37,8 @@ func (b *book) pairings() {
 			squares += (v - mean) * (v - mean)
 		}
 		low, high := slices.Min(known), slices.Max(known)
-		b.section(Describe(s), fmt.Sprintf("%s: minimum %s, average %s (dashed), maximum %s. Spread %s of the average; standard deviation %s.",
+		b.section(Describe(s), fmt.Sprintf("%s: minimum %s, average %s (dashed), maximum %s. "+
+			"Spread %s of the average; standard deviation %s.",
 			several(len(known), "pairing"), b.rate(low), b.rate(mean), b.rate(high), percent((high-low)/mean),
 			percent(math.Sqrt(squares/float64(len(known)-1))/mean)), height)
 		x := chart.Axis{Scale: chart.Scale{Low: -0.7, High: float64(len(all)) - 0.3}, Title: "pairing", Label: round}
@@ -47,6 +50,7 @@ func (b *book) pairings() {
 				b.page.Fill(chart.Blue, sheet.Box{X: top.X, Y: top.Y, W: foot.X - top.X, H: foot.Y - top.Y})
 			}
 		}
-		b.page.Across(sheet.Pen{Color: chart.Ink, Width: 0.7, Dashed: true}, plot.Box.X, plot.Box.Right(), plot.At(0, mean).Y)
+		b.page.Across(sheet.Pen{Color: chart.Ink, Width: 0.7, Dashed: true}, plot.Box.X, plot.Box.Right(),
+			plot.At(0, mean).Y)
 	}
 }

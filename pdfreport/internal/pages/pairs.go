@@ -75,7 +75,8 @@ func (b *book) failures(s *survey.Sweep) {
 		causes = append(causes, cmp.Or(cause.String(), "cause unknown")+": "+count(s.Causes[cause]))
 	}
 	b.table("Failed: "+Describe(s.Sweep),
-		fmt.Sprintf("%s failed (%s).%s", several(s.Summary.Failed, "cell"), strings.Join(causes, "; "), firstOf(len(t.Rows), s.Summary.Failed)), t)
+		fmt.Sprintf("%s failed (%s).%s", several(s.Summary.Failed, "cell"), strings.Join(causes, "; "),
+			firstOf(len(t.Rows), s.Summary.Failed)), t)
 }
 
 // firstOf says that a list was cut short, if it was.
@@ -87,7 +88,8 @@ func firstOf(listed int, all int64) string {
 }
 
 func (b *book) retests(s *survey.Sweep) {
-	t := pairTable(chart.Words("Purpose"), chart.Figures("In the test"), chart.Figures("Alone"), chart.Figures("Change"))
+	t := pairTable(chart.Words("Purpose"), chart.Figures("In the test"), chart.Figures("Alone"),
+		chart.Figures("Change"))
 	for _, r := range s.Retests[:min(len(s.Retests), maxRetests)] {
 		var first, difference string
 		alone := mishap(&r.Cell)

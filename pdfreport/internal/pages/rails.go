@@ -26,8 +26,8 @@ func (b *book) rails() {
 				figures: b.rate(host.Together) + ", " + load.Percent(host.Kept()) + " of " + b.rate(host.Alone),
 			})
 		}
-		note := "What a host moves with its best partner, in the direction in which that is less. One that falls short " +
-			"of its mark is bound by what its ports share: PCIe, memory or cores."
+		note := "What a host moves with its best partner, in the direction in which that is less. " +
+			"One that falls short of its mark is bound by what its ports share: PCIe, memory or cores."
 		b.section(s.Mode+" over "+strings.Join(names, ", ")+", "+size(s.MessageBytes),
 			note+worstOf(len(rows), len(r.Hosts), "host"), barsHeight(len(rows)))
 		b.bars(rows, chart.Swatch(chart.Blue, "all rails at once"), markKey("the sum of its rails, one by one"))

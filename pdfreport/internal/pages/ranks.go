@@ -41,7 +41,8 @@ func (b *book) ranks() {
 			}
 		}
 		t.Add(b.Names.Hosts[host], runs(ranks), runs(cores), runs(distinct(numa)),
-			strings.TrimSpace(strings.Join(distinct(devices), " ")), strings.TrimSpace(strings.Join(distinct(links), " ")), remark)
+			strings.TrimSpace(strings.Join(distinct(devices), " ")),
+			strings.TrimSpace(strings.Join(distinct(links), " ")), remark)
 	}
 	note := "Cores are listed in the order of the ranks that ran on them."
 	if len(t.Rows) < len(b.Layout.Hosts) {

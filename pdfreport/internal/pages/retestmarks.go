@@ -34,7 +34,9 @@ func (b *book) markRetests(m *chart.Matrix, retests []results.Retest) (marked in
 	for _, r := range retests {
 		cell := b.cell(m, int32(r.From), r.Cell.To)
 		at := cell.Center()
-		crowded := slices.ContainsFunc(centers, func(o sheet.Point) bool { return math.Hypot(o.X-at.X, o.Y-at.Y) < apart })
+		crowded := slices.ContainsFunc(centers, func(o sheet.Point) bool {
+			return math.Hypot(o.X-at.X, o.Y-at.Y) < apart
+		})
 		if slices.Contains(centers, at) {
 			marked++
 		} else if !crowded && len(centers) < maxRetestMarks {

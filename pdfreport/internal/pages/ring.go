@@ -43,14 +43,15 @@ func (b *book) flowRate(f *load.Flow) string {
 }
 
 func (b *book) ringTable(s *results.Sweep, rings []load.Ring) {
-	t := chart.NewTable(chart.Words("Ring"), chart.Figures("Hops"), chart.Figures("Sustains"), chart.Figures("Of the port"),
-		chart.Words("Slowest hop"), chart.Figures("Median hop"))
+	t := chart.NewTable(chart.Words("Ring"), chart.Figures("Hops"), chart.Figures("Sustains"),
+		chart.Figures("Of the port"), chart.Words("Slowest hop"), chart.Figures("Median hop"))
 	for _, r := range rings[:min(len(rings), maxBars)] {
-		t.Add(r.Order(), count(len(r.Hops)), b.flowRate(&r.Slowest), ofPort(r.Slowest.Rate, load.PortRate(s, r.Slowest.From)),
-			b.hop(&r.Slowest), b.rate(r.Median))
+		t.Add(r.Order(), count(len(r.Hops)), b.flowRate(&r.Slowest),
+			ofPort(r.Slowest.Rate, load.PortRate(s, r.Slowest.From)), b.hop(&r.Slowest), b.rate(r.Median))
 	}
-	b.table(Describe(s), "Each rank sends to the next while it receives from the last. A ring sustains the rate of its "+
-		"slowest hop, which bounds the bus bandwidth of a collective that uses it."+worstOf(len(t.Rows), len(rings), "ring"), t)
+	b.table(Describe(s), "Each rank sends to the next while it receives from the last. "+
+		"A ring sustains the rate of its slowest hop, which bounds the bus bandwidth of a collective that uses it."+
+		worstOf(len(t.Rows), len(rings), "ring"), t)
 }
 
 // hops draws the rates along a ring. Where hops are too many to tell apart, each bar is the slowest of several.
@@ -98,8 +99,8 @@ func (b *book) hopTable(s *results.Sweep, rings []load.Ring) {
 		}
 	}
 	slices.SortStableFunc(hops, func(p, q ringHop) int { return cmp.Compare(p.Rate, q.Rate) })
-	t := chart.NewTable(chart.Words("Hop"), chart.Words("Ring"), chart.Figures("In the ring"), chart.Figures("Retested alone"),
-		chart.Figures("Sent again"))
+	t := chart.NewTable(chart.Words("Hop"), chart.Words("Ring"), chart.Figures("In the ring"),
+		chart.Figures("Retested alone"), chart.Figures("Sent again"))
 	for _, hop := range hops[:min(len(hops), listed)] {
 		alone := ""
 		for _, r := range s.Retests {
@@ -121,7 +122,8 @@ func resent(share float64) string {
 
 func (b *book) allReduce(s *results.Sweep) {
 	t := chart.NewTable(chart.Figures("Size"), chart.Figures("Ranks"), chart.Figures("Repeats"),
-		chart.Figures("Fastest rank"), chart.Figures("Slowest rank"), chart.Figures("Bus bandwidth"), chart.Words("Failure"))
+		chart.Figures("Fastest rank"), chart.Figures("Slowest rank"), chart.Figures("Bus bandwidth"),
+		chart.Words("Failure"))
 	for _, a := range s.AllReduce {
 		if a.Failure != "" {
 			t.Add(size(a.MessageBytes), count(a.Ranks), "", "", "", "", a.Failure)

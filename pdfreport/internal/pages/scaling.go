@@ -41,12 +41,13 @@ func (b *book) scaling() {
 	for some := range slices.Chunk(all, maxSeries) {
 		b.scalingPlots(some)
 	}
-	t := chart.NewTable(chart.Words("Sweep"), chart.Figures("Hosts"), chart.Figures("Pairs per step"), chart.Figures("Average time"),
-		chart.Figures("Aggregate"), chart.Figures("Of linear"))
+	t := chart.NewTable(chart.Words("Sweep"), chart.Figures("Hosts"), chart.Figures("Pairs per step"),
+		chart.Figures("Average time"), chart.Figures("Aggregate"), chart.Figures("Of linear"))
 	for _, line := range all {
 		for _, s := range line.sweeps {
 			_, average, _ := s.Summary.Times()
-			t.Add(line.name, count(s.Hosts), round(pairsPerStep(s)), shortTime(average), b.rate(aggregate(s)), percent(aggregate(s)/line.linear(s)))
+			t.Add(line.name, count(s.Hosts), round(pairsPerStep(s)), shortTime(average), b.rate(aggregate(s)),
+				percent(aggregate(s)/line.linear(s)))
 		}
 	}
 	b.table("Figures", "", t)
@@ -68,7 +69,9 @@ func (b *book) scalingPlots(all []series) {
 		}
 	}
 	x, place := doublings(hosts, "hosts", count)
-	measured, linear, share := make([][]chart.Sample, len(all)), make([][]chart.Sample, len(all)), make([][]chart.Sample, len(all))
+	measured := make([][]chart.Sample, len(all))
+	linear := make([][]chart.Sample, len(all))
+	share := make([][]chart.Sample, len(all))
 	for i, line := range all {
 		for _, s := range line.sweeps {
 			at := place(int64(s.Hosts))
@@ -77,7 +80,8 @@ func (b *book) scalingPlots(all []series) {
 			share[i] = append(share[i], chart.Sample{X: at, Y: aggregate(s) / line.linear(s)})
 		}
 	}
-	b.section("Aggregate bandwidth", "Pairs per step × message size / average time. A dashed line is linear scaling from the smallest stage.", 270)
+	b.section("Aggregate bandwidth", "Pairs per step × message size / average time. "+
+		"A dashed line is linear scaling from the smallest stage.", 270)
 	low, high := chart.Extent(slices.Concat(measured, linear)...)
 	plot := b.plot(270, x, b.rateAxis(chart.Scale{Low: low / 1.5, High: high * 1.5, Log: true}, "aggregate bandwidth"))
 	for i, curve := range linear {

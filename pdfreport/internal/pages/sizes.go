@@ -26,7 +26,8 @@ func group(sweeps []*survey.Sweep, name func(*survey.Sweep) string) []series {
 		if s.Pattern != results.Pairs && s.Pattern != results.Ring {
 			continue
 		}
-		if lowest, average, highest := s.Summary.Times(); !survey.Known(lowest) || !survey.Known(average) || !survey.Known(highest) {
+		lowest, average, highest := s.Summary.Times()
+		if !survey.Known(lowest) || !survey.Known(average) || !survey.Known(highest) {
 			continue
 		}
 		if _, seen := index[name(s)]; !seen {
@@ -41,7 +42,9 @@ func group(sweeps []*survey.Sweep, name func(*survey.Sweep) string) []series {
 // varying keeps the series whose sweeps are not all alike in a respect.
 func varying[T comparable](all []series, respect func(*survey.Sweep) T) []series {
 	return slices.DeleteFunc(all, func(line series) bool {
-		return !slices.ContainsFunc(line.sweeps, func(s *survey.Sweep) bool { return respect(s) != respect(line.sweeps[0]) })
+		return !slices.ContainsFunc(line.sweeps, func(s *survey.Sweep) bool {
+			return respect(s) != respect(line.sweeps[0])
+		})
 	})
 }
 
@@ -52,7 +55,9 @@ func sizeOf(s *survey.Sweep) string { return size(s.MessageBytes) }
 // fullSweeps leaves out the smaller stages of a scaling study.
 func (r *Report) fullSweeps() []*survey.Sweep {
 	most := slices.MaxFunc(r.Sweeps, func(a, b *survey.Sweep) int { return cmp.Compare(a.Hosts, b.Hosts) }).Hosts
-	return slices.DeleteFunc(slices.Clone(r.Sweeps), func(s *survey.Sweep) bool { return s.Hosts != 0 && s.Hosts != most })
+	return slices.DeleteFunc(slices.Clone(r.Sweeps), func(s *survey.Sweep) bool {
+		return s.Hosts != 0 && s.Hosts != most
+	})
 }
 
 // maxSeries is how many lines a plot can tell apart.
@@ -97,7 +102,8 @@ func (b *book) sizes() {
 	for _, line := range all {
 		for _, s := range line.sweeps {
 			lowest, average, highest := s.Summary.Times()
-			t.Add(line.name, size(s.MessageBytes), shortTime(lowest), shortTime(average), shortTime(highest), b.rate(s.Bandwidth(average)), count(s.Summary.Failed))
+			t.Add(line.name, size(s.MessageBytes), shortTime(lowest), shortTime(average), shortTime(highest),
+				b.rate(s.Bandwidth(average)), count(s.Summary.Failed))
 		}
 	}
 	b.table("Figures", "", t)
@@ -108,7 +114,9 @@ func (b *book) sizePlots(all []series) {
 	var sizes []int64
 	var keys []chart.Key
 	for i, line := range all {
-		slices.SortStableFunc(line.sweeps, func(a, b *survey.Sweep) int { return cmp.Compare(a.MessageBytes, b.MessageBytes) })
+		slices.SortStableFunc(line.sweeps, func(a, b *survey.Sweep) int {
+			return cmp.Compare(a.MessageBytes, b.MessageBytes)
+		})
 		keys = append(keys, chart.Stroke(seriesPen(i), line.name))
 		for _, s := range line.sweeps {
 			sizes = append(sizes, s.MessageBytes)
@@ -122,12 +130,15 @@ func (b *book) sizePlots(all []series) {
 			at := place(s.MessageBytes)
 			times[i] = append(times[i], chart.Sample{X: at, Y: average, Low: lowest, High: highest})
 			if s.MessageBytes > 0 {
-				rates[i] = append(rates[i], chart.Sample{X: at, Y: s.Bandwidth(average), Low: s.Bandwidth(highest), High: s.Bandwidth(lowest)})
+				rates[i] = append(rates[i],
+					chart.Sample{X: at, Y: s.Bandwidth(average), Low: s.Bandwidth(highest), High: s.Bandwidth(lowest)})
 			}
 		}
 	}
-	b.section("Latency", "The line is the average over all connections; a whisker runs from the fastest to the slowest.", height)
-	b.curves(b.plot(height, x, chart.Axis{Scale: chart.Around(chart.Extent(times...)), Title: "time of one message", Label: timeLabel}), times)
+	b.section("Latency", "The line is the average over all connections; "+
+		"a whisker runs from the fastest to the slowest.", height)
+	b.curves(b.plot(height, x, chart.Axis{Scale: chart.Around(chart.Extent(times...)), Title: "time of one message",
+		Label: timeLabel}), times)
 	b.legend(keys...)
 	b.section("Bandwidth", "", height)
 	b.curves(b.plot(height, x, b.rateAxis(chart.Around(chart.Extent(rates...)), "bandwidth of one connection")), rates)

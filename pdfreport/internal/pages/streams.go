@@ -16,7 +16,8 @@ func (b *book) streams() {
 	eachLoad(b, "Several streams", b.loads.fills, notEmpty, func(s *results.Sweep, fills []load.Fill) {
 		slices.SortStableFunc(fills, func(p, q load.Fill) int { return cmp.Compare(p.Mean, q.Mean) })
 		best := slices.MaxFunc(fills, func(p, q load.Fill) int { return cmp.Compare(p.Best, q.Best) }).Best
-		keys := []chart.Key{chart.Swatch(chart.Blue, "average over its partners"), chart.Swatch(chart.Pale, "with its best")}
+		keys := []chart.Key{chart.Swatch(chart.Blue, "average over its partners"),
+			chart.Swatch(chart.Pale, "with its best")}
 		var rows []bar
 		for _, fill := range fills[:min(len(fills), maxBars)] {
 			row := bar{
@@ -31,8 +32,9 @@ func (b *book) streams() {
 			}
 			rows = append(rows, row)
 		}
-		note := fmt.Sprintf("What the %d streams of each rank carry together to other hosts. Each has a path of its own, "+
-			"so they can fill a port that one cannot, and can hide one slow cable among several.", s.Streams)
+		note := fmt.Sprintf("What the %d streams of each rank carry together to other hosts. "+
+			"Each has a path of its own, so they can fill a port that one cannot, "+
+			"and can hide one slow cable among several.", s.Streams)
 		b.section(Describe(s), note+worstOf(len(rows), len(fills), "rank"), barsHeight(len(rows)))
 		b.bars(rows, keys...)
 	})

@@ -152,7 +152,8 @@ func (r *Report) Notices() []string {
 		notices = append(notices, strings.TrimSuffix("The run is incomplete: "+r.Run.Stopped, ": ")+".")
 	}
 	if damage := r.Run.Warnings; len(damage) > 0 {
-		notices = append(notices, fmt.Sprintf("The file was read with %s: %s", several(len(damage), "warning"), damage[0]))
+		notices = append(notices, fmt.Sprintf("The file was read with %s: %s", several(len(damage), "warning"),
+			damage[0]))
 	}
 	if slices.ContainsFunc(r.Run.Ranks, func(rank results.Rank) bool { return rank.Shared }) {
 		notices = append(notices, "Some ranks shared a core, so their times include waiting for it.")

@@ -58,7 +58,8 @@ func (r *Report) summaryBox() *summaryBox {
 	lowest, average, highest := s.Summary.Times()
 	box.timings = [][]string{
 		{"Time (bandwidth)", "Minimum", "Average", "Maximum"},
-		{"Point to point", boxTiming(lowest, s.Bandwidth), boxTiming(average, s.Bandwidth), boxTiming(highest, s.Bandwidth)},
+		{"Point to point", boxTiming(lowest, s.Bandwidth), boxTiming(average, s.Bandwidth),
+			boxTiming(highest, s.Bandwidth)},
 	}
 	if s.MessageBytes <= 0 {
 		box.timings[0][0] = "Time"
@@ -152,7 +153,8 @@ func (box *summaryBox) addAllToAll(run *results.Run, s *survey.Sweep) {
 		} else if n := float64(a.Ranks); survey.Known(a.Avg) && survey.Known(average) && !run.Settings.Bisection {
 			speedUps = append(speedUps, fmt.Sprintf("%.2f %s", average*n*(n-1)/a.Avg, when))
 		}
-		box.timings = append(box.timings, []string{name, boxTiming(a.Min, a.Bandwidth), boxTiming(a.Avg, a.Bandwidth), boxTiming(a.Max, a.Bandwidth)})
+		box.timings = append(box.timings,
+			[]string{name, boxTiming(a.Min, a.Bandwidth), boxTiming(a.Avg, a.Bandwidth), boxTiming(a.Max, a.Bandwidth)})
 	}
 	if len(speedUps) > 0 {
 		box.derived = append(box.derived, Field{"All-to-all speed-up", strings.Join(speedUps, ", ")})

@@ -84,7 +84,9 @@ func (b *book) hostTails(hosts []load.HostTails) {
 			order = append(order, i)
 		}
 	}
-	slices.SortStableFunc(order, func(i, j int) int { return cmp.Compare(hosts[j].Usual(load.P99), hosts[i].Usual(load.P99)) })
+	slices.SortStableFunc(order, func(i, j int) int {
+		return cmp.Compare(hosts[j].Usual(load.P99), hosts[i].Usual(load.P99))
+	})
 	t := chart.NewTable(chart.Words("Host"))
 	for _, p := range load.Percentiles {
 		t.Columns = append(t.Columns, percentileColumn(p))
@@ -96,8 +98,9 @@ func (b *book) hostTails(hosts []load.HostTails) {
 		}
 		t.Add(row...)
 	}
-	note := "Each figure is that of the host's median connection, so one bad partner does not move it. A host with the " +
-		"median of the others and a longer tail is held up now and then." + worstOf(len(t.Rows), len(order), "host")
+	note := "Each figure is that of the host's median connection, so one bad partner does not move it. " +
+		"A host with the median of the others and a longer tail is held up now and then." +
+		worstOf(len(t.Rows), len(order), "host")
 	if limit := b.Run.Settings.Limits.MaxTail; limit > 0 {
 		note += " The run's limit on the 99th percentile is " + shortTime(limit) + "."
 	}

@@ -80,7 +80,8 @@ func (b *book) timeline() {
 // timelinePlot draws the axes of a plot over the run.
 func (b *book) timelinePlot(height float64, c clock, y chart.Axis) chart.Plot {
 	area := b.take(height)
-	plot := chart.Plot{X: c.Axis, Y: y, Box: sheet.Box{X: timelineLeft, Y: area.Y + 5, W: timelineWidth, H: height - 5 - chart.AxisBelow}}
+	plot := chart.Plot{X: c.Axis, Y: y, Box: sheet.Box{X: timelineLeft, Y: area.Y + 5, W: timelineWidth,
+		H: height - 5 - chart.AxisBelow}}
 	plot.Axes(b.page)
 	return plot
 }
@@ -88,7 +89,8 @@ func (b *book) timelinePlot(height float64, c clock, y chart.Axis) chart.Plot {
 // sideLegend sets keys one below the other, to the right of a plot over the run.
 func (b *book) sideLegend(plot chart.Plot, keys ...chart.Key) {
 	for i, key := range keys {
-		chart.Legend(b.page, sheet.Box{X: plot.Box.Right() + 9, Y: plot.Box.Y + float64(i)*chart.LineHeight, W: right - plot.Box.Right() - 9}, key)
+		chart.Legend(b.page, sheet.Box{X: plot.Box.Right() + 9, Y: plot.Box.Y + float64(i)*chart.LineHeight,
+			W: right - plot.Box.Right() - 9}, key)
 	}
 }
 
@@ -147,7 +149,8 @@ func (b *book) timings(c clock) {
 	b.page.Line(pen, line...)
 	for i, s := range slots {
 		if s.failed {
-			b.page.Fill(chart.Red, sheet.Box{X: timelineLeft + float64(i)*slotWidth, Y: plot.Box.Y - 4, W: slotWidth + 0.3, H: 5})
+			b.page.Fill(chart.Red, sheet.Box{X: timelineLeft + float64(i)*slotWidth, Y: plot.Box.Y - 4,
+				W: slotWidth + 0.3, H: 5})
 			keys = append(keys[:2], chart.Swatch(chart.Red, "a pair failed"))
 		}
 	}
@@ -157,7 +160,8 @@ func (b *book) timings(c clock) {
 // add counts a step, whose times it divides by unit.
 func (s *slot) add(step *results.Step, unit float64) {
 	s.failed = s.failed || step.Failed > 0
-	if step.Measured == 0 || !survey.Known(step.Min) || !survey.Known(step.Avg) || !survey.Known(step.Max) || !survey.Known(unit) {
+	if step.Measured == 0 || !survey.Known(step.Min) || !survey.Known(step.Avg) || !survey.Known(step.Max) ||
+		!survey.Known(unit) {
 		return
 	}
 	s.low, s.high = min(cmp.Or(s.low, math.Inf(1)), step.Min/unit), max(s.high, step.Max/unit)
@@ -203,7 +207,8 @@ func (b *book) strips(c clock, strips []strip, colors chart.Colors, more ...char
 		value := colors.Value(float64(i) / 4)
 		keys = append(keys, chart.Swatch(colors.Of(value), colors.Label(value)))
 	}
-	chart.Legend(b.page, sheet.Box{X: timelineLeft, Y: b.take(chart.LineHeight).Y, W: right - timelineLeft}, append(keys, more...)...)
+	chart.Legend(b.page, sheet.Box{X: timelineLeft, Y: b.take(chart.LineHeight).Y, W: right - timelineLeft},
+		append(keys, more...)...)
 }
 
 // dips draws every pass of the links that were not steady.
@@ -222,12 +227,15 @@ func (b *book) dips(c clock) {
 		}
 	}
 	if dipping == 0 {
-		b.section("Links that dipped", fmt.Sprintf("None: in %d passes no link that worked failed, or took %s longer than usual.", passes, percent(factor-1)), 0)
+		b.section("Links that dipped", fmt.Sprintf("None: in %d passes no link that worked failed, "+
+			"or took %s longer than usual.", passes, percent(factor-1)), 0)
 		return
 	}
 	slices.SortStableFunc(all, func(a, b sweepDip) int { return cmp.Compare(b.Slowest, a.Slowest) })
 	all = all[:min(len(all), listed)]
-	colors := chart.Colors{Scale: chart.Scale{Low: 1, High: 2}, Map: b.MatrixMap, Label: func(v float64) string { return fmt.Sprintf("%.2f×", v) }}
+	colors := chart.Colors{Scale: chart.Scale{Low: 1, High: 2}, Map: b.MatrixMap, Label: func(v float64) string {
+		return fmt.Sprintf("%.2f×", v)
+	}}
 	var strips []strip
 	for _, dip := range all {
 		worst := "failed"
@@ -255,9 +263,10 @@ func (b *book) dips(c clock) {
 		}
 		strips = append(strips, row)
 	}
-	note := fmt.Sprintf("%s failed, or took over %s longer than usual, in some of %d passes; these are the worst. A pass colours its row "+
-		"until the next one, by its time over the link's usual time. On the right: the worst pass, when it began, and how many passes dipped.",
-		several(dipping, "link"), percent(factor-1), passes)
+	note := fmt.Sprintf("%s failed, or took over %s longer than usual, in some of %d passes; these are the worst. "+
+		"A pass colours its row until the next one, by its time over the link's usual time. On the right: "+
+		"the worst pass, when it began, "+
+		"and how many passes dipped.", several(dipping, "link"), percent(factor-1), passes)
 	if len(b.Sweeps) > 1 {
 		note += " Each sweep counts apart; its number is in brackets."
 	}

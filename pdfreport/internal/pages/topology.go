@@ -102,13 +102,16 @@ func (b *book) topology(only int) {
 	if len(tiers) == 0 {
 		return
 	}
-	d := fabricDrawing{b, blameOf(findings, only), findings, map[string]bool{}, map[string]sheet.Box{}, map[int]sheet.Point{}}
+	d := fabricDrawing{b, blameOf(findings, only), findings, map[string]bool{}, map[string]sheet.Box{},
+		map[int]sheet.Point{}}
 	note := "Switches by level, and below each leaf its hosts."
 	if slices.ContainsFunc(b.Verdict.Switches, func(s diagnose.Switch) bool { return s.Inferred }) {
-		note = "No topology was given, so these groups of hosts are inferred from the times; they need not be real switches."
+		note = "No topology was given, so these groups of hosts are inferred from the times; " +
+			"they need not be real switches."
 	}
 	if b.discovered() {
-		note = "The routers and cables that traced flows crossed, and below each leaf its hosts. A dashed cable let no probe through."
+		note = "The routers and cables that traced flows crossed, and below each leaf its hosts. " +
+			"A dashed cable let no probe through."
 	}
 	hidden := 0
 	for level, tier := range tiers {
@@ -116,7 +119,8 @@ func (b *book) topology(only int) {
 		hidden += len(tier) - len(tiers[level])
 	}
 	if hidden > 0 {
-		note += fmt.Sprintf(" Of %s switches, %s are left out; those with a culprit are kept first.", count(len(b.Verdict.Switches)), count(hidden))
+		note += fmt.Sprintf(" Of %s switches, %s are left out; those with a culprit are kept first.",
+			count(len(b.Verdict.Switches)), count(hidden))
 	}
 	b.section("On the topology", note, b.topologyHeight())
 	area := b.take(b.topologyHeight())
@@ -124,7 +128,8 @@ func (b *book) topology(only int) {
 		pitch := width / float64(len(tier))
 		for i, s := range tier {
 			w := min(pitch-4, 110)
-			d.boxes[s.Name] = sheet.Box{X: left + (float64(i)+0.5)*pitch - w/2, Y: area.Y + 12 + float64(len(tiers)-1-level)*levelPitch, W: w, H: switchHeight}
+			d.boxes[s.Name] = sheet.Box{X: left + (float64(i)+0.5)*pitch - w/2,
+				Y: area.Y + 12 + float64(len(tiers)-1-level)*levelPitch, W: w, H: switchHeight}
 		}
 	}
 	shown := slices.Concat(tiers...)
@@ -153,13 +158,16 @@ func (r *Report) discovered() bool {
 	answered := func(p results.Path) bool {
 		return slices.ContainsFunc(p.Out, func(hop string) bool { return hop != "" })
 	}
-	return slices.ContainsFunc(r.Run.Sweeps, func(s results.Sweep) bool { return slices.ContainsFunc(s.Paths, answered) })
+	return slices.ContainsFunc(r.Run.Sweeps, func(s results.Sweep) bool {
+		return slices.ContainsFunc(s.Paths, answered)
+	})
 }
 
 // choose returns as many switches of a level as fit: those with a culprit, those above one, then the first.
 func (d *fabricDrawing) choose(tier []*diagnose.Switch) []*diagnose.Switch {
 	involved := func(s *diagnose.Switch) bool {
-		return d.near[s.Name] || slices.ContainsFunc(s.Hosts, func(host string) bool { _, ok := d.blame.hosts[host]; return ok })
+		return d.near[s.Name] || slices.ContainsFunc(s.Hosts,
+			func(host string) bool { _, ok := d.blame.hosts[host]; return ok })
 	}
 	var first, second, rest []*diagnose.Switch
 	for _, s := range tier {
@@ -212,10 +220,12 @@ func (d *fabricDrawing) links(shown []*diagnose.Switch, blamed bool) {
 			if !ok || is != blamed {
 				continue
 			}
-			from, to := sheet.Point{X: d.boxes[s.Name].Center().X, Y: d.boxes[s.Name].Y}, sheet.Point{X: above.Center().X, Y: above.Bottom()}
+			from, to := sheet.Point{X: d.boxes[s.Name].Center().X, Y: d.boxes[s.Name].Y},
+				sheet.Point{X: above.Center().X, Y: above.Bottom()}
 			pen := sheet.Pen{Color: chart.Pale, Width: 0.5}
 			if is {
-				pen = sheet.Pen{Color: severityColor(d.findings[finding].Severity), Width: 1.6, Dashed: !slices.Contains(s.Parents, parent)}
+				pen = sheet.Pen{Color: severityColor(d.findings[finding].Severity), Width: 1.6,
+					Dashed: !slices.Contains(s.Parents, parent)}
 				d.spot(finding, sheet.Point{X: from.X + along*(to.X-from.X), Y: from.Y + along*(to.Y-from.Y)})
 			}
 			d.page.Line(pen, from, to)
@@ -259,7 +269,8 @@ func (d *fabricDrawing) hostsOf(leaf *diagnose.Switch) {
 			d.spot(finding, sheet.Point{X: box.Center().X, Y: below + 4 + badgeRadius})
 			blamed, worst = append(blamed, d.Names.shortest[d.Layout.Index[host]]), min(worst, finding)
 		}
-		d.page.Fill(fill, sheet.Box{X: x + float64(i%columns)*pitch, Y: y + float64(i/columns)*pitch, W: pitch, H: pitch}.Grow(-pitch/10))
+		d.page.Fill(fill, sheet.Box{X: x + float64(i%columns)*pitch, Y: y + float64(i/columns)*pitch, W: pitch,
+			H: pitch}.Grow(-pitch/10))
 	}
 	if len(blamed) > 0 {
 		style = style.Strong().In(severityColor(d.findings[worst].Severity))

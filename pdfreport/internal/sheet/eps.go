@@ -24,11 +24,13 @@ func (d Document) EPS(w io.Writer) error {
 	width, height := tiles.size()
 	fmt.Fprintf(eps, "%%!PS-Adobe-3.0 EPSF-3.0\n%%%%BoundingBox: 0 0 %.0f %.0f\n%%%%HiResBoundingBox: 0 0 %.2f %.2f\n",
 		math.Ceil(width), math.Ceil(height), width, height)
-	fmt.Fprintf(eps, "%%%%Title: %.200s\n%%%%Creator: %s\n%%%%LanguageLevel: 2\n%%%%EndComments\n", strconv.QuoteToASCII(d.title()), d.Creator)
+	fmt.Fprintf(eps, "%%%%Title: %.200s\n%%%%Creator: %s\n%%%%LanguageLevel: 2\n%%%%EndComments\n",
+		strconv.QuoteToASCII(d.title()), d.Creator)
 	fmt.Fprintln(eps, "256 dict begin /M /moveto load def /L /lineto load def /C /curveto load def")
 	fmt.Fprintln(eps, "/G {gsave 0 translate newpath load exec fill grestore} bind def")
 	for i, page := range d.Pages {
-		fmt.Fprintf(eps, "gsave 1 setlinejoin %.2f %.2f translate 1 -1 scale\n", tiles.origin(i).X, height-tiles.origin(i).Y)
+		fmt.Fprintf(eps, "gsave 1 setlinejoin %.2f %.2f translate 1 -1 scale\n", tiles.origin(i).X,
+			height-tiles.origin(i).Y)
 		page.replay(eps)
 		fmt.Fprintln(eps, "grestore")
 	}
@@ -95,7 +97,8 @@ func (d *epsDevice) picture(p picture) {
 	}
 	fmt.Fprintf(d, ">] setcolorspace /cells currentfile /ASCIIHexDecode filter def\n"+
 		"{<< /ImageType 1 /Width %[1]d /Height %[2]d /BitsPerComponent 8 /Decode [0 255]\n"+
-		"/ImageMatrix [%[1]d 0 0 %[2]d 0 0] /DataSource cells >> image cells flushfile} exec\n", p.cells.Rect.Dx(), p.cells.Rect.Dy())
+		"/ImageMatrix [%[1]d 0 0 %[2]d 0 0] /DataSource cells >> image cells flushfile} exec\n", p.cells.Rect.Dx(),
+		p.cells.Rect.Dy())
 	for line := range slices.Chunk(p.cells.Pix, 64) {
 		fmt.Fprintf(d, "%x\n", line)
 	}

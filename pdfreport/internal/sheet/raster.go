@@ -22,7 +22,8 @@ import (
 const maxPixels = 140e6
 
 // ErrTooLarge says that an image would have more pixels than are drawn.
-var ErrTooLarge = fmt.Errorf("the image would have more than %.0f million pixels; lower the resolution or choose fewer pages", maxPixels/1e6)
+var ErrTooLarge = fmt.Errorf("the image would have more than %.0f million pixels; "+
+	"lower the resolution or choose fewer pages", maxPixels/1e6)
 
 // Go's encoders record no resolution, or a fixed one. Each of these three adds
 // the true one, so that the image prints as A4.
@@ -43,7 +44,8 @@ func (d Document) JPEG(w io.Writer) error {
 	return d.encode(w, encode, func(file []byte) []byte {
 		const afterStart = 2
 		dpi := binary.BigEndian.AppendUint16(nil, uint16(d.DPI))
-		return slices.Insert(file, afterStart, slices.Concat([]byte("\xff\xe0\x00\x10JFIF\x00\x01\x01\x01"), dpi, dpi, []byte{0, 0})...)
+		return slices.Insert(file, afterStart,
+			slices.Concat([]byte("\xff\xe0\x00\x10JFIF\x00\x01\x01\x01"), dpi, dpi, []byte{0, 0})...)
 	})
 }
 
@@ -63,7 +65,8 @@ func (d Document) TIFF(w io.Writer) error {
 	})
 }
 
-func (d Document) encode(w io.Writer, encode func(io.Writer, image.Image) error, addResolution func(file []byte) []byte) error {
+func (d Document) encode(w io.Writer, encode func(io.Writer, image.Image) error,
+	addResolution func(file []byte) []byte) error {
 	tiles := tile(len(d.Pages))
 	width, height := tiles.size()
 	zoom := float64(d.DPI) / vg.Inch.Points()

@@ -22,8 +22,10 @@ func (d Document) SVG(w io.Writer) error {
 	tiles := tile(len(d.Pages))
 	width, height := tiles.size()
 	fmt.Fprintf(svg, `<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" `+
-		`width="%.2[1]fpt" height="%.2[2]fpt" viewBox="0 0 %.2[1]f %.2[2]f" stroke-linejoin="round">`+"\n", width, height)
-	fmt.Fprintf(svg, "<title>%s</title>\n"+`<rect width="100%%" height="100%%" fill="#fff"/>`+"\n", html.EscapeString(d.title()))
+		`width="%.2[1]fpt" height="%.2[2]fpt" viewBox="0 0 %.2[1]f %.2[2]f" stroke-linejoin="round">`+"\n", width,
+		height)
+	fmt.Fprintf(svg, "<title>%s</title>\n"+`<rect width="100%%" height="100%%" fill="#fff"/>`+"\n",
+		html.EscapeString(d.title()))
 	for i, page := range d.Pages {
 		fmt.Fprintf(svg, `<g transform="translate(%.2f %.2f)">`+"\n", tiles.origin(i).X, tiles.origin(i).Y)
 		page.replay(svg)
@@ -64,7 +66,8 @@ func (l label) glyphName(g glyph) string {
 
 func (d *svgDevice) label(l label) {
 	m := l.matrix()
-	fmt.Fprintf(d, `<g transform="matrix(%.5g %.5g %.5g %.5g %.2f %.2f)" fill="%s">`, m[0], m[1], m[2], m[3], m[4], m[5], Hex(l.Color))
+	fmt.Fprintf(d, `<g transform="matrix(%.5g %.5g %.5g %.5g %.2f %.2f)" fill="%s">`, m[0], m[1], m[2], m[3], m[4],
+		m[5], Hex(l.Color))
 	line, width := l.glyphs(l.text)
 	for _, g := range line {
 		name := l.glyphName(g)
@@ -81,13 +84,15 @@ func (d *svgDevice) label(l label) {
 		}
 		fmt.Fprintf(d, `<use xlink:href="#%s" x="%d"/>`, name, g.offset)
 	}
-	fmt.Fprintf(d, `<text font-size="%d" textLength="%d" lengthAdjust="spacingAndGlyphs" fill-opacity="0">%s</text></g>`+"\n",
+	fmt.Fprintf(d, `<text font-size="%d" textLength="%d" `+
+		`lengthAdjust="spacingAndGlyphs" fill-opacity="0">%s</text></g>`+"\n",
 		em, width, html.EscapeString(l.text))
 }
 
 func (d *svgDevice) picture(p picture) {
 	if !p.drawAsShapes(d) {
-		fmt.Fprintf(d, `<image x="%.2f" y="%.2f" width="%.2f" height="%.2f" preserveAspectRatio="none" xlink:href="data:image/png;base64,%s"/>`+"\n",
+		fmt.Fprintf(d, `<image x="%.2f" y="%.2f" width="%.2f" height="%.2f" `+
+			`preserveAspectRatio="none" xlink:href="data:image/png;base64,%s"/>`+"\n",
 			p.box.X, p.box.Y, p.box.W, p.box.H, base64.StdEncoding.EncodeToString(p.png()))
 	}
 }

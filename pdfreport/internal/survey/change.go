@@ -10,8 +10,9 @@ import (
 // Change is a sweep set against a baseline, by host.
 type Change struct {
 	*diagnose.Comparison
-	Grid                 *Grid     // of the time now over the time then
-	Typical              []float64 // by host: the median of its row, which one bad partner does not move; 0 if it has none
+	Grid *Grid // of the time now over the time then
+	// by host: the median of its row, which one bad partner does not move; 0 if it has none
+	Typical              []float64
 	Pairs, Worse, Better int64
 }
 

@@ -32,7 +32,9 @@ func NewLayout(ranks []results.Rank, key func(rank int) string) *Layout {
 		for rank := range keys {
 			keys[rank] = key(rank)
 		}
-		slices.SortFunc(l.Ranks, func(a, b int32) int { return cmp.Or(CompareNames(keys[a], keys[b]), cmp.Compare(a, b)) })
+		slices.SortFunc(l.Ranks, func(a, b int32) int {
+			return cmp.Or(CompareNames(keys[a], keys[b]), cmp.Compare(a, b))
+		})
 	}
 	byRank, byPosition := hosts.Names(ranks), make([]string, n)
 	for position, rank := range l.Ranks {

@@ -16,13 +16,15 @@ import (
 func randomRun(random *rand.Rand) (*results.Run, [][]results.Cell) {
 	n := 2 + random.IntN(600)
 	rows := make([][]results.Cell, n)
-	run := &results.Run{Sweeps: make([]results.Sweep, 1), Cells: func(dst []results.Cell, _, from int) ([]results.Cell, error) {
-		return append(dst, rows[from]...), nil
-	}}
+	run := &results.Run{Sweeps: make([]results.Sweep, 1),
+		Cells: func(dst []results.Cell, _, from int) ([]results.Cell, error) {
+			return append(dst, rows[from]...), nil
+		}}
 	for from := range rows {
 		run.Ranks = append(run.Ranks, results.Rank{Host: fmt.Sprint("n", random.IntN(2+n/4))})
 		for to := range n {
-			c := results.Cell{To: int32(to), Status: results.OK, Samples: 2 + random.Int32N(99), Mean: 1e-6 + random.Float64(), StdDev: random.Float64()}
+			c := results.Cell{To: int32(to), Status: results.OK, Samples: 2 + random.Int32N(99),
+				Mean: 1e-6 + random.Float64(), StdDev: random.Float64()}
 			if random.IntN(999) == 0 {
 				c.Status = results.Failed
 			}
@@ -84,7 +86,8 @@ func TestBlocksKeepTheWorstAndHostsTheAverage(t *testing.T) {
 
 func TestALinkThatIsMostlySlowStillDips(t *testing.T) {
 	var cells []results.Cell
-	for to, times := range [][]float64{{1, 1.1, 1, 1.1, 1, 1, 1, 1}, {1, 3, 3, 4, 3, 3, 1, 1}, {5, 5, 5, 5, 5, 5, 5, 5}} {
+	for to, times := range [][]float64{{1, 1.1, 1, 1.1, 1, 1, 1, 1}, {1, 3, 3, 4, 3, 3, 1, 1},
+		{5, 5, 5, 5, 5, 5, 5, 5}} {
 		for pass, mean := range times {
 			cells = append(cells, results.Cell{To: int32(to), Pass: int32(pass), Status: results.OK, Mean: mean})
 		}
@@ -99,26 +102,29 @@ func TestALinkThatIsMostlySlowStillDips(t *testing.T) {
 func TestAnImprovementHidesNoRegression(t *testing.T) {
 	const hosts = 2 * MaxSide
 	ratios := map[[2]int]float64{{0, 0}: 0.1, {0, 1}: 1.2, {0, 2}: 0.5, {0, 3}: 1.1, {0, 4}: math.NaN()}
-	change, err := Compare(&diagnose.Comparison{Hosts: make([]string, hosts), Row: func(dst []float64, from int) ([]float64, error) {
-		for to := range hosts {
-			ratio, special := ratios[[2]int{from, to}]
-			if !special {
-				ratio = 1
+	change, err := Compare(&diagnose.Comparison{Hosts: make([]string, hosts),
+		Row: func(dst []float64, from int) ([]float64, error) {
+			for to := range hosts {
+				ratio, special := ratios[[2]int{from, to}]
+				if !special {
+					ratio = 1
+				}
+				dst = append(dst, ratio)
 			}
-			dst = append(dst, ratio)
-		}
-		return dst, nil
-	}}, 1.15)
+			return dst, nil
+		}}, 1.15)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := change.Grid.Values[:3]; !slices.Equal(got, []float32{1.2, 0.5, 1}) || change.Worse != 1 || change.Better != 2 || change.Pairs != hosts*hosts-1 {
+	if got := change.Grid.Values[:3]; !slices.Equal(got, []float32{1.2, 0.5, 1}) || change.Worse != 1 ||
+		change.Better != 2 || change.Pairs != hosts*hosts-1 {
 		t.Errorf("blocks %v; %d worse and %d better of %d", got, change.Worse, change.Better, change.Pairs)
 	}
 }
 
 func TestNamesSortAsPeopleSortThem(t *testing.T) {
-	sorted := []string{"", "n", "n01", "n1", "n1a", "n2", "n10", "n10-ib2", "n10-ib11", "n99999999999999999999", "na", "r2n9", "r10n1"}
+	sorted := []string{"", "n", "n01", "n1", "n1a", "n2", "n10", "n10-ib2", "n10-ib11", "n99999999999999999999", "na",
+		"r2n9", "r10n1"}
 	for i, a := range sorted {
 		for j, b := range sorted {
 			if order := CompareNames(a, b); order < 0 != (i < j) || order > 0 != (i > j) {

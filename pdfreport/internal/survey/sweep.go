@@ -69,7 +69,8 @@ func Timed(c *results.Cell) bool { return c.Status == results.OK && Known(c.Mean
 // Deviates reports whether a cell has a standard deviation to plot.
 func Deviates(c *results.Cell) bool { return c.Samples > 1 && c.StdDev >= 0 && c.StdDev < 1e9 }
 
-// Threshold returns the factor by which a time must have grown to matter: the verdict's if there is one, else the run's.
+// Threshold returns the factor by which a time must have grown to matter: the verdict's if there is
+// one, else the run's.
 func Threshold(run *results.Run, verdict *diagnose.Result) float64 {
 	if verdict != nil && verdict.Threshold > 0 {
 		return 1 + verdict.Threshold
@@ -87,7 +88,9 @@ func Replacer(s *results.Sweep) func(*Row) bool {
 	}
 	return func(row *Row) (replaced bool) {
 		for _, retest := range retests[row.From] {
-			i, found := slices.BinarySearchFunc(row.Cells, retest.To, func(c results.Cell, to int32) int { return cmp.Compare(c.To, to) })
+			i, found := slices.BinarySearchFunc(row.Cells, retest.To, func(c results.Cell, to int32) int {
+				return cmp.Compare(c.To, to)
+			})
 			if found && Timed(&row.Cells[i]) && retest.Mean < row.Cells[i].Mean {
 				row.Cells[i].Mean, replaced = retest.Mean, true
 			}

@@ -25,6 +25,9 @@ func (c *checker) checkLoad(sweep int) error {
 	c.measured += s.a.Measured
 	s.drawSwitches()
 	s.reportFailures()
+	if err := s.compareLoadWithBaseline(); err != nil {
+		return err
+	}
 	switch {
 	case s.sweep.Pattern == results.Incast && s.sweep.MessageBytes >= model.BulkBytes:
 		return s.checkIncast()
@@ -113,7 +116,7 @@ func (c *checker) loadDoubt() string {
 		return "No fault showed, but under load a slow link looks like a busy one; add pairs, " +
 			"as in --pattern pairs,incast."
 	case c.baseline != nil && !c.baselineUsed:
-		return "The baseline has no pairs or rings like the run's, so nothing was compared with it."
+		return "The baseline has no pairs or rings like the run's, so no link was compared with it."
 	case !c.hasPattern(results.Pairs) && c.limits.MaxLatency > 0:
 		return "A ring has no latency to hold to --max-latency; add pairs, as in --pattern pairs,ring."
 	case c.limits.MaxTail > 0 && !c.tailsJudged:

@@ -152,3 +152,16 @@ func TestBaselinesCompareLikeWithLike(t *testing.T) {
 	judge(t, now, diagnose.Options{Baseline: eight().Pairs(1, fullRate).Run}).is(faulty, "fault regression")
 	judge(t, now, diagnose.Options{Baseline: eight().Incast(5, fifthShare).Run}).is(inconclusive).says("baseline")
 }
+
+func TestLoadsThatGotWorseAreWarnings(t *testing.T) {
+	run := func(share, rail, micro float64) *synthetic.Loaded {
+		return eight().Pairs(1, fullRate).Incast(5, gbit(share)).Rails(gbit(rail), gbit(rail)).
+			UnderLoad(micros(micro, micro), micros(micro, micro), fullRate)
+	}
+	before := diagnose.Options{Baseline: run(19.2, 96, 2).Run}
+	judge(t, run(18, 90, 3), before).is(healthy)
+	const worse = "warning regression"
+	judge(t, run(9.6, 48, 10), before).is(healthy, worse, worse, worse).says(
+		"receiver of an incast: 48 Gbit/s, in the baseline 96 Gbit/s",
+		"2 rails at once: 96 Gbit/s, in the baseline 192 Gbit/s", "bulk load: 10 us, in the baseline 2 us")
+}

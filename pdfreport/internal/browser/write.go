@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"linktest/diagnose"
+	"linktest/internal/verdict"
 	"linktest/internal/version"
 	"linktest/pdfreport/internal/pages"
 )
@@ -66,6 +67,7 @@ func svg(f *pages.Figure) (template.HTML, error) {
 type finding struct {
 	*diagnose.Finding
 	Number   int
+	Label    string
 	Standing []string
 	HostList string
 	Open     bool          // its details show from the start
@@ -82,6 +84,7 @@ func findings(r *pages.Report) []finding {
 	for i := range r.Verdict.Findings {
 		f := &r.Verdict.Findings[i]
 		item := finding{Finding: f, Number: i + 1, Standing: pages.Standing(f), HostList: r.HostList(*f)}
+		item.Label = verdict.Label(*f)
 		item.Open = i < opened && f.Severity != diagnose.Note
 		if i < drawn && len(slices.Concat(f.Hosts, f.Switches, f.Ports)) > 0 {
 			item.Topology = r.Topology(i)

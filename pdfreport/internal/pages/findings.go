@@ -9,6 +9,7 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/hostlist"
+	"linktest/internal/verdict"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 )
@@ -145,7 +146,7 @@ func (b *book) finding(number int, f *diagnose.Finding) {
 	detail := func(name, text string) { add(name, text, chart.Body, width-indent-nameRoom) }
 	add("", f.Summary, chart.Body.Strong(), width-indent)
 	head := len(lines)
-	kind := strings.Join(append([]string{string(f.Severity) + ", " + string(f.Kind)}, Standing(f)...), "; ")
+	kind := strings.Join(append([]string{verdict.Label(*f)}, Standing(f)...), "; ")
 	if f.Sweep >= 0 && f.Sweep < len(b.Run.Sweeps) && len(b.Run.Sweeps) > 1 {
 		kind += fmt.Sprintf("; clearest in sweep %d (%s)", f.Sweep, Describe(&b.Run.Sweeps[f.Sweep]))
 	}

@@ -10,7 +10,7 @@ TOOLS ?= /opt/linktest-tools
 export PATH := $(PATH):/usr/sbin:/sbin:$(TOOLS)/bin:$(TOOLS)/mpich/bin
 export LINKTEST_TOOLS := $(TOOLS)
 
-.PHONY: all build run test test-install lint api docs install dist deps spank demo bench bench-scale bench-report score campaign-healthy campaign-routed chaos fuzz sanitize test-gpu clean
+.PHONY: all build run test test-install lint api docs install dist deps spank demo bench bench-scale bench-report score campaign-healthy campaign-routed chaos fuzz sanitize test-gpu test-loads clean
 
 all: build bin/man
 
@@ -94,6 +94,9 @@ campaign-healthy: build
 campaign-routed: build
 	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test ./tests/routed -v -count=1 -timeout 2h -run TestCampaign \
 		-placements 20 -healthy 50 -keep '$(abspath $(KEEP))'
+
+test-loads: build
+	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test ./tests/loads -v -count=1 -timeout 1h -repeats 5
 
 bench-report: build
 	$(GO) run ./tests/bench/report

@@ -25,8 +25,9 @@ func twoRanks(t *testing.T, mode string, test Test) (links [2]*Link) {
 	from, to := test.Footprint()
 	for rank := range links {
 		data := must(cgo.HostMemory(from + to))
-		endpoint := must(transport.Open(cgo.Config{Rank: rank, Ranks: 2, LocalRank: rank, LocalRanks: 2, Interface: "lo",
-			Address: netip.MustParseAddr("127.0.0.1"), Data: data, Token: must(cgo.HostMemory(TokenBytes(test.Links())))}))
+		endpoint := must(transport.Open(cgo.Config{Rank: rank, Ranks: 2, LocalRank: rank, LocalRanks: 2,
+			Interface: "lo", Address: netip.MustParseAddr("127.0.0.1"), Data: data,
+			Token: must(cgo.HostMemory(TokenBytes(test.Links())))}))
 		t.Cleanup(func() { endpoint.Close(true) })
 		links[rank] = NewLink(endpoint, must(NewBuffers(data, from, nil)), true, time.Minute)
 	}
@@ -61,7 +62,8 @@ func TestSpareCPUsCarryStreams(t *testing.T) {
 		var bundles [2]*Bundle
 		var offers [2][][][]byte
 		for rank, link := range twoRanks(t, mode, test) {
-			bundles[rank] = NewBundle([]End{{Link: link, Peer: 1 - rank, Sends: rank == 0, Streams: test.Streams}}, spareCPUs(t))
+			end := End{Link: link, Peer: 1 - rank, Sends: rank == 0, Streams: test.Streams}
+			bundles[rank] = NewBundle([]End{end}, spareCPUs(t))
 			offers[rank] = bundles[rank].Offer(1, test.Bytes)
 		}
 		both(func(rank int) { bundles[rank].Connect(offers[1-rank]) })
@@ -90,7 +92,8 @@ func TestSpareCPUsCarryStreams(t *testing.T) {
 
 func TestBothCellsOverStreamsOnSeveralThreads(t *testing.T) {
 	for _, kernel := range []results.Kernel{results.Unidirectional, results.Bidirectional} {
-		test := Test{Kernel: kernel, Bytes: 70_000, Messages: 9, Warmup: 1, Buffers: 2, Check: true, Streams: 4, Cap: time.Second}
+		test := Test{Kernel: kernel, Bytes: 70_000, Messages: 9, Warmup: 1, Buffers: 2, Check: true, Streams: 4,
+			Cap: time.Second}
 		var streams [2]*Streams
 		var offers [2][]byte
 		for rank, link := range twoRanks(t, "tcp", test) {

@@ -68,7 +68,8 @@ type Ended struct {
 	Carried Carried // Out is what this end sent in the window
 }
 
-// Collective times an operation of the library's own over all ranks. The reply is a Measured whose Mean is the rank's time.
+// Collective times an operation of the library's own over all ranks.
+// The reply is a Measured whose Mean is the rank's time.
 type Collective struct {
 	Lane    int
 	Bytes   int64

@@ -15,7 +15,7 @@ import (
 // loads is the part of the suite that needs several links at once.
 func (x Target) loads(t *testing.T) {
 	if x.OneLink {
-		for _, flag := range []string{"--streams=2", "--pattern=ring", "--pattern=incast", "--latency-under-load=bulk"} {
+		for flag := range strings.FieldsSeq("--streams=2 --pattern=ring --pattern=incast --latency-under-load=bulk") {
 			o := harness.Start(t, x.Command(t, "--tasks=4", flag))().Want(t, 2)
 			setting, _, _ := strings.Cut(flag, "=")
 			wantText(t, o.Stderr, "mode "+x.Mode+" holds one link at a time, and "+setting)
@@ -70,8 +70,8 @@ func (x Target) loseInLoad(t *testing.T, signal syscall.Signal, flags ...string)
 	case x.Emulated:
 		t.Skip("takes too long under emulation")
 	}
-	flags = append(flags, "--tasks=6", x.loadSize(), "--load-time=100ms", "--rings=1", "--min-iterations=2", "--grace=0",
-		"--num-slowest=0")
+	flags = append(flags, "--tasks=6", x.loadSize(), "--load-time=100ms", "--rings=1", "--min-iterations=2",
+		"--grace=0", "--num-slowest=0")
 	r := harness.Begin(t, x.Command(t, flags...))
 	pid := r.Rank(victim)
 	harness.AwaitWork(t, pid)

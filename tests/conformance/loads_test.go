@@ -12,7 +12,8 @@ import (
 func TestEveryLoadSurvivesALoss(t *testing.T) {
 	t.Parallel()
 	x := Target{Mode: "tcp", Timeout: "3s"}
-	for _, flag := range []string{"--pattern=incast", "--streams=3", "--latency-under-load=bulk", "--latency-under-load=incast"} {
+	flags := []string{"--pattern=incast", "--streams=3", "--latency-under-load=bulk", "--latency-under-load=incast"}
+	for _, flag := range flags {
 		t.Run(flag, func(t *testing.T) { x.loseInLoad(t, syscall.SIGKILL, flag, "-n", "20") })
 	}
 	t.Run("a rank freezes in a ring", func(t *testing.T) { x.loseInLoad(t, syscall.SIGSTOP, "--pattern=ring") })
@@ -30,8 +31,8 @@ func TestEveryLoadSurvivesALoss(t *testing.T) {
 func TestDamageInALoad(t *testing.T) {
 	t.Parallel()
 	for _, flag := range []string{"--pattern=ring", "--streams=2"} {
-		r := harness.Begin(t, Target{Mode: "tcp"}.Command(t, flag, "--tasks=2", "--unidirectional", "-s", "4096", "-n", "4",
-			"--load-time=50ms", "--check-buffers", "--min-runtime=100s"))
+		r := harness.Begin(t, Target{Mode: "tcp"}.Command(t, flag, "--tasks=2", "--unidirectional",
+			"-s", "4096", "-n", "4", "--load-time=50ms", "--check-buffers", "--min-runtime=100s"))
 		flipSendBuffer(t, r.Rank(1))
 		harness.Eventually(t, "a corrupt cell", func() bool {
 			return harness.Matrix(t, harness.Result(t, r.File), 0)[1][0].Cause == results.Corrupt

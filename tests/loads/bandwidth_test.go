@@ -66,7 +66,8 @@ func streams(l lab) {
 	var ours, theirs, oursEach, theirsEach figure
 	for seed := range *repeats {
 		used := l.cablesUsed(func() {
-			run := l.measure("n01,n03", "--interface=fab0", "--streams=8", size, "--max-cell-time=2s", fmt.Sprint("--seed=", seed))
+			run := l.measure("n01,n03", "--interface=fab0", "--streams=8", size, "--max-cell-time=2s",
+				fmt.Sprint("--seed=", seed))
 			ours = append(ours, l.flows(run, 0)[0].rate)
 			if paths := run.Sweeps[0].Paths; len(paths) > 0 {
 				l.t.Errorf("one stream's path stands for all: %+v", paths)
@@ -102,7 +103,8 @@ func incast(l lab) {
 		if len(flows) != l.nodes*(l.nodes-1) {
 			l.t.Errorf("%d flows", len(flows))
 		}
-		if !slices.ContainsFunc(run.Sweeps[0].Rises, func(r results.Rise) bool { return strings.Contains(r.Counter, "etrans") }) {
+		resent := func(r results.Rise) bool { return r.Counter == "tcp/retransmits" }
+		if !slices.ContainsFunc(run.Sweeps[0].Rises, resent) {
 			l.t.Errorf("the queues overflowed, but no count of resent packets rose: %+v", run.Sweeps[0].Rises)
 		}
 	}
@@ -117,7 +119,8 @@ func ring(l lab) {
 	l.Fault("slow-pair", "n02", "n03", fmt.Sprint(slowRate, "mbit"))
 	var slow, others figure
 	for seed := range *repeats {
-		run := l.measure("n[01-04]", "--interface=data0", "--pattern=ring", "--size=64KiB", "--rings=1", "--retests=3", fmt.Sprint("--seed=", seed))
+		run := l.measure("n[01-04]", "--interface=data0", "--pattern=ring", "--size=64KiB", "--rings=1", "--retests=3",
+			fmt.Sprint("--seed=", seed))
 		l.wantFaults("pair:n02,n03")
 		for _, f := range l.flows(run, 0) {
 			if f.from == 1 && f.To == 2 {
@@ -134,6 +137,9 @@ func ring(l lab) {
 // rails gives each host two ports on its one link. That of n02 carries only as much as one port, as a narrow bus would.
 func rails(l lab) {
 	const portRate, narrow = 30, 1
+	if *repeats == 1 {
+		l.t.Skip("takes long; `make test-loads` runs it")
+	}
 	l.onAll(fmt.Sprintf(`for r in 1 2; do
 		ip link add rail$r link data0 up type macvlan mode bridge
 		ip addr add 10.9$r.0.$N/24 dev rail$r

@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	repeats = flag.Int("repeats", 1, "how often to take each figure; their median counts")
+	repeats = flag.Int("repeats", 1, "how often to take each figure; more than once also runs the longer trials")
 	keep    = flag.String("keep", "", "folder for copies of the result files")
 )
 

@@ -14,11 +14,15 @@ const millisecond = 1e-3
 // queue between half full and full in one direction, which a round trip of two messages passes once.
 func latencyUnderLoad(l lab) {
 	const rate, burstBytes = 40, 16 << 10
-	for _, queue := range []float64{20, 60} {
+	queues := []float64{20}
+	if *repeats > 1 {
+		queues = append(queues, 60)
+	}
+	for _, queue := range queues {
 		l.Routed("slow-cable", "1", "1", fmt.Sprint(rate, "mbit"), fmt.Sprint(queue, "ms"))
 		var alone, mean, tail figure
 		for range *repeats {
-			run := l.measure("n[01-04]", "--interface=fab0", "--latency-under-load=incast", "-s", "8", "-n", "1", "--streams=4")
+			run := l.measure("n[01-04]", "--interface=fab0", "--latency-under-load=incast", "-s8", "--streams=4")
 			l.wantFaults()
 			for _, f := range l.flows(run, 1) {
 				alone = append(alone, f.Quantile(0.5)/millisecond)
@@ -42,20 +46,20 @@ func latencyUnderLoad(l lab) {
 func tails(l lab) {
 	harness.Need(l.t, "sockperf")
 	const (
-		rate         = 0.25 * mbit
+		rate         = 0.1 * mbit
 		small        = (16 + 66) / rate / millisecond // with the headers
 		large        = (1000 + 42) / rate / millisecond
-		crossTraffic = `(while [ -e cross ]; do printf %1000s >/dev/udp/10.78.0.2/9; sleep 0.1; done) >/dev/null 2>&1 &`
+		crossTraffic = `(while [ -e cross ]; do printf %1000s >/dev/udp/10.78.0.2/9; sleep 0.25; done) >/dev/null 2>&1 &`
 	)
 	l.Write("cross", "")
-	l.on(1, "tc qdisc add dev data0 root tbf rate 250kbit burst 1100 limit 100k; bash -c '"+crossTraffic+"'")
+	l.on(1, "tc qdisc add dev data0 root tbf rate 100kbit burst 1100 limit 100k; bash -c '"+crossTraffic+"'")
 	defer l.on(1, "rm cross; tc qdisc del dev data0 root")
 	l.on(2, "sockperf server --tcp -i 10.78.0.2 >/dev/null 2>&1 & until ss -Hltn | grep -q :11111; do sleep 0.1; done")
 	ours, theirs := map[float64]figure{}, map[float64]figure{}
 	shares := []float64{50, 99, 99.9}
 	for range *repeats {
-		run := l.measure("n01,n02", "--interface=data0", "--tails", "-s", "16", "-n", "600")
-		report := l.Output("srun", "-w", "n01", "sockperf", "ping-pong", "--tcp", "-i", "10.78.0.2", "-m", "16", "-t", "3")
+		run := l.measure("n01,n02", "--interface=data0", "--tails", "-s", "16", "-n", "300")
+		report := l.Output("srun", "-wn01", "sockperf", "ping-pong", "--tcp", "-i10.78.0.2", "-m16", "-t3")
 		for _, share := range shares {
 			ours[share] = append(ours[share], l.flows(run, 0)[0].Quantile(share/100)/millisecond)
 			match := regexp.MustCompile(fmt.Sprintf(`percentile %.3f = +([0-9.]+)`, share)).FindStringSubmatch(report)

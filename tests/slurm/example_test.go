@@ -13,7 +13,8 @@ import (
 )
 
 // brisk shortens a shipped profile without changing what kind of test it is.
-var brisk = []string{"--size=256KiB", "--messages=3", "--warmup=1", "--retests=3", "--threshold=80%"}
+var brisk = []string{"--size=256KiB", "--messages=3", "--warmup=1", "--retests=3", "--threshold=80%",
+	"--max-cell-time=300ms", "--load-time=200ms", "--rings=1"}
 
 func TestShippedProfilesRunUnderSbatch(t *testing.T) {
 	c := harness.NewCluster(t, 4).User()
@@ -26,7 +27,11 @@ func TestShippedProfilesRunUnderSbatch(t *testing.T) {
 		name := filepath.Base(path)
 		t.Run(name, wrap(c, func(t *testing.T, c *harness.Cluster) {
 			c.Write(name, shipped(t, "etc/"+name))
-			id := c.Sbatch(append([]string{"-N4", name, "--min-runtime=0s", "-o", name + ".sion"}, brisk...)...)
+			flags := []string{"-N4", name, "--min-runtime=0s", "-o", name + ".sion"}
+			if name == "rails.toml" {
+				flags = append(flags, "--rails-together=false") // these nodes have one port; tests/loads has two
+			}
+			id := c.Sbatch(append(flags, brisk...)...)
 			lacks(t, c.Wait(id).Want(t, 0).Stdout, "Slurm ignores|lacks #SBATCH --no-kill")
 			run := harness.Result(t, c.Path(name+".sion"))
 			equal(t, "complete", run.Complete, true)

@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-
 	"linktest/diagnose"
 	"linktest/internal/protocol"
 	"linktest/kernels"

@@ -200,7 +200,8 @@ func (c *Coordinator) outcomeOf(f *stagedFlow, ran load, alone *reply) (r reply,
 		}
 	case failure != nil:
 		if alone != nil {
-			why := fmt.Sprintf("%s to %s works alone, but not under load: %s", c.name(f.From), c.name(f.To), failure.Detail)
+			why := fmt.Sprintf("%s to %s works alone, but not under load: %s",
+				c.name(f.From), c.name(f.To), failure.Detail)
 			c.explain("%s", why)
 			c.unfinished = cmp.Or(c.unfinished, why)
 		}

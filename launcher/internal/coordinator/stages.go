@@ -38,7 +38,8 @@ type stagedFlow struct {
 	sender, receiver protocol.Ended
 }
 
-// failure returns the better account of why the flow failed, and the label of the stream that did. It is nil if none did.
+// failure returns the better account of why the flow failed, and the label of the stream that did.
+// It is nil if none did.
 func (f *stagedFlow) failure() (*kernels.Failure, uint32) {
 	first, second := f.receiver, f.sender
 	if first.Failure == nil || first.Failure.Cause == results.NoCause && second.Failure != nil {

@@ -26,7 +26,8 @@ func SpareCPUs(ranks []Rank, lanes []Lane) [][]int32 {
 	for range mostSpare {
 		for i, r := range ranks {
 			free := func(c protocol.CPU) bool { return !taken[core{r.Machine, c.Core}] }
-			pick := slices.IndexFunc(r.CPUs, func(c protocol.CPU) bool { return c.NUMA == lanes[0].Cores[i].NUMA && free(c) })
+			freeAndNear := func(c protocol.CPU) bool { return c.NUMA == lanes[0].Cores[i].NUMA && free(c) }
+			pick := slices.IndexFunc(r.CPUs, freeAndNear)
 			if pick < 0 {
 				pick = slices.IndexFunc(r.CPUs, free)
 			}

@@ -44,7 +44,8 @@ func (p *Plan) addSweeps(groups []int) error {
 	if err := p.addRailsTogether(); err != nil {
 		return err
 	}
-	if p.p.Tails && !slices.ContainsFunc(p.Sweeps, func(s Sweep) bool { return s.Tails && s.Pattern == results.Pairs }) {
+	pairsWithTails := func(s Sweep) bool { return s.Tails && s.Pattern == results.Pairs }
+	if p.p.Tails && !slices.ContainsFunc(p.Sweeps, pairsWithTails) {
 		return fmt.Errorf("with --streams, --tails needs a size below %s; larger messages are streamed",
 			units.Size(streamedBytes))
 	}
@@ -161,7 +162,8 @@ func (p *Plan) addRailsTogether() error {
 	}
 	surveyed := slices.ContainsFunc(p.lanes, func(l Lane) bool { return l.Rail != "" }) // a dry run knows no rails
 	if surveyed && len(p.Sweeps) == before {
-		return errors.New("--rails-together needs two rails, and most hosts have one; 'linktest inventory' lists the ports")
+		return errors.New("--rails-together needs two rails, and most hosts have one; " +
+			"'linktest inventory' lists the ports")
 	}
 	return nil
 }

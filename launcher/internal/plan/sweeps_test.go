@@ -23,7 +23,8 @@ func TestAutoStreamsOnlyLargeMessages(t *testing.T) {
 	for _, s := range plan.Sweeps {
 		got = append(got, fmt.Sprint(s.Kernel, " ", s.Streams))
 	}
-	if want := []string{"semidirectional 0", "unidirectional 8", "semidirectional 0", "semidirectional 0"}; !slices.Equal(got, want) {
+	want := []string{"semidirectional 0", "unidirectional 8", "semidirectional 0", "semidirectional 0"}
+	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

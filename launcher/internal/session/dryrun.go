@@ -31,7 +31,7 @@ func (s *Session) DryRun(w io.Writer, n, hosts int) error {
 	var lanes []plan.Lane
 	for _, mode := range p.Modes {
 		t, _ := cgo.Find(mode)
-		lanes = append(lanes, plan.Lane{Mode: mode, OneHost: t.OneHost, Native: t.World != nil})
+		lanes = append(lanes, plan.Lane{Mode: mode, OneHost: t.OneHost, Native: t.World != nil, Streams: t.Streams})
 	}
 	work, err := plan.New(p, ranks, lanes)
 	if err != nil {
@@ -45,9 +45,14 @@ func (s *Session) DryRun(w io.Writer, n, hosts int) error {
 	for i, sweep := range work.Sweeps {
 		steps, pairs := work.Steps(i)
 		steps, pairs = steps*int64(p.Iterations), pairs*int64(p.Iterations)
-		moved := float64(pairs) * sweep.PairBytes()
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%d+%d\t%d\t%d\t%s\n", i, lanes[sweep.Lane].Mode, sweep.Kernel, units.Size(sweep.Bytes),
-			sweep.Warmup, sweep.Messages, steps, pairs, units.ByteScale(moved).Format(moved))
+		bytes := float64(pairs) * sweep.PairBytes()
+		kernel, moved := string(sweep.Kernel), units.ByteScale(bytes).Format(bytes)
+		messages := fmt.Sprintf("%d+%d", sweep.Warmup, sweep.Messages)
+		if sweep.Bundled {
+			kernel, messages, moved = string(sweep.Pattern), "for "+sweep.Window.String(), "at full rate"
+		}
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%d\t%d\t%s\n", i, lanes[sweep.Lane].Mode, kernel, units.Size(sweep.Bytes),
+			messages, steps, pairs, moved)
 		withRetests := float64(steps) + float64(min(int64(p.Retests), 2*pairs))/2
 		slow += withRetests * sweep.StepSeconds(plan.Pace{Message: slowLatency + float64(sweep.Bytes)/slowRate, Overhead: stepOverhead})
 		fast += withRetests * sweep.StepSeconds(plan.Pace{Message: fastLatency + float64(sweep.Bytes)/fastRate, Overhead: stepOverhead})

@@ -67,7 +67,8 @@ func (r *rank) openFlows(t kernels.Test, part protocol.FlowsPart) {
 	spare := r.seats.spare
 	for i, e := range part.Ends {
 		r.links[e.Lane].SetPath(e.Label, 0)
-		ends[i] = kernels.End{Link: r.links[e.Lane], Peer: int(e.Peer), Sends: e.Sends, Label: e.Label, Streams: t.Streams}
+		ends[i] = kernels.End{Link: r.links[e.Lane], Peer: int(e.Peer), Sends: e.Sends, Label: e.Label,
+			Streams: t.Streams}
 		if !r.seats.anyThread[e.Lane] {
 			spare = nil
 		}

@@ -14,7 +14,8 @@ import (
 // endOffers holds an offer for each stream of each end.
 type endOffers = [][][]byte
 
-// swapOffers trades offers with all peers at once, on the management network. It fails the ends of those that it misses.
+// swapOffers trades offers with all peers at once, on the management network.
+// It fails the ends of those that it misses.
 func (r *rank) swapOffers(job control.Job, f *flows, own endOffers) endOffers {
 	ctx, cancel := awake.WithTimeout(job.Context, 2*r.timeout)
 	defer cancel()

@@ -184,11 +184,23 @@ func (c *Conn) Receive(v any) error {
 	if size > maxFrame {
 		return fmt.Errorf("a control message of %d bytes is past the limit", size)
 	}
+	if int(size) <= c.reader.Size() {
+		return c.receiveInPlace(int(size), v)
+	}
 	// Reading in steps means that memory follows the bytes that came, not the length claimed.
 	body, err := io.ReadAll(io.LimitReader(c.reader, int64(size)))
 	if err != nil {
 		return err
 	}
+	return Decode(body, v)
+}
+
+func (c *Conn) receiveInPlace(size int, v any) error {
+	body, err := c.reader.Peek(size)
+	if err != nil {
+		return err
+	}
+	_, _ = c.reader.Discard(size) // they are there, and stay until the next read
 	return Decode(body, v)
 }
 

@@ -105,6 +105,7 @@ type Opened struct {
 
 // Meet measures pairs. Each rank's part is a Partner, and its reply a Measured.
 type Meet struct {
+	_      struct{} `cbor:",toarray"`
 	Lane   int
 	Test   kernels.Test
 	Sweep  int // with Pass and Step, for ranks that write their own cells; -1 if they are not to be kept

@@ -1,5 +1,6 @@
 package host
 
-// slack.c runs before main.
+// slack.c does its work before main.
 
+// #cgo LDFLAGS: -Wl,--wrap=pthread_create
 import "C"

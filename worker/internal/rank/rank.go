@@ -114,6 +114,9 @@ func (r *rank) perform(job control.Job) {
 	if order.Flows == nil {
 		r.dropFlows(false)
 	}
+	if order.Meet == nil { // a meeting begins by waiting
+		runtime.Gosched() // the order goes on to the ranks below before this one is busy
+	}
 	switch {
 	case err != nil:
 	case order.Survey != nil:

@@ -59,8 +59,6 @@ func (s *sweepChecker) reportSlowPart(c *model.Culprit) {
 		f.Remedy = "Look at cable lengths, error correction, interrupt coalescing and power saving."
 	case c.Status == model.Suspected:
 		f.Alternatives, f.Remedy = append(f.Alternatives, "congestion or a passing disturbance"), retestRemedy
-		// Without retests the data say which part it would be, and nothing on whether it is load.
-		f.Confidence = figure(c.Confidence / 2)
 		s.addDoubt(f, "but too few retests show it")
 		return
 	case s.sweep.MessageBytes >= model.BulkBytes:

@@ -123,6 +123,8 @@ const retestRemedy = "Run the test again with more retests (--num-slowest), or w
 
 // addDoubt adds a finding that makes the verdict inconclusive.
 func (c *checker) addDoubt(f Finding, why string) {
+	// The model weighs one part against another. It has no odds for a fault against load, noise or distance.
+	f.Confidence = nil
 	c.doubts = append(c.doubts, f.Summary+", "+why+".")
 	c.add(f)
 }

@@ -85,7 +85,8 @@ func (s *Study) fitNoise(differences []float64) {
 	if len(alone) >= enough && s.sweep.Kernel.Streams() {
 		s.scatter = min(s.scatter, margin*(Median(alone)-quantile(alone, 0.1))/decileOfNormal)
 	}
-	s.Noise = math.Hypot(hostSpread, s.scatter)
+	// Who sets a fine threshold says that sound hosts lie well within it.
+	s.Noise = math.Hypot(min(hostSpread, s.Threshold/outlier), s.scatter)
 }
 
 func (c *collector) readRow(row []reading, from int32, cells []results.Cell) []reading {

@@ -93,6 +93,7 @@ func (s *search) culprits() []*Culprit {
 	}
 	culprits = s.withoutEchoes(culprits)
 	s.findAlike(culprits)
+	s.doubtSwitches(culprits)
 	return culprits
 }
 
@@ -175,4 +176,31 @@ func (s *Study) retestedWith(c *Culprit, ends []int32) bool {
 		f := &s.flows[v.flow]
 		return len(f.retests) > 0 && (slices.Contains(ends, s.endOf[f.from]) || slices.Contains(ends, s.endOf[f.to]))
 	})
+}
+
+// doubtSwitches weighs each slow switch against the same fault on each port below it, which looks no different.
+// That is as likely as the share of the other ports that are just as slow makes it.
+func (s *search) doubtSwitches(culprits []*Culprit) {
+	for _, c := range culprits {
+		if c.Kind != Switch && c.Kind != Tier || c.Measured == 0 {
+			continue
+		}
+		below := s.EndsOf(c.Part)
+		if c.Kind == Tier {
+			below = s.Layout.Groups[c.A].Ends
+		}
+		alike := 0
+		for _, other := range culprits {
+			alike += count(other.Kind == Port && math.Abs(math.Log(other.Measured/c.Measured)) < s.bar)
+		}
+		if len(below) == 0 || alike == 0 {
+			continue
+		}
+		share := float64(alike) / float64(max(len(s.Ends)-len(below), alike))
+		odds := math.Pow(share, float64(len(below))) / math.Exp(s.logPrior(c.fault))
+		c.Confidence /= 1 + odds*c.Confidence
+		if odds > 1 {
+			c.Status = min(c.Status, Found)
+		}
+	}
 }

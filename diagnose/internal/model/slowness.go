@@ -253,7 +253,7 @@ func (s slowness) describe(x *search, c *Culprit) {
 	c.streams = s.testStreams(flows, part, own, others)
 	c.Sending, c.Receiving = c.streams.fastest[0], c.streams.fastest[1]
 	c.LongerPath = c.streams.isFast()
-	c.FullBandwidth = s.bulk() && c.LongerPath && !c.Shared
+	c.FullBandwidth = s.bulk() && c.streams.clearsRate() && !c.Shared
 	if c.Side == Both && (c.Kind == Port || c.Kind == Pair) {
 		// One retest each way is noisy, so the difference must be a good part of the fault.
 		c.Side = c.streams.side(1 + max(s.Threshold, extra/c.Expected/2))

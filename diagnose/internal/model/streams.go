@@ -40,6 +40,10 @@ type streamTest struct {
 	fastest [2]float64 // by direction; 0 if there is none
 	slow    [2]int     // by direction: how many were slow, or -1 once one was not
 	normal  [2]bool    // by direction: one was as fast as between sound hosts
+
+	// nearerSound says that one was nearer to a sound stream than to a slowed one. Noise alone makes
+	// a stream through a small fault normal, and this is the evidence against that fault.
+	nearerSound [2]bool
 }
 
 // testStreams sums up the one-way retests of some flows, in the directions of a part, or as they are if that is -1.
@@ -62,8 +66,10 @@ func (s *Study) testStreams(flows []int32, part int32, extra, others float64) st
 					continue
 				}
 				normal := (s.streamTime + scale*f.older) * math.Exp(s.bar*2/3)
+				halfway := s.streamTime + scale*(max(f.older, others)+extra/2)
 				t.normal[d] = t.normal[d] || m.time < normal
-				if m.time-m.slack < max(normal, s.streamTime+scale*(max(f.older, others)+extra/2)) {
+				t.nearerSound[d] = t.nearerSound[d] || m.time < halfway
+				if m.time-m.slack < max(normal, halfway) {
 					t.slow[d] = -1
 				} else if t.slow[d] >= 0 {
 					t.slow[d]++
@@ -92,6 +98,11 @@ func (t streamTest) isSlow(needed int) bool { return max(t.slow[0], t.slow[1]) >
 // isFast reports whether there are streams, and a normal one in each direction that has any.
 func (t streamTest) isFast() bool {
 	return (t.normal[0] || t.normal[1]) && (t.normal[0] || t.fastest[0] == 0) && (t.normal[1] || t.fastest[1] == 0)
+}
+
+// clearsRate reports whether streams are fast, and speak against a lower rate in each direction that has any.
+func (t streamTest) clearsRate() bool {
+	return t.isFast() && (t.nearerSound[0] || t.fastest[0] == 0) && (t.nearerSound[1] || t.fastest[1] == 0)
 }
 
 // side returns the direction in which streams are slower than in the other by a factor, or Both.

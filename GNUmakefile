@@ -1,6 +1,6 @@
 GO ?= go
 PREFIX ?= /usr/local
-VERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' internal/version/version.go)
+VERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' internal/base/version/version.go)
 ALIASES := linktest-report mympingpong mympingponganalysis \
 	$(addprefix linktest.,tcp shm mpi ucp ibverbs ofi psm2 cuda portals)
 
@@ -60,7 +60,7 @@ install: $(BINARY) bin/man
 	$(BINARY) completion zsh | install -D -m 644 /dev/stdin '$(DESTDIR)$(PREFIX)/share/zsh/site-functions/_linktest'
 	$(BINARY) completion fish | install -D -m 644 /dev/stdin '$(DESTDIR)$(PREFIX)/share/fish/vendor_completions.d/linktest.fish'
 
-bin/man: $(wildcard launcher/internal/cli/*.go launcher/internal/profile/*.go) internal/version/version.go
+bin/man: $(wildcard launcher/internal/cli/*.go launcher/internal/profile/*.go) internal/base/version/version.go
 	rm -rf $@ $@.new && mkdir -p $@.new
 	$(GO) run ./launcher/internal/manual man $@.new
 	mv $@.new $@

@@ -1,6 +1,6 @@
 package diagnose
 
-import "linktest/internal/units"
+import "linktest/internal/base/units"
 
 // reportAllReduce words a library's all-reduce that failed. It names no part, and such a run is not healthy.
 func (s *sweepChecker) reportAllReduce() {

@@ -8,7 +8,7 @@ import (
 
 	"linktest/diagnose/internal/fabric"
 	"linktest/diagnose/internal/model"
-	"linktest/internal/alike"
+	"linktest/internal/facts/alike"
 	"linktest/results"
 )
 

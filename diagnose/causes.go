@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"linktest/internal/units"
+	"linktest/internal/base/units"
 	"linktest/results"
 )
 

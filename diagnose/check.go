@@ -9,8 +9,8 @@ import (
 
 	"linktest/diagnose/internal/fabric"
 	"linktest/diagnose/internal/model"
-	"linktest/internal/class"
-	"linktest/internal/units"
+	"linktest/internal/base/class"
+	"linktest/internal/base/units"
 	"linktest/results"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"linktest/internal/outage"
-	"linktest/internal/units"
+	"linktest/internal/base/units"
+	"linktest/internal/facts/outage"
 	"linktest/results"
 )
 

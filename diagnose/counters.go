@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/counter"
-	"linktest/internal/units"
+	"linktest/internal/base/units"
+	"linktest/internal/facts/counter"
 	"linktest/results"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"linktest/diagnose/internal/model"
-	"linktest/internal/load"
-	"linktest/internal/units"
+	"linktest/internal/base/units"
+	"linktest/internal/facts/load"
 )
 
 // checkIncast reports the receivers that take less than others of their kind. An incast has no retests,

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/inventory"
+	"linktest/internal/facts/inventory"
 	"linktest/results"
 )
 

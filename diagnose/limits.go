@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"linktest/diagnose/internal/model"
-	"linktest/internal/units"
+	"linktest/internal/base/units"
 	"linktest/results"
 )
 

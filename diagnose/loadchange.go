@@ -6,7 +6,7 @@ import (
 	"math"
 
 	"linktest/diagnose/internal/model"
-	"linktest/internal/load"
+	"linktest/internal/facts/load"
 	"linktest/results"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"linktest/diagnose/internal/model"
-	"linktest/internal/load"
+	"linktest/internal/facts/load"
 	"linktest/results"
 )
 

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/inventory"
-	"linktest/internal/outage"
+	"linktest/internal/facts/inventory"
+	"linktest/internal/facts/outage"
 	"linktest/results"
 )
 

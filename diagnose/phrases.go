@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"linktest/diagnose/internal/model"
-	"linktest/internal/hostlist"
-	"linktest/internal/units"
+	"linktest/internal/base/hostlist"
+	"linktest/internal/base/units"
 )
 
 const (

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"linktest/diagnose"
-	"linktest/internal/outage"
-	"linktest/internal/verdict"
+	"linktest/internal/facts/outage"
+	"linktest/internal/outcome/verdict"
 	"linktest/results"
 	"linktest/sionfile"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"linktest/diagnose/internal/model"
-	"linktest/internal/units"
+	"linktest/internal/base/units"
 	"linktest/results"
 )
 

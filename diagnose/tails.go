@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"math"
 
-	"linktest/internal/dip"
-	"linktest/internal/load"
+	"linktest/internal/facts/dip"
+	"linktest/internal/facts/load"
 )
 
 // tailFactor is how many times as long as others' a host's tail must be to stand out.

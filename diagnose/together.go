@@ -5,8 +5,8 @@ import (
 	"math"
 	"slices"
 
-	"linktest/internal/load"
-	"linktest/internal/units"
+	"linktest/internal/base/units"
+	"linktest/internal/facts/load"
 )
 
 const sharedByPorts = "Check what its ports share: the width and speed of their PCIe links and switch, " +

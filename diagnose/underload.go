@@ -3,8 +3,8 @@ package diagnose
 import (
 	"fmt"
 
-	"linktest/internal/load"
-	"linktest/internal/units"
+	"linktest/internal/base/units"
+	"linktest/internal/facts/load"
 )
 
 // notableFactor is how many times as long round trips must take under load for a finding.

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"linktest/internal/class"
-	"linktest/internal/exit"
+	"linktest/internal/base/class"
+	"linktest/internal/base/exit"
 )
 
 // An error of this package is that of reading the run or of writing the report, or else one of these to errors.Is.

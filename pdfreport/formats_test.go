@@ -15,7 +15,7 @@ import (
 
 	_ "golang.org/x/image/tiff"
 
-	"linktest/internal/exit"
+	"linktest/internal/base/exit"
 	"linktest/pdfreport"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/results"

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io"
 
-	"linktest/internal/exit"
-	"linktest/internal/history"
-	"linktest/internal/version"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/version"
+	"linktest/internal/outcome/history"
 	"linktest/pdfreport/internal/browser"
 	"linktest/pdfreport/internal/pages"
 	"linktest/pdfreport/internal/sheet"

@@ -11,9 +11,9 @@ import (
 	"strings"
 	"time"
 
-	"linktest/internal/exit"
-	"linktest/internal/keep"
-	"linktest/internal/version"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/keep"
+	"linktest/internal/base/version"
 	"linktest/pdfreport/internal/browser"
 	"linktest/pdfreport/internal/pages"
 	"linktest/pdfreport/internal/sheet"

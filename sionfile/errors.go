@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io/fs"
 
-	"linktest/internal/class"
+	"linktest/internal/base/class"
 	"linktest/sionfile/internal/container"
 	"linktest/sionfile/internal/payload"
 )

@@ -6,7 +6,7 @@ import (
 	"io"
 	"io/fs"
 
-	"linktest/internal/class"
+	"linktest/internal/base/class"
 	"linktest/results"
 	"linktest/sionfile/internal/container"
 	"linktest/sionfile/internal/legacy"

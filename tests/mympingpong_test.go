@@ -5,7 +5,7 @@ import (
 	"regexp"
 	"testing"
 
-	"linktest/internal/hdf5"
+	"linktest/internal/base/hdf5"
 	"linktest/tests/harness"
 )
 

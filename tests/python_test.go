@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"linktest/internal/hdf5"
+	"linktest/internal/base/hdf5"
 	"linktest/tests/harness"
 )
 

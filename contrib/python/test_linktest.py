@@ -16,7 +16,7 @@ import linktest
 ROOT = Path(__file__).resolve().parents[2]
 OURS = ROOT / "sionfile/testdata/format-1.sion"
 LINKTEST = ROOT / "sionfile/testdata/linktest-1.2/n16-parallel.sion"
-MYMPINGPONG = ROOT / "internal/pingpongfile/testdata/n8.h5"
+MYMPINGPONG = ROOT / "internal/facts/pingpongfile/testdata/n8.h5"
 
 
 class Test(unittest.TestCase):

@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"linktest/internal/control"
+	"linktest/internal/run/control"
 	"linktest/results"
 	"linktest/tests/conformance"
 	"linktest/tests/harness"

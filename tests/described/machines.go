@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 )
 
 var (

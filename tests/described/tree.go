@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing/fstest"
 
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 	"linktest/results"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"linktest/internal/pattern"
+	"linktest/internal/run/pattern"
 	"linktest/results"
 )
 

@@ -14,7 +14,7 @@ import (
 
 	"linktest/cgo/internal/contract"
 	"linktest/cgo/internal/dl"
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 )
 
 // driver is the loaded library, which sees one GPU at least.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 )
 
 // Address is what a port sends from.

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"linktest/cgo/internal/contract"
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 )
 
 // Port is one port of an adapter.

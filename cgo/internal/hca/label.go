@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 )
 
 // labelDrivers are those whose RDMA driver makes the UDP source port from the flow label, by the kernel's

@@ -23,7 +23,7 @@ import (
 	"linktest/cgo/internal/dl"
 	"linktest/cgo/internal/hca"
 	"linktest/cgo/internal/ucp"
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 )
 
 // farewell bounds MPI_Finalize after a failure, when some rank may never call it.

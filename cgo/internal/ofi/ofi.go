@@ -18,7 +18,7 @@ import (
 	"linktest/cgo/internal/contract"
 	"linktest/cgo/internal/dl"
 	"linktest/cgo/internal/hca"
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 )
 
 // mostLinks leaves each link two operations in each direction of the endpoint's one completion queue.

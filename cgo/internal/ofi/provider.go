@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"linktest/cgo/internal/hca"
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 )
 
 // fastestProvider returns the ways of the provider whose working adapters have the highest sum of rates, or all

@@ -17,7 +17,7 @@ import (
 
 	"linktest/cgo/internal/contract"
 	"linktest/cgo/internal/dl"
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 )
 
 // Transport describes mode portals.

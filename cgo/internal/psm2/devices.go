@@ -9,7 +9,7 @@ import (
 
 	"linktest/cgo/internal/contract"
 	"linktest/cgo/internal/hca"
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 )
 
 func devices(o contract.Options) ([]contract.Device, error) {

@@ -9,7 +9,7 @@ import (
 
 	"linktest/cgo/internal/contract"
 	"linktest/cgo/internal/hca"
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 )
 
 // devices returns the RDMA ports that ibverbs would use, so that the two modes can be

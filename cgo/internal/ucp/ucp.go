@@ -17,7 +17,7 @@ import (
 	"linktest/cgo/internal/contract"
 	"linktest/cgo/internal/dl"
 	"linktest/cgo/internal/hca"
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 )
 
 // Transport describes mode ucp.

@@ -20,7 +20,7 @@ import (
 	"linktest/cgo/internal/contract"
 	"linktest/cgo/internal/dl"
 	"linktest/cgo/internal/hca"
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 )
 
 // streams lets a flow use both members of a bond, and several paths, more often than not.

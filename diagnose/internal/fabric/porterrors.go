@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"linktest/internal/counter"
+	"linktest/internal/facts/counter"
 )
 
 var (

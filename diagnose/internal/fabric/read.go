@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"linktest/internal/hostlist"
+	"linktest/internal/base/hostlist"
 )
 
 const (

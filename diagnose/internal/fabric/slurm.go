@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"linktest/internal/hostlist"
+	"linktest/internal/base/hostlist"
 )
 
 // maxContinued bounds a line that is continued with backslashes.

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/hostlist"
+	"linktest/internal/base/hostlist"
 )
 
 // point is a position in a torus, or a size.

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"linktest/internal/dip"
+	"linktest/internal/facts/dip"
 	"linktest/results"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"linktest/diagnose/internal/fabric"
-	"linktest/internal/dip"
+	"linktest/internal/facts/dip"
 )
 
 // Generation is a set of ports that are known to be alike, and that may be slower than the fastest.

@@ -5,7 +5,7 @@ import (
 	"net/netip"
 
 	"linktest/diagnose/internal/fabric"
-	"linktest/internal/hosts"
+	"linktest/internal/facts/hosts"
 	"linktest/results"
 )
 

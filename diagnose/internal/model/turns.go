@@ -3,7 +3,7 @@ package model
 import (
 	"slices"
 
-	"linktest/internal/dip"
+	"linktest/internal/facts/dip"
 	"linktest/results"
 )
 

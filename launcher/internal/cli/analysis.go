@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"linktest/internal/version"
+	"linktest/internal/base/version"
 )
 
 // analysisCommand draws a report with the options of mympingpong's plotting tool.

@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"linktest/diagnose"
-	"linktest/internal/exit"
-	"linktest/internal/shell"
-	"linktest/internal/verdict"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/shell"
+	"linktest/internal/outcome/verdict"
 	"linktest/launcher/internal/drain"
 	"linktest/launcher/internal/status"
 	"linktest/results"

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"linktest/internal/exit"
-	"linktest/internal/export"
-	"linktest/internal/resultfile"
-	"linktest/internal/summary"
+	"linktest/internal/base/exit"
+	"linktest/internal/outcome/resultfile"
+	"linktest/launcher/internal/export"
 	"linktest/launcher/internal/status"
+	"linktest/launcher/internal/summary"
 	"linktest/results"
 )
 

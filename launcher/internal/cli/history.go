@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"linktest/internal/history"
-	"linktest/internal/keep"
-	"linktest/internal/units"
+	"linktest/internal/base/keep"
+	"linktest/internal/base/units"
+	"linktest/internal/outcome/history"
 	"linktest/launcher/internal/profile"
 	"linktest/pdfreport"
 )

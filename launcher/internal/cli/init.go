@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"linktest/internal/exit"
+	"linktest/internal/base/exit"
 	"linktest/launcher/internal/profile"
 )
 

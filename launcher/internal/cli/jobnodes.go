@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"linktest/diagnose"
-	"linktest/internal/exit"
-	"linktest/internal/hostlist"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/hostlist"
 	"linktest/launcher/internal/profile"
 	"linktest/launcher/internal/submit"
 )

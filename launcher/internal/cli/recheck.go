@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"linktest/diagnose"
-	"linktest/internal/exit"
-	"linktest/internal/resultfile"
+	"linktest/internal/base/exit"
+	"linktest/internal/outcome/resultfile"
 	"linktest/launcher/internal/drain"
 	"linktest/sionfile"
 )

@@ -14,10 +14,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"linktest/diagnose"
-	"linktest/internal/exit"
-	"linktest/internal/keep"
-	"linktest/internal/units"
-	"linktest/internal/version"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/keep"
+	"linktest/internal/base/units"
+	"linktest/internal/base/version"
 	"linktest/pdfreport"
 )
 

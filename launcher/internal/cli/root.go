@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"linktest/internal/exit"
-	"linktest/internal/version"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/version"
 	"linktest/launcher/internal/profile"
 	"linktest/launcher/internal/slurm"
 	"linktest/launcher/internal/start"

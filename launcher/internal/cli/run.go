@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"linktest/internal/exit"
-	"linktest/internal/task"
+	"linktest/internal/base/exit"
+	"linktest/internal/run/task"
 	"linktest/launcher/internal/profile"
 	"linktest/launcher/internal/session"
 	"linktest/launcher/internal/slurm"

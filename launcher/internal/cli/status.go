@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"linktest/internal/exit"
+	"linktest/internal/base/exit"
 	"linktest/launcher/internal/slurm"
 	"linktest/launcher/internal/status"
 )

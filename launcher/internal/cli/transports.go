@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"linktest/cgo"
-	"linktest/internal/units"
+	"linktest/internal/base/units"
 	"linktest/launcher/internal/coordinator"
 	"linktest/launcher/internal/profile"
 )

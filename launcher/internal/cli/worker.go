@@ -4,9 +4,9 @@ import (
 	"os"
 	"strconv"
 
-	"linktest/internal/exit"
-	"linktest/internal/protocol"
-	"linktest/internal/task"
+	"linktest/internal/base/exit"
+	"linktest/internal/run/protocol"
+	"linktest/internal/run/task"
 	"linktest/worker"
 )
 

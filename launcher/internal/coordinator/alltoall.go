@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"linktest/internal/pattern"
-	"linktest/internal/protocol"
+	"linktest/internal/run/pattern"
+	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/launcher/internal/plan"
 	"linktest/results"

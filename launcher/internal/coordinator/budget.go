@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
 )

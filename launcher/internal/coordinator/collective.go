@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 	"linktest/results"
 )
 

@@ -2,7 +2,7 @@ package coordinator
 
 import (
 	"linktest/diagnose"
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/launcher/internal/plan"
 	"linktest/results"

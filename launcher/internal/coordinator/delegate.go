@@ -3,9 +3,9 @@ package coordinator
 import (
 	"slices"
 
-	"linktest/internal/control"
-	"linktest/internal/deputy"
-	"linktest/internal/protocol"
+	"linktest/internal/run/control"
+	"linktest/internal/run/deputy"
+	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
 )

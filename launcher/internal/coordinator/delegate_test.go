@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
 )

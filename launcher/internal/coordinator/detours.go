@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"linktest/internal/hostlist"
-	"linktest/internal/protocol"
+	"linktest/internal/base/hostlist"
+	"linktest/internal/run/protocol"
 )
 
 // routeSamples is for how many partners, spread over the ranks, each rank looks up its route.

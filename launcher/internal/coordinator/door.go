@@ -10,10 +10,10 @@ import (
 	"sync"
 	"time"
 
-	"linktest/internal/awake"
-	"linktest/internal/control"
-	"linktest/internal/protocol"
-	"linktest/internal/version"
+	"linktest/internal/base/awake"
+	"linktest/internal/base/version"
+	"linktest/internal/run/control"
+	"linktest/internal/run/protocol"
 )
 
 // joiningAtOnce bounds the launcher's connections while ranks join.

@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"time"
 
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/launcher/internal/plan"
 	"linktest/results"

@@ -5,10 +5,10 @@ import (
 	"strings"
 
 	"linktest/diagnose"
-	"linktest/internal/exit"
-	"linktest/internal/focus"
-	"linktest/internal/hostlist"
-	"linktest/internal/hosts"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/hostlist"
+	"linktest/internal/facts/hosts"
+	"linktest/launcher/internal/focus"
 	"linktest/launcher/internal/plan"
 )
 

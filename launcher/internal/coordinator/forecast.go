@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"time"
 
-	"linktest/internal/units"
+	"linktest/internal/base/units"
 	"linktest/launcher/internal/plan"
 )
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"path/filepath"
 
-	"linktest/internal/resultfile"
+	"linktest/internal/outcome/resultfile"
 )
 
 // recordInputs stores in the run what its verdict will draw on. The measurement is worth having even if that fails.

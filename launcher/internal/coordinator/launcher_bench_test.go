@@ -14,8 +14,8 @@ import (
 	"strconv"
 	"testing"
 
-	"linktest/internal/control"
-	"linktest/internal/protocol"
+	"linktest/internal/run/control"
+	"linktest/internal/run/protocol"
 )
 
 // The simulated ranks run in a process of their own here, so that the launcher's CPU time can be read.

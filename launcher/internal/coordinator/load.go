@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"linktest/internal/deputy"
-	"linktest/internal/protocol"
+	"linktest/internal/run/deputy"
+	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
 )

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"linktest/cgo"
-	"linktest/internal/control"
-	"linktest/internal/outage"
-	"linktest/internal/units"
+	"linktest/internal/base/units"
+	"linktest/internal/facts/outage"
+	"linktest/internal/run/control"
 	"linktest/results"
 )
 

@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"time"
 
-	"linktest/internal/awake"
-	"linktest/internal/control"
-	"linktest/internal/protocol"
+	"linktest/internal/base/awake"
+	"linktest/internal/run/control"
+	"linktest/internal/run/protocol"
 )
 
 const (

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"linktest/internal/awake"
-	"linktest/internal/control"
-	"linktest/internal/outage"
-	"linktest/internal/units"
+	"linktest/internal/base/awake"
+	"linktest/internal/base/units"
+	"linktest/internal/facts/outage"
+	"linktest/internal/run/control"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
 )

@@ -8,7 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 	"linktest/results"
 )
 

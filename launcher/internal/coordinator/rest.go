@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 )
 
 // pause is called between steps with the length of the last. Hosts are sampled less often as

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
-	"linktest/internal/alike"
-	"linktest/internal/exit"
-	"linktest/internal/hostlist"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/hostlist"
+	"linktest/internal/facts/alike"
 	"linktest/launcher/internal/plan"
 	"linktest/launcher/internal/resume"
 	"linktest/results"

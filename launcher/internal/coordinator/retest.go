@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"linktest/diagnose"
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/launcher/internal/plan"
 	"linktest/results"

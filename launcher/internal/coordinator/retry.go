@@ -3,7 +3,7 @@ package coordinator
 import (
 	"slices"
 
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
 )

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"linktest/cgo"
-	"linktest/internal/exit"
-	"linktest/internal/inventory"
-	"linktest/internal/protocol"
+	"linktest/internal/base/exit"
+	"linktest/internal/facts/inventory"
+	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/place"
 	"linktest/launcher/internal/plan"
 	"linktest/launcher/internal/profile"

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"linktest/internal/control"
-	"linktest/internal/protocol"
+	"linktest/internal/run/control"
+	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/launcher/internal/plan"
 	"linktest/results"

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"linktest/internal/control"
-	"linktest/internal/deputy"
-	"linktest/internal/protocol"
+	"linktest/internal/run/control"
+	"linktest/internal/run/deputy"
+	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
 )

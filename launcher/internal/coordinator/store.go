@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 	"linktest/results"
 	"linktest/sionfile"
 )

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"linktest/internal/control"
-	"linktest/internal/protocol"
+	"linktest/internal/run/control"
+	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/place"
 	"linktest/results"
 )

@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"testing"
 
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/results"
 )

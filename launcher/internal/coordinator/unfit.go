@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"linktest/internal/exit"
+	"linktest/internal/base/exit"
 	"linktest/results"
 )
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"linktest/cgo"
-	"linktest/internal/exit"
+	"linktest/internal/base/exit"
 	"linktest/results"
 )
 

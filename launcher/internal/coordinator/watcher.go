@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"linktest/internal/counter"
-	"linktest/internal/protocol"
+	"linktest/internal/facts/counter"
+	"linktest/internal/run/protocol"
 	"linktest/results"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 	"linktest/results"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"linktest/diagnose"
-	"linktest/internal/verdict"
+	"linktest/internal/outcome/verdict"
 	"linktest/results"
 )
 

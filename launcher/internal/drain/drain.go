@@ -13,9 +13,9 @@ import (
 	"unicode"
 
 	"linktest/diagnose"
-	"linktest/internal/exit"
-	"linktest/internal/hostlist"
-	"linktest/internal/shell"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/hostlist"
+	"linktest/internal/base/shell"
 	"linktest/launcher/internal/profile"
 	"linktest/launcher/internal/slurm"
 	"linktest/results"

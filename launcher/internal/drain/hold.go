@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"linktest/internal/hostlist"
+	"linktest/internal/base/hostlist"
 	"linktest/launcher/internal/slurm"
 )
 

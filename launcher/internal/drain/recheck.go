@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"linktest/diagnose"
-	"linktest/internal/exit"
-	"linktest/internal/focus"
-	"linktest/internal/hostlist"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/hostlist"
+	"linktest/launcher/internal/focus"
 	"linktest/launcher/internal/slurm"
 	"linktest/launcher/internal/submit"
 )

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra/doc"
 	"github.com/spf13/pflag"
 
-	"linktest/internal/version"
+	"linktest/internal/base/version"
 	"linktest/launcher/internal/cli"
 	"linktest/launcher/internal/profile"
 )

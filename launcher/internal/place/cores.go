@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 )
 
 // Core is where a rank is pinned.

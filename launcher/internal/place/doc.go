@@ -5,7 +5,7 @@ package place
 import (
 	"net/netip"
 
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 	"linktest/results"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/inventory"
-	"linktest/internal/machine"
+	"linktest/internal/facts/inventory"
+	"linktest/internal/facts/machine"
 	"linktest/launcher/internal/profile"
 	"linktest/results"
 )

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"linktest/internal/hostlist"
-	"linktest/internal/inventory"
+	"linktest/internal/base/hostlist"
+	"linktest/internal/facts/inventory"
 	"linktest/results"
 )
 

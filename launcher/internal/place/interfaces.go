@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/hostlist"
-	"linktest/internal/inventory"
+	"linktest/internal/base/hostlist"
+	"linktest/internal/facts/inventory"
 	"linktest/results"
 )
 

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"linktest/cgo"
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 	"linktest/launcher/internal/profile"
 	"linktest/results"
 )

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"linktest/cgo"
-	"linktest/internal/inventory"
-	"linktest/internal/machine"
-	"linktest/internal/protocol"
+	"linktest/internal/facts/inventory"
+	"linktest/internal/facts/machine"
+	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/profile"
 	"linktest/results"
 	"linktest/tests/described"

@@ -3,7 +3,7 @@ package place
 import (
 	"fmt"
 
-	"linktest/internal/units"
+	"linktest/internal/base/units"
 )
 
 // workerBytes is what a worker needs besides its buffers.

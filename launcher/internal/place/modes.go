@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"linktest/cgo"
-	"linktest/internal/hostlist"
-	"linktest/internal/machine"
+	"linktest/internal/base/hostlist"
+	"linktest/internal/facts/machine"
 	"linktest/results"
 )
 

@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"linktest/internal/hostlist"
-	"linktest/internal/machine"
-	"linktest/internal/protocol"
-	"linktest/internal/units"
+	"linktest/internal/base/hostlist"
+	"linktest/internal/base/units"
+	"linktest/internal/facts/machine"
+	"linktest/internal/run/protocol"
 	"linktest/results"
 )
 

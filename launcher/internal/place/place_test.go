@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 )
 
 // masked makes a rank on a machine with two NUMA nodes of two cores, whose second threads are CPUs 4 to 7.

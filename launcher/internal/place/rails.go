@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"linktest/cgo"
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 	"linktest/results"
 )
 

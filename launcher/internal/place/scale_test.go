@@ -9,9 +9,9 @@ import (
 	"runtime"
 	"testing"
 
-	"linktest/internal/control"
-	"linktest/internal/inventory"
-	"linktest/internal/protocol"
+	"linktest/internal/facts/inventory"
+	"linktest/internal/run/control"
+	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/profile"
 	"linktest/results"
 	"linktest/sionfile"

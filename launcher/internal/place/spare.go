@@ -3,7 +3,7 @@ package place
 import (
 	"slices"
 
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 )
 
 // mostSpare is how many threads a rank can use besides its own.

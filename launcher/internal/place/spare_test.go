@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 )
 
 func TestSpareCPUsAreWholeCoresNearTheRank(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"linktest/internal/inventory"
-	"linktest/internal/machine"
+	"linktest/internal/facts/inventory"
+	"linktest/internal/facts/machine"
 	"linktest/results"
 )
 

@@ -3,7 +3,7 @@ package plan
 import (
 	"slices"
 
-	"linktest/internal/pattern"
+	"linktest/internal/run/pattern"
 	"linktest/results"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/pattern"
+	"linktest/internal/run/pattern"
 	"linktest/launcher/internal/profile"
 )
 

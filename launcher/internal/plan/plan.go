@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"linktest/internal/hosts"
-	"linktest/internal/pattern"
+	"linktest/internal/facts/hosts"
+	"linktest/internal/run/pattern"
 	"linktest/kernels"
 	"linktest/launcher/internal/profile"
 	"linktest/results"

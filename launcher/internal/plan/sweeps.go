@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"linktest/internal/pattern"
-	"linktest/internal/units"
+	"linktest/internal/base/units"
+	"linktest/internal/run/pattern"
 	"linktest/kernels"
 	"linktest/launcher/internal/profile"
 	"linktest/results"

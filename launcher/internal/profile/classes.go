@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"linktest/internal/hostlist"
-	"linktest/internal/units"
+	"linktest/internal/base/hostlist"
+	"linktest/internal/base/units"
 )
 
 // Class is a set of like nodes, with the bandwidth that the site expects of them.

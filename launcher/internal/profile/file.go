@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"linktest/internal/exit"
+	"linktest/internal/base/exit"
 )
 
 // Load reads and validates a profile. Its errors have the exit status Usage.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"linktest/internal/exit"
+	"linktest/internal/base/exit"
 	"linktest/results"
 )
 

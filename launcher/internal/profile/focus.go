@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"linktest/internal/hostlist"
+	"linktest/internal/base/hostlist"
 	"linktest/results"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"linktest/internal/control"
+	"linktest/internal/run/control"
 )
 
 const (

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"linktest/cgo"
-	"linktest/internal/control"
-	"linktest/internal/shell"
+	"linktest/internal/base/shell"
+	"linktest/internal/run/control"
 	"linktest/results"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/text/encoding/unicode"
 
-	"linktest/internal/exit"
+	"linktest/internal/base/exit"
 )
 
 const clean = `#!/usr/bin/env linktest

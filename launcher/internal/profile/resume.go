@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
-	"linktest/internal/keep"
-	"linktest/internal/shell"
+	"linktest/internal/base/keep"
+	"linktest/internal/base/shell"
 	"linktest/results"
 	"linktest/sionfile"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/agnivade/levenshtein"
 
 	"linktest/cgo"
-	"linktest/internal/units"
+	"linktest/internal/base/units"
 	"linktest/results"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/exit"
-	"linktest/internal/hosts"
+	"linktest/internal/base/exit"
+	"linktest/internal/facts/hosts"
 	"linktest/results"
 )
 

@@ -1,8 +1,8 @@
 package session
 
 import (
-	"linktest/internal/alike"
-	"linktest/internal/history"
+	"linktest/internal/facts/alike"
+	"linktest/internal/outcome/history"
 	"linktest/results"
 )
 

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"linktest/cgo"
-	"linktest/internal/exit"
-	"linktest/internal/units"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/units"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
 )

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"io"
 
-	"linktest/internal/units"
+	"linktest/internal/base/units"
 	"linktest/results"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
-	"linktest/internal/exit"
-	"linktest/internal/keep"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/keep"
 	"linktest/launcher/internal/profile"
 	"linktest/pdfreport"
 )

@@ -11,7 +11,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 
-	"linktest/internal/units"
+	"linktest/internal/base/units"
 	"linktest/launcher/internal/coordinator"
 	"linktest/launcher/internal/status"
 	"linktest/results"

@@ -4,8 +4,8 @@ import (
 	"os"
 	"strings"
 
-	"linktest/internal/exit"
-	"linktest/internal/resultfile"
+	"linktest/internal/base/exit"
+	"linktest/internal/outcome/resultfile"
 	"linktest/launcher/internal/profile"
 )
 

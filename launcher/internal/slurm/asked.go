@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
-	"linktest/internal/hostlist"
+	"linktest/internal/base/hostlist"
 )
 
 // AskedFor returns the nodes and tasks that a script's #SBATCH lines ask for at least; 0 if they do not say.

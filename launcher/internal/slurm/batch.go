@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"linktest/internal/shell"
+	"linktest/internal/base/shell"
 )
 
 // Batch is a job to submit.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"linktest/internal/shell"
+	"linktest/internal/base/shell"
 )
 
 // Directives are the #SBATCH lines of a script.

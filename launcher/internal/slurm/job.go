@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"linktest/internal/exit"
-	"linktest/internal/hostlist"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/hostlist"
 	"linktest/results"
 )
 

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/hostlist"
+	"linktest/internal/base/hostlist"
 )
 
 // Node is how a node stands.

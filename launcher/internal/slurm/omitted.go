@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"linktest/internal/hostlist"
+	"linktest/internal/base/hostlist"
 	"linktest/results"
 )
 

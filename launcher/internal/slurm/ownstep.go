@@ -4,7 +4,7 @@ import (
 	"os"
 	"slices"
 
-	"linktest/internal/hostlist"
+	"linktest/internal/base/hostlist"
 )
 
 // PlaceOwnStep is [Step.Place] for the step that this process is a task of. Where

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/hostlist"
+	"linktest/internal/base/hostlist"
 )
 
 // srunCommand returns the command that runs argv in the slots, with the same options for every component.

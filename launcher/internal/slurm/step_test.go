@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"linktest/internal/task"
+	"linktest/internal/run/task"
 	"linktest/tests/harness"
 )
 

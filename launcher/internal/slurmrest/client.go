@@ -15,7 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"linktest/internal/exit"
+	"linktest/internal/base/exit"
 	"linktest/launcher/internal/slurm"
 )
 

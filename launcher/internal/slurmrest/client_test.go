@@ -13,7 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"linktest/internal/exit"
+	"linktest/internal/base/exit"
 	"linktest/launcher/internal/slurm"
 )
 

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/exit"
+	"linktest/internal/base/exit"
 	"linktest/launcher/internal/slurm"
 )
 

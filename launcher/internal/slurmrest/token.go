@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"linktest/internal/exit"
+	"linktest/internal/base/exit"
 )
 
 // Token is a JSON web token. Whoever has it acts as its user, so it goes only into a request's header.

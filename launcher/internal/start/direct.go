@@ -18,9 +18,9 @@ import (
 
 	"github.com/google/renameio/v2"
 
-	"linktest/internal/control"
-	"linktest/internal/protocol"
-	"linktest/internal/task"
+	"linktest/internal/run/control"
+	"linktest/internal/run/protocol"
+	"linktest/internal/run/task"
 	"linktest/launcher/internal/coordinator"
 	"linktest/launcher/internal/profile"
 	"linktest/launcher/internal/slurm"

@@ -11,8 +11,8 @@ import (
 	"syscall"
 	"time"
 
-	"linktest/internal/exit"
-	"linktest/internal/protocol"
+	"linktest/internal/base/exit"
+	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/coordinator"
 	"linktest/launcher/internal/profile"
 	"linktest/results"

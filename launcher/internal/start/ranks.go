@@ -2,7 +2,7 @@ package start
 
 import (
 	"linktest/cgo"
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/coordinator"
 	"linktest/launcher/internal/profile"
 	"linktest/results"

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"linktest/internal/exit"
-	"linktest/internal/hostlist"
-	"linktest/internal/protocol"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/hostlist"
+	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/coordinator"
 	"linktest/launcher/internal/profile"
 	"linktest/launcher/internal/slurm"

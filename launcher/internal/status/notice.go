@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"linktest/internal/keep"
+	"linktest/internal/base/keep"
 )
 
 // Notice is what a run says of itself while it goes on.

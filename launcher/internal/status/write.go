@@ -9,12 +9,12 @@ import (
 	"unicode"
 
 	"linktest/diagnose"
-	"linktest/internal/hostlist"
-	"linktest/internal/hosts"
-	"linktest/internal/resultfile"
-	"linktest/internal/shell"
-	"linktest/internal/units"
-	"linktest/internal/verdict"
+	"linktest/internal/base/hostlist"
+	"linktest/internal/base/shell"
+	"linktest/internal/base/units"
+	"linktest/internal/facts/hosts"
+	"linktest/internal/outcome/resultfile"
+	"linktest/internal/outcome/verdict"
 	"linktest/results"
 )
 

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/exit"
-	"linktest/internal/hostlist"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/hostlist"
 	"linktest/launcher/internal/slurm"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"linktest/diagnose"
-	"linktest/internal/exit"
-	"linktest/internal/focus"
-	"linktest/internal/hostlist"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/hostlist"
+	"linktest/launcher/internal/focus"
 	"linktest/launcher/internal/slurm"
 	"linktest/results"
 )

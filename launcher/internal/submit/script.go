@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/exit"
-	"linktest/internal/keep"
-	"linktest/internal/shell"
+	"linktest/internal/base/exit"
+	"linktest/internal/base/keep"
+	"linktest/internal/base/shell"
 	"linktest/launcher/internal/slurm"
 )
 

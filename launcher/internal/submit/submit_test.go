@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"linktest/internal/exit"
+	"linktest/internal/base/exit"
 	"linktest/launcher/internal/slurm"
 	"linktest/tests/harness"
 )

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"linktest/internal/exit"
+	"linktest/internal/base/exit"
 	"linktest/launcher/internal/slurm"
 )
 

@@ -4,7 +4,7 @@ import (
 	_ "embed"
 	"io"
 
-	"linktest/internal/version"
+	"linktest/internal/base/version"
 	"linktest/pdfreport/internal/pages"
 )
 

@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"linktest/diagnose"
-	"linktest/internal/units"
+	"linktest/internal/base/units"
 	"linktest/pdfreport/internal/pages"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/pdfreport/internal/survey"

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"linktest/internal/load"
+	"linktest/internal/facts/load"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/pages"
 	"linktest/pdfreport/internal/survey"

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"linktest/diagnose"
-	"linktest/internal/verdict"
-	"linktest/internal/version"
+	"linktest/internal/base/version"
+	"linktest/internal/outcome/verdict"
 	"linktest/pdfreport/internal/pages"
 )
 

@@ -4,8 +4,8 @@ import (
 	"image/color"
 	"strings"
 
-	"linktest/internal/hostlist"
-	"linktest/internal/verdict"
+	"linktest/internal/base/hostlist"
+	"linktest/internal/outcome/verdict"
 	"linktest/pdfreport/internal/chart"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"linktest/internal/version"
+	"linktest/internal/base/version"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 )

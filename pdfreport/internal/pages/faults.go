@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"linktest/diagnose"
-	"linktest/internal/hostlist"
-	"linktest/internal/verdict"
+	"linktest/internal/base/hostlist"
+	"linktest/internal/outcome/verdict"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 )

@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"linktest/diagnose"
-	"linktest/internal/history"
-	"linktest/internal/units"
-	"linktest/internal/version"
+	"linktest/internal/base/units"
+	"linktest/internal/base/version"
+	"linktest/internal/outcome/history"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/results"

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"linktest/internal/counter"
+	"linktest/internal/facts/counter"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/survey"
 	"linktest/results"

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"linktest/diagnose"
-	"linktest/internal/load"
+	"linktest/internal/facts/load"
 	"linktest/pdfreport/internal/chart"
 	"linktest/results"
 )

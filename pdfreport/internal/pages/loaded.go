@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"linktest/internal/load"
+	"linktest/internal/facts/load"
 	"linktest/pdfreport/internal/chart"
 	"linktest/results"
 )

@@ -3,7 +3,7 @@ package pages
 import (
 	"slices"
 
-	"linktest/internal/load"
+	"linktest/internal/facts/load"
 	"linktest/results"
 )
 

@@ -3,7 +3,7 @@ package pages
 import (
 	"slices"
 
-	"linktest/internal/counter"
+	"linktest/internal/facts/counter"
 	"linktest/pdfreport/internal/survey"
 	"linktest/results"
 )

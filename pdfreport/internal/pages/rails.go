@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/load"
+	"linktest/internal/facts/load"
 	"linktest/pdfreport/internal/chart"
 	"linktest/results"
 )

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strconv"
 
-	"linktest/internal/load"
+	"linktest/internal/facts/load"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/results"

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"linktest/internal/load"
+	"linktest/internal/facts/load"
 	"linktest/pdfreport/internal/chart"
 	"linktest/results"
 )

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/load"
-	"linktest/internal/units"
+	"linktest/internal/base/units"
+	"linktest/internal/facts/load"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/results"

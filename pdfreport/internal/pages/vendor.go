@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"linktest/diagnose"
-	"linktest/internal/inventory"
+	"linktest/internal/facts/inventory"
 	"linktest/pdfreport/internal/chart"
 	"linktest/results"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"linktest/internal/hosts"
+	"linktest/internal/facts/hosts"
 	"linktest/results"
 )
 

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"linktest/diagnose"
-	"linktest/internal/dip"
+	"linktest/internal/facts/dip"
 	"linktest/results"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"linktest/diagnose"
-	"linktest/internal/dip"
+	"linktest/internal/facts/dip"
 	"linktest/results"
 )
 

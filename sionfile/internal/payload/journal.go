@@ -9,7 +9,7 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
-	"linktest/internal/class"
+	"linktest/internal/base/class"
 	"linktest/results"
 )
 

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"time"
 
-	"linktest/internal/history"
-	"linktest/internal/resultfile"
+	"linktest/internal/outcome/history"
+	"linktest/internal/outcome/resultfile"
 	"linktest/tests/nights"
 )
 

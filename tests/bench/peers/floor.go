@@ -9,7 +9,7 @@ import "C"
 import (
 	"fmt"
 
-	"linktest/internal/units"
+	"linktest/internal/base/units"
 )
 
 // handOff shows whether the two cores share a cache, which in a virtual machine can change at any time.

@@ -15,7 +15,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"linktest/internal/units"
+	"linktest/internal/base/units"
 )
 
 func main() {

@@ -13,7 +13,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
-	"linktest/internal/units"
+	"linktest/internal/base/units"
 )
 
 // cost is the most that a process was seen to use.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"linktest/diagnose"
-	"linktest/internal/hostlist"
+	"linktest/internal/base/hostlist"
 	"linktest/results"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"linktest/internal/resultfile"
+	"linktest/internal/outcome/resultfile"
 	"linktest/results"
 )
 

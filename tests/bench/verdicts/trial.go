@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"linktest/diagnose"
-	"linktest/internal/verdict"
+	"linktest/internal/outcome/verdict"
 )
 
 // build draws a scenario's machine for a seed, and plants its faults.

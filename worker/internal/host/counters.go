@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"linktest/internal/counter"
-	"linktest/internal/machine"
+	"linktest/internal/facts/counter"
+	"linktest/internal/facts/machine"
 )
 
 // pauseCounter matches what drivers call their counts of pause frames, and of the time that they were paused.

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"linktest/internal/machine"
+	"linktest/internal/facts/machine"
 )
 
 // mask has a bit for each of the 8192 CPUs that Linux can have; unix.CPUSet stops at 1024.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"linktest/internal/control"
-	"linktest/internal/protocol"
+	"linktest/internal/run/control"
+	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/results"
 	"linktest/worker/internal/stops"

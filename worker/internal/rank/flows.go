@@ -6,9 +6,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"linktest/internal/awake"
-	"linktest/internal/control"
-	"linktest/internal/protocol"
+	"linktest/internal/base/awake"
+	"linktest/internal/run/control"
+	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/results"
 	"linktest/worker/internal/host"

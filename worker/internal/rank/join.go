@@ -10,13 +10,13 @@ import (
 	"syscall"
 	"time"
 
-	"linktest/internal/awake"
-	"linktest/internal/control"
-	"linktest/internal/deputy"
-	"linktest/internal/machine"
-	"linktest/internal/protocol"
-	"linktest/internal/task"
-	"linktest/internal/version"
+	"linktest/internal/base/awake"
+	"linktest/internal/base/version"
+	"linktest/internal/facts/machine"
+	"linktest/internal/run/control"
+	"linktest/internal/run/deputy"
+	"linktest/internal/run/protocol"
+	"linktest/internal/run/task"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"linktest/internal/control"
+	"linktest/internal/run/control"
 )
 
 // lobby holds partners' connections until the rank is ready for them: a partner

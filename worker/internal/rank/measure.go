@@ -3,8 +3,8 @@ package rank
 import (
 	"cmp"
 
-	"linktest/internal/control"
-	"linktest/internal/protocol"
+	"linktest/internal/run/control"
+	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/results"
 )

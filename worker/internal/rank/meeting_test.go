@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"linktest/cgo"
-	"linktest/internal/control"
-	"linktest/internal/protocol"
+	"linktest/internal/run/control"
+	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/results"
 	"linktest/worker/internal/stops"

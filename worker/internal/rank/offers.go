@@ -6,9 +6,9 @@ import (
 	"net"
 	"sync"
 
-	"linktest/internal/awake"
-	"linktest/internal/control"
-	"linktest/internal/protocol"
+	"linktest/internal/base/awake"
+	"linktest/internal/run/control"
+	"linktest/internal/run/protocol"
 )
 
 // endOffers holds an offer for each stream of each end.

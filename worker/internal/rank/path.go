@@ -5,8 +5,8 @@ import (
 	"net/netip"
 
 	"linktest/cgo"
-	"linktest/internal/control"
-	"linktest/internal/protocol"
+	"linktest/internal/run/control"
+	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/results"
 	"linktest/worker/internal/probe"

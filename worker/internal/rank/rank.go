@@ -6,16 +6,17 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"linktest/cgo"
-	"linktest/internal/awake"
-	"linktest/internal/control"
-	"linktest/internal/machine"
-	"linktest/internal/protocol"
+	"linktest/internal/base/awake"
+	"linktest/internal/facts/machine"
+	"linktest/internal/run/control"
+	"linktest/internal/run/protocol"
 	"linktest/kernels"
 )
 

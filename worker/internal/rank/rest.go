@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"linktest/internal/machine"
-	"linktest/internal/protocol"
+	"linktest/internal/facts/machine"
+	"linktest/internal/run/protocol"
 	"linktest/results"
 	"linktest/sionfile"
 )

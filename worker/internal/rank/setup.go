@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"linktest/cgo"
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/results"
 	"linktest/worker/internal/host"

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"linktest/cgo"
-	"linktest/internal/protocol"
+	"linktest/internal/run/protocol"
 	"linktest/worker/internal/host"
 )
 

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"linktest/cgo"
-	"linktest/internal/machine"
-	"linktest/internal/protocol"
+	"linktest/internal/facts/machine"
+	"linktest/internal/run/protocol"
 	"linktest/worker/internal/host"
 )
 

@@ -1,0 +1,111 @@
+package history
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"linktest/internal/base/exit"
+	"linktest/internal/outcome/resultfile"
+	"linktest/results"
+)
+
+// cellsPerRank of a sweep are studied besides its extremes, failures and retests, which is
+// all the cells of a small run. A large one costs a tenth of what `check` spends on it.
+const (
+	cellsPerRank = 16
+	fewestCells  = 4096
+)
+
+func sampleFor(run *results.Run) int { return max(cellsPerRank*len(run.Ranks), fewestCells) }
+
+// IsFolder reports whether a path names a folder.
+func IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// listFiles returns the files among the paths, and the results in and below the folders.
+func listFiles(paths []string) ([]string, error) {
+	var files []string
+	named := map[string]bool{}
+	for _, path := range paths {
+		whole, err := filepath.Abs(path)
+		if err == nil {
+			_, err = os.Stat(path)
+		}
+		switch {
+		case err != nil:
+			return nil, exit.With(exit.Usage, err)
+		case named[whole]:
+			return nil, exit.Usagef("%s was given twice", path)
+		case IsFolder(path):
+			files = append(files, resultsIn(path)...)
+		default:
+			files = append(files, filepath.Clean(path))
+		}
+		named[whole] = true
+	}
+	slices.Sort(files)
+	return slices.Compact(files), nil
+}
+
+// resultsIn also returns the folders that it cannot read, so that they are named as passed over.
+func resultsIn(folder string) []string {
+	var files []string
+	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
+		hidden := name != "." && strings.HasPrefix(filepath.Base(name), ".")
+		isResult := slices.Contains([]string{".sion", ".h5", ".hdf5"}, strings.ToLower(filepath.Ext(name)))
+		switch {
+		case err == nil && hidden && entry.IsDir():
+			return fs.SkipDir
+		case err != nil, isResult && !hidden && !entry.IsDir():
+			files = append(files, filepath.Join(folder, name))
+		}
+		return nil
+	})
+	return files
+}
+
+// openWhole opens a result, unless it is damaged or was not closed.
+func openWhole(path string) (*results.Run, func() error, error) {
+	if IsFolder(path) {
+		return nil, nil, errors.New("the folder cannot be read")
+	}
+	run, closeFile, err := resultfile.Open(path)
+	if err == nil && len(run.Warnings) > 0 {
+		return nil, nil, errors.Join(errors.New(run.Warnings[0]), closeFile())
+	}
+	return run, closeFile, err
+}
+
+// stamp places a result in time.
+type stamp struct {
+	path             string
+	started, written time.Time
+	resumed          bool
+	dated            bool // started is the run's own; else it is the time of the file
+}
+
+func stampOf(run *results.Run, path string) stamp {
+	s := stamp{path: path, started: run.Started, written: run.Written, dated: !run.Started.IsZero()}
+	s.resumed = len(run.Sittings) > 0
+	if info, err := os.Stat(path); err == nil && !s.dated {
+		s.started = info.ModTime()
+	}
+	return s
+}
+
+func (s stamp) compare(other stamp) int {
+	return cmp.Or(s.started.Compare(other.started), s.written.Compare(other.written), cmp.Compare(s.path, other.path))
+}
+
+// isCopyOf reports whether two files hold the same run.
+func (s stamp) isCopyOf(other stamp) bool {
+	return s.dated && s.started.Equal(other.started) && s.written.Equal(other.written)
+}

@@ -168,7 +168,7 @@ func (b historyBook) overRuns(heading, note string, p *history.Plot) {
 	axis := chart.Axis{Title: "time of one message", Label: units.BriefTime}
 	value := func(seconds float64) float64 { return seconds }
 	if p.MessageBytes >= units.BulkBytes {
-		unit := b.History.Units.RateScale(float64(p.MessageBytes) / p.Slowest())
+		unit := b.Units.RateScale(float64(p.MessageBytes) / p.Slowest())
 		axis = chart.Axis{Title: "bandwidth, " + unit.Name, Label: func(v float64) string { return units.Digits(v, 4) }}
 		value = func(seconds float64) float64 { return float64(p.MessageBytes) / seconds / unit.Value }
 	}

@@ -59,7 +59,12 @@ func count(is bool) int {
 
 // soundMode is lowestMode for many values of one kind. It passes over the few that the tails of noise put below the rest.
 func soundMode(values []float64, sigma float64) float64 {
-	const tailShare, tailReach = 0.15, 5 // deviations
+	const (
+		tailShare = 0.15
+		margin    = 1 // deviations beyond the least that so many normal values are expected to have
+		farthest  = 5 // deviations
+	)
+	tailReach := min(math.Sqrt(2*math.Log(float64(len(values))))+margin, farthest)
 	slices.Sort(values)
 	for {
 		mode := climb(values, values[0], sigma)

@@ -1,6 +1,8 @@
 GO ?= go
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' internal/base/version/version.go)
+# The commit of release 1.0.0.
+RELEASE := b041368
 ALIASES := linktest-report mympingpong mympingponganalysis \
 	$(addprefix linktest.,tcp shm mpi ucp ibverbs ofi psm2 cuda portals)
 
@@ -35,9 +37,8 @@ lint:
 	mypy --strict --cache-dir=/dev/null contrib/python/linktest
 	flake8 --max-line-length=130 contrib
 
-# The commit of release 1.0.0.
 api:
-	.ci/api b041368
+	.ci/api $(RELEASE)
 
 docs:
 	$(GO) run ./launcher/internal/manual docs docs
@@ -77,12 +78,18 @@ spank:
 demo: build
 	tests/lab/demo
 
-bench: build
-	$(GO) run ./tests/bench/peers $(BENCH)
+bench: build bin/release/linktest-1.0.0
+	PATH="$$PATH:$(CURDIR)/bin/release" $(GO) run ./tests/bench/peers $(BENCH)
+
+bin/release/linktest-1.0.0:
+	mkdir -p $(@D)
+	source=$$(mktemp -d) && trap 'rm -r "$$source"' EXIT && git archive $(RELEASE) | tar -xC "$$source" && \
+		$(GO) build -C "$$source" -o $(CURDIR)/$@ ./cmd/linktest
 
 bench-scale: build
 	$(GO) run ./tests/bench/ranks
 	$(GO) test ./launcher/internal/coordinator -run '^$$' -bench Simulated -benchtime 1x -timeout 1h
+	$(GO) test ./launcher/internal/coordinator -run '^$$' -bench '^BenchmarkLauncher$$' -benchtime 1x -timeout 1h
 	$(GO) test ./launcher/internal/coordinator -run LosingAQuarter -v -ranks 65536 -timeout 1h
 
 score:
@@ -100,6 +107,7 @@ test-loads: build
 
 bench-report: build
 	$(GO) run ./tests/bench/report
+	$(GO) run ./tests/bench/history
 
 RUNS ?= 1000
 chaos: build

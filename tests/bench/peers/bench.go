@@ -15,8 +15,8 @@ import (
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
+	"gonum.org/v1/gonum/stat"
 
-	"linktest/results"
 	"linktest/sionfile"
 )
 
@@ -47,6 +47,9 @@ func newBench(binary string) (*bench, error) {
 	return b, err
 }
 
+// patience is how long any one command may take.
+const patience = 2 * time.Minute
+
 // Where a command runs.
 const (
 	first = iota
@@ -71,7 +74,7 @@ func (b *bench) command(ctx context.Context, where int, line string) *exec.Cmd {
 }
 
 func (b *bench) output(where int, line string) (string, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	out, err := b.command(ctx, where, line).CombinedOutput()
 	if err != nil {
@@ -84,7 +87,7 @@ func (b *bench) output(where int, line string) (string, error) {
 func (b *bench) pair(server, client string) (string, error) {
 	b.port++
 	port := strings.NewReplacer("PORT", strconv.Itoa(b.port))
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
 	cmd := b.command(ctx, first, port.Replace(server))
 	if err := cmd.Start(); err != nil {
@@ -130,26 +133,57 @@ func figure(pattern string, scale float64) func(string, error) (float64, error) 
 
 // ours measures a pair twice over, which gives four cells of so many messages.
 func (b *bench) ours(variables, flags string, bytes int64, messages int) func() (timing, error) {
+	const line = "%s linktest run --tasks 2 -o r.sion --no-report --num-slowest 0 --min-iterations 2 -s %d -n %d -w %d %s"
 	return func() (timing, error) {
-		path := filepath.Join(b.dir, "r.sion")
-		defer os.Remove(path)
-		if _, err := b.output(both, fmt.Sprintf("%s linktest run --tasks 2 -o r.sion --no-report --num-slowest 0 --min-iterations 2 -s %d -n %d -w %d %s",
-			variables, bytes, messages, max(messages/10, 1), flags)); err != nil {
-			return timing{}, err
-		}
-		file, err := sionfile.Open(path)
+		times, err := b.cellTimes(fmt.Sprintf(line, variables, bytes, messages, max(messages/10, 1), flags))
 		if err != nil {
 			return timing{}, err
 		}
-		defer file.Close()
-		var cells []results.Cell
-		for from := range 2 {
-			if cells, err = file.Run.Cells(cells, 0, from); err != nil {
+		return timing{mean: stat.Mean(times, nil), best: slices.Min(times[:trials])}, nil
+	}
+}
+
+// trials is how many NetPIPE takes the best of.
+const trials = 3
+
+// oursUnderMpirun starts linktest as LinkTest is started, once for each trial.
+func (b *bench) oursUnderMpirun(bytes int64, messages int) func() (timing, error) {
+	return func() (timing, error) {
+		var means []float64
+		for range trials {
+			times, err := b.cellTimes(fmt.Sprintf("%slinktest -m mpi -s %d -n %d -o r.sion", mpirun, bytes, messages))
+			if err != nil {
 				return timing{}, err
 			}
+			means = append(means, stat.Mean(times, nil))
 		}
-		return timing{mean: (cells[0].Mean + cells[1].Mean + cells[2].Mean + cells[3].Mean) / 4, best: min(cells[0].Mean, cells[1].Mean, cells[2].Mean)}, nil
+		return timing{mean: stat.Mean(means, nil), best: slices.Min(means)}, nil
 	}
+}
+
+// cellTimes runs a command that measures two ranks into r.sion, and returns the mean of each cell.
+func (b *bench) cellTimes(line string) ([]float64, error) {
+	path := filepath.Join(b.dir, "r.sion")
+	defer os.Remove(path)
+	if _, err := b.output(both, line); err != nil {
+		return nil, err
+	}
+	file, err := sionfile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	var times []float64
+	for from := range 2 {
+		cells, err := file.Run.Cells(nil, 0, from)
+		if err != nil {
+			return nil, err
+		}
+		for _, cell := range cells {
+			times = append(times, cell.Mean)
+		}
+	}
+	return times, nil
 }
 
 // wall times a whole command.

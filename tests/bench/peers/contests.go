@@ -13,7 +13,9 @@ func (b *bench) contests() []contest {
 			contest{name: fmt.Sprintf("tcp, %d MiB, ping-pong", mib), high: 0.90, bytes: bytes, ours: b.ours("", "-m tcp", bytes, n/2),
 				peers: []peer{b.netpipe("NPtcp", bytes, n/2, "")}},
 			contest{name: fmt.Sprintf("tcp, %d MiB, streaming", mib), high: 0.90, bytes: bytes, ours: b.ours("", "-m tcp --unidirectional", bytes, n),
-				peers: []peer{b.netpipe("NPtcp", bytes, n, "-s"), b.iperf3(bytes, "-t 1")}})
+				peers: []peer{b.netpipe("NPtcp", bytes, n, "-s"), b.iperf3(bytes, "-t 1")}},
+			contest{name: fmt.Sprintf("tcp, %d MiB, streaming, beside a sender that does not copy", mib), high: 1, bytes: bytes,
+				ours: b.ours("", "-m tcp --unidirectional", bytes, n), peers: []peer{b.iperf3(bytes, "-Z -t 1")}})
 	}
 	list = append(list,
 		contest{name: "shm, 8 B", high: 0.90, ours: b.ours("", "-m shm", 8, 500000), peers: []peer{b.ucx("tag_lat", 8, 2000000)}},
@@ -31,12 +33,15 @@ func (b *bench) contests() []contest {
 			contest{name: "ucp, " + size.name, high: 1.02, bytes: bytes, ours: b.ours(ucxMemory, "-m ucp", bytes, n), peers: []peer{b.ucx("tag_lat", bytes, 4*n)}},
 			contest{name: "ofi, " + size.name, high: 1.02, bytes: bytes, ours: b.ours("", "-m ofi --provider shm", bytes, n), peers: []peer{b.fabric(bytes, 4*n)}})
 	}
-	return append(list, b.wholeRun(), b.shaped("100mbit", 3), b.shaped("1gbit", 30))
+	const started = 50000 // messages
+	list = append(list, contest{name: "mpi, 8 B, started by mpirun", high: 1.02, bytes: 8,
+		ours: b.oursUnderMpirun(8, started), peers: []peer{b.netpipe("NPopenmpi", 8, started, "")}})
+	return append(list, b.meeting("shm"), b.meeting("tcp"), b.wholeRun(), b.shaped("100mbit", 3), b.shaped("1gbit", 30))
 }
 
 // wholeRun leaves out what LinkTest 1.2 does not do in its run either: the report.
 func (b *bench) wholeRun() contest {
-	return contest{name: "a whole run, 64 ranks, shm, 3 x 128 KiB", high: 0.15,
+	return contest{name: "a whole run, 64 ranks, shm, 3 x 128 KiB", high: 0.30,
 		ours: func() (timing, error) {
 			seconds, err := b.wall("linktest run --tasks 64 -m shm -s 128KiB -n 3 -w 0 --no-report")
 			return timing{mean: seconds}, err

@@ -25,7 +25,7 @@ func (b *bench) qperf() peer {
 }
 
 func (b *bench) iperf3(bytes int64, options string) peer {
-	return peer{name: "iperf3", program: "iperf3", run: func() (float64, error) {
+	return peer{name: "iperf3 " + options, program: "iperf3", run: func() (float64, error) {
 		// Its largest write is 1 MiB.
 		bits, err := figure(`(?s)"sum_received".*?"bits_per_second":\s*([0-9.e+]+)`, 1)(
 			b.pair("iperf3 -s -1 -B 127.0.0.1 -p PORT", "iperf3 -c 127.0.0.1 -p PORT -l 1M -J "+options))

@@ -26,7 +26,7 @@ func PlanCover(run *results.Run, sweep int, allowed func(a, b int) bool, opt Opt
 	}
 	flows := model.CoverFlows(c.input(sweep, c.Ends(&run.Sweeps[sweep])))
 	flows = slices.DeleteFunc(flows, func(f cover.Flow) bool { return !allowed(f.Ranks[0], f.Ranks[1]) })
-	if !slices.ContainsFunc(flows, func(f cover.Flow) bool { return len(f.Lanes) > 0 }) {
+	if !slices.ContainsFunc(flows, func(f cover.Flow) bool { return len(f.Channels) > 0 }) {
 		return nil, nil
 	}
 	var steps [][][2]int

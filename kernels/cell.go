@@ -96,7 +96,8 @@ func (c *checker) after(messages int) error {
 	if c.damage, err = c.verify(c.test, c.done, min(messages, c.test.slots())); err != nil {
 		return err
 	}
-	if c.done += messages; c.done == c.test.Warmup+c.test.Messages {
+	c.done += messages
+	if c.done == c.test.Warmup+c.test.Messages {
 		return nil
 	}
 	return c.spoil(c.test, c.done-messages+c.test.slots(), min(messages, c.test.slots()))
@@ -131,7 +132,8 @@ func (p *pacer) next() (messages int, timed bool) {
 }
 
 func (p *pacer) record(messages int, timed bool, elapsed time.Duration) {
-	if p.each = elapsed / time.Duration(messages); timed {
+	p.each = elapsed / time.Duration(messages)
+	if timed {
 		p.timed += messages
 	} else {
 		p.warm += messages

@@ -113,8 +113,8 @@ func TestPDFEmbedsItsFontsAndKeepsItsText(t *testing.T) {
 	}
 }
 
-// specks counts the pixels of page 1's matrix that are of a colour.
-func specks(page image.Image, is func(color.RGBA) bool) int {
+// countPixels counts the pixels of page 1's matrix that are of a colour.
+func countPixels(page image.Image, is func(color.RGBA) bool) int {
 	size, found := page.Bounds().Size(), 0
 	for y := size.Y / 7; y < size.Y/2; y++ {
 		for x := size.X / 4; x < size.X*3/4; x++ {
@@ -137,8 +137,8 @@ func TestOneBadCellAmongSixteenMillionShows(t *testing.T) {
 		t.Errorf("the file: %v, %v", info, err)
 	}
 	page := viewed(t, path, 96)
-	slow := specks(page, func(c color.RGBA) bool { return c.R > 200 && c.G > 180 && c.B < 80 })
-	failed := specks(page, func(c color.RGBA) bool { return c.R > 190 && c.G < 60 && c.B < 70 })
+	slow := countPixels(page, func(c color.RGBA) bool { return c.R > 200 && c.G > 180 && c.B < 80 })
+	failed := countPixels(page, func(c color.RGBA) bool { return c.R > 190 && c.G < 60 && c.B < 70 })
 	if slow == 0 || slow > 9 || failed == 0 || failed > 9 {
 		t.Errorf("%d pixels show the slow cell, and %d the failed one", slow, failed)
 	}

@@ -65,7 +65,8 @@ func (a *appender) saveCells(s *stream, rank int) error {
 	}
 	a.encoder.Begin(rank, s.length)
 	for i, c := range s.pending {
-		if a.row = append(a.row, c.Cell); i+1 == len(s.pending) || s.pending[i+1].sweep != c.sweep {
+		a.row = append(a.row, c.Cell)
+		if i+1 == len(s.pending) || s.pending[i+1].sweep != c.sweep {
 			a.encoder.Cells(c.sweep, a.ranks, a.row)
 			a.row = a.row[:0]
 		}

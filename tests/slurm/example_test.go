@@ -12,8 +12,8 @@ import (
 	"linktest/tests/harness"
 )
 
-// brisk shortens a shipped profile without changing what kind of test it is.
-var brisk = []string{"--size=256KiB", "--messages=3", "--warmup=1", "--retests=3", "--threshold=80%",
+// shortening shortens a shipped profile without changing what kind of test it is.
+var shortening = []string{"--size=256KiB", "--messages=3", "--warmup=1", "--retests=3", "--threshold=80%",
 	"--max-cell-time=300ms", "--load-time=200ms", "--rings=1"}
 
 func TestShippedProfilesRunUnderSbatch(t *testing.T) {
@@ -31,7 +31,7 @@ func TestShippedProfilesRunUnderSbatch(t *testing.T) {
 			if name == "rails.toml" {
 				flags = append(flags, "--rails-together=false") // these nodes have one port; tests/loads has two
 			}
-			id := c.Sbatch(append(flags, brisk...)...)
+			id := c.Sbatch(append(flags, shortening...)...)
 			lacks(t, c.Wait(id).Want(t, 0).Stdout, "Slurm ignores|lacks #SBATCH --no-kill")
 			run := harness.Result(t, c.Path(name+".sion"))
 			equal(t, "complete", run.Complete, true)
@@ -44,12 +44,12 @@ func TestNightlyRunNoticesARegression(t *testing.T) {
 	c := harness.NewCluster(t, 4, "MINICLUSTER_CONF=ScronParameters=enable")
 	evenOut(c, 4)
 	c.Write("acceptance.toml", shipped(t, "etc/acceptance.toml"))
-	c.Output(append([]string{"linktest", "submit", "acceptance.toml", "--nodes", "4", "--wait", "-o", "baseline.sion"}, brisk...)...)
+	c.Output(append([]string{"linktest", "submit", "acceptance.toml", "--nodes", "4", "--wait", "-o", "baseline.sion"}, shortening...)...)
 	for _, node := range strings.Fields(all) {
 		c.Fault("slow-node", node, "20mbit")
 	}
 	table := strings.NewReplacer("/usr/local/bin", c.Bin, "/usr/local/share/linktest", c.Dir, "/var/lib/linktest", c.Dir,
-		"--baseline", strings.Join(brisk, " ")+" --baseline").Replace(shipped(t, "contrib/scrontab/nightly"))
+		"--baseline", strings.Join(shortening, " ")+" --baseline").Replace(shipped(t, "contrib/scrontab/nightly"))
 	var id string
 	if scrontab, err := exec.LookPath("scrontab"); err == nil {
 		// The job gets a login's PATH, on which this Slurm need not be.

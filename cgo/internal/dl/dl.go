@@ -73,7 +73,8 @@ func (l *Library) Fill(table unsafe.Pointer, names string) error {
 	list := strings.Fields(names)
 	slots := unsafe.Slice((*unsafe.Pointer)(table), len(list))
 	for i, name := range list {
-		if slots[i] = l.Symbol(name); slots[i] == nil {
+		slots[i] = l.Symbol(name)
+		if slots[i] == nil {
 			return fmt.Errorf("%s lacks %s: it is too old, or not the library that its name suggests", l.Path, name)
 		}
 	}

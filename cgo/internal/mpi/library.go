@@ -102,7 +102,8 @@ func load(o contract.Options) (*library, error) {
 	}
 	var text [C.LT_MPI_VERSION_BYTES]C.char
 	C.lt_mpi_version(l.api, &text[0])
-	if l.version, l.family = identify(C.GoString(&text[0])); l.family == "" {
+	l.version, l.family = identify(C.GoString(&text[0]))
+	if l.family == "" {
 		return nil, fmt.Errorf("%s calls itself %q, which is of neither Open MPI's nor MPICH's family", file.Path, l.version)
 	}
 	l.constants = l.abi()

@@ -5,21 +5,21 @@ import (
 	"slices"
 )
 
-// crossings is how many different flows are to cross each lane and each end. With
+// crossings is how many different flows are to cross each channel and each end. With
 // fewer, one disturbed measurement would leave too little to clear or accuse it.
 const crossings = 3
 
 // Flow is a pair of ranks that could be measured.
 type Flow struct {
-	Ranks [2]int
-	Ends  [2]int32 // their adapters, numbered from 0
-	Lanes []int32  // that it uses, out and back. Lanes 2c and 2c+1 are the directions of cable c
+	Ranks    [2]int
+	Ends     [2]int32 // their adapters, numbered from 0
+	Channels []int32  // that it uses, out and back. Channels 2c and 2c+1 are the directions of cable c
 }
 
-// lane is what the steps so far have done for one direction of a cable.
-type lane struct {
+// channel is what the steps so far have done for one direction of a cable.
+type channel struct {
 	crossed int
-	twins   []int32 // the lanes of other cables that all flows through it also crossed
+	twins   []int32 // the channels of other cables that all flows through it also crossed
 	step    int     // the last that uses it, counted from 1
 }
 
@@ -31,9 +31,9 @@ type end struct {
 }
 
 type planner struct {
-	lanes []lane
-	ends  []end
-	step  int
+	channels []channel
+	ends     []end
+	step     int
 }
 
 // candidate is a flow with its gain at the start of a step.
@@ -42,7 +42,7 @@ type candidate struct {
 	gain int
 }
 
-// Steps returns the flows of each step. Those of one step share no end and no lane. It stops
+// Steps returns the flows of each step. Those of one step share no end and no channel. It stops
 // when no flow is left that would cross something too seldom crossed, or tell two cables apart.
 // Among flows that are equally useful, the earlier is taken.
 func Steps(flows []Flow) [][]*Flow {
@@ -71,14 +71,14 @@ func Steps(flows []Flow) [][]*Flow {
 }
 
 func newPlanner(flows []Flow) *planner {
-	var lanes, ends int32
+	var channels, ends int32
 	for _, f := range flows {
 		ends = max(ends, f.Ends[0]+1, f.Ends[1]+1)
-		for _, l := range f.Lanes {
-			lanes = max(lanes, l+1)
+		for _, l := range f.Channels {
+			channels = max(channels, l+1)
 		}
 	}
-	return &planner{lanes: make([]lane, lanes), ends: make([]end, ends)}
+	return &planner{channels: make([]channel, channels), ends: make([]end, ends)}
 }
 
 // rank puts the most useful first. A gain never rises, so a flow without one is dropped for good.
@@ -101,14 +101,14 @@ func (p *planner) gain(f *Flow) int {
 	gain := 0
 	for _, e := range f.Ends {
 		gain += max(crossings-p.ends[e].partners, 0)
-		if len(f.Lanes) == 0 && p.ends[e].neighbours == 0 {
+		if len(f.Channels) == 0 && p.ends[e].neighbours == 0 {
 			gain++
 		}
 	}
-	isAvoided := func(twin int32) bool { return !slices.Contains(f.Lanes, twin) }
-	for _, l := range f.Lanes {
-		gain += max(crossings-p.lanes[l].crossed, 0)
-		if slices.ContainsFunc(p.lanes[l].twins, isAvoided) {
+	isAvoided := func(twin int32) bool { return !slices.Contains(f.Channels, twin) }
+	for _, l := range f.Channels {
+		gain += max(crossings-p.channels[l].crossed, 0)
+		if slices.ContainsFunc(p.channels[l].twins, isAvoided) {
 			gain++
 		}
 	}
@@ -119,7 +119,7 @@ func (p *planner) isFree(f *Flow) bool {
 	if p.ends[f.Ends[0]].step == p.step || p.ends[f.Ends[1]].step == p.step {
 		return false
 	}
-	return !slices.ContainsFunc(f.Lanes, func(l int32) bool { return p.lanes[l].step == p.step })
+	return !slices.ContainsFunc(f.Channels, func(l int32) bool { return p.channels[l].step == p.step })
 }
 
 func (p *planner) take(f *Flow) {
@@ -127,19 +127,19 @@ func (p *planner) take(f *Flow) {
 		end := &p.ends[e]
 		end.step = p.step
 		end.partners++
-		if len(f.Lanes) == 0 {
+		if len(f.Channels) == 0 {
 			end.neighbours++
 		}
 	}
-	for _, l := range f.Lanes {
-		lane := &p.lanes[l]
-		if lane.crossed == 0 {
-			lane.twins = slices.Clone(f.Lanes)
+	for _, l := range f.Channels {
+		channel := &p.channels[l]
+		if channel.crossed == 0 {
+			channel.twins = slices.Clone(f.Channels)
 		}
-		lane.twins = slices.DeleteFunc(lane.twins, func(twin int32) bool {
-			return twin/2 == l/2 || !slices.Contains(f.Lanes, twin)
+		channel.twins = slices.DeleteFunc(channel.twins, func(twin int32) bool {
+			return twin/2 == l/2 || !slices.Contains(f.Channels, twin)
 		})
-		lane.step = p.step
-		lane.crossed++
+		channel.step = p.step
+		channel.crossed++
 	}
 }

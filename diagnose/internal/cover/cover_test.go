@@ -15,7 +15,7 @@ func leafSpine(random *rand.Rand, leaves, spines, perLeaf int32) []Flow {
 			for _, way := range [][2]int32{{a / perLeaf, b / perLeaf}, {b / perLeaf, a / perLeaf}} {
 				if way[0] != way[1] {
 					spine := random.Int32N(spines)
-					f.Lanes = append(f.Lanes, 2*(way[0]*spines+spine), 2*(way[1]*spines+spine)+1)
+					f.Channels = append(f.Channels, 2*(way[0]*spines+spine), 2*(way[1]*spines+spine)+1)
 				}
 			}
 			flows = append(flows, f)
@@ -24,16 +24,16 @@ func leafSpine(random *rand.Rand, leaves, spines, perLeaf int32) []Flow {
 	return flows
 }
 
-// shown returns for each lane how many flows cross it, and the lanes of other cables that all of those cross.
+// shown returns for each channel how many flows cross it, and the channels of other cables that all of those cross.
 func shown(flows []*Flow) (crossed map[int32]int, twins map[int32][]int32) {
 	crossed, twins = map[int32]int{}, map[int32][]int32{}
 	for _, f := range flows {
-		for _, l := range f.Lanes {
+		for _, l := range f.Channels {
 			if crossed[l] == 0 {
-				twins[l] = slices.Sorted(slices.Values(f.Lanes))
+				twins[l] = slices.Sorted(slices.Values(f.Channels))
 			}
 			crossed[l]++
-			twins[l] = slices.DeleteFunc(twins[l], func(o int32) bool { return o/2 == l/2 || !slices.Contains(f.Lanes, o) })
+			twins[l] = slices.DeleteFunc(twins[l], func(o int32) bool { return o/2 == l/2 || !slices.Contains(f.Channels, o) })
 		}
 	}
 	return crossed, twins
@@ -51,7 +51,7 @@ func TestStepsShowAsMuchAsAllPairsWithoutColliding(t *testing.T) {
 			for _, f := range step {
 				partners[f.Ends[0]]++
 				partners[f.Ends[1]]++
-				for _, thing := range append([]int32{^f.Ends[0], ^f.Ends[1]}, f.Lanes...) {
+				for _, thing := range append([]int32{^f.Ends[0], ^f.Ends[1]}, f.Channels...) {
 					if used[thing] {
 						t.Fatalf("seed %d: two flows of a step use %d", seed, thing)
 					}
@@ -72,7 +72,7 @@ func TestStepsShowAsMuchAsAllPairsWithoutColliding(t *testing.T) {
 		crossed, twins := shown(slices.Concat(steps...))
 		for l := range possible {
 			if crossed[l] < min(possible[l], crossings) || !slices.Equal(twins[l], inseparable[l]) {
-				t.Errorf("seed %d: lane %d has %d flows and the twins %v; all pairs give %d and %v",
+				t.Errorf("seed %d: channel %d has %d flows and the twins %v; all pairs give %d and %v",
 					seed, l, crossed[l], twins[l], possible[l], inseparable[l])
 			}
 		}

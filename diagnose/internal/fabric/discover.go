@@ -10,8 +10,8 @@ import (
 	"linktest/results"
 )
 
-// hop is a lane as a probe shows it. A router that answers from the port on which the probe came in
-// names the lane by itself. One that always answers from the same address needs the router before.
+// hop is a channel as a probe shows it. A router that answers from the port on which the probe came in
+// names the channel by itself. One that always answers from the same address needs the router before.
 type hop struct{ before, address string }
 
 // way is one direction of a traced flow.
@@ -21,7 +21,7 @@ type way struct {
 	arrived  bool
 }
 
-// discovery works out which addresses are on one router, and which lanes make one cable.
+// discovery works out which addresses are on one router, and which channels make one cable.
 type discovery struct {
 	ways     []way
 	names    map[string]string // of addresses, as SWITCH:PORT
@@ -30,14 +30,14 @@ type discovery struct {
 
 	routers *Sets            // the first numbers are the leaves of the ends
 	owner   map[string]int32 // by address: the router that has it
-	sender  map[hop]int32    // the router that a lane leaves
+	sender  map[hop]int32    // the router that a channel leaves
 	hops    []hop
 }
 
 // Discover builds the fabric that traced paths show. It returns nil if no router answered.
 func Discover(paths []results.Path, endOf []int32, ends int, names map[string]string) *Traces {
 	d := &discovery{names: names, routers: NewSets(ends), owner: map[string]int32{}, sender: map[hop]int32{}}
-	t := &Traces{endOf: endOf, ways: map[wayKey]way{}, lanes: map[hop]int32{}, names: names}
+	t := &Traces{endOf: endOf, ways: map[wayKey]way{}, channels: map[hop]int32{}, names: names}
 	for _, p := range paths {
 		if uint(p.From) >= uint(len(endOf)) || uint(p.To) >= uint(len(endOf)) {
 			continue
@@ -57,7 +57,7 @@ func Discover(paths []results.Path, endOf []int32, ends int, names map[string]st
 	t.loopback, t.pairs31 = d.loopback, d.pairs31
 	d.joinRouters()
 	d.build(t, ends)
-	t.listLanes(d.ways)
+	t.listChannels(d.ways)
 	return t
 }
 
@@ -80,7 +80,7 @@ func (d *discovery) readConventions() {
 	}
 }
 
-// hopAt returns the lane that leads to a way's router i, unless that is not known.
+// hopAt returns the channel that leads to a way's router i, unless that is not known.
 func hopAt(routers []string, i int, loopback bool) (h hop, known bool) {
 	if i >= len(routers) || routers[i] == "" {
 		return h, false
@@ -139,7 +139,7 @@ func farEnd(address string, pairs31 bool) string {
 	return a.Next().String()
 }
 
-// opposite returns the other lane of a cable, if it was seen and can be that.
+// opposite returns the other channel of a cable, if it was seen and can be that.
 func (d *discovery) opposite(h hop) (hop, bool) {
 	other := hop{address: farEnd(h.address, d.pairs31)}
 	if d.loopback {
@@ -192,10 +192,10 @@ func (d *discovery) build(t *Traces, ends int) {
 	}
 	addresses := slices.Collect(maps.Keys(d.owner))
 	rank := func(address string) int {
-		_, isLane := d.sender[hop{address: address}]
+		_, isChannel := d.sender[hop{address: address}]
 		if d.names[address] != "" {
 			return 0
-		} else if !isLane {
+		} else if !isChannel {
 			return 1
 		}
 		return 2
@@ -210,14 +210,14 @@ func (d *discovery) build(t *Traces, ends int) {
 		t.switches[address] = add(d.owner[address], cmp.Or(switchOf(d.names[address]), address))
 	}
 	for _, h := range d.hops {
-		if _, done := t.lanes[h]; done {
+		if _, done := t.channels[h]; done {
 			continue
 		}
 		cable := Cable{Switches: [2]int{add(d.sender[h], "the router before "+h.address), t.switches[h.address]}}
 		cable.Ports = [2]string{d.names[farEnd(h.address, d.pairs31)], t.portName(h.address)}
-		t.lanes[h] = int32(2 * len(t.Cables))
+		t.channels[h] = int32(2 * len(t.Cables))
 		if other, found := d.opposite(h); found {
-			t.lanes[other] = t.lanes[h] + 1
+			t.channels[other] = t.channels[h] + 1
 			cable.Ports[0] = t.portName(other.address)
 		} else if d.loopback {
 			cable.Ports[0] = t.portName(h.before)

@@ -47,7 +47,7 @@ func TestDiscoverFindsSwitchesAndCables(t *testing.T) {
 			t.Errorf("%s: %d switches and %d cables", name, switches, cables)
 		}
 		out, back := traces.Route(nil, 0, 2, 1), traces.Route(nil, 2, 0, 1)
-		if len(out) != 2 || out[0].Chance != 1 || out[0].Lane != back[1].Lane^1 {
+		if len(out) != 2 || out[0].Chance != 1 || out[0].Channel != back[1].Channel^1 {
 			t.Errorf("%s: out %v, back %v", name, out, back)
 		}
 	}
@@ -59,7 +59,7 @@ func TestHopsThatWereNotSeenAreGuessed(t *testing.T) {
 	silent.Label, silent.Out = 7, []string{silent.Out[0], "", silent.Out[2]}
 	traces := Discover(append(paths, silent), []int32{0, 1, 2}, 3, nil)
 	// The hop after the silent one shows which spine it was.
-	if route, want := traces.Route(nil, 0, 1, 7), traces.Route(nil, 0, 1, 1); len(route) != 2 || route[0].Lane != want[0].Lane {
+	if route, want := traces.Route(nil, 0, 1, 7), traces.Route(nil, 0, 1, 1); len(route) != 2 || route[0].Channel != want[0].Channel {
 		t.Errorf("got %v, want %v", route, want)
 	}
 	untraced := traces.Route(nil, 0, 1, 99)

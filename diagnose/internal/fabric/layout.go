@@ -98,7 +98,8 @@ func (m *Map) Place(ends []End) *Layout {
 			candidates = byHost[ShortName(end.Host)]
 		}
 		adapter, exact := m.choose(candidates, end)
-		if l.Adapter = append(l.Adapter, adapter); adapter >= 0 {
+		l.Adapter = append(l.Adapter, adapter)
+		if adapter >= 0 {
 			l.Placed++
 			l.Exact = l.Exact && exact
 			elsewhere := func(other int) bool { return m.Adapters[other].Switch != m.Adapters[adapter].Switch }

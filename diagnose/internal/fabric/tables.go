@@ -55,7 +55,8 @@ func ReadTables(r io.Reader) (*Tables, error) {
 				table = append(table, make([]uint8, more)...)
 				t.ports[current] = table
 			}
-			if table[lid], stray = port, 0; owner != 0 {
+			table[lid], stray = port, 0
+			if owner != 0 {
 				t.owners[lid] = owner
 			}
 		}

@@ -14,7 +14,7 @@ type Traces struct {
 	endOf    []int32
 	names    map[string]string
 	ways     map[wayKey]way
-	lanes    map[hop]int32
+	channels map[hop]int32
 	switches map[string]int // by address
 	taken    map[position][]int32
 
@@ -43,8 +43,8 @@ func (t *Traces) positionOf(w way, i, length int) position {
 	return position{t.Layout.Leaf(w.to), i - length, length}
 }
 
-// listLanes notes which lanes were taken where, to guess the hops that were not traced.
-func (t *Traces) listLanes(ways []way) {
+// listChannels notes which channels were taken where, to guess the hops that were not traced.
+func (t *Traces) listChannels(ways []way) {
 	t.taken = map[position][]int32{}
 	for _, w := range ways {
 		if !w.arrived {
@@ -56,15 +56,15 @@ func (t *Traces) listLanes(ways []way) {
 				continue
 			}
 			at := t.positionOf(w, i, len(w.routers))
-			if !slices.Contains(t.taken[at], t.lanes[h]) {
-				t.taken[at] = append(t.taken[at], t.lanes[h])
+			if !slices.Contains(t.taken[at], t.channels[h]) {
+				t.taken[at] = append(t.taken[at], t.channels[h])
 			}
 		}
 	}
 }
 
-// Route appends the lanes from one rank to another under a label. For a hop that was not seen it
-// appends each lane that could be it, all equally likely.
+// Route appends the channels from one rank to another under a label. For a hop that was not seen it
+// appends each channel that could be it, all equally likely.
 func (t *Traces) Route(route []Guess, from, to int32, label uint32) []Guess {
 	w, traced := t.ways[wayKey{from, to, label}]
 	// A way that led nowhere crossed nothing beyond its last router.
@@ -77,7 +77,7 @@ func (t *Traces) Route(route []Guess, from, to int32, label uint32) []Guess {
 	}
 	for i := 1; i < hops; i++ {
 		if h, known := hopAt(w.routers, i, t.loopback); known {
-			route = append(route, Guess{Lane: t.lanes[h], Chance: 1})
+			route = append(route, Guess{Channel: t.channels[h], Chance: 1})
 		} else {
 			route = t.guess(route, w, i, length)
 		}
@@ -93,22 +93,22 @@ func (t *Traces) routersBetween(a, b int32) int {
 	return t.Layout.Distance(a, b) + 1
 }
 
-// guess appends the lanes that fit between the hops before and after a silent one.
+// guess appends the channels that fit between the hops before and after a silent one.
 func (t *Traces) guess(route []Guess, w way, i, length int) []Guess {
-	// Even the only lane that fits is not certain, since another may never have been seen.
+	// Even the only channel that fits is not certain, since another may never have been seen.
 	const trust = 0.95
 	before, after := -1, -1
 	if i <= len(w.routers) && w.routers[i-1] != "" {
 		before = t.switches[w.routers[i-1]]
 	}
 	if next, known := hopAt(w.routers, i+1, t.loopback); known {
-		after, _ = t.ends(t.lanes[next])
+		after, _ = t.ends(t.channels[next])
 	}
 	first := len(route)
-	for _, lane := range t.taken[t.positionOf(w, i, length)] {
-		from, to := t.ends(lane)
+	for _, channel := range t.taken[t.positionOf(w, i, length)] {
+		from, to := t.ends(channel)
 		if (before < 0 || from == before) && (after < 0 || to == after) {
-			route = append(route, Guess{Lane: lane})
+			route = append(route, Guess{Channel: channel})
 		}
 	}
 	for g := first; g < len(route); g++ {
@@ -117,10 +117,10 @@ func (t *Traces) guess(route []Guess, w way, i, length int) []Guess {
 	return route
 }
 
-// ends returns the switches that a lane leaves and leads to.
-func (t *Traces) ends(lane int32) (from, to int) {
-	switches := t.Cables[lane/2].Switches
-	return switches[lane%2], switches[1-lane%2]
+// ends returns the switches that a channel leaves and leads to.
+func (t *Traces) ends(channel int32) (from, to int) {
+	switches := t.Cables[channel/2].Switches
+	return switches[channel%2], switches[1-channel%2]
 }
 
 // LeadsNowhere reports whether some routers answered on a way, and its end did not.

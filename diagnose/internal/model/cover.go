@@ -32,9 +32,9 @@ func CoverFlows(in Input) []cover.Flow {
 
 func (a *Analysis) coverFlow(from, to int, route []fabric.Guess) cover.Flow {
 	f := cover.Flow{Ranks: [2]int{min(from, to), max(from, to)}, Ends: [2]int32{a.endOf[from], a.endOf[to]}}
-	f.Lanes = make([]int32, len(route))
+	f.Channels = make([]int32, len(route))
 	for i, hop := range route {
-		f.Lanes[i] = hop.Lane
+		f.Channels[i] = hop.Channel
 	}
 	return f
 }
@@ -99,8 +99,8 @@ func (a *Analysis) tracedFlows() []cover.Flow {
 				if !slices.Contains(unseen, cable) {
 					unseen = append(unseen, cable)
 				}
-				lane := 2 * (len(a.Cables) + slices.Index(unseen, cable))
-				route, dead = append(route, fabric.Guess{Lane: int32(lane), Chance: 1}), true
+				channel := 2 * (len(a.Cables) + slices.Index(unseen, cable))
+				route, dead = append(route, fabric.Guess{Channel: int32(channel), Chance: 1}), true
 			}
 		}
 		f := a.coverFlow(p.From, p.To, route)

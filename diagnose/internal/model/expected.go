@@ -189,7 +189,8 @@ func (s *Study) newClass(distance int, flows []int32) Class {
 			}
 		}
 	}
-	if c.Flows = len(all); c.Flows > 0 {
+	c.Flows = len(all)
+	if c.Flows > 0 {
 		c.Time = math.Exp(soundMode(all, s.Noise))
 	}
 	if len(alone) > 0 {

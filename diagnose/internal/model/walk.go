@@ -29,7 +29,7 @@ type walker struct {
 	rails    []int32
 	children map[int]int // by group, or -1 for the top: how many groups lie right below
 	way      []crossing
-	lanes    []fabric.Guess
+	channels []fabric.Guess
 }
 
 func (w *walker) cross(p Part, side Side, chance float32) {
@@ -86,7 +86,7 @@ func (w *walker) passEnd(rank int32, side Side) {
 func (w *walker) route(from, to int32, f *flow) bool {
 	a, b := w.endOf[from], w.endOf[to]
 	known := false
-	w.lanes = w.lanes[:0]
+	w.channels = w.channels[:0]
 	switch {
 	case w.traces != nil && f.failed() && w.leadsNowhere(f):
 		w.passUnseen(from, to, f) // the cables that its probes crossed work
@@ -95,19 +95,19 @@ func (w *walker) route(from, to int32, f *flow) bool {
 		if f.failed() {
 			w.passUnseen(from, to, f)
 		}
-		w.lanes = w.traces.Route(w.lanes, from, to, f.label)
+		w.channels = w.traces.Route(w.channels, from, to, f.label)
 	case w.Router != nil && w.Layout.Adapter[a] >= 0 && w.Layout.Adapter[b] >= 0:
-		w.lanes, known = w.Router.Route(w.lanes, w.Layout.Adapter[a], w.Layout.Adapter[b])
+		w.channels, known = w.Router.Route(w.channels, w.Layout.Adapter[a], w.Layout.Adapter[b])
 	}
-	for _, lane := range w.lanes {
-		cable, direction := lane.Lane/2, lane.Lane%2
-		w.cross(Part{Kind: Cable, A: cable}, directions[direction], lane.Chance)
+	for _, channel := range w.channels {
+		cable, direction := channel.Channel/2, channel.Channel%2
+		w.cross(Part{Kind: Cable, A: cable}, directions[direction], channel.Chance)
 		next := w.Cables[cable].Switches[1-direction]
 		if leaf := w.Layout.LeafAt(next); leaf < 0 || leaf != w.Layout.Leaf(b) {
-			w.cross(Part{Kind: Switch, A: int32(next)}, Both, lane.Chance)
+			w.cross(Part{Kind: Switch, A: int32(next)}, Both, channel.Chance)
 		}
 	}
-	return known || len(w.lanes) > 0
+	return known || len(w.channels) > 0
 }
 
 // passUnseen passes the cables that a failed flow may have died on, and that no probe ever crossed.

@@ -34,11 +34,13 @@ func Expand(list string) ([]string, error) {
 	var patterns []pattern
 	total := 0
 	for rest := list; ; {
-		if rest = strings.TrimLeftFunc(rest, isSeparator); rest == "" {
+		rest = strings.TrimLeftFunc(rest, isSeparator)
+		if rest == "" {
 			break
 		}
 		p, count, after, err := parsePattern(rest)
-		if total += count; err == nil && total > MaxHosts {
+		total += count
+		if err == nil && total > MaxHosts {
 			err = errTooMany
 		}
 		if err != nil {
@@ -69,7 +71,8 @@ func parsePattern(s string) (p pattern, count int, rest string, err error) {
 			end = len(s)
 		}
 		p.text, s = append(p.text, s[:end]), s[end:]
-		if length += end; length > maxName {
+		length += end
+		if length > maxName {
 			return p, 0, "", errTooLong
 		}
 		if strings.HasPrefix(s, "]") {

@@ -55,7 +55,8 @@ func Fold(names []string) string {
 func bracket(spans []span) string {
 	parts := make([]string, len(spans))
 	for i, s := range spans {
-		if parts[i] = pad(s.low, s.width); s.high > s.low {
+		parts[i] = pad(s.low, s.width)
+		if s.high > s.low {
 			parts[i] += "-" + pad(s.high, s.width)
 		}
 	}

@@ -70,7 +70,8 @@ func writeCells(file *hdf5.File, run *results.Run, sweep int) (failed bool, err 
 				copy(row[3*c.To:], []float32{float32(max(c.Samples, 1)), float32(c.Mean), float32(c.StdDev)})
 				continue
 			}
-			if failures[c.To] = 1; fail == nil {
+			failures[c.To] = 1
+			if fail == nil {
 				if fail, err = hdf5.CreateArray[int64](file, "fail", n, n); err != nil {
 					return false, err
 				}

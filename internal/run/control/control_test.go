@@ -32,7 +32,7 @@ func TestOnlyTheRunsOwnRanksGetIn(t *testing.T) {
 		admitted <- word
 	})
 	hello := Hello{Purpose: Meet, From: 1, To: 5}
-	for range 20 { // more than may wait, each holding the door open
+	for range 20 { // more than may wait, none of which ever speaks
 		stranger, err := net.Dial("tcp", address)
 		if err != nil {
 			t.Fatal(err)

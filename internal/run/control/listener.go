@@ -59,7 +59,7 @@ func withLikelyCause(ctx context.Context, address string, err error) error {
 // closed. At most `busy` are being admitted or handled at a time; further ones wait in the kernel.
 func (n Network) Serve(listener net.Listener, rank, busy int, handle func(*Conn)) {
 	slots := make(chan struct{}, busy)
-	strangers := porch{room: busy / 2}
+	strangers := backlog{room: busy / 2}
 	for {
 		slots <- struct{}{}
 		raw, err := listener.Accept()
@@ -85,15 +85,15 @@ func (n Network) Serve(listener net.Listener, rank, busy int, handle func(*Conn)
 	}
 }
 
-// porch holds the connections that have not yet shown a valid Hello. When it is full a
-// newcomer ends the oldest, so strangers can neither use up descriptors nor hold the door shut.
-type porch struct {
+// backlog holds the connections that have not yet shown a valid Hello. When it is full a
+// newcomer ends the oldest, so strangers can neither use up descriptors nor keep others out.
+type backlog struct {
 	mu      sync.Mutex
 	room    int
 	waiting []net.Conn
 }
 
-func (p *porch) enter(conn net.Conn) {
+func (p *backlog) enter(conn net.Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if len(p.waiting) >= p.room {
@@ -109,7 +109,7 @@ func (p *porch) enter(conn net.Conn) {
 	p.waiting = append(p.waiting, conn)
 }
 
-func (p *porch) leave(conn net.Conn) {
+func (p *backlog) leave(conn net.Conn) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.waiting = slices.DeleteFunc(p.waiting, func(c net.Conn) bool { return c == conn })

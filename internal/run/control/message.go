@@ -58,7 +58,7 @@ type command struct {
 	Order  *Order    `cbor:"2,keyasint,omitempty"`
 	Cancel uint64    `cbor:"3,keyasint,omitempty"`
 	Exit   *Exit     `cbor:"4,keyasint,omitempty"`
-	Shun   []int32   `cbor:"6,keyasint,omitempty"` // ancestors that were given up
+	Block  []int32   `cbor:"6,keyasint,omitempty"` // ancestors that were given up
 	Roster []byte    `cbor:"7,keyasint,omitempty"` // for a Deputy
 }
 

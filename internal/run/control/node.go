@@ -24,7 +24,7 @@ type Node struct {
 
 	parent     *peer
 	parentRank int32
-	shunned    []int32
+	blocked    []int32
 	unheard    int // ticks since a parent last said anything
 	cancelJob  context.CancelFunc
 	alive      func() bool
@@ -69,10 +69,10 @@ func (n *Node) Accept(conn *Conn) {
 		go n.keepTime(n.beatBothWays)
 	case a.Generation > n.generation:
 		n.cancelJob()
-		n.gone, n.shunned = nil, nil
+		n.gone, n.blocked = nil, nil
 		n.renew(a.Generation, a.Descendants)
 	default:
-		n.shun([]int32{n.parentRank})
+		n.block([]int32{n.parentRank})
 	}
 	n.leaveParent()
 	parent := newPeer()
@@ -90,14 +90,14 @@ func (n *Node) accepts(parent int32, a *adoption) bool {
 		return false
 	}
 	// Ancestors have lower ranks the higher they stand, and within one tree only a higher one may take over.
-	return a.Generation > n.generation || parent < n.parentRank && !slices.Contains(n.shunned, parent)
+	return a.Generation > n.generation || parent < n.parentRank && !slices.Contains(n.blocked, parent)
 }
 
-// shun keeps ancestors that were given up from taking anybody below. One that wakes
+// block keeps ancestors that were given up from taking anybody below. One that wakes
 // finds its children gone, and would otherwise adopt theirs.
-func (n *Node) shun(ranks []int32) {
-	n.shunned = append(n.shunned, ranks...)
-	n.broadcast(command{Shun: ranks})
+func (n *Node) block(ranks []int32) {
+	n.blocked = append(n.blocked, ranks...)
+	n.broadcast(command{Block: ranks})
 }
 
 func (n *Node) leaveParent() {
@@ -117,8 +117,8 @@ func (n *Node) obey(from *peer, c command) {
 	switch {
 	case c.Exit != nil:
 		n.finish(*c.Exit)
-	case c.Shun != nil:
-		n.shun(c.Shun)
+	case c.Block != nil:
+		n.block(c.Block)
 	case c.Cancel != 0 && c.Cancel == n.order.Number:
 		n.cancelJob()
 		n.cancel()

@@ -61,7 +61,8 @@ func (o *pingpong) adjust(s *session.Session) error {
 	p := s.Profile
 	group, known := map[string]profile.Group{"": profile.Everyone, "shuffle": profile.Everyone,
 		"incl": profile.Near, "groupexcl": profile.Apart, "hwloc": profile.WithinHost}[o.group]
-	if p.Group = group; !known {
+	p.Group = group
+	if !known {
 		return exit.Usagef("-g %s: the group modes are incl, groupexcl and hwloc", o.group)
 	}
 	if info, err := os.Stat(o.folder); err != nil || !info.IsDir() {

@@ -125,7 +125,8 @@ func dryRun(cmd *cobra.Command, s *session.Session, own *task.Task) error {
 		hosts = min(n, len(s.Job.Slots))
 	case n == 0:
 		// Outside a job, the profile's #SBATCH lines say what it is meant for.
-		if hosts, n = slurm.AskedFor(s.Profile.Text); n < 2 {
+		hosts, n = slurm.AskedFor(s.Profile.Text)
+		if n < 2 {
 			hosts = 1
 			n, err = s.Ranks()
 		}

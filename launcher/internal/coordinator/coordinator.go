@@ -60,10 +60,10 @@ type Outcome struct {
 // Coordinator is a run in progress.
 type Coordinator struct {
 	Config
-	ctx  context.Context // ends when the run is to stop
-	stop context.CancelCauseFunc
-	door *Door
-	root *control.Root
+	ctx      context.Context // ends when the run is to stop
+	stop     context.CancelCauseFunc
+	registry *Registry
+	root     *control.Root
 
 	run       results.Run
 	addresses []string // by rank; empty for one that is absent, lost or held by a library
@@ -93,19 +93,19 @@ type Coordinator struct {
 	deputy   *deputy.Deputy // says who meets whom in a delegated step; nil until the first
 }
 
-// New builds the control tree over the ranks that came through the door, after its Wait.
-func New(ctx context.Context, door *Door, config Config) *Coordinator {
-	c := &Coordinator{Config: config, door: door, addresses: make([]string, len(door.joined)),
+// New builds the control tree over the ranks that joined at the registry, after its Wait.
+func New(ctx context.Context, registry *Registry, config Config) *Coordinator {
+	c := &Coordinator{Config: config, registry: registry, addresses: make([]string, len(registry.joined)),
 		run: results.Run{Tool: "linktest", Version: version.Number, Started: config.Started, Job: config.Job, Topology: config.Topology}}
 	c.slowest = map[int]float64{}
 	c.ctx, c.stop = context.WithCancelCause(ctx)
-	c.unfit, c.absences = map[int32]string{}, newAbsences(len(door.joined))
+	c.unfit, c.absences = map[int32]string{}, newAbsences(len(registry.joined))
 	c.run.Launcher, _ = os.Hostname() // without it, the verdict takes rank 0's
-	members := door.members()
+	members := registry.members()
 	for _, m := range members {
 		c.addresses[m.Rank] = m.Address
 	}
-	for rank, j := range door.joined {
+	for rank, j := range registry.joined {
 		r := config.Expected[rank]
 		r.Core, r.NUMA, r.CoreGroup = results.Unknown, results.Unknown, results.Unknown
 		if j != nil {
@@ -116,7 +116,7 @@ func New(ctx context.Context, door *Door, config Config) *Coordinator {
 	for _, omitted := range config.Job.Omitted {
 		c.faults = c.faults || omitted.Fault
 	}
-	c.root = control.NewRoot(door.network, members, control.Patience{Silence: c.silence(), Grace: c.Profile.Grace})
+	c.root = control.NewRoot(registry.network, members, control.Patience{Silence: c.silence(), Grace: c.Profile.Grace})
 	return c
 }
 

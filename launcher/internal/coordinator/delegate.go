@@ -43,7 +43,7 @@ func (c *Coordinator) calm(l *lane, before *calm) *calm {
 func (c *Coordinator) delegate(o protocol.Order, formula deputy.Formula) {
 	if c.deputy == nil {
 		roster := deputy.Roster{Hosts: c.plan.HostOfRank(), Addresses: make([]string, len(c.addresses))}
-		for _, member := range c.door.members() {
+		for _, member := range c.registry.members() {
 			roster.Addresses[member.Rank] = member.Address
 		}
 		for _, r := range c.run.Ranks {

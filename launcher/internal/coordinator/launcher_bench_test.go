@@ -117,8 +117,8 @@ func (sim *simulation) launchApart(b *testing.B) {
 	network := control.Network{Dial: func(_ context.Context, address string) (net.Conn, error) {
 		return dialBridge(filepath.Join(folder, "ranks"), netip.MustParseAddrPort(address))
 	}}
-	door := newDoor(network, sim.listenOnBridge(b, filepath.Join(folder, "launcher")), sim.ranks)
-	defer door.Close()
+	registry := newRegistry(network, sim.listenOnBridge(b, filepath.Join(folder, "launcher")), sim.ranks)
+	defer registry.Close()
 	sim.sites = nil
 	ranks := exec.Command(os.Args[0], "-test.run=^$", "-test.bench=^BenchmarkRanksOfALauncher$")
 	ranks.Env = append(os.Environ(), folderVariable+"="+folder, ranksVariable+"="+strconv.Itoa(sim.ranks))
@@ -130,7 +130,7 @@ func (sim *simulation) launchApart(b *testing.B) {
 		_ = ranks.Process.Kill()
 		_ = ranks.Wait()
 	}()
-	sim.coordinate(b, door)
+	sim.coordinate(b, registry)
 }
 
 // BenchmarkLauncher gives the launcher's own CPU time for a step, and for the saving that it does every two seconds.

@@ -15,7 +15,8 @@ const routedTries = 4
 func (c *Coordinator) probe(index int) {
 	l := c.lanes[index]
 	passes := l.walked
-	if l.walked = nil; len(passes) == 0 || l.abandoned != "" {
+	l.walked = nil
+	if len(passes) == 0 || l.abandoned != "" {
 		return
 	}
 	sweep := passes[len(passes)-1].Sweep
@@ -78,7 +79,8 @@ func (c *Coordinator) withSoundPartners(l *lane, sweep int) (pairs []plan.Pair) 
 			if !l.fit(other) || !l.ranks[other].proven || taken[other] || !c.crosses(l, sweep, rank, other) {
 				continue
 			}
-			if best = other; !slices.Contains(l.ranks[rank].partners, other) {
+			best = other
+			if !slices.Contains(l.ranks[rank].partners, other) {
 				break
 			}
 		}

@@ -96,7 +96,7 @@ func (c *Coordinator) comesBack(member control.Member) bool {
 			return false
 		}
 		ctx, cancel := context.WithTimeout(grace, pingTime)
-		err := c.door.network.Ping(ctx, control.Launcher, member)
+		err := c.registry.network.Ping(ctx, control.Launcher, member)
 		cancel()
 		<-c.pings
 		if err == nil || errors.Is(err, control.ErrGone) {

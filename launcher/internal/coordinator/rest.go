@@ -82,5 +82,5 @@ func (c *Coordinator) watches(congestion bool) map[string]*protocol.Watch {
 }
 
 func (c *Coordinator) cpuOf(rank int32) cpu {
-	return cpu{machine: c.door.joined[rank].Machine, core: c.run.Ranks[rank].Core}
+	return cpu{machine: c.registry.joined[rank].Machine, core: c.run.Ranks[rank].Core}
 }

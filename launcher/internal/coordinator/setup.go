@@ -28,15 +28,15 @@ func Options(p *profile.Profile) cgo.Options {
 func (c *Coordinator) setUp() error {
 	p := c.Profile
 	if !slices.ContainsFunc(c.addresses, func(a string) bool { return a != "" }) {
-		return c.setUpError(errors.New("no rank joined the launcher; " + c.door.whereToJoin()))
+		return c.setUpError(errors.New("no rank joined the launcher; " + c.registry.whereToJoin()))
 	}
 	for rank, address := range c.addresses {
 		if address == "" && c.going() {
 			c.setState(int32(rank), results.Absent, "it never joined")
 		}
 	}
-	if slices.Contains(c.addresses, "") && c.going() && !c.door.Contact.Local {
-		c.Observer.Note("%s", c.door.whereToJoin())
+	if slices.Contains(c.addresses, "") && c.going() && !c.registry.Contact.Local {
+		c.Observer.Note("%s", c.registry.whereToJoin())
 	}
 	numbers, ranks := c.survey()
 	if len(ranks) == 0 || !c.going() {
@@ -79,7 +79,8 @@ func (c *Coordinator) setUp() error {
 		}
 	}
 	c.steps, c.spent = make([]int32, len(c.plan.Sweeps)), make([]time.Duration, len(c.plan.Sweeps))
-	if setup.From, setup.To = c.plan.Footprint(); !p.GPUMemory {
+	setup.From, setup.To = c.plan.Footprint()
+	if !p.GPUMemory {
 		if err := place.CheckMemory(ranks, lanes, setup.From+setup.To); err != nil {
 			return exit.With(exit.Usage, err)
 		}

@@ -220,10 +220,10 @@ func simulate(ranks int) *simulation {
 func (sim *simulation) run(tb testing.TB) (*results.Run, Outcome) {
 	secret := control.NewSecret()
 	sim.lay()
-	door := newDoor(sim.network(secret, sim.sites[0]), sim.sites[0], sim.ranks)
-	defer door.Close()
+	registry := newRegistry(sim.network(secret, sim.sites[0]), sim.sites[0], sim.ranks)
+	defer registry.Close()
 	sim.startRanks(tb, secret)
-	return sim.coordinate(tb, door)
+	return sim.coordinate(tb, registry)
 }
 
 func (sim *simulation) lay() {
@@ -247,10 +247,10 @@ func (sim *simulation) startRanks(tb testing.TB, secret control.Secret) {
 	}
 }
 
-func (sim *simulation) coordinate(tb testing.TB, door *Door) (*results.Run, Outcome) {
-	door.Wait(tb.Context(), nil, time.Minute)
+func (sim *simulation) coordinate(tb testing.TB, registry *Registry) (*results.Run, Outcome) {
+	registry.Wait(tb.Context(), nil, time.Minute)
 	path := filepath.Join(tb.TempDir(), "r.sion")
-	c := New(tb.Context(), door, Config{Profile: sim.profile, Started: time.Now(), Observer: sim,
+	c := New(tb.Context(), registry, Config{Profile: sim.profile, Started: time.Now(), Observer: sim,
 		Expected: make([]results.Rank, sim.ranks), File: func() (string, error) { return path, nil }})
 	defer c.Close()
 	sim.coordinator = c

@@ -18,7 +18,7 @@ type hostKey struct {
 }
 
 func (c *Coordinator) hostKey(rank int32) hostKey {
-	j := c.door.joined[rank]
+	j := c.registry.joined[rank]
 	return hostKey{j.Host, j.Machine, j.remote}
 }
 
@@ -28,7 +28,7 @@ func (c *Coordinator) surveyLimit() time.Duration { return c.Profile.StartTimeou
 func (c *Coordinator) Inventory() (hosts []results.Host, silent []string) {
 	described := c.describeHosts()
 	for rank, r := range c.run.Ranks {
-		if c.door.joined[rank] == nil || described[c.hostKey(int32(rank))] == nil {
+		if c.registry.joined[rank] == nil || described[c.hostKey(int32(rank))] == nil {
 			silent = append(silent, r.Host)
 		}
 	}
@@ -66,7 +66,7 @@ func (c *Coordinator) describeHosts() map[hostKey]*results.Host {
 		})
 	}
 	listed := map[string]bool{}
-	for rank, j := range c.door.joined {
+	for rank, j := range c.registry.joined {
 		if j == nil || listed[j.Host] {
 			continue
 		}
@@ -95,7 +95,7 @@ func (c *Coordinator) survey() (numbers []int32, ranks []place.Rank) {
 		if inventory == nil || c.addresses[rank] == "" {
 			continue
 		}
-		j := c.door.joined[rank]
+		j := c.registry.joined[rank]
 		host := described[c.hostKey(int32(rank))]
 		if host == nil {
 			host = &results.Host{Name: j.Host, Hardware: &results.Hardware{}}

@@ -48,7 +48,8 @@ func list[T comparable](field *[]T, kind string, parse func(string) (T, error)) 
 			return nil, fmt.Errorf("the list has %d items; the limit is %d", len(texts), maxSweeps)
 		}
 		for _, text := range texts {
-			if text = strings.TrimSpace(text); text == "" {
+			text = strings.TrimSpace(text)
+			if text == "" {
 				return nil, errors.New("an item is empty")
 			}
 			item, err := parse(text)

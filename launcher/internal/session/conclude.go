@@ -101,7 +101,8 @@ func (s *Session) write(run *results.Run, result *diagnose.Result) (troubles []e
 		if err == nil {
 			err = output.write(output.name)
 		}
-		if troubles = append(troubles, err); err == nil {
+		troubles = append(troubles, err)
+		if err == nil {
 			fmt.Printf("%s: %s\n", output.what, output.name)
 		}
 	}

@@ -20,7 +20,7 @@ func Inventory(ctx context.Context, job *slurm.Job) (hosts []results.Host, silen
 		return nil, nil, err
 	}
 	defer ranks.End()
-	c := coordinator.New(ctx, ranks.Door, coordinator.Config{Profile: p, Started: time.Now(), Expected: ranks.Expected,
+	c := coordinator.New(ctx, ranks.Registry, coordinator.Config{Profile: p, Started: time.Now(), Expected: ranks.Expected,
 		Observer: observer})
 	defer c.Close()
 	hosts, silent = c.Inventory()

@@ -220,13 +220,14 @@ func (s *Session) coordinate(ctx context.Context, ranks *start.Ranks, first func
 		Baseline: s.baselineFor, Earlier: s.earlier, Retesting: s.progress.retesting}
 	if job := s.Job; job != nil {
 		config.Job = results.Job{ID: job.ID, Cluster: job.Cluster, Omitted: append(job.Omitted, ranks.Omitted...)}
-		if config.Topology = job.Topology; !job.End.IsZero() {
+		config.Topology = job.Topology
+		if !job.End.IsZero() {
 			var cancel context.CancelFunc
 			ctx, cancel = context.WithDeadlineCause(ctx, lastMoment(job.End, len(ranks.Expected)), errors.New("stopped before the job's time limit"))
 			defer cancel()
 		}
 	}
-	c := coordinator.New(ctx, ranks.Door, config)
+	c := coordinator.New(ctx, ranks.Registry, config)
 	deadline, _ := ctx.Deadline()
 	s.progress.limit = timeLimit{deadline: deadline, resumed: s.earlier != nil, soak: s.Profile.Runtime > 0}
 	s.progress.timeLeft, s.progress.post = c.TimeLeft, s.outputs.post

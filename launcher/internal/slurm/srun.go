@@ -25,7 +25,8 @@ func (j *Job) srunCommand(slots []Slot, options, argv []string) []string {
 			words = append(words, fmt.Sprintf("--het-group=%d", component))
 		}
 		words = slices.Concat(words, placement(slots[:count]), options, argv)
-		if slots = slots[count:]; len(slots) > 0 {
+		slots = slots[count:]
+		if len(slots) > 0 {
 			words = append(words, ":")
 		}
 	}

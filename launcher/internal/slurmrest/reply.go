@@ -56,7 +56,8 @@ func (j *job) status() slurm.Status {
 	// The state is a string up to v0.0.39, and then a list of the base state and its flags.
 	var states []string
 	if json.Unmarshal(j.State, &s.State) != nil && json.Unmarshal(j.State, &states) == nil && len(states) > 0 {
-		if s.State = states[0]; slices.Contains(states, "COMPLETING") {
+		s.State = states[0]
+		if slices.Contains(states, "COMPLETING") {
 			s.State = "COMPLETING"
 		}
 	}

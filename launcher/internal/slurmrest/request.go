@@ -65,7 +65,8 @@ func requestBody(b slurm.Batch, version int, token Token) ([]byte, error) {
 		list = append(list, name+"="+env[name])
 	}
 	for _, job := range jobs {
-		if job["environment"] = list; version == oldestVersion {
+		job["environment"] = list
+		if version == oldestVersion {
 			job["environment"] = env
 		}
 	}

@@ -36,26 +36,26 @@ type Direct struct {
 // broadcastBytes holds a contact with over a hundred addresses.
 const broadcastBytes = 8192
 
-// Host opens rank 0's door and makes it known. Call it from the main thread.
+// Host opens rank 0's registry and makes it known. Call it from the main thread.
 // Wait, from any goroutine, returns the ranks once they have joined.
 func (d Direct) Host() (contact string, wait func(context.Context) *Ranks, err error) {
 	size := strconv.Itoa(d.Task.Size)
 	local := os.Getenv("OMPI_COMM_WORLD_LOCAL_SIZE") == size || os.Getenv("MPI_LOCALNRANKS") == size ||
 		os.Getenv("SLURM_STEP_TASKS_PER_NODE") == size
-	door, err := coordinator.Open(d.Task.Size, local, d.Profile.Ports)
+	registry, err := coordinator.Open(d.Task.Size, local, d.Profile.Ports)
 	if err != nil {
 		return "", nil, err
 	}
-	contact = door.Contact.String()
+	contact = registry.Contact.String()
 	if world(d.Profile) != nil {
 		_, err = d.broadcast(contact)
 	} else if err = renameio.WriteFile(d.path(), []byte(contact), 0o600, renameio.WithTempDir(d.Folder), renameio.WithStaticPermissions(0o600)); err != nil {
 		err = fmt.Errorf("cannot tell the other ranks where rank 0 is: %w", err)
 	}
 	return contact, func(ctx context.Context) *Ranks {
-		door.Wait(ctx, nil, d.Profile.StartTimeout)
+		registry.Wait(ctx, nil, d.Profile.StartTimeout)
 		_ = os.Remove(d.path()) // there is none in mode mpi
-		return &Ranks{Door: door, Expected: expected(slurm.PlaceOwnStep(door.Nodes())), End: door.Close}
+		return &Ranks{Registry: registry, Expected: expected(slurm.PlaceOwnStep(registry.Nodes())), End: registry.Close}
 	}, err
 }
 

@@ -47,11 +47,11 @@ func Local(ctx context.Context, p *profile.Profile, n int) (*Ranks, error) {
 	if err != nil {
 		return nil, err
 	}
-	door, err := coordinator.Open(n, true, p.Ports)
+	registry, err := coordinator.Open(n, true, p.Ports)
 	if err != nil {
 		return nil, err
 	}
-	environment := append(os.Environ(), workerEnvironment(door)...)
+	environment := append(os.Environ(), workerEnvironment(registry)...)
 	group := &processes{}
 	if t := world(p); t != nil {
 		var words, more []string
@@ -64,20 +64,20 @@ func Local(ctx context.Context, p *profile.Profile, n int) (*Ranks, error) {
 		for rank := 0; rank < n && err == nil && ctx.Err() == nil; rank++ {
 			err = group.start([]string{self, WorkerCommand},
 				append(slices.Clip(environment), protocol.RankVariable+"="+strconv.Itoa(rank)),
-				syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}, func() { door.Excuse(rank) })
+				syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}, func() { registry.Excuse(rank) })
 		}
 	}
 	gone := group.gone()
 	end := func(patience time.Duration) {
-		door.Close()
+		registry.Close()
 		group.end(gone, patience)
 	}
 	if err != nil {
 		end(0)
 		return nil, fmt.Errorf("starting the ranks: %w", err)
 	}
-	door.Wait(ctx, gone, p.StartTimeout)
-	return &Ranks{Door: door, Expected: slices.Repeat([]results.Rank{{Host: host}}, n), End: func() { end(time.Second) }}, nil
+	registry.Wait(ctx, gone, p.StartTimeout)
+	return &Ranks{Registry: registry, Expected: slices.Repeat([]results.Rank{{Host: host}}, n), End: func() { end(time.Second) }}, nil
 }
 
 // processes are children of this process.

@@ -13,7 +13,7 @@ const WorkerCommand = "worker"
 
 // Ranks are the workers of a run, as far as they have joined.
 type Ranks struct {
-	Door     *coordinator.Door
+	Registry *coordinator.Registry
 	Expected []results.Rank
 	Omitted  []results.OmittedNode
 
@@ -32,6 +32,6 @@ func world(p *profile.Profile) *cgo.Transport {
 }
 
 // workerEnvironment also keeps the Go runtime from setting up for all the cores of a node.
-func workerEnvironment(door *coordinator.Door) []string {
-	return []string{protocol.ContactVariable + "=" + door.Contact.String(), "GOMAXPROCS=1"}
+func workerEnvironment(registry *coordinator.Registry) []string {
+	return []string{protocol.ContactVariable + "=" + registry.Contact.String(), "GOMAXPROCS=1"}
 }

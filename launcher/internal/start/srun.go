@@ -38,30 +38,30 @@ func InJob(ctx context.Context, p *profile.Profile, job *slurm.Job, omitted []re
 		if n < min(2, len(job.Ranks(nil))) { // an inventory may have a single node
 			return nil, exit.With(exit.Fault, fmt.Errorf("srun could not launch a task on %s, which leaves no pair to measure", hostlist.Fold(launch.Exclude)))
 		}
-		door, err := coordinator.Open(n, false, p.Ports)
+		registry, err := coordinator.Open(n, false, p.Ports)
 		if err != nil {
 			return nil, err
 		}
-		launch.Env = workerEnvironment(door)
+		launch.Env = workerEnvironment(registry)
 		if n == 1 { // a lone task does not take Slurm's number for a rank
 			launch.Env = append(launch.Env, protocol.RankVariable+"=0")
 		}
 		// The step must outlive a request to stop, which the ranks answer with their results.
 		step, err := job.Start(context.WithoutCancel(ctx), launch)
 		if err != nil {
-			door.Close()
+			registry.Close()
 			return nil, err
 		}
-		if !door.Wait(ctx, step.Done(), p.StartTimeout) && ended(step, 0) && ctx.Err() == nil {
+		if !registry.Wait(ctx, step.Done(), p.StartTimeout) && ended(step, 0) && ctx.Err() == nil {
 			if next, ok := step.Again(); ok {
 				note("srun could not start every rank; trying again")
-				door.Close()
+				registry.Close()
 				launch = next
 				continue
 			}
 		}
-		ranks := &Ranks{Door: door, Expected: expected(step.Place(door.Nodes())), End: func() {
-			door.Close()
+		ranks := &Ranks{Registry: registry, Expected: expected(step.Place(registry.Nodes())), End: func() {
+			registry.Close()
 			ended(step, time.Second)
 			step.Kill()
 		}}

@@ -93,7 +93,8 @@ func NodeSet(option, list string, nodes []slurm.Node) (map[string]bool, error) {
 		known[node.Name] = true
 	}
 	for _, name := range names {
-		if set[name] = true; !known[name] {
+		set[name] = true
+		if !known[name] {
 			return nil, exit.Usagef("%s: Slurm has no node %q", option, name)
 		}
 	}

@@ -44,7 +44,7 @@ func (b *book) gallery() {
 			m := &chart.Matrix{Grid: s.Times, Colors: b.timeColors(s)}
 			m.Place(sheet.Box{X: area.X, Y: area.Y + 33, W: area.W, H: height - 40})
 			m.Draw(b.page)
-			b.pointOut(m, specksOf(s))
+			b.pointOut(m, highlightsOf(s))
 		}
 	}
 }

@@ -80,38 +80,38 @@ func (r *Report) cellKeys(m *chart.Matrix, s *survey.Sweep) []chart.Key {
 	return keys
 }
 
-// specksOf returns the cells that matter in a matrix too fine for the eye to find
+// highlightsOf returns the cells that matter in a matrix too fine for the eye to find
 // them: the failed ones if they are few, and last the slowest.
-func specksOf(s *survey.Sweep) []survey.Link {
+func highlightsOf(s *survey.Sweep) []survey.Link {
 	const coarse, few = 64, 16
 	if s.Times.Side <= coarse {
 		return nil
 	}
-	var specks []survey.Link
+	var highlights []survey.Link
 	if s.Summary.Failed <= few {
-		specks = append(specks, s.Failures...)
+		highlights = append(highlights, s.Failures...)
 	}
 	if s.Slowest.Status == results.OK {
-		specks = append(specks, s.Slowest)
+		highlights = append(highlights, s.Slowest)
 	}
-	return specks
+	return highlights
 }
 
-func (r *Report) nameSpecks(specks []survey.Link) string {
-	last := specks[len(specks)-1]
+func (r *Report) nameHighlights(highlights []survey.Link) string {
+	last := highlights[len(highlights)-1]
 	if last.Status == results.Failed {
 		return "around failed cells"
 	}
 	name := "slowest: " + r.Names.link(chart.Note, last.From, last.To, 300)
-	if len(specks) > 1 {
+	if len(highlights) > 1 {
 		return "failed, and " + name
 	}
 	return name
 }
 
-func (b *book) pointOut(m *chart.Matrix, specks []survey.Link) {
-	for _, speck := range specks {
-		chart.Bracket(b.page, b.cell(m, speck.From, speck.To))
+func (b *book) pointOut(m *chart.Matrix, highlights []survey.Link) {
+	for _, highlight := range highlights {
+		chart.Bracket(b.page, b.cell(m, highlight.From, highlight.To))
 	}
 }
 

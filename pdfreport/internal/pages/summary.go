@@ -35,14 +35,14 @@ func (b *book) summary() {
 		b.page.Text(chart.Note, left, bottom+1, text)
 	}
 	m := b.rankMatrix(s.Times, b.timeColors(s))
-	retests, specks := slowestRetests(s.Sweep), specksOf(s)
+	retests, highlights := slowestRetests(s.Sweep), highlightsOf(s)
 	keys := func(rings int) []chart.Key {
 		keys := b.cellKeys(m, s)
 		if len(retests) > 0 {
 			keys = append(keys, retestKey(rings, len(retests)))
 		}
-		if len(specks) > 0 {
-			keys = append(keys, chart.BracketKey(b.nameSpecks(specks)))
+		if len(highlights) > 0 {
+			keys = append(keys, chart.BracketKey(b.nameHighlights(highlights)))
 		}
 		return keys
 	}
@@ -51,7 +51,7 @@ func (b *book) summary() {
 	below += float64(len(chart.Note.Wrap(caption, width, 3))) * chart.LineHeight
 	b.matrix(m, boxTop-b.y-histogramHeight-below-16)
 	rings := b.markRetests(m, retests)
-	b.pointOut(m, specks)
+	b.pointOut(m, highlights)
 	b.legend(keys(rings)...)
 	b.write(chart.Note, caption, 3)
 	b.y += 3

@@ -149,7 +149,8 @@ func readFixedHeader(file io.ReaderAt) (h fixedHeader, order binary.ByteOrder, e
 	case n < len(raw):
 		return h, nil, Errorf(int64(n), "the file ends within its header")
 	}
-	if order = binary.LittleEndian; raw[4]&1 != 0 {
+	order = binary.LittleEndian
+	if raw[4]&1 != 0 {
 		order = binary.BigEndian
 	}
 	_, err = binary.Decode(raw[:], order, &h)
@@ -213,7 +214,8 @@ func (p *part) read() (err error) {
 		return table.err
 	}
 	rounds, trailer := int64(int32(p.order.Uint32(closing[:]))), int64(p.order.Uint64(closing[4:]))
-	if p.damage = p.readTrailer(rounds, trailer); p.damage != nil {
+	p.damage = p.readTrailer(rounds, trailer)
+	if p.damage != nil {
 		p.guessLengths(rounds)
 	}
 	return nil
@@ -231,13 +233,15 @@ func (p *part) readTrailer(rounds, trailer int64) error {
 	case rounds < 1 || stride > math.MaxInt64/2/rounds || trailer != p.firsts[0]+rounds*stride:
 		return Errorf(closingAt(int(tasks)), "the header is damaged: %d rounds of chunks do not end at %d", rounds, trailer)
 	}
-	if p.end = trailer + 8*tasks*(1+rounds); p.end > p.size {
+	p.end = trailer + 8*tasks*(1+rounds)
+	if p.end > p.size {
 		return Errorf(p.size, "the file is cut short; it should have %d bytes", p.end)
 	}
 	table := p.table(trailer)
 	counts := make([]int64, tasks)
 	for task := range counts {
-		if counts[task] = table.next(); counts[task] < 0 || counts[task] > rounds {
+		counts[task] = table.next()
+		if counts[task] < 0 || counts[task] > rounds {
 			return Errorf(table.offset-8, "the trailer is damaged: task %d claims %d chunks", task, counts[task])
 		}
 	}

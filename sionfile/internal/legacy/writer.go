@@ -91,7 +91,8 @@ func describe(run *results.Run, sweep int) (h runHeader, columns []any, err erro
 			return h, nil, err
 		}
 		for _, c := range row {
-			if c.Mean = single(c.Mean); c.Status != results.OK || c.Mean == 0 {
+			c.Mean = single(c.Mean)
+			if c.Status != results.OK || c.Mean == 0 {
 				continue
 			}
 			all.Add(c)

@@ -181,7 +181,8 @@ func (t *tile) unpack(cells []results.Cell, body []byte, b bounds) (sorted bool,
 	}
 	n := len(cells)
 	sizes, total := planeSizes(body, n)
-	if body = body[4:]; len(body) < total {
+	body = body[4:]
+	if len(body) < total {
 		return false, errMalformed
 	}
 	var planes [planeCount][]byte

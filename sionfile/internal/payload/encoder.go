@@ -65,7 +65,8 @@ func (e *Encoder) Cells(sweep, ranks int, cells []results.Cell) {
 			sizes, total := planeSizes(e.scratch, len(some))
 			at := len(e.records) - total
 			for _, size := range sizes {
-				if at += size; size > 1 {
+				at += size
+				if size > 1 {
 					cuts = append(cuts, at)
 				}
 			}

@@ -102,7 +102,8 @@ func records(frame []byte) iter.Seq2[record, error] {
 			var head [3]uint64
 			for i := range head {
 				var n int
-				if head[i], n = binary.Uvarint(frame); n <= 0 || i == 2 && head[i] > uint64(len(frame)-n) {
+				head[i], n = binary.Uvarint(frame)
+				if n <= 0 || i == 2 && head[i] > uint64(len(frame)-n) {
 					yield(record{}, errMalformed)
 					return
 				}

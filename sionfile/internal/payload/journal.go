@@ -103,7 +103,8 @@ func addTable[T any](e *Encoder, k kind, sweep, first int, rows []T) {
 func (e *Encoder) record(k kind, value any) {
 	body, err := marshal(value)
 	e.fail(err)
-	if e.records = append(appendRecordHead(e.records, k, len(body)), body...); len(e.records) >= 1<<18 {
+	e.records = append(appendRecordHead(e.records, k, len(body)), body...)
+	if len(e.records) >= 1<<18 {
 		e.flushJournal()
 	}
 }
@@ -119,7 +120,8 @@ type replay struct {
 }
 
 func (r *replay) spend(bytes int) error {
-	if r.budget -= int64(bytes); r.budget < 0 {
+	r.budget -= int64(bytes)
+	if r.budget < 0 {
 		return fmt.Errorf("the journal unfolds to more than %d MiB and %d times the size of the file", journalAllowance>>20, journalExpansion)
 	}
 	return nil

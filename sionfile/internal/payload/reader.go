@@ -35,7 +35,8 @@ func survey(file *container.Reader, visitJournal func(*cursor) error) (*Survey, 
 	for rank := range s.Lengths {
 		stream := file.Stream(rank)
 		damage := func() {
-			if s.damaged[rank] = true; s.first == nil {
+			s.damaged[rank] = true
+			if s.first == nil {
 				s.first = container.Errorf(stream.Offset(s.Lengths[rank]), "data of rank %d are damaged", rank)
 			}
 		}

@@ -54,7 +54,7 @@ func (r *rank) join(contact protocol.Contact) error {
 		if conn.Hello.Purpose == control.Adopt {
 			r.node.Accept(conn)
 		} else {
-			r.lobby.enter(conn)
+			r.inbox.enter(conn)
 		}
 	})
 

@@ -85,7 +85,7 @@ func (r *rank) meet(job control.Job, link pairLink, partner protocol.Partner, la
 // reach returns the control connection to a partner in an order. The rank that has the other's address calls.
 func (r *rank) reach(ctx context.Context, order uint64, partner protocol.Partner) (*control.Conn, error) {
 	if partner.Address == "" {
-		return r.lobby.await(ctx, control.Hello{Purpose: control.Meet, From: partner.Rank, To: r.number, Order: order})
+		return r.inbox.await(ctx, control.Hello{Purpose: control.Meet, From: partner.Rank, To: r.number, Order: order})
 	}
 	hello := control.Hello{Purpose: control.Meet, From: r.number, To: partner.Rank, Order: order}
 	return r.network.Persist(ctx, partner.Address, hello)
@@ -102,7 +102,8 @@ func (m *meeting) listen(abort func()) {
 		if m.conn.Receive(&n) != nil {
 			break
 		}
-		if m.notes <- n; n.Outcome != nil {
+		m.notes <- n
+		if n.Outcome != nil {
 			if n.Outcome.Failure == nil {
 				return
 			}

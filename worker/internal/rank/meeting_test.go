@@ -38,7 +38,7 @@ func newPair(t *testing.T, timeout time.Duration) pair {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
-	go network.Serve(listener, 1, arrivals, p.follower.lobby.enter)
+	go network.Serve(listener, 1, arrivals, p.follower.inbox.enter)
 	p.address = listener.Addr().String()
 	return p
 }
@@ -63,7 +63,7 @@ func newRank(t *testing.T, number int, network control.Network, timeout time.Dur
 	must(err)
 	t.Cleanup(func() { endpoint.Close(false) })
 	link := kernels.NewLink(endpoint, buffers, true, timeout)
-	return &rank{number: int32(number), network: network, lobby: newLobby(), timeout: timeout,
+	return &rank{number: int32(number), network: network, inbox: newInbox(), timeout: timeout,
 		node: control.NewNode(network, number, nil, nil), links: []*kernels.Link{link}}
 }
 

@@ -24,7 +24,7 @@ type rank struct {
 	number  int32
 	network control.Network
 	node    *control.Node
-	lobby   *lobby
+	inbox   *inbox
 
 	timeout   time.Duration
 	iface     string
@@ -44,7 +44,7 @@ func Run(contactText string, number int, abandon func(error)) error {
 	if err != nil {
 		return err
 	}
-	r := &rank{number: int32(number), network: control.Network{Secret: control.Secret(contact.Secret)}, lobby: newLobby()}
+	r := &rank{number: int32(number), network: control.Network{Secret: control.Secret(contact.Secret)}, inbox: newInbox()}
 	if err := r.join(contact); err != nil {
 		return fmt.Errorf("rank %d: %w", number, err)
 	}

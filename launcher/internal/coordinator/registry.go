@@ -19,9 +19,9 @@ import (
 // joiningAtOnce bounds the launcher's connections while ranks join.
 const joiningAtOnce = 256
 
-// Door is the port at which ranks join. It stays open during the run, so that
+// Registry is the port at which ranks join. It stays open during the run, so that
 // a rank can tell a lost parent from a lost launcher.
-type Door struct {
+type Registry struct {
 	Contact protocol.Contact
 
 	network  control.Network
@@ -41,7 +41,7 @@ type joiner struct {
 }
 
 // Open listens for so many ranks; on loopback alone if they are all local.
-func Open(ranks int, local bool, ports control.Ports) (*Door, error) {
+func Open(ranks int, local bool, ports control.Ports) (*Registry, error) {
 	host := ""
 	if local {
 		host = "127.0.0.1"
@@ -50,7 +50,7 @@ func Open(ranks int, local bool, ports control.Ports) (*Door, error) {
 	if err != nil {
 		return nil, fmt.Errorf("opening the control port: %w", err)
 	}
-	d := newDoor(control.Network{Secret: control.NewSecret()}, listener, ranks)
+	d := newRegistry(control.Network{Secret: control.NewSecret()}, listener, ranks)
 	d.Contact.Local, d.Contact.Ports = local, ports
 	addresses := []netip.Addr{netip.MustParseAddr("127.0.0.1")}
 	if !local {
@@ -62,8 +62,8 @@ func Open(ranks int, local bool, ports control.Ports) (*Door, error) {
 	return d, nil
 }
 
-func newDoor(network control.Network, listener net.Listener, ranks int) *Door {
-	d := &Door{Contact: protocol.Contact{Secret: network.Secret[:]}, network: network, listener: listener,
+func newRegistry(network control.Network, listener net.Listener, ranks int) *Registry {
+	d := &Registry{Contact: protocol.Contact{Secret: network.Secret[:]}, network: network, listener: listener,
 		arrived: make(chan struct{}, 1), joined: make([]*joiner, ranks), ended: map[int]bool{}}
 	go network.Serve(listener, control.Launcher, joiningAtOnce, d.admit)
 	return d
@@ -98,7 +98,7 @@ func ownAddresses() []netip.Addr {
 	return slices.Concat(first, v4, v6)
 }
 
-func (d *Door) admit(conn *control.Conn) {
+func (d *Registry) admit(conn *control.Conn) {
 	defer conn.Close()
 	j := &joiner{remote: addressOf(conn.RemoteAddr()).Addr(), local: addressOf(conn.LocalAddr()).Addr()}
 	_ = conn.SetDeadline(time.Now().Add(time.Minute))
@@ -126,7 +126,7 @@ func (d *Door) admit(conn *control.Conn) {
 }
 
 // Excuse stops the wait for a rank whose process has ended.
-func (d *Door) Excuse(rank int) {
+func (d *Registry) Excuse(rank int) {
 	d.mu.Lock()
 	if d.joined[rank] == nil {
 		d.ended[rank] = true
@@ -136,7 +136,7 @@ func (d *Door) Excuse(rank int) {
 	d.notify()
 }
 
-func (d *Door) notify() {
+func (d *Registry) notify() {
 	select {
 	case d.arrived <- struct{}{}:
 	default:
@@ -145,7 +145,7 @@ func (d *Door) notify() {
 
 // Wait returns when every rank has joined, when none has for the time patience,
 // or when gone is closed. It reports whether all are there.
-func (d *Door) Wait(ctx context.Context, gone <-chan struct{}, patience time.Duration) bool {
+func (d *Registry) Wait(ctx context.Context, gone <-chan struct{}, patience time.Duration) bool {
 	for waiting := true; ; {
 		d.mu.Lock()
 		all := d.count == len(d.joined)
@@ -162,7 +162,7 @@ func (d *Door) Wait(ctx context.Context, gone <-chan struct{}, patience time.Dur
 	}
 }
 
-func (d *Door) awaitArrival(ctx context.Context, gone <-chan struct{}, limit time.Duration) bool {
+func (d *Registry) awaitArrival(ctx context.Context, gone <-chan struct{}, limit time.Duration) bool {
 	timer := awake.NewTimer(limit)
 	defer timer.Stop()
 	select {
@@ -176,7 +176,7 @@ func (d *Door) awaitArrival(ctx context.Context, gone <-chan struct{}, limit tim
 }
 
 // Nodes returns, after Wait, each rank's Slurm node name; "" for one that is absent.
-func (d *Door) Nodes() []string {
+func (d *Registry) Nodes() []string {
 	nodes := make([]string, len(d.joined))
 	for rank, j := range d.joined {
 		if j != nil {
@@ -188,7 +188,7 @@ func (d *Door) Nodes() []string {
 
 // members returns where each rank listens. A rank on the launcher's own host may
 // have come by any of its addresses, so it gets the one that the other hosts used.
-func (d *Door) members() []control.Member {
+func (d *Registry) members() []control.Member {
 	uses := map[netip.Addr]int{}
 	var known netip.Addr
 	for _, j := range d.joined {
@@ -212,7 +212,7 @@ func (d *Door) members() []control.Member {
 }
 
 // whereToJoin is for a message about ranks that are absent.
-func (d *Door) whereToJoin() string {
+func (d *Registry) whereToJoin() string {
 	address := d.listener.Addr().String()
 	if len(d.Contact.Addresses) > 0 {
 		address = d.Contact.Addresses[0]
@@ -221,4 +221,4 @@ func (d *Door) whereToJoin() string {
 }
 
 // Close closes the port.
-func (d *Door) Close() { _ = d.listener.Close() }
+func (d *Registry) Close() { _ = d.listener.Close() }

@@ -7,19 +7,19 @@ import (
 	"linktest/internal/run/control"
 )
 
-// lobby holds partners' connections until the rank is ready for them: a partner
+// inbox holds partners' connections until the rank is ready for them: a partner
 // may have its order first.
-type lobby struct {
+type inbox struct {
 	mu      sync.Mutex
 	waiting map[control.Hello]*control.Conn
 	arrived chan struct{} // is closed and replaced with each connection
 }
 
-func newLobby() *lobby {
-	return &lobby{waiting: map[control.Hello]*control.Conn{}, arrived: make(chan struct{})}
+func newInbox() *inbox {
+	return &inbox{waiting: map[control.Hello]*control.Conn{}, arrived: make(chan struct{})}
 }
 
-func (l *lobby) enter(conn *control.Conn) {
+func (l *inbox) enter(conn *control.Conn) {
 	l.mu.Lock()
 	if earlier := l.waiting[conn.Hello]; earlier != nil {
 		_ = earlier.Close()
@@ -32,7 +32,7 @@ func (l *lobby) enter(conn *control.Conn) {
 
 // await returns the connection that opens with hello, and drops those of earlier orders.
 // Several may wait at once.
-func (l *lobby) await(ctx context.Context, hello control.Hello) (*control.Conn, error) {
+func (l *inbox) await(ctx context.Context, hello control.Hello) (*control.Conn, error) {
 	for {
 		l.mu.Lock()
 		conn, arrived := l.waiting[hello], l.arrived

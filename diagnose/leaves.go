@@ -31,5 +31,5 @@ func Leaves(run *results.Run, opt Options) ([]int, error) {
 
 // wasAskedAbout is false for the hosts of a focused run that could at most have served as partners.
 func (c *checker) wasAskedAbout(host string) bool {
-	return c.Run.Settings.Focus == nil || slices.Contains(c.Run.Settings.Focus, host)
+	return c.Run.Settings.Focus == "" || slices.Contains(c.Run.Settings.Suspects(), host)
 }

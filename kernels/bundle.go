@@ -78,15 +78,16 @@ func TokenBytes(links int) int64 { return loop.TokenBytes(links) }
 
 // further returns the endpoint's other link of this number, or nil if there is no room for it.
 func (l *Link) further(number int) *Link {
-	for len(l.others) <= number {
-		next, fits := l.loop.Further(len(l.others))
+	for len(*l.others) <= number {
+		next, fits := l.loop.Further(len(*l.others))
 		if !fits {
 			return nil
 		}
-		l.others = append(l.others, &Link{loop: next, timeout: l.timeout})
+		*l.others = append(*l.others, &Link{loop: next, timeout: l.timeout})
 	}
-	l.others[number].buffers = l.buffers
-	return l.others[number]
+	other := (*l.others)[number]
+	other.buffers = l.buffers
+	return other
 }
 
 // streamLabel gives each stream of a flow a path of its own. The first has the flow's.

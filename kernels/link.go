@@ -22,7 +22,7 @@ type Link struct {
 	label    uint32
 	patience time.Duration
 
-	others []*Link // of the same endpoint, for bundles
+	others *[]*Link // of the same endpoint, for bundles; a pointer keeps Link comparable, as it was released
 }
 
 // Failure is an error with the cause that a cell records for it. An aborted
@@ -37,7 +37,7 @@ func (f *Failure) Error() string { return f.Detail }
 // NewLink returns a link whose waits end after timeout without progress.
 // Shared says that other ranks wait for this core.
 func NewLink(endpoint *cgo.Endpoint, buffers *Buffers, shared bool, timeout time.Duration) *Link {
-	return &Link{loop: loop.New(endpoint, shared, timeout), buffers: buffers, timeout: timeout}
+	return &Link{loop: loop.New(endpoint, shared, timeout), buffers: buffers, timeout: timeout, others: new([]*Link)}
 }
 
 func (l *Link) failure(err error, stalled, refused results.Cause) *Failure {

@@ -1,6 +1,9 @@
 package results
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Unknown stands for a whole number that the source does not record. An unknown
 // string is empty, an unknown time.Time is zero and an unknown float is NaN.
@@ -72,8 +75,11 @@ type Settings struct {
 	GPUMemory    bool
 	Timeout      float64
 	Limits       Limits
-	Focus        []string `cbor:",omitempty"` // hosts that were tested against a few partners, in place of all pairs
+	Focus        string // hosts that were tested against a few partners, in place of all pairs; spaces part them
 }
+
+// Suspects returns the hosts of Focus.
+func (s *Settings) Suspects() []string { return strings.Fields(s.Focus) }
 
 // Limits are the absolute demands on a fabric. Zero means no demand.
 type Limits struct {

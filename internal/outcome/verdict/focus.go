@@ -20,7 +20,7 @@ func answer(run *results.Run, r *diagnose.Result, host string) (diagnose.Verdict
 	for _, h := range r.Hosts {
 		if h.Name == host {
 			own = h.Verdict
-		} else if h.Verdict == diagnose.Healthy && !slices.Contains(run.Settings.Focus, h.Name) {
+		} else if h.Verdict == diagnose.Healthy && !slices.Contains(run.Settings.Suspects(), h.Name) {
 			good = append(good, h.Name)
 		}
 	}
@@ -48,12 +48,12 @@ func answers(run *results.Run, r *diagnose.Result) string {
 	const most = 8
 	var b strings.Builder
 	hosts := map[diagnose.Verdict][]string{}
-	for _, host := range run.Settings.Focus {
+	for _, host := range run.Settings.Suspects() {
 		verdict, why := answer(run, r, host)
 		hosts[verdict] = append(hosts[verdict], host)
 		fmt.Fprintln(&b, oneLine(fmt.Sprintf("%s is %s. %s", host, verdict, why)))
 	}
-	if len(run.Settings.Focus) <= most {
+	if len(run.Settings.Suspects()) <= most {
 		return b.String()
 	}
 	b.Reset()

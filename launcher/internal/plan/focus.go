@@ -1,10 +1,13 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Focus makes some pairs the only ones of every sweep. In a step, each host is in one pair at most.
 func (p *Plan) Focus(suspects []string, pairs []Pair) {
-	p.Settings.Focus, p.Settings.Rounds = suspects, 0
+	p.Settings.Focus, p.Settings.Rounds = strings.Join(suspects, " "), 0
 	var steps [][]Pair
 	var busy []map[int32]bool // by step and host
 	seen := map[Pair]bool{}

@@ -146,7 +146,7 @@ func (p printer) settings() {
 		}
 	}
 	add(&order, s.Bisection, fmt.Sprintf("bisection of %d against %d ranks", s.Split, len(p.run.Ranks)-s.Split))
-	add(&order, s.Focus != nil, "a focus on "+fold(s.Focus))
+	add(&order, s.Focus != "", "a focus on "+fold(s.Suspects()))
 	add(&order, s.AcrossHosts, "across hosts only")
 	cover := slices.ContainsFunc(p.run.Sweeps, func(sweep results.Sweep) bool { return sweep.Cover })
 	add(&order, cover, "a cover of the cables")

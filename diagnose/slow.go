@@ -16,9 +16,10 @@ func joinSorted(names []string) string { return strings.Join(sortedSet(names), "
 // reportSlow words the culprits for slowness.
 func (s *sweepChecker) reportSlow() {
 	for _, c := range s.a.Between.Slow {
+		couldBeHost := c.IsEndpoint() || slices.ContainsFunc(c.Alternatives, model.Part.IsEndpoint)
 		switch {
 		case c.Status == model.Minor || s.isLossy(c):
-		case c.Status == model.Distant && (!c.IsEndpoint() || c.LongerPath):
+		case c.Status == model.Distant && (!couldBeHost || c.LongerPath):
 			s.noteDistance(c)
 		default:
 			s.reportSlowPart(c)

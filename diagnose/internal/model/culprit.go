@@ -87,6 +87,7 @@ func (s *search) culprits() []*Culprit {
 				c.Examples = appendExample(c.Examples, &s.flows[i])
 			}
 			s.describe(s, c)
+			s.offerCommonEnd(c)
 			culprits = append(culprits, c)
 		}
 		s.set(f.part, f)
@@ -95,6 +96,22 @@ func (s *search) culprits() []*Culprit {
 	s.findAlike(culprits)
 	s.doubtSwitches(culprits)
 	return culprits
+}
+
+// offerCommonEnd lists a port as an alternative to a longer path, if all flows that take the path end at that port.
+// Such a path would be the port's alone, and a slow host must not pass for distance.
+func (s *Study) offerCommonEnd(c *Culprit) {
+	if c.Status != Distant || c.IsEndpoint() || len(c.flows) < confirmations {
+		return
+	}
+	first := &s.flows[c.flows[0]]
+	for _, end := range []int32{s.endOf[first.from], s.endOf[first.to]} {
+		avoids := func(i int32) bool { return s.endOf[s.flows[i].from] != end && s.endOf[s.flows[i].to] != end }
+		port := Part{Kind: Port, A: end}
+		if !slices.ContainsFunc(c.flows, avoids) && !slices.Contains(c.Alternatives, port) {
+			c.Alternatives = append(c.Alternatives, port)
+		}
+	}
 }
 
 // withoutEchoes leaves out the pairs, bundles and vague faults that lie on the paths of a stronger vague one.

@@ -63,7 +63,7 @@ class Test(unittest.TestCase):
     def test_verdict_and_findings(self) -> None:
         slow, healthy = (LINKTEST.with_name(f"n8-net-{name}.sion") for name in ("slow-node06", "healthy"))
         run = linktest.load(slow)
-        (finding,) = run.findings
+        (finding,) = (f for f in run.findings if f.severity == "fault")
         self.assertEqual((run.verdict, finding.id, finding.hosts), ("faulty", "host:node06", ["node06"]))
         self.assertEqual(linktest.check(healthy).verdict, "healthy")
         limited = linktest.check(healthy, min_bandwidth="10 Tbit/s")

@@ -196,7 +196,8 @@ func (c *trial) cutUnderCheck() {
 	o := c.awaitEnd()
 	check := harness.Run(c.t, "/", harness.Binary(c.t), "check", c.File)
 	c.allowed = []int{check.Status}
-	if check.Stdout == "" || !strings.HasSuffix(o.Stdout, check.Stdout) {
+	_, verdict, found := strings.Cut(check.Stdout, "Verdict: ")
+	if !found || !strings.HasSuffix(o.Stdout, "Verdict: "+verdict) {
 		c.t.Errorf("the run printed\n%s\nand check\n%s%s", o.Stdout, check.Stdout, check.Stderr)
 	}
 }

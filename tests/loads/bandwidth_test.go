@@ -119,8 +119,9 @@ func ring(l lab) {
 	l.Fault("slow-pair", "n02", "n03", fmt.Sprint(slowRate, "mbit"))
 	var slow, others figure
 	for seed := range *repeats {
-		run := l.measure("n[01-04]", "--interface=data0", "--pattern=ring", "--size=64KiB", "--rings=1", "--retests=3",
-			fmt.Sprint("--seed=", seed))
+		// Without a shuffled ring, only retests can tell the hop from its ends.
+		run := l.measure("n[01-04]", "--interface=data0", "--pattern=ring", "--size=64KiB", "--retests=3",
+			fmt.Sprint("--rings=", seed%2), fmt.Sprint("--seed=", seed))
 		l.wantFaults("pair:n02,n03")
 		for _, f := range l.flows(run, 0) {
 			if f.from == 1 && f.To == 2 {

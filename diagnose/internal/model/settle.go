@@ -32,6 +32,7 @@ func (p *planner) settle(s *search, c *Culprit) {
 	}
 	p.separate(s, c)
 	if s == p.slow {
+		p.tryOtherPartners(c)
 		p.tryToClear(c, flows)
 	}
 	if c.Status >= Found && s == p.slow && missing <= 0 && (c.Kind == Port || c.Kind == Pair || p.bulk() && c.Share == 1) {
@@ -68,6 +69,38 @@ func (p *planner) separate(s *search, c *Culprit) {
 			p.add(p.pick(s, only, nil))
 		}
 	}
+}
+
+// tryOtherPartners gives each end of a culprit's only flow a second partner in the same direction, if it has none.
+// In a ring nothing else tells a slow hop from a slow sender or receiver.
+func (p *planner) tryOtherPartners(c *Culprit) {
+	if len(c.flows) != 1 {
+		return
+	}
+	f := &p.flows[c.flows[0]]
+	other := p.soundRankBesides(f)
+	isOnlyFlow := func(rank int32, side Side) bool {
+		return len(p.through(p.partIDs.find(Part{Kind: Port, A: p.endOf[rank]}), side&p.timedWays())) == 1
+	}
+	if other >= 0 && isOnlyFlow(f.from, Forward) {
+		p.addPair(f.from, other, results.Reference)
+	}
+	if other >= 0 && isOnlyFlow(f.to, Reverse) {
+		p.addPair(other, f.to, results.Reference)
+	}
+}
+
+// soundRankBesides returns a rank of a control that is on neither host of a flow, or -1.
+func (p *planner) soundRankBesides(f *flow) int32 {
+	host := func(rank int32) int32 { return p.Ends[p.endOf[rank]].Host }
+	for _, i := range p.controls {
+		for _, rank := range []int32{p.flows[i].from, p.flows[i].to} {
+			if host(rank) != host(f.from) && host(rank) != host(f.to) {
+				return rank
+			}
+		}
+	}
+	return -1
 }
 
 // without returns the numbers of one sorted list that another lacks.

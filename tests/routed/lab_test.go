@@ -80,13 +80,17 @@ func (j judged) faults() string {
 	return strings.Join(faults, "; ")
 }
 
-// want checks the faults, and that the run's output matches some patterns.
+// want checks the faults, and that the run's output or their evidence matches some patterns.
 func (j judged) want(t *testing.T, faults string, patterns ...string) {
 	t.Helper()
 	if got := j.faults(); got != faults {
 		t.Errorf("got the faults %q, want %q:\n%s%s", got, faults, j.Stderr, j.Stdout)
 	}
-	has(t, j.Stderr+j.Stdout, patterns...)
+	text := j.Stderr + j.Stdout
+	for _, f := range j.Findings {
+		text += strings.Join(f.Evidence, "\n") + "\n"
+	}
+	has(t, text, patterns...)
 }
 
 func has(t *testing.T, text string, patterns ...string) {

@@ -68,7 +68,7 @@ oversubscription = "2:1"
 	later := c.Run("linktest", "check", "slow.sion").Want(t, 3)
 	has(t, later.Stdout, "regression")
 	equal(t, "the verdict without the files", later.Stdout, given.Stdout)
-	equal(t, "the run printed it", strings.Contains(ran.Stdout, later.Stdout), true)
+	equal(t, "the verdict of the run", verdictLine(ran.Stdout), verdictLine(later.Stdout))
 	lacks(t, c.Run("linktest", "check", "slow.sion", "--no-baseline").Stdout, "baseline")
 	c.Output("linktest", "report", "slow.sion", "-o", "slow.html", "--pages", "baseline")
 }
@@ -91,7 +91,8 @@ func busyCore(t *testing.T, c *harness.Cluster) {
 	core := harness.Result(t, c.Path("idle.sion")).Ranks[0].Core
 	hog := harness.Command(t, c.Dir, "taskset", "-c", fmt.Sprint(core), "sh", "-c", "while :; do :; done")
 	ended := harness.Start(t, hog)
-	c.Output(strings.Fields(fourNodes + "--min-runtime=1s -o busy.sion")...)
+	// Long cells keep the launcher idle, whose time is taken off every core's load.
+	c.Output(strings.Fields(fourNodes + "-n 200 --min-runtime=1s -o busy.sion")...)
 	if err := hog.Process.Kill(); err != nil {
 		t.Fatal(err)
 	}

@@ -146,3 +146,7 @@ func wrap(c *harness.Cluster, test func(*testing.T, *harness.Cluster)) func(*tes
 		test(t, c)
 	}
 }
+
+func verdictLine(output string) string {
+	return regexp.MustCompile(`(?m)^Verdict: .*`).FindString(output)
+}

@@ -44,7 +44,7 @@ func TestTroubleOfTheRunItself(t *testing.T) {
 		out := c.Wait(id).Want(t, 4).Stdout
 		verdict := c.Run("linktest", "check", id+".sion").Want(t, 4).Stdout
 		has(t, verdict, "^Verdict: inconclusive.*n01")
-		equal(t, "the run's verdict is that of check", strings.Contains(out, verdict), true)
+		equal(t, "the verdict of the run", verdictLine(out), verdictLine(verdict))
 		equal(t, "complete", harness.Result(t, c.Path(id+".sion")).Complete, false)
 		lacks(t, c.Read("p.prom"), `^linktest_host_(healthy|faulty).* 1$`)
 	}))

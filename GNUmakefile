@@ -12,7 +12,7 @@ TOOLS ?= /opt/linktest-tools
 export PATH := $(PATH):/usr/sbin:/sbin:$(TOOLS)/bin:$(TOOLS)/mpich/bin
 export LINKTEST_TOOLS := $(TOOLS)
 
-.PHONY: all build run test test-install lint api docs install dist deps spank demo bench bench-scale bench-report score campaign-healthy campaign-routed chaos fuzz sanitize test-gpu test-loads clean
+.PHONY: all build run test test-long test-install lint api docs install dist deps spank demo bench bench-scale bench-report score campaign-healthy campaign-routed chaos fuzz sanitize test-gpu test-loads clean
 
 all: build bin/man
 
@@ -24,9 +24,14 @@ build:
 run: build
 	bin/linktest run --tasks 4 --size-messages 8,1MiB --output linktest.sion
 
+# The two packages that take longest mostly wait, so they start first and a third runs beside them.
 test: export CUDA_HOME ?= $(TOOLS)/cuda
 test: build
-	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test -timeout 30m ./...
+	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test -timeout 30m -p 3 ./tests/slurm ./tests/conformance ./...
+
+test-long: export CUDA_HOME ?= $(TOOLS)/cuda
+test-long: build
+	LINKTEST_BINARY=$(CURDIR)/bin/linktest LINKTEST_LONG=1 $(GO) test -count=1 -timeout 1h ./tests/conformance
 
 lint:
 	golangci-lint run ./...
@@ -134,7 +139,7 @@ test-install:
 	.ci/install
 
 test-gpu: build
-	LINKTEST_GPU=1 $(GO) test -count=1 -v -timeout 30m -run TestRealGPU ./tests/conformance
+	LINKTEST_GPU=1 LINKTEST_LONG=1 $(GO) test -count=1 -v -timeout 30m -run TestRealGPU ./tests/conformance
 
 clean:
 	rm -rf bin dist cgo/internal/*/headers.sum.h contrib/spank/linktest.so

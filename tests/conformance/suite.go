@@ -127,13 +127,13 @@ func wantText(t *testing.T, text, want string) {
 }
 
 func (x Target) huge(t *testing.T) {
+	if x.Largest == 0 {
+		harness.Long(t)
+	}
 	size := cmp.Or(x.Largest, 2<<30+4099)
 	fs, _ := procfs.NewDefaultFS()
 	if info, err := fs.Meminfo(); err != nil || int64(*info.MemAvailableBytes) < 5*size {
 		t.Skipf("needs %d MiB of free memory", 5*size>>20)
-	}
-	if testing.Short() && x.Largest == 0 {
-		t.Skip("takes long")
 	}
 	x.finish(t, "--tasks=2", "-s", strconv.FormatInt(size, 10), "-n", "1", "-w", "0", "--check-buffers", "--num-slowest=0", "--timeout=60s")
 }

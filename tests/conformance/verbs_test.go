@@ -42,13 +42,33 @@ func TestVerbsWithoutAnAdapter(t *testing.T) {
 	wantText(t, out, "this host has no InfiniBand or RoCE adapter")
 }
 
+func softRoCE() Target {
+	return Target{Mode: "ibverbs", Largest: 8 << 10, Timeout: "15s", Reads: true, Emulated: true}
+}
+
+// Emulation takes minutes over the whole suite, so every run of the tests has this part of it.
+func TestBrieflyOnSoftRoCE(t *testing.T) {
+	if harness.IsLong() {
+		t.Skip("TestOnSoftRoCE has all of this")
+	}
+	if !harness.InGuest(t) {
+		return
+	}
+	verbs := softRoCE()
+	t.Run("semidirectional", func(t *testing.T) { verbs.sizes(t, results.Semidirectional) })
+	t.Run("read", verbs.read)
+	t.Run("loads", verbs.everyPattern)
+	t.Run("sender dies in a stream", verbs.loseSender)
+}
+
 // The modes ibverbs and ofi share one boot of the guest.
 func TestOnSoftRoCE(t *testing.T) {
+	harness.Long(t)
 	harness.Need(t, "fi_info")
 	if !harness.InGuest(t) {
 		return
 	}
-	verbs := Target{Mode: "ibverbs", Largest: 8 << 10, Timeout: "15s", Reads: true, Emulated: true}
+	verbs := softRoCE()
 	few := []string{"--tasks=2", "-s", "8,5000", "-n", "3", "-w", "0", "--check-buffers"}
 	const first, second = "rxe0:1 GID 1, 192.0.2.1, RoCE v2", "rxe1:1 GID 1, 192.0.2.2, RoCE v2"
 

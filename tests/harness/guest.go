@@ -46,7 +46,7 @@ func InGuest(t *testing.T) bool {
 	cmd := exec.CommandContext(ctx, filepath.Join(Root(), "tests", "lab", "rdma-vm"), self, "-test.v", "-test.run", selection(t))
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.Env = append(os.Environ(), inGuest+"=1", "LINKTEST_BINARY="+Binary(t),
-		"RDMA_VM_ENV="+inGuest+" LINKTEST_BINARY LINKTEST_NO_SKIP",
+		"RDMA_VM_ENV="+inGuest+" LINKTEST_BINARY LINKTEST_NO_SKIP LINKTEST_LONG",
 		"RDMA_VM_CPUS=1", // two would spin in wait for each other whenever the host is busy
 		"RDMA_VM_TIMEOUT="+strconv.Itoa(int(guestLimit.Seconds())))
 	outcome := Start(t, cmd)().Want(t, 0)

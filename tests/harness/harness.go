@@ -49,6 +49,17 @@ func Lack(t testing.TB, what string) {
 	t.Skipf("needs %s (`sudo make deps` installs what the tests use)", what)
 }
 
+// IsLong reports whether the tests that take minutes are wanted, as under `make test-long`.
+func IsLong() bool { return os.Getenv("LINKTEST_LONG") != "" }
+
+// Long skips a test unless those are wanted.
+func Long(t testing.TB) {
+	t.Helper()
+	if !IsLong() {
+		t.Skip("takes long; `make test-long` runs it")
+	}
+}
+
 // Need calls Lack unless all the programs are on PATH.
 func Need(t testing.TB, programs ...string) {
 	t.Helper()

@@ -53,9 +53,12 @@ func (h *Histogram) filled() []bucket {
 }
 
 // Merge adds the times of another histogram.
-func (h *Histogram) Merge(other *Histogram) {
+func (h *Histogram) Merge(other *Histogram) { h.MergeWeighted(other, 1) }
+
+// MergeWeighted adds each time of another histogram so many times, which must be one or more.
+func (h *Histogram) MergeWeighted(other *Histogram, weight uint64) {
 	for _, b := range other.filled() {
-		h.add(b)
+		h.add(bucket{b.index, min(b.count, maxBucketFill/weight) * weight})
 	}
 }
 

@@ -46,8 +46,8 @@ func UnderLoad(run *results.Run, sweep int) (*Latency, error) {
 			return
 		}
 		l.Probes = append(l.Probes, Probe{from, *c, under})
-		l.Alone.add(c)
-		l.Loaded.add(&under)
+		l.Alone.addAsEqual(c)
+		l.Loaded.addAsEqual(&under)
 	})
 	return l, cmp.Or(errLoaded, errAlone, l.readLoad(run, sibling(run, s, results.Background, s.Beside)))
 }

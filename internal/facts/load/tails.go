@@ -33,17 +33,32 @@ func (p Percentile) Resolves(roundTrips int64) bool {
 
 // Trips is some round trips, each counted half.
 type Trips struct {
-	results.Histogram
-	sum float64
+	weighted results.Histogram
+	sum      float64 // of the weighted times
+	count    int64
 }
 
-func (t *Trips) add(c *results.Cell) {
-	t.Merge(c.Tail)
-	t.sum += c.Mean * float64(c.Tail.Count())
+func (t *Trips) add(c *results.Cell, weight int64) {
+	t.weighted.MergeWeighted(c.Tail, uint64(weight))
+	t.sum += c.Mean * float64(c.Tail.Count()) * float64(weight)
+	t.count += c.Tail.Count()
 }
+
+// addAsEqual gives a cell the same weight as any other. One that is timed for a while, and
+// not for a count, has the fewer round trips the slower it is, and would hardly show among fast ones.
+func (t *Trips) addAsEqual(c *results.Cell) {
+	const cellWeight = 1 << 27 // a thousand times the round trips of a probe, so that rounding does not matter
+	t.add(c, max(cellWeight/max(c.Tail.Count(), 1), 1))
+}
+
+// Count returns the number of round trips.
+func (t *Trips) Count() int64 { return t.count }
+
+// Quantile is that of a results.Histogram.
+func (t *Trips) Quantile(share float64) float64 { return t.weighted.Quantile(share) }
 
 // Mean returns the average time.
-func (t *Trips) Mean() float64 { return t.sum / float64(t.Count()) }
+func (t *Trips) Mean() float64 { return t.sum / float64(t.weighted.Count()) }
 
 // Tail returns the 99th percentile.
 func (t *Trips) Tail() float64 { return t.Quantile(Percentiles[P99].Share) }
@@ -74,7 +89,7 @@ func TailsOf(run *results.Run, sweep int, hostOf []int32) (*Tails, error) {
 	}
 	var worst float64
 	err := EachTail(run, sweep, func(from int, c *results.Cell) {
-		t.All.add(c)
+		t.All.add(c, 1)
 		if tail := c.Quantile(Percentiles[P99].Share); tail > worst {
 			worst, t.Worst = tail, Flow{From: from, Cell: *c}
 		}

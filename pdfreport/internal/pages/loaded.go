@@ -26,7 +26,7 @@ func (b *book) loaded() {
 		}
 		if len(l.Probes) > 0 {
 			b.factorTable(l)
-			b.percentilePlot([]string{"alone", "under load"}, &l.Alone.Histogram, &l.Loaded.Histogram)
+			b.percentilePlot([]string{"alone", "under load"}, &l.Alone, &l.Loaded)
 			b.probeTable(l.Probes)
 		}
 	})

@@ -29,7 +29,7 @@ func (b *book) tails() {
 		}
 		table.Add(row...)
 		b.rows(table)
-		b.percentilePlot([]string{"all connections", "the worst: " + b.hop(&t.Worst)}, &t.All.Histogram, t.Worst.Tail)
+		b.percentilePlot([]string{"all connections", "the worst: " + b.hop(&t.Worst)}, &t.All, t.Worst.Tail)
 		b.hostTails(t.Hosts)
 	})
 }
@@ -49,7 +49,7 @@ func TailScale(lowest, highest float64) chart.Scale {
 const percentileHeight = 150
 
 // percentilePlot draws times against percentiles, on an axis on which each further nine is one step.
-func (b *book) percentilePlot(names []string, histograms ...*results.Histogram) {
+func (b *book) percentilePlot(names []string, histograms ...distribution) {
 	const pointsPerNine = 24
 	shareAt := func(nines float64) float64 { return 1 - math.Pow(10, -nines) }
 	curves, keys := make([][]chart.Sample, len(histograms)), make([]chart.Key, len(histograms))
@@ -105,4 +105,10 @@ func (b *book) hostTails(hosts []load.HostTails) {
 		note += " The run's limit on the 99th percentile is " + shortTime(limit) + "."
 	}
 	b.table("By host", note, t)
+}
+
+// distribution is a histogram of one cell, or the round trips of many.
+type distribution interface {
+	Count() int64
+	Quantile(share float64) float64
 }

@@ -61,7 +61,8 @@ func (s *sweepChecker) checkPortShare(share float64) {
 		return
 	}
 	rate := model.Median(rates) * s.bothWays()
-	s.checkLimit("min-port-share", float64(s.sweep.MessageBytes)/(share*rate), percent(share)+" of the ports' "+s.bandwidth(rate))
+	s.checkLimit("min-port-share", float64(s.sweep.MessageBytes)/(share*rate),
+		percent(share)+" of the ports' "+s.bandwidth(rate))
 }
 
 // checkLimit reports the good pairs at some distance, or else hosts, that take longer than so many seconds.
@@ -95,7 +96,8 @@ func (s *sweepChecker) checkLimit(id string, seconds float64, demand string) {
 	s.holdLinks(t, study)
 	if congested {
 		t.hold(worst.Alone)
-		t.remarks = append(t.remarks, "That is one pair at a time. With all at once they have "+s.speed(worst.Loaded)+".")
+		t.remarks = append(t.remarks, "That is one pair at a time. With all at once they have "+
+			""+s.speed(worst.Loaded)+".")
 	} else {
 		t.hold(worst.Loaded)
 	}
@@ -103,7 +105,8 @@ func (s *sweepChecker) checkLimit(id string, seconds float64, demand string) {
 		s.checkHostsAgainst(id, seconds, demand)
 		return
 	}
-	f := Finding{ID: "fabric:" + id, Kind: KindFabric, Severity: Fault, Sweep: s.a.Sweep, Summary: "The fabric misses " + demand,
+	f := Finding{ID: "fabric:" + id, Kind: KindFabric, Severity: Fault, Sweep: s.a.Sweep,
+		Summary:   "The fabric misses " + demand,
 		Confirmed: worst.Alone > seconds,
 		Evidence: []string{fmt.Sprintf("Even good pairs%s have %s with %s; the limit is %s.",
 			where, s.speed(worst.Loaded), units.Size(s.sweep.MessageBytes), s.speed(seconds))},
@@ -113,7 +116,8 @@ func (s *sweepChecker) checkLimit(id string, seconds float64, demand string) {
 		f.Evidence = append(f.Evidence, "Retested alone they have "+s.speed(worst.Alone)+".")
 	}
 	if congested {
-		f.ID, f.Kind, f.Severity, f.Summary = "congestion", KindCongestion, Warning, f.Summary+" under load, and meets it alone"
+		f.ID, f.Kind, f.Severity, f.Summary = "congestion", KindCongestion, Warning,
+			f.Summary+" under load, and meets it alone"
 		f.Remedy = "No hardware is at fault. Look at oversubscription and ranks per host; --serial-tests measures without load."
 	}
 	if !congested {
@@ -125,7 +129,8 @@ func (s *sweepChecker) checkLimit(id string, seconds float64, demand string) {
 	}
 }
 
-// checkHostsAgainst names the hosts that miss a limit although they are close to their kind. Others have a finding already.
+// checkHostsAgainst names the hosts that miss a limit although they are close to their kind.
+// Others have a finding already.
 func (s *sweepChecker) checkHostsAgainst(id string, seconds float64, demand string) {
 	for end, standing := range s.a.Between.Standing {
 		host := s.a.Ends[end].Host
@@ -163,7 +168,8 @@ func (s *sweepChecker) checkClasses() {
 		if measured <= limit {
 			continue
 		}
-		f := Finding{ID: "fabric:" + declaredAs + class.Name, Kind: KindFabric, Severity: Fault, Cause: CauseRate, Sweep: s.a.Sweep,
+		f := Finding{ID: "fabric:" + declaredAs + class.Name, Kind: KindFabric, Severity: Fault, Cause: CauseRate,
+			Sweep:   s.a.Sweep,
 			Summary: "The class " + class.Name + ": " + s.against(s.sweep.MessageBytes, measured, expected, "declared"),
 			Remedy:  "Check the declaration, and what these hosts share: link rates, MTU, firmware and power settings."}
 		f.setTimes(measured, expected)

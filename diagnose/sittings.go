@@ -14,7 +14,8 @@ func (c *checker) noteSittings() {
 		return
 	}
 	clock := func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }
-	f := Finding{ID: "run:sittings", Kind: KindConfig, Severity: Note, Sweep: results.Unknown, Remedy: "None is needed.",
+	f := Finding{ID: "run:sittings", Kind: KindConfig, Severity: Note, Sweep: results.Unknown,
+		Remedy: "None is needed.",
 		Summary: fmt.Sprintf("Measured in %d sittings: begun at %s, resumed at %s",
 			len(sittings)+1, clock(c.Run.Started), clock(sittings[len(sittings)-1].Resumed))}
 	for i, s := range sittings {

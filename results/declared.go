@@ -4,7 +4,8 @@ package results
 type Declared struct {
 	Classes []NodeClass
 
-	// Oversubscription is how many times slower a flow may get when all hosts send across the fabric at once; 0 if not declared.
+	// Oversubscription is how many times slower a flow may get when all hosts send across the fabric at
+	// once; 0 if not declared.
 	Oversubscription float64
 }
 

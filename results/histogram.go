@@ -37,7 +37,9 @@ func (h *Histogram) Add(seconds float64) {
 }
 
 func (h *Histogram) add(b bucket) {
-	at, found := slices.BinarySearchFunc(h.buckets, b.index, func(own bucket, index int) int { return own.index - index })
+	at, found := slices.BinarySearchFunc(h.buckets, b.index, func(own bucket, index int) int {
+		return own.index - index
+	})
 	if found {
 		h.buckets[at].count = min(h.buckets[at].count+b.count, maxBucketFill)
 	} else {

@@ -13,7 +13,8 @@ type Path struct {
 	// probes did not arrive ends with the last router that answered.
 	Out, Back []string
 
-	// OutArrived and BackArrived say that a probe reached the other end, so that no router is missing from the end of the list.
+	// OutArrived and BackArrived say that a probe reached the other end,
+	// so that no router is missing from the end of the list.
 	OutArrived, BackArrived bool
 
 	Problem string // why probes could not be sent or their answers not read, such as a kernel that is too old

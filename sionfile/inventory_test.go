@@ -51,7 +51,8 @@ func TestTheInventoryIsStoredFolded(t *testing.T) {
 func TestAHostWithoutDetailsIsRefused(t *testing.T) {
 	host := described.TwoSockets(1).Describe()
 	host.Details = nil
-	if _, err := storeHosts(t, []results.Host{host}); err == nil || !strings.Contains(err.Error(), "does not match its hardware") {
+	if _, err := storeHosts(t, []results.Host{host}); err == nil ||
+		!strings.Contains(err.Error(), "does not match its hardware") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -20,7 +20,8 @@ func TestMemoryFollowsTheSizeOfTheFile(t *testing.T) {
 		"the journal unfolds": func(w *sionfile.Writer, _ int32) { w.Step(0, results.Step{}) },
 	} {
 		path := filepath.Join(t.TempDir(), "r.sion")
-		w, err := sionfile.Create(path, &results.Run{Ranks: make([]results.Rank, 2), Sweeps: make([]results.Sweep, 1)}, false)
+		w, err := sionfile.Create(path, &results.Run{Ranks: make([]results.Rank, 2), Sweeps: make([]results.Sweep, 1)},
+			false)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -34,7 +34,8 @@ func Open(path string) (*File, error) {
 	return &File{run, c}, nil
 }
 
-// Read is [Open] for a result of so many bytes that is not in a file. The run's cells are read from r when they are asked for.
+// Read is [Open] for a result of so many bytes that is not in a file.
+// The run's cells are read from r when they are asked for.
 func Read(r io.ReaderAt, size int64) (*results.Run, error) {
 	c, err := container.Read(r, size)
 	if err != nil {

@@ -13,7 +13,8 @@ func TestTwoRunsWithOneOutputNameBothEndWhole(t *testing.T) {
 	for _, layout := range []string{"--parallel-sion-file=false", "--parallel-sion-file"} {
 		first := begin(t, "--tasks=4", "--min-runtime=100s", layout)
 		dir, linktest := first.Cmd.Dir, harness.Binary(t)
-		second := harness.Run(t, dir, linktest, "run", "--tasks=3", "-s", "8", "-n", "5", "-o", "r.sion", layout).Want(t, 0)
+		second := harness.Run(t, dir, linktest, "run", "--tasks=3", "-s", "8", "-n", "5", "-o", "r.sion",
+			layout).Want(t, 0)
 		if !strings.Contains(second.Stdout, "Result: r-2.sion\nReport: r-2.pdf\n") {
 			t.Errorf("the second run printed\n%s%s", second.Stdout, second.Stderr)
 		}
@@ -38,7 +39,8 @@ func TestAKilledRunDoesNotHoldItsName(t *testing.T) {
 	killed := begin(t, "--tasks=2", "--min-runtime=100s")
 	killed.Signal(killed.Cmd.Process.Pid, syscall.SIGKILL)
 	killed.Wait()
-	next := harness.Run(t, killed.Cmd.Dir, harness.Binary(t), "run", "--tasks=3", "-s", "8", "-o", "r.sion", "--no-report")
+	next := harness.Run(t, killed.Cmd.Dir, harness.Binary(t), "run", "--tasks=3", "-s", "8", "-o", "r.sion",
+		"--no-report")
 	if !strings.Contains(next.Want(t, 0).Stderr, "kept the existing r.sion") {
 		t.Errorf("the next run printed\n%s", next.Stderr)
 	}

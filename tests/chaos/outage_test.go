@@ -121,7 +121,8 @@ func (c *trial) secondRun() {
 	t, second := c.t, &harness.Running{File: filepath.Join(filepath.Dir(c.File), "r-2.sion")}
 	c.Signal(c.Cmd.Process.Pid, syscall.SIGSTOP)
 	wait := harness.Start(t, harness.Command(t, "/", "nsenter", "-t", c.keeper, "-n", "-m", "-i", "-w",
-		harness.Binary(t), "run", "-o", "disk/r.sion", "--tasks=3", "-s", "8", "-n", "8", "--min-runtime=1s", "--no-report",
+		harness.Binary(t), "run", "-o", "disk/r.sion", "--tasks=3", "-s", "8", "-n", "8", "--min-runtime=1s",
+		"--no-report",
 		fmt.Sprint("--parallel-sion-file=", c.random.IntN(2) == 0)))
 	harness.Eventually(t, "the second result", second.Readable)
 	c.Signal(c.Cmd.Process.Pid, syscall.SIGCONT)

@@ -38,7 +38,8 @@ func TestCUDAOnTheStub(t *testing.T) {
 	if err := os.Symlink(filepath.Join(harness.CUDAToolkit(t), "lib/stubs/libcuda.so"), filepath.Join(dir, "libcuda.so.1")); err != nil {
 		t.Fatal(err)
 	}
-	Target{Mode: "cuda", OneLink: true, Env: []string{"LD_LIBRARY_PATH=" + dir}}.refusal(t, "cuInit: this libcuda is the toolkit's stub")
+	Target{Mode: "cuda", OneLink: true, Env: []string{"LD_LIBRARY_PATH=" + dir}}.refusal(t,
+		"cuInit: this libcuda is the toolkit's stub")
 }
 
 // TestRealGPU is what `make test-gpu` runs. One GPU is enough; with two, the copies cross between them.

@@ -41,7 +41,10 @@ func placementOnSoftRoCE(t *testing.T, verbs Target) {
 		if !slices.Equal(got, want) {
 			t.Errorf("got %q, want %q", got, want)
 		}
-		if !slices.ContainsFunc(host.Ports, func(p results.Port) bool { return p.Type == "vlan" && fmt.Sprint(p.Lower) == "[bond7]" }) {
+		if !slices.ContainsFunc(host.Ports, func(p results.Port) bool {
+			return p.Type == "vlan" &&
+				fmt.Sprint(p.Lower) == "[bond7]"
+		}) {
 			t.Errorf("no VLAN on the bond among %+v", host.Ports)
 		}
 	})

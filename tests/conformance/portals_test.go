@@ -13,6 +13,7 @@ func TestPortals(t *testing.T) {
 	if folder == "" {
 		t.Skip("needs LINKTEST_PORTALS_LIB, the folder of the reference implementation's libportals.so")
 	}
-	Target{Mode: "portals", OneLink: true, Flags: []string{"--interface=lo"}, Wrap: Namespace(t), Largest: 4097, Timeout: "10s",
-		Env: []string{"LD_LIBRARY_PATH=" + folder, "PTL_ENABLE_MEM=0", "PTL_LIM_MAX_MSG_SIZE=900"}}.Run(t)
+	Target{Mode: "portals", OneLink: true, Flags: []string{"--interface=lo"}, Wrap: Namespace(t), Largest: 4097,
+		Timeout: "10s",
+		Env:     []string{"LD_LIBRARY_PATH=" + folder, "PTL_ENABLE_MEM=0", "PTL_LIM_MAX_MSG_SIZE=900"}}.Run(t)
 }

@@ -20,7 +20,8 @@ func TestPSM2(t *testing.T) {
 		mount -n --rbind "$dev" /dev
 		exec "$@"`
 	dev := t.TempDir()
-	x := Target{Mode: "psm2", Dragged: true, OneLink: true, Env: []string{"PSM2_DEVICES=self,shm", "HFI_SYSFS_PATH=" + dev},
+	x := Target{Mode: "psm2", Dragged: true, OneLink: true,
+		Env:  []string{"PSM2_DEVICES=self,shm", "HFI_SYSFS_PATH=" + dev},
 		Wrap: append(Namespace(t), "unshare", "--mount", "sh", "-ec", privateDev, "sh", dev)}
 	needMode(t, x)
 	x.Run(t)

@@ -183,7 +183,8 @@ func flipSendBuffer(t *testing.T, pid int) {
 
 func (x Target) lose(t *testing.T, signal syscall.Signal) {
 	const victim = 2
-	r := harness.Begin(t, x.Command(t, "--tasks=4", "-s", strconv.FormatInt(min(cmp.Or(x.Largest, 1<<17), 1<<17), 10), "-n", "20",
+	r := harness.Begin(t, x.Command(t, "--tasks=4", "-s", strconv.FormatInt(min(cmp.Or(x.Largest, 1<<17), 1<<17), 10),
+		"-n", "20",
 		"--min-runtime=3s", "--grace=0"))
 	pid := r.Rank(victim)
 	r.Signal(pid, signal)

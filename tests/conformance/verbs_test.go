@@ -86,7 +86,8 @@ func TestOnSoftRoCE(t *testing.T) {
 	t.Run("no packet meets an unready receiver", func(t *testing.T) {
 		// Unchecked, a stream runs far ahead of its receiver, and past all credits.
 		verbs.finish(t, "--tasks=2", "--unidirectional", "-s", "8,1000,1025", "-n", "700", "--num-slowest=0")
-		verbs.finish(t, "--tasks=2", "--unidirectional", "--adaptive-writes", "-s", "1025", "-n", "700", "--num-slowest=0")
+		verbs.finish(t, "--tasks=2", "--unidirectional", "--adaptive-writes", "-s", "1025", "-n", "700",
+			"--num-slowest=0")
 		verbs.finish(t, "--tasks=2", "--bidirectional", "-s", "8,1025", "-n", "100", "--num-slowest=0")
 		if count, err := os.ReadFile("/sys/class/infiniband/rxe0/ports/1/hw_counters/send_rnr_err"); string(count) != "0\n" {
 			t.Errorf("packets were turned away: %s %v", count, err)

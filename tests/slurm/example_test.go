@@ -44,7 +44,8 @@ func TestNightlyRunNoticesARegression(t *testing.T) {
 	c := harness.NewCluster(t, 4, "MINICLUSTER_CONF=ScronParameters=enable")
 	evenOut(c, 4)
 	c.Write("acceptance.toml", shipped(t, "etc/acceptance.toml"))
-	c.Output(append([]string{"linktest", "submit", "acceptance.toml", "--nodes", "4", "--wait", "-o", "baseline.sion"}, shortening...)...)
+	c.Output(append([]string{"linktest", "submit", "acceptance.toml", "--nodes", "4", "--wait", "-o", "baseline.sion"},
+		shortening...)...)
 	for _, node := range strings.Fields(all) {
 		c.Fault("slow-node", node, "20mbit")
 	}
@@ -89,7 +90,8 @@ func TestNHCCheck(t *testing.T) {
 			"bash", "-c", nhc, filepath.Join(harness.Root(), "contrib", "nhc", "linktest.nhc"), "--mode=shm", "--size=4KiB"}, flags...)...)
 	}
 	equal(t, "output", both(check("60").Want(t, 0)), "")
-	has(t, check("60", "--min-bandwidth=1000TiB/s").Want(t, 1).Stdout, `\Aunhealthy: check_linktest: .*minimum bandwidth of 8800 Tbit/s.*\n\z`)
+	has(t, check("60", "--min-bandwidth=1000TiB/s").Want(t, 1).Stdout,
+		`\Aunhealthy: check_linktest: .*minimum bandwidth of 8800 Tbit/s.*\n\z`)
 	has(t, check("1", "--min-runtime=1h").Want(t, 1).Stdout, "no result within 1 s")
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("the check left %v", left)

@@ -46,8 +46,10 @@ func TestInventory(t *testing.T) {
 	// No time shows a port that is down on a network that is not tested.
 	c.Fault("run-on", "n02", "ip", "link", "set", "data0", "down")
 	id := c.Sbatch("p.toml", "--interface=mgmt0", "--check")
-	has(t, c.Wait(id).Want(t, 3).Stdout, `n02: data0 is down \(switched off\), but up on 3 other hosts`, `n04: MTU 1280`)
-	has(t, c.Output("linktest", "inventory", id+".sion"), `^n\[01,03\]: `, odd, `^n02 differs: data0 is down .*\[fault\]$`)
+	has(t, c.Wait(id).Want(t, 3).Stdout, `n02: data0 is down \(switched off\), but up on 3 other hosts`,
+		`n04: MTU 1280`)
+	has(t, c.Output("linktest", "inventory", id+".sion"), `^n\[01,03\]: `, odd,
+		`^n02 differs: data0 is down .*\[fault\]$`)
 
 	t.Run("described adapters", func(t *testing.T) {
 		c := c.For(t)
@@ -55,10 +57,12 @@ func TestInventory(t *testing.T) {
 		for node := 1; node <= 4; node++ {
 			m := described.TwoSockets(node)
 			if node == 3 {
-				m.Set("bus/pci/devices/0000:17:00.0/current_link_width", 4).Set("class/infiniband/mlx5_0/ports/1/counters/symbol_error", 41)
+				m.Set("bus/pci/devices/0000:17:00.0/current_link_width",
+					4).Set("class/infiniband/mlx5_0/ports/1/counters/symbol_error", 41)
 			}
 			// Each node sees its own folder as c.Local.
-			if err := os.CopyFS(filepath.Join(c.Local, "../host", fmt.Sprintf("n%02d", node), "sys"), m.Sys); err != nil {
+			if err := os.CopyFS(filepath.Join(c.Local, "../host", fmt.Sprintf("n%02d", node), "sys"),
+				m.Sys); err != nil {
 				t.Fatal(err)
 			}
 		}
@@ -71,7 +75,9 @@ func TestInventory(t *testing.T) {
 			`"counters":\[\{"host":"n01","rises":`)
 		harness.Need(t, "pdftotext")
 		c.Output("linktest", "report", "pcie.sion", "--pages=vendor", "-o", "vendor.pdf")
-		has(t, c.Output("pdftotext", "-layout", "vendor.pdf", "-"), `GUID.* 0xa088c20300030003`, `PCI address +0000:17:00.0`,
-			`Firmware +28.39.3560`, `InfiniBand, 200 Gbit/s, 4X HDR`, `PCIe link +x4 of x16`, `below the switch leaf2`, `symbol_error +41 at the start`)
+		has(t, c.Output("pdftotext", "-layout", "vendor.pdf", "-"), `GUID.* 0xa088c20300030003`,
+			`PCI address +0000:17:00.0`,
+			`Firmware +28.39.3560`, `InfiniBand, 200 Gbit/s, 4X HDR`, `PCIe link +x4 of x16`, `below the switch leaf2`,
+			`symbol_error +41 at the start`)
 	})
 }

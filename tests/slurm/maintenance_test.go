@@ -138,7 +138,8 @@ func TestAnUnreachableNodeIsDrainedOnRequest(t *testing.T) {
 		c.Fault("cut-pair", "n03", other)
 	}
 	c.Write("p.toml", judged)
-	out := c.Run("linktest", "submit", "p.toml", "-N5", "--wait", "--timeout=1s", "--drain", "-o", "cut.sion").Want(t, 3)
+	out := c.Run("linktest", "submit", "p.toml", "-N5", "--wait", "--timeout=1s", "--drain", "-o", "cut.sion").Want(t,
+		3)
 	has(t, out.Stderr, "^Not draining for this, without --drain-broken")
 	equal(t, "drained", drained(c), "")
 	has(t, c.Run("linktest", "check", "cut.sion", "--drain-broken").Want(t, 3).Stdout, "^Drained n03")

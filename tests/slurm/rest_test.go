@@ -40,7 +40,8 @@ func TestREST(t *testing.T) {
 	has(t, c.Run("env", "SLURM_JWT=wrong", "linktest", "submit", "p.toml", "--rest", address).Want(t, 1).Stderr, "token")
 	equal(t, "jobs", c.Output("squeue", "-h"), "")
 
-	out := submit("p.toml", "--rest", address, "--wait", "-N2", "--nodelist=n0[2-3]", "--exclude=n01", "--ntasks-per-node=2", "--exclusive",
+	out := submit("p.toml", "--rest", address, "--wait", "-N2", "--nodelist=n0[2-3]", "--exclude=n01",
+		"--ntasks-per-node=2", "--exclusive",
 		"--mem=100", "-J", "a b", "--wait-all-nodes=1", "--hint=nomultithread")
 	id := idOf(out)
 	whole(t, c.Path(id+".sion"), "n02 n02 n03 n03")

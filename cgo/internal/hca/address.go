@@ -28,7 +28,8 @@ const fullMember = 0x8000 // of a partition; two limited members cannot talk
 // Address chooses among the port's addresses.
 func (p Port) Address(want Preference) (Address, error) {
 	if layer := p.described.LinkLayer; layer == machine.EFA || layer == machine.IWARP {
-		return Address{}, fmt.Errorf("%s is an %s port, which this mode cannot connect; use --mode ofi", p.Name(), layer)
+		return Address{}, fmt.Errorf("%s is an %s port, which this mode cannot connect; use --mode ofi", p.Name(),
+			layer)
 	}
 	choose := p.infiniBandAddress
 	if p.Ethernet() {

@@ -139,7 +139,8 @@ func (l *library) abi() constants {
 	}
 	address := func(name string) uintptr { return uintptr(l.Symbol(name)) }
 	return constants{world: address("ompi_mpi_comm_world"), byteType: address("ompi_mpi_byte"),
-		intType: address("ompi_mpi_int"), sum: address("ompi_mpi_op_sum"), errorsReturn: address("ompi_mpi_errors_return")}
+		intType: address("ompi_mpi_int"), sum: address("ompi_mpi_op_sum"),
+		errorsReturn: address("ompi_mpi_errors_return")}
 }
 
 // check turns MPI's code into an error.

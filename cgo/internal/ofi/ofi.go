@@ -45,7 +45,8 @@ type endpoint struct {
 
 func load(options contract.Options) (*endpoint, error) {
 	if C.lt_ofi_built() == 0 {
-		return nil, errors.New("this build lacks it: install rdma/fabric.h of libfabric 1.9 or later (libfabric-dev or libfabric-devel) and build again with make")
+		return nil, errors.New("this build lacks it: " +
+			"install rdma/fabric.h of libfabric 1.9 or later (libfabric-dev or libfabric-devel) and build again with make")
 	}
 	dl.SetDefault("FI_AV_REMOVE_CLEANUP", "1") // else a connection outlives its link, and a rank ends with one for each partner
 	library, err := dl.Open("install libfabric1 or libfabric, or load the site's module", "libfabric.so.1")

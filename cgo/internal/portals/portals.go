@@ -28,7 +28,8 @@ func Transport() contract.Transport {
 
 func load() (table unsafe.Pointer, path string, err error) {
 	if C.lt_portals_built() == 0 {
-		return nil, "", errors.New("this build lacks it; run make again with the portals4.h of your fabric's software, naming its folder in CGO_CFLAGS")
+		return nil, "", errors.New("this build lacks it; " +
+			"run make again with the portals4.h of your fabric's software, naming its folder in CGO_CFLAGS")
 	}
 	library, err := dl.Open("put the Portals 4 library on LD_LIBRARY_PATH", "libportals.so", "libportals.so.4")
 	if err != nil {

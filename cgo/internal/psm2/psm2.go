@@ -28,7 +28,8 @@ func Transport() contract.Transport {
 
 func load() (table unsafe.Pointer, path string, err error) {
 	if C.lt_psm2_built() == 0 {
-		return nil, "", errors.New("this build lacks it; install psm2_mq.h (libpsm2-dev or libpsm2-devel) and build again with make")
+		return nil, "", errors.New("this build lacks it; " +
+			"install psm2_mq.h (libpsm2-dev or libpsm2-devel) and build again with make")
 	}
 	// Without this, psm2_init says only "Unresolved internal error".
 	if _, err := os.Stat("/dev/hfi1_0"); err != nil {

@@ -34,7 +34,8 @@ func NeverBlock() { dl.SetDefault("UCX_TCP_CONN_NB", "y") }
 
 func load() (table unsafe.Pointer, path string, err error) {
 	if C.lt_ucp_built() == 0 {
-		return nil, "", errors.New("this build lacks it; install the headers of UCX 1.12 or later (libucx-dev or ucx-devel) and build again with make")
+		return nil, "", errors.New("this build lacks it; " +
+			"install the headers of UCX 1.12 or later (libucx-dev or ucx-devel) and build again with make")
 	}
 	library, err := dl.Open("install UCX (libucx0 or ucx), or load its module", "libucp.so.0")
 	if err != nil {

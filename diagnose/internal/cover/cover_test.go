@@ -33,7 +33,9 @@ func shown(flows []*Flow) (crossed map[int32]int, twins map[int32][]int32) {
 				twins[l] = slices.Sorted(slices.Values(f.Channels))
 			}
 			crossed[l]++
-			twins[l] = slices.DeleteFunc(twins[l], func(o int32) bool { return o/2 == l/2 || !slices.Contains(f.Channels, o) })
+			twins[l] = slices.DeleteFunc(twins[l], func(o int32) bool {
+				return o/2 == l/2 || !slices.Contains(f.Channels, o)
+			})
 		}
 	}
 	return crossed, twins

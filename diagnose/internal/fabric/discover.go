@@ -44,7 +44,8 @@ func Discover(paths []results.Path, endOf []int32, ends int, names map[string]st
 		}
 		out := way{endOf[p.From], endOf[p.To], p.Out[:min(len(p.Out), maxHops)], p.OutArrived}
 		back := way{out.to, out.from, p.Back[:min(len(p.Back), maxHops)], p.BackArrived}
-		t.ways[wayKey{int32(p.From), int32(p.To), p.Label}], t.ways[wayKey{int32(p.To), int32(p.From), p.Label}] = out, back
+		t.ways[wayKey{int32(p.From), int32(p.To), p.Label}], t.ways[wayKey{int32(p.To), int32(p.From), p.Label}] = out,
+			back
 		d.ways = append(d.ways, out, back)
 	}
 	d.readConventions()

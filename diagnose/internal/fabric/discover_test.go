@@ -15,8 +15,9 @@ func leafSpine(answer func(leaf, spine int) [3]string) []results.Path {
 		for to := from + 1; to < 3; to++ {
 			for spine := 1; spine <= 2; spine++ {
 				a, b := answer(from, spine), answer(to, spine)
-				paths = append(paths, results.Path{From: from, To: to, Label: uint32(spine), OutArrived: true, BackArrived: true,
-					Out: []string{a[0], a[1], b[2]}, Back: []string{b[0], b[1], a[2]}})
+				paths = append(paths, results.Path{From: from, To: to, Label: uint32(spine), OutArrived: true,
+					BackArrived: true,
+					Out:         []string{a[0], a[1], b[2]}, Back: []string{b[0], b[1], a[2]}})
 			}
 		}
 	}
@@ -26,13 +27,16 @@ func leafSpine(answer func(leaf, spine int) [3]string) []results.Path {
 // Each convention gives a leaf's gateway, the spine as seen from that leaf, and the leaf as seen from that spine.
 var conventions = map[string]func(leaf, spine int) [3]string{
 	"subnets of four": func(l, s int) [3]string {
-		return [3]string{fmt.Sprintf("10.0.%d.254", l), fmt.Sprintf("10.1.%d.%d", l, 4*s+2), fmt.Sprintf("10.1.%d.%d", l, 4*s+1)}
+		return [3]string{fmt.Sprintf("10.0.%d.254", l), fmt.Sprintf("10.1.%d.%d", l, 4*s+2),
+			fmt.Sprintf("10.1.%d.%d", l, 4*s+1)}
 	},
 	"subnets of two": func(l, s int) [3]string {
-		return [3]string{fmt.Sprintf("10.0.%d.254", l), fmt.Sprintf("10.1.%d.%d", l, 2*s), fmt.Sprintf("10.1.%d.%d", l, 2*s+1)}
+		return [3]string{fmt.Sprintf("10.0.%d.254", l), fmt.Sprintf("10.1.%d.%d", l, 2*s),
+			fmt.Sprintf("10.1.%d.%d", l, 2*s+1)}
 	},
 	"IPv6": func(l, s int) [3]string {
-		return [3]string{fmt.Sprintf("fd00:%d::fe", l+1), fmt.Sprintf("fd01:%d:%d::2", l+1, s), fmt.Sprintf("fd01:%d:%d::1", l+1, s)}
+		return [3]string{fmt.Sprintf("fd00:%d::fe", l+1), fmt.Sprintf("fd01:%d:%d::2", l+1, s),
+			fmt.Sprintf("fd01:%d:%d::1", l+1, s)}
 	},
 	"one address a router": func(l, s int) [3]string {
 		leaf := fmt.Sprintf("10.9.0.%d", l+1)
@@ -59,7 +63,8 @@ func TestHopsThatWereNotSeenAreGuessed(t *testing.T) {
 	silent.Label, silent.Out = 7, []string{silent.Out[0], "", silent.Out[2]}
 	traces := Discover(append(paths, silent), []int32{0, 1, 2}, 3, nil)
 	// The hop after the silent one shows which spine it was.
-	if route, want := traces.Route(nil, 0, 1, 7), traces.Route(nil, 0, 1, 1); len(route) != 2 || route[0].Channel != want[0].Channel {
+	if route, want := traces.Route(nil, 0, 1, 7), traces.Route(nil, 0, 1, 1); len(route) != 2 ||
+		route[0].Channel != want[0].Channel {
 		t.Errorf("got %v, want %v", route, want)
 	}
 	untraced := traces.Route(nil, 0, 1, 99)
@@ -69,7 +74,8 @@ func TestHopsThatWereNotSeenAreGuessed(t *testing.T) {
 }
 
 func TestNoAnswerIsNoFabric(t *testing.T) {
-	if Discover([]results.Path{{From: 0, To: 1, Out: []string{"", ""}}, {From: 9, To: -1}}, []int32{0, 1}, 2, nil) != nil {
+	if Discover([]results.Path{{From: 0, To: 1, Out: []string{"", ""}}, {From: 9, To: -1}}, []int32{0, 1}, 2,
+		nil) != nil {
 		t.Error("a fabric was made of nothing")
 	}
 }

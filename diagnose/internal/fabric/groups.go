@@ -26,7 +26,8 @@ func (l *Layout) LeafAt(of int) int32 {
 	return -1
 }
 
-// Common returns the lowest group that holds two others, or -1. For a group that is -1 it returns the root of the other.
+// Common returns the lowest group that holds two others, or -1.
+// For a group that is -1 it returns the root of the other.
 func (l *Layout) Common(a, b int32) int32 {
 	if a < 0 || b < 0 {
 		return l.root(max(a, b))
@@ -66,7 +67,8 @@ func (l *Layout) AddLeaf(ends []int32) {
 	l.Move(ends, int32(len(l.Groups)-1))
 }
 
-// AddTier puts a group that the map lacks between some leaves and their parent, if they have the same and are not all its children.
+// AddTier puts a group that the map lacks between some leaves and their parent,
+// if they have the same and are not all its children.
 func (l *Layout) AddTier(leaves []int32) {
 	tier := Group{Level: 1, Parent: l.Groups[leaves[0]].Parent}
 	for _, leaf := range leaves {

@@ -87,10 +87,12 @@ func TestRingsAndToruses(t *testing.T) {
 		"- topology: t\n  ring:\n    rings:\n      - {ring: r, nodes: 'n[01-05]'}\n": "r:0 [n02 n05]",
 
 		torusLine: "p:0:0:0 [n02 n03 n04 n07]",
-		torusYAML + "        nodes: n[01-12]\n        placements: [{dims: {x: 1, y: 2, z: 2}}]\n": "p:0:0:0 [n02 n03 n04 n07]",
+		torusYAML + "        nodes: n[01-12]\n        placements: [{dims: {x: 1, y: 2, z: " +
+			"2}}]\n": "p:0:0:0 [n02 n03 n04 n07]",
 		torusYAML + "        regions:\n" +
 			"          - {anchor: {x: 2, y: 0, z: 1}, dims: {x: 1, y: 2, z: 1}, nodes: 'n[01-02]'}\n" +
-			"          - {anchor: {x: 0, y: 0, z: 1}, dims: {x: 1, y: 2, z: 1}, nodes: 'n[03-04]'}\n": "p:2:0:1 [n02 n03]",
+			"          - {anchor: {x: 0, y: 0, z: 1}, dims: {x: 1, y: 2, z: 1}, nodes: " +
+			"'n[03-04]'}\n": "p:2:0:1 [n02 n03]",
 		"TorusName=p Dims=3x2x2 Nodes=n[01-04]": "p []",
 	} {
 		if m := read(t, text); !m.Direct || neighbours(m, "n01") != want {
@@ -146,7 +148,8 @@ func TestBadTopologiesOfEachKind(t *testing.T) {
 		"- topology: t\n  flat: true\n  flat: true":        "line 3: the key",
 		"- topology: t\n" + wide.String():                  "64 keys at most",
 		sample(t, "ibnetdiscover-p.txt")[:150]:             "line 2: ",
-		torus("dims: {x: 2, y: 1, z: 1}, regions: [{anchor: {x: 2}, dims: {x: 1, y: 1, z: 1}, nodes: a}]"): "not lie within",
+		torus("dims: {x: 2, y: 1, z: 1}, regions: [{anchor: {x: 2}, dims: {x: 1, y: 1, z: 1}, nodes: " +
+			"a}]"): "not lie within",
 	} {
 		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: error %v, want %q", text, err, want)

@@ -194,7 +194,8 @@ func (l *Layout) group() {
 		for _, s := range reached {
 			for _, link := range switches[s].Links {
 				peer := link.Peer
-				if l.level[peer] < 0 && (l.Map.hasLinksOnly() || switches[peer].height == level+2 && switches[s].height <= level+1) {
+				if l.level[peer] < 0 && (l.Map.hasLinksOnly() ||
+					switches[peer].height == level+2 && switches[s].height <= level+1) {
 					l.level[peer], tops = level+1, append(tops, peer)
 				}
 				if l.level[peer] >= 0 {

@@ -99,7 +99,8 @@ func TestNetdiscover(t *testing.T) {
 		t.Fatalf("%+v", want)
 	}
 	progress := strings.Repeat("DR path slid 0; dlid 0; 0,1 -> new Switch {0000000000200003} portnum 0\n", 2000)
-	for _, saved := range append(asSaved(text), progress+text, "$ ibnetdiscover\n"+strings.ReplaceAll(text, "\t", "    ")) {
+	for _, saved := range append(asSaved(text), progress+text,
+		"$ ibnetdiscover\n"+strings.ReplaceAll(text, "\t", "    ")) {
 		if !reflect.DeepEqual(read(t, saved), want) {
 			t.Errorf("%.200q differs", saved)
 		}
@@ -181,7 +182,8 @@ func TestBadTopologies(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	for _, seed := range []string{conf, confYAML, testdata(f, "ibnetdiscover.txt"), sample(f, "ibnetdiscover-p.txt"),
-		"RingName=r Nodes=n[1-4]", "- {topology: t, torus3d: {toruses: [{name: p, dims: {x: 2, y: 2, z: 1}, nodes: a}]}}"} {
+		"RingName=r Nodes=n[1-4]", "- {topology: t, torus3d: {toruses: [{name: p, dims: {x: 2, y: 2, z: 1}, nodes: " +
+			"a}]}}"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -95,7 +95,8 @@ func (m *Map) connect(ports []ibPort, switches map[string]int) error {
 			plugged++
 		case p.owner >= 0:
 			s := &m.Switches[p.owner]
-			s.Links = append(s.Links, Link{Port: p.port, Peer: peer, PeerPort: p.peerPort, Speed: p.speed, Rate: dataRate(p.speed)})
+			s.Links = append(s.Links, Link{Port: p.port, Peer: peer, PeerPort: p.peerPort, Speed: p.speed,
+				Rate: dataRate(p.speed)})
 		default:
 			host, device := splitDescription(p.description)
 			m.Adapters = append(m.Adapters, Adapter{Host: host, Device: device,

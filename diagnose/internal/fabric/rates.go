@@ -6,7 +6,8 @@ type SlowCable struct {
 	Link, Neighbour Link
 }
 
-// UnderRate returns the cables in use whose nominal rate is lower by a factor than that of others between the same levels.
+// UnderRate returns the cables in use whose nominal rate is lower by a factor than that of others
+// between the same levels.
 func (l *Layout) UnderRate(factor float64) []SlowCable {
 	if l.Map == nil || !l.Map.Cabled {
 		return nil

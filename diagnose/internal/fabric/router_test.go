@@ -43,7 +43,8 @@ func TestRoutesMatchIbtracert(t *testing.T) {
 			ends := hosts.FindAllStringSubmatch(trace, 2)
 			channels, ok := r.Trace(nil, adapterOf(m, ends[0][1]), adapterOf(m, ends[1][1]))
 			for _, id := range channels {
-				got = append(got, fmt.Sprint(r.Channels[id].FromPort, ">", m.Port(r.Channels[id].To, r.Channels[id].ToPort)))
+				got = append(got, fmt.Sprint(r.Channels[id].FromPort, ">",
+					m.Port(r.Channels[id].To, r.Channels[id].ToPort)))
 			}
 			if !ok || !slices.Equal(got, want) {
 				t.Errorf("%s to %s: got %v, want %v", ends[0][1], ends[1][1], got, want)
@@ -114,7 +115,8 @@ func FuzzReadTables(f *testing.F) {
 		}
 		r, err := NewRouter(m, tables)
 		for to := 0; err == nil && to < len(m.Adapters); to++ {
-			if channels, ok := r.Trace(nil, 0, to); ok && len(channels) > 0 && r.Channels[channels[len(channels)-1]].To != m.Adapters[to].Switch {
+			if channels, ok := r.Trace(nil, 0, to); ok && len(channels) > 0 &&
+				r.Channels[channels[len(channels)-1]].To != m.Adapters[to].Switch {
 				t.Errorf("the route to %d ends elsewhere", to)
 			}
 		}

@@ -26,7 +26,8 @@ type wayKey struct {
 	label    uint32
 }
 
-// position is a hop of the paths of one leaf: counted from 1 on those that leave it, and from -1 on those that lead to it.
+// position is a hop of the paths of one leaf: counted from 1 on those that leave it,
+// and from -1 on those that lead to it.
 type position struct {
 	leaf   int32
 	hop    int

@@ -43,7 +43,8 @@ func (a *Analysis) place() {
 	}
 }
 
-// placeBySubnet takes each subnet for a leaf, where flows are routed and no router answers. It reports whether that tells anything.
+// placeBySubnet takes each subnet for a leaf, where flows are routed and no router answers.
+// It reports whether that tells anything.
 func (a *Analysis) placeBySubnet() bool {
 	var leaves []fabric.Group
 	index := map[netip.Prefix]int{}
@@ -78,7 +79,8 @@ func (s *Study) addUntriedFlows() {
 		order[i] = int32(i)
 	}
 	slices.SortStableFunc(order, func(p, q int32) int {
-		return cmp.Or(cmp.Compare(s.Layout.Leaf(p), s.Layout.Leaf(q)), cmp.Compare(s.Ends[p].Device.Name, s.Ends[q].Device.Name),
+		return cmp.Or(cmp.Compare(s.Layout.Leaf(p), s.Layout.Leaf(q)),
+			cmp.Compare(s.Ends[p].Device.Name, s.Ends[q].Device.Name),
 			cmp.Compare(s.Hosts[s.Ends[p].Host].Name, s.Hosts[s.Ends[q].Host].Name))
 	})
 	tried := map[[2]int32]bool{}

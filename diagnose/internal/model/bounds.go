@@ -28,7 +28,8 @@ func (s *Study) boundParts() {
 			values = values[:0]
 			for _, v := range visits {
 				f := &s.flows[v.flow]
-				if b.slowdown > 0 && v.sure&side&s.timedWays() != 0 && f.measured() && s.wouldShow(f, b.older, residuals[v.flow]) {
+				if b.slowdown > 0 && v.sure&side&s.timedWays() != 0 && f.measured() &&
+					s.wouldShow(f, b.older, residuals[v.flow]) {
 					values = append(values, residuals[v.flow])
 				}
 			}

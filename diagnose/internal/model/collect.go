@@ -132,7 +132,9 @@ func (c *collector) noteIfSlowest(from int32, passes []results.Cell) {
 	if len(c.slowest) == c.Budget && mean <= c.slowest[c.Budget-1].First || !c.active(from) || !c.active(passes[0].To) {
 		return
 	}
-	at, _ := slices.BinarySearchFunc(c.slowest, mean, func(r results.Retest, t float64) int { return cmp.Compare(t, r.First) })
+	at, _ := slices.BinarySearchFunc(c.slowest, mean, func(r results.Retest, t float64) int {
+		return cmp.Compare(t, r.First)
+	})
 	retest := results.Retest{From: int(from), First: mean, Cell: results.Cell{To: passes[0].To, Label: passes[0].Label}}
 	c.slowest = slices.Insert(c.slowest, at, retest)
 	c.slowest = c.slowest[:min(len(c.slowest), c.Budget)]
@@ -212,7 +214,8 @@ func (c *collector) dipped(from int32, pass, usual *results.Cell) bool {
 	if !c.soak || !dip.Timed(pass) {
 		return false
 	}
-	return dip.Rule{Ranks: c.Run.Ranks, Bytes: c.sweep.MessageBytes, Threshold: c.Threshold}.Dipped(int(from), pass, usual)
+	return dip.Rule{Ranks: c.Run.Ranks, Bytes: c.sweep.MessageBytes, Threshold: c.Threshold}.Dipped(int(from), pass,
+		usual)
 }
 
 func (c *collector) add(from int32, r *reading, extreme bool) {

@@ -80,7 +80,8 @@ func (s *search) culprits() []*Culprit {
 			c.Affected = len(c.flows)
 			for _, v := range s.visits[f.part] {
 				flow := &s.flows[v.flow]
-				c.Flows += count(v.sure&f.side != 0 && (flow.informative() || s == s.failed && (flow.measured() || flow.failed())))
+				c.Flows += count(v.sure&f.side != 0 &&
+					(flow.informative() || s == s.failed && (flow.measured() || flow.failed())))
 			}
 			c.Flows = max(c.Flows, c.Affected)
 			for _, i := range c.flows {
@@ -117,7 +118,9 @@ func (s *Study) offerCommonEnd(c *Culprit) {
 // withoutEchoes leaves out the pairs, bundles and vague faults that lie on the paths of a stronger vague one.
 // One unknown cable slows an irregular set of flows, and those are likelier more of it than faults of their own.
 func (s *search) withoutEchoes(culprits []*Culprit) []*Culprit {
-	vague := slices.DeleteFunc(slices.Clone(culprits), func(c *Culprit) bool { return c.Share == 1 || c.Status < Found })
+	vague := slices.DeleteFunc(slices.Clone(culprits), func(c *Culprit) bool {
+		return c.Share == 1 || c.Status < Found
+	})
 	return slices.DeleteFunc(culprits, func(c *Culprit) bool {
 		if c.Share == 1 && c.Kind != Pair && c.Kind != Bundle {
 			return c.echo
@@ -126,7 +129,9 @@ func (s *search) withoutEchoes(culprits []*Culprit) []*Culprit {
 			stronger := c.Share == 1 || cmp.Or(cmp.Compare(v.Affected, c.Affected), cmp.Compare(c.Flows, v.Flows)) > 0
 			shared := 0
 			for _, i := range c.flows {
-				shared += count(slices.ContainsFunc(s.flows[i].ways[0], func(x crossing) bool { return x.part == v.fault.part }))
+				shared += count(slices.ContainsFunc(s.flows[i].ways[0], func(x crossing) bool {
+					return x.part == v.fault.part
+				}))
 			}
 			return stronger && 2*shared > len(c.flows)
 		})

@@ -44,7 +44,8 @@ func (d *dips) propose(s *search, part int32) []fault {
 	if events < confirmations || events < 2*d.background*trials {
 		return nil
 	}
-	return []fault{{part: part, side: Both, level: events/trials - d.background, share: 1, doubt: 2 * math.Log(qualified)}}
+	return []fault{{part: part, side: Both, level: events/trials - d.background, share: 1,
+		doubt: 2 * math.Log(qualified)}}
 }
 
 func (*dips) matters(*fault) bool { return true }

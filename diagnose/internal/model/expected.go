@@ -226,7 +226,8 @@ func (s *Study) freak(f *flow) *measurement {
 	return best
 }
 
-// fitReach returns how far the times of small messages spread beyond their noise, among those that hops can account for.
+// fitReach returns how far the times of small messages spread beyond their noise,
+// among those that hops can account for.
 func (s *Study) fitReach(c *Class, limit float64) float64 {
 	const (
 		share      = 0.9

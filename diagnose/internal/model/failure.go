@@ -84,7 +84,9 @@ func (failure) describe(s *search, c *Culprit) {
 // isSlowed reports whether a flow crosses a part that is held to be slow.
 func (s *Study) isSlowed(flow int32) bool {
 	return slices.ContainsFunc(s.Slow, func(c *Culprit) bool {
-		_, crosses := slices.BinarySearchFunc(s.visits[c.fault.part], flow, func(v visit, i int32) int { return int(v.flow - i) })
+		_, crosses := slices.BinarySearchFunc(s.visits[c.fault.part], flow, func(v visit, i int32) int {
+			return int(v.flow - i)
+		})
 		return crosses && c.Status >= Suspected
 	})
 }

@@ -29,7 +29,9 @@ func (p *planner) followLosses() {
 	tried := 0
 	for i := range int32(len(p.flows)) {
 		f := &p.flows[i]
-		lossyAlone := len(f.retests) > 0 && !slices.ContainsFunc(f.retests, func(m measurement) bool { return !p.losesPackets(f, &m) })
+		lossyAlone := len(f.retests) > 0 && !slices.ContainsFunc(f.retests, func(m measurement) bool {
+			return !p.losesPackets(f, &m)
+		})
 		switch {
 		case !p.usable(i) || p.chosen[i] || p.lossy.touchesNarrow(f):
 		case lossyAlone && len(f.retests) < confirmations:
@@ -40,7 +42,9 @@ func (p *planner) followLosses() {
 			tried++
 		}
 	}
-	slices.SortStableFunc(untried, func(a, b int32) int { return cmp.Compare(p.flows[b].sweep.resent, p.flows[a].sweep.resent) })
+	slices.SortStableFunc(untried, func(a, b int32) int {
+		return cmp.Compare(p.flows[b].sweep.resent, p.flows[a].sweep.resent)
+	})
 	for _, i := range untried[:max(min(len(untried), p.Budget-tried), 0)] {
 		p.add(i)
 	}
@@ -62,7 +66,9 @@ func (p *planner) coverParts() {
 		}
 	}
 	// Bundles are many, and come last.
-	slices.SortStableFunc(parts, func(a, b int32) int { return count(p.parts[a].Kind == Bundle) - count(p.parts[b].Kind == Bundle) })
+	slices.SortStableFunc(parts, func(a, b int32) int {
+		return count(p.parts[a].Kind == Bundle) - count(p.parts[b].Kind == Bundle)
+	})
 	for _, part := range parts {
 		for _, side := range directions {
 			if p.full() || open[part]&^p.covered[part]&side == 0 {
@@ -96,7 +102,8 @@ func (p *planner) openParts(f *flow, open []Side) float64 {
 	return n / 2
 }
 
-// lossySide returns the directions of a part in which most flows of the sweep lost packets, and that have too few retests.
+// lossySide returns the directions of a part in which most flows of the sweep lost packets,
+// and that have too few retests.
 func (p *planner) lossySide(part int32) Side {
 	const enough = 2 // a retest may be too short to lose a packet
 	var open Side

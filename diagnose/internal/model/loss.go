@@ -7,7 +7,8 @@ import (
 	"linktest/results"
 )
 
-// loss is the symptom of losing packets. Its level is their share. Only retests count, since flows that collide lose packets too.
+// loss is the symptom of losing packets. Its level is their share. Only retests count,
+// since flows that collide lose packets too.
 type loss struct {
 	*Study
 	background float64

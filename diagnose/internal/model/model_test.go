@@ -25,7 +25,8 @@ type tree struct {
 
 func newTree(t *testing.T, hosts int, factor func(a, b int, alone bool) float64) *tree {
 	x := &tree{t: t, rng: rand.New(rand.NewPCG(1, uint64(hosts))), factor: factor}
-	x.run = &results.Run{Sweeps: []results.Sweep{{Mode: "ibverbs", Kernel: results.Semidirectional, MessageBytes: 1 << 20}}}
+	x.run = &results.Run{Sweeps: []results.Sweep{{Mode: "ibverbs", Kernel: results.Semidirectional,
+		MessageBytes: 1 << 20}}}
 	conf := fmt.Sprintf("SwitchName=top Switches=leaf[0-%d]\n", hosts/4-1)
 	rows := make([][]results.Cell, hosts)
 	for a := range hosts {
@@ -39,7 +40,10 @@ func newTree(t *testing.T, hosts int, factor func(a, b int, alone bool) float64)
 			}
 		}
 	}
-	x.run.Cells = func(dst []results.Cell, _, from int) ([]results.Cell, error) { return append(dst, rows[from]...), nil }
+	x.run.Cells = func(dst []results.Cell, _, from int) ([]results.Cell, error) {
+		return append(dst, rows[from]...),
+			nil
+	}
 	file, err := fabric.ReadFile(strings.NewReader(conf))
 	if err != nil {
 		t.Fatal(err)
@@ -50,7 +54,8 @@ func newTree(t *testing.T, hosts int, factor func(a, b int, alone bool) float64)
 
 func (x *tree) measure(a, b int, alone bool) results.Cell {
 	mean := soundTime * x.factor(a, b, alone) * (1 + 0.02*x.rng.NormFloat64())
-	return results.Cell{To: int32(b), Status: results.OK, Samples: 20, Mean: mean, StdDev: mean / 50, Min: 0.97 * mean, Max: 1.03 * mean}
+	return results.Cell{To: int32(b), Status: results.OK, Samples: 20, Mean: mean, StdDev: mean / 50, Min: 0.97 * mean,
+		Max: 1.03 * mean}
 }
 
 func (x *tree) analyze(budget int) *Analysis {
@@ -140,7 +145,8 @@ func TestWhatIsFastAloneIsCongestion(t *testing.T) {
 		}
 		return 1
 	}).test()
-	if len(s.Slow)+len(s.Untested) > 0 || !s.Congestion.Widespread() || s.Congestion.Part != (Part{Kind: Uplink, A: 1}) {
+	if len(s.Slow)+len(s.Untested) > 0 || !s.Congestion.Widespread() ||
+		s.Congestion.Part != (Part{Kind: Uplink, A: 1}) {
 		t.Errorf("culprits %v, untested %v, congestion %+v", s.Slow, s.Untested, s.Congestion)
 	}
 }
@@ -149,7 +155,9 @@ func TestRetestsWithoutAControlConfirmNothing(t *testing.T) {
 	x := newTree(t, 8, worst(map[int]float64{2: 2}))
 	x.test()
 	sweep := &x.run.Sweeps[0]
-	sweep.Retests = slices.DeleteFunc(sweep.Retests, func(r results.Retest) bool { return r.From != 2 && r.Cell.To != 2 })
+	sweep.Retests = slices.DeleteFunc(sweep.Retests, func(r results.Retest) bool {
+		return r.From != 2 && r.Cell.To != 2
+	})
 	if c := x.analyze(0).Between.Slow[0]; c.Status != Found || c.Retests < confirmations {
 		t.Errorf("%+v", c)
 	}

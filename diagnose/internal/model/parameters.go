@@ -14,7 +14,8 @@ const (
 	// erratic is the likelihood, relative to the most likely time, of a still longer one through a faulty part.
 	erratic = 0.05
 
-	// congested is the share of a part's flows that were slow in the sweep and fast alone, from which on its sweep accuses nobody.
+	// congested is the share of a part's flows that were slow in the sweep and fast alone,
+	// from which on its sweep accuses nobody.
 	congested = 0.05
 
 	// faultyRuns is the prior chance that a run has a faulty port at all.
@@ -39,7 +40,8 @@ const (
 	nearTie = 0.02
 )
 
-// priors holds how likely a part of each kind is to be faulty, relative to a port. A pair's is shared out over an end's partners.
+// priors holds how likely a part of each kind is to be faulty, relative to a port.
+// A pair's is shared out over an end's partners.
 var priors = [...]float64{
 	Port: 1, WholeHost: 1, Cable: 1, CrossRail: 1,
 	Core: 0.3, Uplink: 0.3, Rail: 0.3, Fabric: 0.3,

@@ -65,7 +65,9 @@ func (a *Analysis) Plan() []results.Retest {
 
 // isFirstRound reports whether the slowest cells are to be planned.
 func (a *Analysis) isFirstRound() bool {
-	return len(a.slowest) > 0 && !slices.ContainsFunc(a.sweep.Retests, func(r results.Retest) bool { return r.Purpose == results.Slowest })
+	return len(a.slowest) > 0 && !slices.ContainsFunc(a.sweep.Retests, func(r results.Retest) bool {
+		return r.Purpose == results.Slowest
+	})
 }
 
 // repeatSlowest plans the slowest cells, with up to half of the places given to culprits that have none among them.
@@ -73,7 +75,9 @@ func (p *planner) repeatSlowest() {
 	var extra []results.Retest
 	for _, c := range p.Slow {
 		shown := slices.ContainsFunc(c.flows, func(i int32) bool {
-			return slices.ContainsFunc(p.slowest[:len(p.slowest)/2], func(r results.Retest) bool { return p.isOf(r, i) })
+			return slices.ContainsFunc(p.slowest[:len(p.slowest)/2], func(r results.Retest) bool {
+				return p.isOf(r, i)
+			})
 		})
 		if c.Status < Suspected || shown || len(extra) >= p.Budget/2 {
 			continue
@@ -83,7 +87,9 @@ func (p *planner) repeatSlowest() {
 		}
 	}
 	others := slices.DeleteFunc(slices.Clone(p.slowest), func(r results.Retest) bool {
-		return slices.ContainsFunc(extra, func(e results.Retest) bool { return e.From == r.From && e.Cell.To == r.Cell.To })
+		return slices.ContainsFunc(extra, func(e results.Retest) bool {
+			return e.From == r.From && e.Cell.To == r.Cell.To
+		})
 	})
 	p.plan = slices.Concat(others[:min(len(others), p.Budget-len(extra))], extra)
 	slices.SortStableFunc(p.plan, func(a, b results.Retest) int { return cmp.Compare(b.First, a.First) })
@@ -95,7 +101,8 @@ func (p *planner) isOf(r results.Retest, flow int32) bool {
 
 func (p *planner) retestOf(i int32, purpose results.Purpose) results.Retest {
 	f := &p.flows[i]
-	r := results.Retest{From: int(f.from), Purpose: purpose, First: math.NaN(), Cell: results.Cell{To: f.to, Label: f.label}}
+	r := results.Retest{From: int(f.from), Purpose: purpose, First: math.NaN(),
+		Cell: results.Cell{To: f.to, Label: f.label}}
 	if f.sweep.time > 0 {
 		r.First = f.sweep.mean
 	}

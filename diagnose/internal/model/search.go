@@ -21,7 +21,8 @@ type symptom interface {
 	// matters reports whether a fault is large enough to be worth describing.
 	matters(f *fault) bool
 
-	// describe fills in a culprit's figures and status from the flows that it explains. The search lacks its fault meanwhile.
+	// describe fills in a culprit's figures and status from the flows that it explains.
+	// The search lacks its fault meanwhile.
 	describe(s *search, c *Culprit)
 }
 
@@ -156,7 +157,8 @@ func (s *search) withdraw(f *fault) []int32 {
 	return explained
 }
 
-// rivals returns the best fault of a withdrawn one's part, and of each other that most of its flows cross, the best first.
+// rivals returns the best fault of a withdrawn one's part, and of each other that most of its flows cross,
+// the best first.
 func (s *search) rivals(old *fault, flows []int32) []*fault {
 	// No part is tried whose flows outnumber the explained ones so far, unless they are few anyway.
 	const outnumbered, few = 64, 512
@@ -182,7 +184,9 @@ func (s *search) rivals(old *fault, flows []int32) []*fault {
 			rivals = append(rivals, f)
 		}
 	}
-	slices.SortFunc(rivals, func(p, q *fault) int { return cmp.Or(cmp.Compare(q.score, p.score), cmp.Compare(p.part, q.part)) })
+	slices.SortFunc(rivals, func(p, q *fault) int {
+		return cmp.Or(cmp.Compare(q.score, p.score), cmp.Compare(p.part, q.part))
+	})
 	return rivals
 }
 
@@ -248,7 +252,8 @@ func (s *search) logPrior(f *fault) float64 {
 	case Pair:
 		prior /= ends
 	case Port:
-		// Faults come in batches, such as a rack with bad firmware: the more ports are faulty, the likelier is one more.
+		// Faults come in batches, such as a rack with bad firmware: the more ports are faulty,
+		// the likelier is one more.
 		prior = (faultyRuns + float64(s.ports*s.ports)/ends) / (ends - float64(s.ports))
 		if prior > 1 || s.Ends[s.parts[f.part].A].UnderRate {
 			prior = 1
@@ -265,7 +270,8 @@ func (s *search) logPrior(f *fault) float64 {
 	return math.Log(prior) + f.doubt
 }
 
-// doubtOfShare is the price of a share that was fitted to so many flows: any other might have fitted instead (Occam's factor).
+// doubtOfShare is the price of a share that was fitted to so many flows:
+// any other might have fitted instead (Occam's factor).
 func doubtOfShare(share float64, flows int) float64 {
 	return math.Log(qualified * min(math.Sqrt(2*math.Pi*share*(1-share)/float64(flows)), 1))
 }

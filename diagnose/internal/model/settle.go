@@ -35,7 +35,8 @@ func (p *planner) settle(s *search, c *Culprit) {
 		p.tryOtherPartners(c)
 		p.tryToClear(c, flows)
 	}
-	if c.Status >= Found && s == p.slow && missing <= 0 && (c.Kind == Port || c.Kind == Pair || p.bulk() && c.Share == 1) {
+	if c.Status >= Found && s == p.slow && missing <= 0 &&
+		(c.Kind == Port || c.Kind == Pair || p.bulk() && c.Share == 1) {
 		p.stream(c.flows, c.fault.part, c.streams, false)
 	}
 }
@@ -142,11 +143,13 @@ func (p *planner) tryToClear(c *Culprit, flows []int32) {
 
 func (p *planner) addPair(from, to int32, purpose results.Purpose) {
 	if p.active(from) && p.active(to) && !p.full() {
-		p.plan = append(p.plan, results.Retest{From: int(from), Purpose: purpose, First: math.NaN(), Cell: results.Cell{To: to}})
+		p.plan = append(p.plan, results.Retest{From: int(from), Purpose: purpose, First: math.NaN(),
+			Cell: results.Cell{To: to}})
 	}
 }
 
-// varyPath repeats a pair that is about all there is against a culprit under new labels, which tells its ends from the path that it happened to take.
+// varyPath repeats a pair that is about all there is against a culprit under new labels,
+// which tells its ends from the path that it happened to take.
 func (p *planner) varyPath(c *Culprit) {
 	f := &p.flows[c.flows[0]]
 	if f.label == 0 || c.Kind != Pair && len(c.flows) >= confirmations {
@@ -158,7 +161,8 @@ func (p *planner) varyPath(c *Culprit) {
 	}
 }
 
-// tryNeighbours tests each end of a pair with others on the far leaf. In a congested sweep, a bad cable would show on no other flow.
+// tryNeighbours tests each end of a pair with others on the far leaf. In a congested sweep,
+// a bad cable would show on no other flow.
 func (p *planner) tryNeighbours(c *Culprit) {
 	f := &p.flows[c.flows[0]]
 	if !f.congested || len(p.Cables) > 0 {
@@ -166,7 +170,9 @@ func (p *planner) tryNeighbours(c *Culprit) {
 	}
 	for _, ends := range [][2]int32{{c.A, c.B}, {c.B, c.A}} {
 		flows := p.through(p.partIDs.find(Part{Kind: Port, A: ends[0]}), Both)
-		flows = slices.DeleteFunc(flows, func(i int32) bool { return p.isNear(&p.flows[i]) || slices.Contains(c.flows, i) })
+		flows = slices.DeleteFunc(flows, func(i int32) bool {
+			return p.isNear(&p.flows[i]) || slices.Contains(c.flows, i)
+		})
 		tried := 0
 		for _, i := range flows {
 			tried += count(len(p.flows[i].retests) > 0)

@@ -131,7 +131,9 @@ func (s slowness) proposeWhole(x *search, part int32, side Side) []fault {
 		if crossed == 0 {
 			continue
 		}
-		factor := func(m *measurement) float64 { return math.Log1p(max(s.levelFor(x, f, crossed, m.time)/nearest, -0.5)) }
+		factor := func(m *measurement) float64 {
+			return math.Log1p(max(s.levelFor(x, f, crossed, m.time)/nearest, -0.5))
+		}
 		switch {
 		case f.sweep.time > 0 && f.congested:
 			bounds = append(bounds, factor(&f.sweep))
@@ -213,7 +215,8 @@ func (s slowness) proposePartial(x *search, part int32) []fault {
 	for _, among := range slices.Compact([]int{informative, measured}) {
 		share := min(max(float64(len(levels))/float64(among), minShare), maxShare)
 		doubt := doubtOfShare(share, among)
-		f := fault{part: part, side: Both, level: level, share: share, doubt: doubt, cost: -float64(len(levels)) * math.Log(share)}
+		f := fault{part: part, side: Both, level: level, share: share, doubt: doubt,
+			cost: -float64(len(levels)) * math.Log(share)}
 		faults = append(faults, f)
 		if s.sweep.Kernel == results.Semidirectional {
 			// Most such flows cross the cable on one of their two ways.
@@ -280,7 +283,8 @@ func (s slowness) isSteady(x *search, c *Culprit) bool {
 	for _, i := range c.flows {
 		f := &s.flows[i]
 		for _, m := range f.retests {
-			balance += 2*count(math.Abs(math.Log(m.fastest/x.predicted(f))) < s.bar/2 && m.fastest > f.expected()*math.Exp(s.bar/2)) - 1
+			balance += 2*count(math.Abs(math.Log(m.fastest/x.predicted(f))) < s.bar/2 &&
+				m.fastest > f.expected()*math.Exp(s.bar/2)) - 1
 		}
 	}
 	return balance >= 0
@@ -303,7 +307,8 @@ func (s slowness) hopsIn(c *Culprit) float64 {
 	return 0
 }
 
-// cannotBeLoad reports whether a sweep is enough to show a fault: pairs of one step do not meet in a port, nor with small messages.
+// cannotBeLoad reports whether a sweep is enough to show a fault: pairs of one step do not meet in a port,
+// nor with small messages.
 func (s slowness) cannotBeLoad(c *Culprit) bool {
 	leaf := c.Kind == Switch && s.Layout.LeafAt(int(c.A)) >= 0
 	unloaded := c.IsEndpoint() || leaf || s.Run.Settings.Serial || !s.bulk()

@@ -36,7 +36,8 @@ func (s *Study) takeStanding() {
 	s.Standing = make([]Standing, len(s.Ends))
 	var ratios []float64
 	for e := range s.Standing {
-		s.Standing[e] = Standing{Time: math.NaN(), Mean: math.NaN(), Slowdown: math.NaN(), Scatter: math.NaN(), Blind: math.Inf(1)}
+		s.Standing[e] = Standing{Time: math.NaN(), Mean: math.NaN(), Slowdown: math.NaN(), Scatter: math.NaN(),
+			Blind: math.Inf(1)}
 		part := Part{Kind: Port, A: int32(e)}
 		if s.within {
 			part = Part{Kind: WholeHost, A: s.Ends[e].Host}
@@ -59,7 +60,8 @@ func (s *Study) takeStanding() {
 	}
 }
 
-// telling returns the flows of a port that no other fault, older partner or partner's shared core slows. Failing those, it returns all.
+// telling returns the flows of a port that no other fault, older partner or partner's shared core slows.
+// Failing those, it returns all.
 func (s *Study) telling(part int32) (flows []*flow, hidden bool) {
 	own := s.slow.faults[part]
 	s.slow.faults[part] = nil
@@ -133,7 +135,9 @@ func (s *Study) findUnexplained(dipping *search) {
 			s.Unexplained = append(s.Unexplained, lead)
 		}
 	}
-	slices.SortStableFunc(s.Unexplained, func(p, q Lead) int { return cmp.Compare(q.Measured/q.Expected, p.Measured/p.Expected) })
+	slices.SortStableFunc(s.Unexplained, func(p, q Lead) int {
+		return cmp.Compare(q.Measured/q.Expected, p.Measured/p.Expected)
+	})
 	bar := s.bar
 	if s.Oversubscription > 1 {
 		bar += math.Log(s.Oversubscription)
@@ -159,7 +163,8 @@ func (s *Study) lead(i int32) (Lead, bool) {
 	if f.residual(m, predicted) <= bar || !beyondHops && len(f.retests) > 1 {
 		return Lead{}, false
 	}
-	return Lead{From: int(f.from), To: int(f.to), Measured: m.time, Expected: predicted, Retests: len(f.retests), flow: i}, true
+	return Lead{From: int(f.from), To: int(f.to), Measured: m.time, Expected: predicted, Retests: len(f.retests),
+		flow: i}, true
 }
 
 // needsRetest reports whether a part has a direction that was never fast, and that no fault accounts for.

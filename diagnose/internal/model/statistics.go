@@ -57,7 +57,8 @@ func count(is bool) int {
 	return 0
 }
 
-// soundMode is lowestMode for many values of one kind. It passes over the few that the tails of noise put below the rest.
+// soundMode is lowestMode for many values of one kind.
+// It passes over the few that the tails of noise put below the rest.
 func soundMode(values []float64, sigma float64) float64 {
 	const (
 		tailShare = 0.15

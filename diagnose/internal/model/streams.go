@@ -199,7 +199,9 @@ func (p *planner) checkDistances() {
 			continue
 		}
 		// Both ways of one flow are needed, since a fault may lie on either.
-		flows := slices.DeleteFunc(slices.Clone(class.flows), func(i int32) bool { return !p.flows[i].measured() || !p.usable(i) })
+		flows := slices.DeleteFunc(slices.Clone(class.flows), func(i int32) bool {
+			return !p.flows[i].measured() || !p.usable(i)
+		})
 		slices.SortStableFunc(flows, func(a, b int32) int {
 			f, g := &p.flows[a], &p.flows[b]
 			return cmp.Or(len(g.streams[0])-len(f.streams[0]), cmp.Compare(f.best().time, g.best().time))

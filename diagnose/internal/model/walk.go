@@ -153,7 +153,8 @@ func (w *walker) passSwitches(a, b int32, routed bool) {
 	}
 }
 
-// joinsOnlyTwo reports whether a group is the root of two others. Their uplinks and its switches are then all one bundle.
+// joinsOnlyTwo reports whether a group is the root of two others.
+// Their uplinks and its switches are then all one bundle.
 func (w *walker) joinsOnlyTwo(group int32) bool {
 	return (group < 0 || w.Layout.Groups[group].Parent < 0) && w.children[int(group)] == 2
 }

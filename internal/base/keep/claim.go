@@ -49,7 +49,8 @@ func ClaimFree(name string) (*Claim, error) {
 
 // lockName is of fixed length, so that it is valid beside the longest of names.
 func lockName(name string) string {
-	return filepath.Join(filepath.Dir(name), fmt.Sprintf(".linktest-%.8x.lock", sha256.Sum256([]byte(filepath.Base(name)))))
+	return filepath.Join(filepath.Dir(name), fmt.Sprintf(".linktest-%.8x.lock",
+		sha256.Sum256([]byte(filepath.Base(name)))))
 }
 
 func claim(name string) (*Claim, error) {

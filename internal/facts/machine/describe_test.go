@@ -24,7 +24,8 @@ func find(t *testing.T, host results.Host, name string) (results.Port, results.P
 
 func TestAnInfiniBandPort(t *testing.T) {
 	m := described.TwoSockets(2).Set("module/mlx5_core/version", "24.10-1.1.4")
-	m.Set("bus/pci/devices/0000:17:00.0/current_link_width", 8).Set("class/infiniband/mlx5_0/ports/1/counters/symbol_error", 7)
+	m.Set("bus/pci/devices/0000:17:00.0/current_link_width",
+		8).Set("class/infiniband/mlx5_0/ports/1/counters/symbol_error", 7)
 	port, detail := find(t, m.Describe(), "mlx5_0:1")
 	want := results.Port{Name: "mlx5_0:1", Type: "rdma", LinkLayer: "InfiniBand", Up: true, Physical: true,
 		Rate: 25e9, Link: "4X HDR", MTU: 2044, Subnet: "fe80::, manager at LID 1", Interfaces: []string{"ib0"},
@@ -35,7 +36,8 @@ func TestAnInfiniBandPort(t *testing.T) {
 	if !reflect.DeepEqual(port, want) {
 		t.Errorf("got  %+v\nwant %+v", port, want)
 	}
-	wantDetail := results.PortDetail{GUID: "0xa088c20300020003", LID: 35, Counters: map[string]uint64{"symbol_error": 7}}
+	wantDetail := results.PortDetail{GUID: "0xa088c20300020003", LID: 35,
+		Counters: map[string]uint64{"symbol_error": 7}}
 	if !reflect.DeepEqual(detail, wantDetail) {
 		t.Errorf("got %+v", detail)
 	}
@@ -44,7 +46,8 @@ func TestAnInfiniBandPort(t *testing.T) {
 func TestPorts(t *testing.T) {
 	unplugged := described.Slingshot(1)
 	unplugged.Link("hsn2").Carrier = false
-	asRoot := described.RoCEB200(1).Set("class/infiniband/mlx5_1/device/vpd", "\x82\x10ConnectX-7\x90VA\x0fMLX:MN=MLNX:SMDL=SW_MNG:MODL=C7010Z")
+	asRoot := described.RoCEB200(1).Set("class/infiniband/mlx5_1/device/vpd",
+		"\x82\x10ConnectX-7\x90VA\x0fMLX:MN=MLNX:SMDL=SW_MNG:MODL=C7010Z")
 	for _, c := range []struct {
 		host       *described.Machine
 		port, want string
@@ -65,7 +68,8 @@ func TestPorts(t *testing.T) {
 		} else if port.Up {
 			state = "up"
 		}
-		got := fmt.Sprintf("%s %s %g node %d %v", port.LinkLayer, state, port.Rate*8/1e9, port.NUMA, slices.Concat(port.Interfaces, port.Lower))
+		got := fmt.Sprintf("%s %s %g node %d %v", port.LinkLayer, state, port.Rate*8/1e9, port.NUMA,
+			slices.Concat(port.Interfaces, port.Lower))
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", c.port, got, c.want)
 		}

@@ -7,11 +7,13 @@ import (
 
 func TestReadingOfLoad(t *testing.T) {
 	r := fixture(t, map[string]string{
-		"proc/stat":            "cpu  100 0 50 800 0 0 25 25 0 0\ncpu0 0 0 0 500 0 0 0 0 0 0\ncpu1 100 0 50 300 0 0 25 25 0 0",
+		"proc/stat": "cpu  100 0 50 800 0 0 25 25 0 0\ncpu0 0 0 0 500 0 0 0 0 0 0\ncpu1 100 0 50 300 0 0 " +
+			"25 25 0 0",
 		"proc/pressure/memory": "some avg10=0.00 avg60=0.00 avg300=0.00 total=1500000",
 	}).Read("", Watch{Cores: []int{1}})
 	cores := map[int]CPUTimes{1: {Total: 5, Busy: 1.5, Steal: 0.25}}
-	if r.CPUTimes != (CPUTimes{Total: 10, Busy: 1.5, Steal: 0.25}) || r.MemoryStall != 1.5 || !maps.Equal(r.Cores, cores) {
+	if r.CPUTimes != (CPUTimes{Total: 10, Busy: 1.5, Steal: 0.25}) || r.MemoryStall != 1.5 ||
+		!maps.Equal(r.Cores, cores) {
 		t.Errorf("got %+v", r)
 	}
 }

@@ -56,7 +56,8 @@ func (ps *parts) get(key, id string, hosts []string) *part {
 	p := ps.byKey[key]
 	if p == nil {
 		runs := len(ps.observations)
-		p = &part{marks: slices.Repeat([]Mark{Unknown}, runs), words: make([]string, runs), factor: make([]*float64, runs)}
+		p = &part{marks: slices.Repeat([]Mark{Unknown}, runs), words: make([]string, runs),
+			factor: make([]*float64, runs)}
 		ps.byKey[key], ps.all = p, append(ps.all, p)
 	}
 	p.id, p.hosts = id, hosts

@@ -113,7 +113,9 @@ func TestOnlyLikeIsComparedWithLike(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := cluster(6)
-			c.Slowdown = func(night, host int) float64 { return during(8, 99, 2)(night, host) * during(6, 8, 3, 1)(night, host) }
+			c.Slowdown = func(night, host int) float64 {
+				return during(8, 99, 2)(night, host) * during(6, 8, 3, 1)(night, host)
+			}
 			c.Adjust = func(night int, run *results.Run) {
 				if night >= 8 {
 					change(run)
@@ -180,8 +182,9 @@ func TestFilesInAnyOrderWithDamageAndCopies(t *testing.T) {
 	}
 	path := func(night int) string { return filepath.Join(folder, nights.Name(night)) }
 	whole, _ := os.ReadFile(path(1))
-	for name, data := range map[string][]byte{"z-copy.sion": whole, "cut.sion": whole[:len(whole)-200], "empty.sion": nil,
-		"notes.txt": nil} {
+	for name, data := range map[string][]byte{"z-copy.sion": whole, "cut.sion": whole[:len(whole)-200],
+		"empty.sion": nil,
+		"notes.txt":  nil} {
 		if err := os.WriteFile(filepath.Join(folder, name), data, 0o600); err != nil {
 			t.Fatal(err)
 		}

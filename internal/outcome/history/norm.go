@@ -38,7 +38,8 @@ func Norm(folder string, run *results.Run, note func(format string, args ...any)
 			}
 		}
 		if len(n.sources) > 0 {
-			note("the baseline is the median of %s in %s, of %s to %s", units.Count(len(n.sources), "healthy run"), folder,
+			note("the baseline is the median of %s in %s, of %s to %s", units.Count(len(n.sources), "healthy run"),
+				folder,
 				slices.MinFunc(n.sources, stamp.compare).started.Format(time.DateOnly),
 				slices.MaxFunc(n.sources, stamp.compare).started.Format(time.DateOnly))
 			return n.baseline()
@@ -252,7 +253,9 @@ func (n *norm) baseline() *results.Run {
 			renumbered[rank], kept, b.Ranks = int32(len(kept)), append(kept, rank), append(b.Ranks, r)
 		}
 	}
-	b.Settings.Split = len(slices.DeleteFunc(slices.Clone(kept), func(rank int) bool { return rank >= b.Settings.Split }))
+	b.Settings.Split = len(slices.DeleteFunc(slices.Clone(kept), func(rank int) bool {
+		return rank >= b.Settings.Split
+	}))
 	var rows [][][]results.Cell
 	for i, s := range n.sweeps {
 		if slices.Max(s.runs) > 0 {
@@ -291,7 +294,9 @@ func (s *normSweep) renumber(like results.Sweep, kept []int, ranks []int32) (res
 
 // medianCells returns, for each partner, the cell that has the median time.
 func medianCells(cells []results.Cell) (medians []results.Cell) {
-	slices.SortFunc(cells, func(a, b results.Cell) int { return cmp.Or(cmp.Compare(a.To, b.To), cmp.Compare(a.Mean, b.Mean)) })
+	slices.SortFunc(cells, func(a, b results.Cell) int {
+		return cmp.Or(cmp.Compare(a.To, b.To), cmp.Compare(a.Mean, b.Mean))
+	})
 	for len(cells) > 0 {
 		n := 1
 		for n < len(cells) && cells[n].To == cells[0].To {

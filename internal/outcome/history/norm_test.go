@@ -42,7 +42,8 @@ func TestTheNormIsThatOfTheRecentHealthyLikeRuns(t *testing.T) {
 		t.Fatal(err)
 	}
 	r, _, notes := judgedBy(t, folder, c.Run(16))
-	if len(r.Findings) > 0 || !strings.Contains(notes, "5 healthy runs") || !strings.Contains(notes, "01-05 to 2025-01-09") {
+	if len(r.Findings) > 0 || !strings.Contains(notes, "5 healthy runs") ||
+		!strings.Contains(notes, "01-05 to 2025-01-09") {
 		t.Errorf("%+v\n%s", r.Findings, notes)
 	}
 	r, _, _ = judgedBy(t, folder, c.Run(17))

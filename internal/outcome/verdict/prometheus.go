@@ -88,7 +88,8 @@ type reading struct {
 	labels []string
 }
 
-// speedMetrics has the bandwidth of each test's largest messages if they are large, and the time of its smallest if small.
+// speedMetrics has the bandwidth of each test's largest messages if they are large,
+// and the time of its smallest if small.
 func speedMetrics(run *results.Run, r *diagnose.Result) []metric {
 	bandwidth := metric{name: "bandwidth_bytes_per_second", help: "Between good hosts, with the largest messages."}
 	latency := metric{name: "latency_seconds", help: "Between good hosts, with the smallest messages."}

@@ -119,7 +119,8 @@ func TestBriefTextFitsAScreen(t *testing.T) {
 		r := &diagnose.Result{Verdict: diagnose.Faulty}
 		for i := range faults {
 			r.Findings = append(r.Findings, diagnose.Finding{Kind: diagnose.KindHost, Severity: diagnose.Fault,
-				Summary: fmt.Sprint("slow ", i), Evidence: []string{"proof"}, Cause: diagnose.CauseRate, Remedy: "Mend it."})
+				Summary: fmt.Sprint("slow ", i), Evidence: []string{"proof"}, Cause: diagnose.CauseRate,
+				Remedy: "Mend it."})
 		}
 		var b strings.Builder
 		if err := WriteBrief(&b, new(results.Run), r, "r.sion"); err != nil {

@@ -26,7 +26,8 @@ type Digest struct {
 // Covers reports whether a rank is one of those that the digest stands for.
 func (d Digest) Covers(rank int32) bool { return d.First <= rank && rank <= d.Last }
 
-// heldBeats is for how many ticks a deputy keeps replies back in the hope of a digest. A crash of the launcher loses them.
+// heldBeats is for how many ticks a deputy keeps replies back in the hope of a digest.
+// A crash of the launcher loses them.
 const heldBeats = 2
 
 // delegation is a delegated order under way, as the launcher or a deputy sees it.

@@ -60,7 +60,8 @@ const (
 )
 
 func (d *Digest) pack(from int32, c results.Cell) {
-	for _, word := range [...]uint32{uint32(from), uint32(c.To), uint32(c.Samples), c.Label, math.Float32bits(c.Resent)} {
+	for _, word := range [...]uint32{uint32(from), uint32(c.To), uint32(c.Samples), c.Label,
+		math.Float32bits(c.Resent)} {
 		d.Packed = binary.LittleEndian.AppendUint32(d.Packed, word)
 	}
 	for _, seconds := range [...]float64{c.Mean, c.StdDev, c.Min, c.Max} {

@@ -73,7 +73,8 @@ can be read, whatever it shows.`,
 	}
 	set := cmd.Flags()
 	set.SortFlags = false
-	set.StringVarP(&job.input, "input", "i", "", "result `FILE` of linktest, LinkTest 1.2 or mympingpong, in place of the argument")
+	set.StringVarP(&job.input, "input", "i", "",
+		"result `FILE` of linktest, LinkTest 1.2 or mympingpong, in place of the argument")
 	set.StringVarP(&job.output, "output", "o", "", "`FILE` to write (default: the result's name with .pdf)")
 	set.StringVarP(&opt.Title, "title", "t", "", "`TEXT` at the top (default: the run's title, else its job or file)")
 	set.StringVarP(&opt.Domain, "domain", "d", "", "`DOMAIN` to strip from host names")

@@ -109,7 +109,8 @@ failed or a rank was lost; its verdict on slow pairs counts only with --check.`,
 	asRoot(root)
 	root.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = true })
 	root.DisableAutoGenTag = true
-	root.AddCommand(runCommand(), attachCommand(), initCommand(), transportsCommand(), inventoryCommand(), mympingpongCommand())
+	root.AddCommand(runCommand(), attachCommand(), initCommand(), transportsCommand(), inventoryCommand(),
+		mympingpongCommand())
 	root.AddCommand(fileCommands()...)
 	root.AddCommand(reportCommands()...)
 	root.AddCommand(checkCommands()...)

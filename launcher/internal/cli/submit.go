@@ -41,7 +41,8 @@ Without a profile, the job has its nodes to itself and writes linktest-JOBID.sio
 	rest := flags.String("rest", "", "submit through slurmrestd at this `URL`: http://HOST:PORT, https://HOST or unix:PATH")
 	tokenFile := flags.String("token-file", "", "read slurmrestd's token from this `file` instead of SLURM_JWT")
 	load := bindJob(cmd, map[string]string{
-		"nodes": "number of nodes", "nodelist": "nodes to test, as a host list; it sets their number", "partition": "partition to run in",
+		"nodes": "number of nodes", "nodelist": "nodes to test, as a host list; it sets their number",
+		"partition":   "partition to run in",
 		"reservation": "reservation to run in", "time": "time limit, as for sbatch",
 	})
 	cmd.MarkFlagsMutuallyExclusive("idle", "nodes")

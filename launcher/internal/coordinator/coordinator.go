@@ -220,7 +220,8 @@ func (c *Coordinator) describeSweep(sweep int) results.Sweep {
 	s := &c.plan.Sweeps[sweep]
 	l := c.lanes[s.Lane]
 	record := results.Sweep{Mode: l.Name, Rail: l.Rail, Kernel: s.Kernel, MessageBytes: s.Bytes, Messages: s.Messages,
-		Warmup: s.Warmup, Batch: s.Batch(), Hosts: s.Hosts, Devices: l.devices, Cover: s.Cover != nil && c.Profile.Focus == nil,
+		Warmup: s.Warmup, Batch: s.Batch(), Hosts: s.Hosts, Devices: l.devices, Cover: s.Cover != nil &&
+			c.Profile.Focus == nil,
 		Pattern: s.Pattern, Beside: s.Beside, Streams: s.Streams, Senders: s.Senders, Window: s.Window.Seconds(),
 		Tails: s.Tails}
 	c.recordVerbsChoices(&record)

@@ -71,7 +71,8 @@ func (c *Coordinator) explore(sweeps []int) []results.Path {
 	s := &c.plan.Sweeps[sweeps[0]]
 	l := c.lanes[s.Lane]
 	test := kernels.Test{Kernel: results.Semidirectional, Messages: 1, Buffers: s.Buffers, Cap: s.Cap}
-	m := protocol.Meet{Lane: s.Lane, Test: test, Sweep: -1, OneWay: true, Label: c.sweepLabel(), Patience: deadPathPatience}
+	m := protocol.Meet{Lane: s.Lane, Test: test, Sweep: -1, OneWay: true, Label: c.sweepLabel(),
+		Patience: deadPathPatience}
 	want := func(r reply) {
 		for _, sweep := range sweeps {
 			c.wantPath(sweep, r, false)

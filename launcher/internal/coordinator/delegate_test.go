@@ -102,7 +102,8 @@ func TestACablePulledInADelegatedStepSetsItsRankAside(t *testing.T) {
 		return a == pulled && (order.Step >= from || order.Sweep < 0)
 	})
 	want := int64((ranks-1)*(ranks-2) + 2*from)
-	if odd := states(run); len(odd) != 1 || odd[pulled] != results.SetAside || waits != strikes || sum.Measured != want {
+	if odd := states(run); len(odd) != 1 || odd[pulled] != results.SetAside || waits != strikes ||
+		sum.Measured != want {
 		t.Errorf("%v after %d time-outs, %+v", odd, waits, sum)
 	}
 }

@@ -73,7 +73,8 @@ func await[Reply any](c *Coordinator, o protocol.Order, limit time.Duration, tak
 			var reply Reply
 			if err := control.Decode(part.Body, &reply); err != nil {
 				reason := "its reply made no sense: " + err.Error()
-				news.Lost = append(news.Lost, control.Loss{Rank: part.Rank, Reason: reason, Final: true, At: time.Now()})
+				news.Lost = append(news.Lost,
+					control.Loss{Rank: part.Rank, Reason: reason, Final: true, At: time.Now()})
 			} else if take(part.Rank, reply) == giveUp {
 				proceed = giveUp
 			}

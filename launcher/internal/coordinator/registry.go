@@ -217,7 +217,8 @@ func (d *Registry) whereToJoin() string {
 	if len(d.Contact.Addresses) > 0 {
 		address = d.Contact.Addresses[0]
 	}
-	return fmt.Sprintf("ranks join the launcher at %s; if a firewall blocks that port, open a range and give it as --port-range", address)
+	return fmt.Sprintf("ranks join the launcher at %s; if a firewall blocks that port, "+
+		"open a range and give it as --port-range", address)
 }
 
 // Close closes the port.

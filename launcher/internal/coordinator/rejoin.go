@@ -65,7 +65,8 @@ type failedCell struct {
 func (f failedCell) pair() plan.Pair { return plan.Pair{A: f.from, B: f.cell.To} }
 
 func newAbsences(ranks int) absences {
-	return absences{away: map[int32]*absence{}, answers: make(chan answer, ranks), pings: make(chan struct{}, pingsAtOnce)}
+	return absences{away: map[int32]*absence{}, answers: make(chan answer, ranks),
+		pings: make(chan struct{}, pingsAtOnce)}
 }
 
 // recall begins to look for a rank that is being lost, unless it cannot be of use again.

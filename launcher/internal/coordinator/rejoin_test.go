@@ -83,7 +83,8 @@ func TestOutagesAreRiddenOut(t *testing.T) {
 				}
 				for from := range ranks {
 					if cells, _ := r.Cells(nil, 0, from); len(cells) > ranks {
-						t.Errorf("rank %d has %d cells: more than the pair of the outage were repeated", from, len(cells))
+						t.Errorf("rank %d has %d cells: more than the pair of the outage were repeated", from,
+							len(cells))
 					}
 				}
 			})

@@ -47,7 +47,9 @@ func (c *Coordinator) retest(sweep int) {
 		turns := inTurns(wanted)
 		for done, turn := range turns {
 			c.noteRetesting(Retesting{Sweep: sweep, Round: round + 1, Done: done, Of: len(turns)})
-			turn = slices.DeleteFunc(turn, func(r results.Retest) bool { return !l.fit(int32(r.From)) || !l.fit(r.Cell.To) })
+			turn = slices.DeleteFunc(turn, func(r results.Retest) bool {
+				return !l.fit(int32(r.From)) || !l.fit(r.Cell.To)
+			})
 			if len(turn) > 0 && c.going() && !c.overBudgetIn(s.Cap) {
 				c.retestTurn(sweep, turn, time.Until(deadline)/time.Duration(len(turns)-done+laterTurns))
 			}

@@ -16,7 +16,9 @@ func (c *Coordinator) retryMissed(m protocol.Meet, pairs []plan.Pair, failures [
 	if len(missed) == 0 || !c.going() {
 		return failures
 	}
-	again := slices.DeleteFunc(slices.Clone(pairs), func(p plan.Pair) bool { return !missed[p.A] || !c.alive(p.A, p.B) })
+	again := slices.DeleteFunc(slices.Clone(pairs), func(p plan.Pair) bool {
+		return !missed[p.A] || !c.alive(p.A, p.B)
+	})
 	if len(again) == 0 {
 		return failures
 	}

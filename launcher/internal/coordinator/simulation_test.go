@@ -181,7 +181,8 @@ func (sim *simulation) rank(tb testing.TB, rank int32, secret control.Secret, jo
 		case order.Survey != nil:
 			reply = protocol.Inventory{CPUs: []protocol.CPU{{}}, Memory: 1 << 40, Modes: []protocol.Mode{{}}}
 		case order.Describe:
-			reply = protocol.Describe(results.Host{Hardware: &results.Hardware{Ports: []results.Port{{Name: "sim0", Up: true}}},
+			reply = protocol.Describe(results.Host{Hardware: &results.Hardware{Ports: []results.Port{{Name: "sim0",
+				Up: true}}},
 				Details: []results.PortDetail{{Addresses: []netip.Prefix{netip.PrefixFrom(own.address.Addr(), 8)}}}})
 		case order.Setup != nil:
 			reply = []protocol.Opened{{Device: cgo.Device{Name: "sim0"}}}

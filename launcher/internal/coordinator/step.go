@@ -77,7 +77,8 @@ func (c *Coordinator) attempt(m protocol.Meet, pairs []plan.Pair, take func(repl
 	for _, p := range pairs {
 		partner[p.A], partner[p.B] = p.B, p.A
 		parts = append(parts,
-			control.Part{Rank: p.A, Body: control.Encode(protocol.Partner{Rank: p.B, Address: c.addresses[p.B], Label: c.labels[p.A]})},
+			control.Part{Rank: p.A, Body: control.Encode(protocol.Partner{Rank: p.B, Address: c.addresses[p.B],
+				Label: c.labels[p.A]})},
 			control.Part{Rank: p.B, Body: control.Encode(protocol.Partner{Rank: p.A, Label: c.labels[p.A]})})
 	}
 	slices.SortFunc(parts, func(a, b control.Part) int { return cmp.Compare(a.Rank, b.Rank) })

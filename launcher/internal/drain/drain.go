@@ -55,7 +55,8 @@ func AsAsked(ctx context.Context, p *profile.Profile, run *results.Run, r *diagn
 	if !wanted {
 		return nil
 	}
-	return Drain(ctx, run, r, file, Options{Limit: p.DrainLimit, Broken: p.DrainBroken, DryRun: p.DrainDryRun, Out: out})
+	return Drain(ctx, run, r, file, Options{Limit: p.DrainLimit, Broken: p.DrainBroken, DryRun: p.DrainDryRun,
+		Out: out})
 }
 
 // Drain drains the nodes that have a confirmed host fault in the run, which was read from

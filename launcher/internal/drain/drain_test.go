@@ -90,7 +90,8 @@ func TestABrokenNodeIsDrainedOnlyOnRequestAndWithProof(t *testing.T) {
 		{"no retest confirmed", func(s *scene) { s.f.Kind, s.f.Cause = diagnose.KindHost, diagnose.CauseErrors }},
 	} {
 		s := scene{asked: true, others: diagnose.Healthy,
-			f:   diagnose.Finding{Kind: diagnose.KindUnreachable, Hosts: []string{"n0"}, Nodes: []string{"n0"}, Ranks: []int{0}},
+			f: diagnose.Finding{Kind: diagnose.KindUnreachable, Hosts: []string{"n0"}, Nodes: []string{"n0"},
+				Ranks: []int{0}},
 			row: []results.Cell{failed(1, results.Timeout), failed(2, results.Unreachable)}}
 		c.change(&s)
 		run := &results.Run{Ranks: []results.Rank{{Host: "n0"}, {Host: "n1"}, {Host: "n2"}, {Host: "n3"}},

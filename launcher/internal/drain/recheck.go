@@ -34,7 +34,8 @@ type Recheck struct {
 const (
 	// ResultFile is where each test of a recheck goes, in the current folder.
 	ResultFile = "linktest-recheck-%j.sion"
-	// mostSuspects of a test leave its partners in the majority, who then set the standard even if all suspects are slow.
+	// mostSuspects of a test leave its partners in the majority,
+	// who then set the standard even if all suspects are slow.
 	mostSuspects = 3
 	// startLimit bounds the time for which nodes are reserved instead of drained. Slurm schedules at least once a minute.
 	startLimit = 3 * time.Minute

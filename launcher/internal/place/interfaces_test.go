@@ -64,17 +64,18 @@ func TestInterfaces(t *testing.T) {
 		"equal speeds":           {twice("m 10.0.0.N/24|d 10.9.0.N/24"), "", "d d"},
 		"management is fastest":  {twice("m 10.0.0.N/24 100|bmc 10.9.0.N/24 1"), "", "m m"},
 		"a subnet for each rack": {twice(management + "|d 10.N.0.1/24 100"), "", "d d"},
-		"nothing in common":      {cluster("x 10.0.0.1/32|cni0 10.8.0.1/24", "y 10.0.0.2/32|cni0 10.9.0.1/24"), "", "x y"},
-		"IPv6":                   {cluster(management+"|d fd00::1/64 10", management+"|e fd00::2/64 10"), "", "d e"},
-		"half are down":          {cluster(fast, fast, fastDown, fastDown), "", "d d - -"},
-		"half have no address":   {cluster(fast, fast, unplugged, unplugged), "", "d d - -"},
-		"all are down":           {twice(fastDown), "", "- -"},
-		"a spare is down":        {twice(fast + "|e 10.2.0.N/16 0"), "", "d d"},
-		"few use a second port":  {cluster(fast, unplugged, unplugged), "", "m m m"},
-		"two hold one address":   {cluster(fast, fast, management+"|d 10.1.0.2/16 100", fast), "", "d - - d"},
-		"link-local":             {twice(linkLocal), "", "m m"},
-		"one lost its address":   {cluster(fast, linkLocal, fast), "d", "d - d"},
-		"link-local by name":     {twice(linkLocal), "d", "d d"},
+		"nothing in common": {cluster("x 10.0.0.1/32|cni0 10.8.0.1/24", "y 10.0.0.2/32|cni0 10.9.0.1/24"), "",
+			"x y"},
+		"IPv6":                  {cluster(management+"|d fd00::1/64 10", management+"|e fd00::2/64 10"), "", "d e"},
+		"half are down":         {cluster(fast, fast, fastDown, fastDown), "", "d d - -"},
+		"half have no address":  {cluster(fast, fast, unplugged, unplugged), "", "d d - -"},
+		"all are down":          {twice(fastDown), "", "- -"},
+		"a spare is down":       {twice(fast + "|e 10.2.0.N/16 0"), "", "d d"},
+		"few use a second port": {cluster(fast, unplugged, unplugged), "", "m m m"},
+		"two hold one address":  {cluster(fast, fast, management+"|d 10.1.0.2/16 100", fast), "", "d - - d"},
+		"link-local":            {twice(linkLocal), "", "m m"},
+		"one lost its address":  {cluster(fast, linkLocal, fast), "d", "d - d"},
+		"link-local by name":    {twice(linkLocal), "d", "d d"},
 	} {
 		var got []string
 		for _, n := range Interfaces(c.ranks, strings.Fields(c.wanted)) {
@@ -92,13 +93,14 @@ func TestInterfaces(t *testing.T) {
 func TestFallback(t *testing.T) {
 	const fallback = "testing m, the management network, for want of another that most hosts can use"
 	for entry, want := range map[string]string{
-		fast:                              "",
-		management:                        fallback,
-		"m 10.0.0.N/24 100|bmc - 1":       fallback,
-		unplugged:                         fallback + "; d on n[1-2] is not tested: it is down (no carrier)",
-		management + "|d - 100":           fallback + "; d on n[1-2] is not tested: it has no IP address",
-		linkLocal:                         fallback + "; d on n[1-2] is not tested: it has only a link-local address",
-		management + "|d 10.1.0.1/16 100": fallback + "; d on n[1-2] is not tested: its address is the same on all hosts",
+		fast:                        "",
+		management:                  fallback,
+		"m 10.0.0.N/24 100|bmc - 1": fallback,
+		unplugged:                   fallback + "; d on n[1-2] is not tested: it is down (no carrier)",
+		management + "|d - 100":     fallback + "; d on n[1-2] is not tested: it has no IP address",
+		linkLocal:                   fallback + "; d on n[1-2] is not tested: it has only a link-local address",
+		management + "|d 10.1.0.1/16 100": fallback + "; d on n[1-2] is not tested: " +
+			"its address is the same on all hosts",
 	} {
 		ranks := cluster(entry, entry)
 		notes := Fallback(ranks, Interfaces(ranks, nil))

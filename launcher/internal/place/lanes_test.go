@@ -120,7 +120,8 @@ func (j job) place(t *testing.T) (seats, notes string) {
 			words = append(words, strings.TrimSpace(seat)+",")
 		}
 	}
-	return strings.TrimSuffix(strings.Join(words, " "), ","), strings.Join(append(said, inventory.Untested(hosts)...), "\n")
+	return strings.TrimSuffix(strings.Join(words, " "), ","),
+		strings.Join(append(said, inventory.Untested(hosts)...), "\n")
 }
 
 func onNode(node int32, r *Rank) {
@@ -130,7 +131,8 @@ func onNode(node int32, r *Rank) {
 func TestPlacementOnDescribedMachines(t *testing.T) {
 	const (
 		gpus = " use-gpu-memory=true"
-		dgx  = "ibverbs: mlx5_0 n0 g0, mlx5_3 n0 g1, mlx5_4 n0 g2, mlx5_5 n0 g3, mlx5_6 n1 g4, mlx5_9 n1 g5, mlx5_10 n1 g6, mlx5_11 n1 g7"
+		dgx  = "ibverbs: mlx5_0 n0 g0, mlx5_3 n0 g1, mlx5_4 n0 g2, mlx5_5 n0 g3, mlx5_6 n1 g4, mlx5_9 n1 g5, " +
+			"mlx5_10 n1 g6, mlx5_11 n1 g7"
 	)
 	ownSubnets := func(number int) *described.Machine {
 		return described.TwoSockets(number).Set("class/infiniband/mlx5_1/ports/1/sm_lid", 7)
@@ -143,23 +145,30 @@ func TestPlacementOnDescribedMachines(t *testing.T) {
 		"DGX H100": {job{build: described.DGXH100, perHost: 8, settings: "mode=auto" + gpus}, dgx,
 			[]string{"not tested: 12 of 36 active ports", "mlx5_1:1, mlx5_7:1 on n[01-03]: not beside a GPU",
 				"mlx5_2:1, mlx5_8:1 on n[01-03]: on another fabric (Ethernet)"}},
-		"DGX H100, rail by rail": {job{build: described.DGXH100, perHost: 1, settings: "mode=ibverbs rails=true" + gpus}, dgx,
+		"DGX H100, rail by rail": {job{build: described.DGXH100, perHost: 1,
+			settings: "mode=ibverbs rails=true" + gpus}, dgx,
 			[]string{"not tested: 12 of 36"}},
-		"DGX H100, one rank": {job{build: described.DGXH100, perHost: 1, settings: "mode=ibverbs"}, "ibverbs: mlx5_0 n0",
-			[]string{"not tested: 33 of 36", "mlx5_10:1, mlx5_11:1 on n[01-03]: more ports than ranks; --rails tests each"}},
+		"DGX H100, one rank": {job{build: described.DGXH100, perHost: 1, settings: "mode=ibverbs"},
+			"ibverbs: mlx5_0 n0",
+			[]string{"not tested: 33 of 36", "mlx5_10:1, mlx5_11:1 on n[01-03]: more ports than ranks; " +
+				"--rails tests each"}},
 		"DGX H100, a GPU for each task": {job{build: described.DGXH100, perHost: 2, settings: "mode=ibverbs" + gpus,
-			bind: func(local int, r *Rank) { r.GPUs = r.GPUs[6-4*local:][:1] }}, "ibverbs: mlx5_10 n1 g0, mlx5_4 n0 g0", []string{}},
+			bind: func(local int, r *Rank) { r.GPUs = r.GPUs[6-4*local:][:1] }},
+			"ibverbs: mlx5_10 n1 g0, mlx5_4 n0 g0", []string{}},
 		"DGX H100, GPUs in another order": {job{build: described.DGXH100, perHost: 2, settings: "mode=ibverbs" + gpus,
 			bind: func(_ int, r *Rank) { slices.Reverse(r.GPUs) }}, "ibverbs: mlx5_0 n0 g7, mlx5_3 n0 g6", []string{}},
 		"DGX H100, a map and an exclusion": {job{build: described.DGXH100, perHost: 2,
 			settings: "mode=ibverbs exclude-device=mlx5_0 gpu-map=mlx5_3=5,mlx5_4:1=00000000:DF:00.0" + gpus},
 			"ibverbs: mlx5_3 n0 g5, mlx5_4 n0 g7", []string{"mlx5_0:1 on n[01-03]: excluded"}},
-		"DGX H100, a map to no GPU": {job{build: described.DGXH100, perHost: 1, settings: "mode=ibverbs gpu-map=mlx5_0=8" + gpus},
+		"DGX H100, a map to no GPU": {job{build: described.DGXH100, perHost: 1,
+			settings: "mode=ibverbs gpu-map=mlx5_0=8" + gpus},
 			"", []string{"gives mlx5_0 the GPU 8, but a rank on n01 sees only 0000:1b:00.0"}},
-		"DGX H100, storage by name": {job{build: described.DGXH100, perHost: 2, settings: "mode=ibverbs device=mlx5_1,mlx5_7"},
+		"DGX H100, storage by name": {job{build: described.DGXH100, perHost: 2,
+			settings: "mode=ibverbs device=mlx5_1,mlx5_7"},
 			"ibverbs: mlx5_1 n0, mlx5_7 n1", []string{"not named by --device"}},
-		"DGX H100, names moved up": {job{build: described.DGXH100, perHost: 1, settings: "mode=ibverbs rails=true" + gpus,
-			alter: func(m *described.Machine) { m.Remove("mlx5_9", "mlx5_10", "mlx5_11") }},
+		"DGX H100, names moved up": {job{build: described.DGXH100, perHost: 1,
+			settings: "mode=ibverbs rails=true" + gpus,
+			alter:    func(m *described.Machine) { m.Remove("mlx5_9", "mlx5_10", "mlx5_11") }},
 			strings.Replace(dgx, "mlx5_9 n1 g5, mlx5_10 n1 g6, mlx5_11", "none, mlx5_9 n1 g6, mlx5_10", 1),
 			[]string{"its adapter mlx5_9:1 is missing"}},
 		"DGX H100, MPI": {job{build: described.DGXH100, perHost: 8, settings: "mode=mpi" + gpus},
@@ -168,17 +177,26 @@ func TestPlacementOnDescribedMachines(t *testing.T) {
 			"ibverbs: mlx5_4 n0 g0, mlx5_5 n0 g1, mlx5_6 n0 g2, mlx5_7 n0 g3, mlx5_8 n1 g4",
 			[]string{"mlx5_0:1, mlx5_1:1, mlx5_2:1, mlx5_3:1 on n[01-03]: internal"}},
 		"Slingshot": {job{build: described.Slingshot, perHost: 4, settings: "mode=auto" + gpus},
-			"ofi: cxi0 n0 g3, cxi1 n1 g2, cxi2 n2 g1, cxi3 n3 g0", []string{"mlx5_0:1 on n[01-03]: not used by mode ofi"}},
-		"bonded RoCE":      {job{build: described.BondedRoCE, perHost: 1, settings: "mode=auto interface=bond0.100"}, "ibverbs: mlx5_bond_0 n1", nil},
-		"bonded RoCE, TCP": {job{build: described.BondedRoCE, perHost: 1, settings: "interface=bond0"}, "tcp: bond0 n1", nil},
+			"ofi: cxi0 n0 g3, cxi1 n1 g2, cxi2 n2 g1, cxi3 n3 g0",
+			[]string{"mlx5_0:1 on n[01-03]: not used by mode ofi"}},
+		"bonded RoCE": {job{build: described.BondedRoCE, perHost: 1, settings: "mode=auto interface=bond0.100"},
+			"ibverbs: mlx5_bond_0 n1", nil},
+		"bonded RoCE, TCP": {job{build: described.BondedRoCE, perHost: 1, settings: "interface=bond0"},
+			"tcp: bond0 n1", nil},
 		"EFA": {job{build: described.EFA, perHost: 5, settings: "mode=auto" + gpus},
-			"ofi: rdmap79s0 n0 g0, rdmap96s0 n0 g1, rdmap113s0 n0 g2, rdmap130s0 n0 g3, rdmap147s0 n1 g4", []string{"not tested: 81 of 96"}},
-		"two sockets, ranks bound the other way round": {job{build: described.TwoSockets, perHost: 4, settings: "mode=auto",
-			bind: func(local int, r *Rank) { onNode(int32(1-local/2), r) }},
-			"ibverbs: mlx5_1 n1, mlx5_1 n1, mlx5_0 n0, mlx5_0 n0", []string{"mlx5_2:1 on n[01-03]: on another fabric (Ethernet)"}},
-		"two sockets, rails from one": {job{build: described.TwoSockets, perHost: 1, settings: "mode=ibverbs rails=true",
-			bind: func(_ int, r *Rank) { onNode(0, r) }}, "ibverbs: mlx5_0 n0, mlx5_1 n0", []string{"the CPU mask keeps a rank off"}},
-		"two sockets, other modes keep their cores": {job{build: described.TwoSockets, perHost: 2, settings: "mode=shm,ibverbs"},
+			"ofi: rdmap79s0 n0 g0, rdmap96s0 n0 g1, rdmap113s0 n0 g2, rdmap130s0 n0 g3, rdmap147s0 n1 g4",
+			[]string{"not tested: 81 of 96"}},
+		"two sockets, ranks bound the other way round": {job{build: described.TwoSockets, perHost: 4,
+			settings: "mode=auto",
+			bind:     func(local int, r *Rank) { onNode(int32(1-local/2), r) }},
+			"ibverbs: mlx5_1 n1, mlx5_1 n1, mlx5_0 n0, mlx5_0 n0",
+			[]string{"mlx5_2:1 on n[01-03]: on another fabric (Ethernet)"}},
+		"two sockets, rails from one": {job{build: described.TwoSockets, perHost: 1,
+			settings: "mode=ibverbs rails=true",
+			bind:     func(_ int, r *Rank) { onNode(0, r) }}, "ibverbs: mlx5_0 n0, mlx5_1 n0",
+			[]string{"the CPU mask keeps a rank off"}},
+		"two sockets, other modes keep their cores": {job{build: described.TwoSockets, perHost: 2,
+			settings: "mode=shm,ibverbs"},
 			"shm: n0, n1, ibverbs: mlx5_0 n0, mlx5_1 n1", []string{}},
 		"two sockets, a slow port stays": {job{build: described.TwoSockets, perHost: 2, settings: "mode=ibverbs",
 			alter: func(m *described.Machine) { m.Set("class/infiniband/mlx5_1/ports/1/rate", "50 Gb/sec (1X HDR)") }},
@@ -192,17 +210,21 @@ func TestPlacementOnDescribedMachines(t *testing.T) {
 			}}, "ibverbs: mlx5_0 n0", []string{}},
 		"two sockets, TCP": {job{build: described.TwoSockets, perHost: 1, settings: "interface=ib0"}, "tcp: ib0 n0",
 			[]string{"mlx5_1:1, mlx5_2:1 on n[01-03]: not used by mode tcp"}},
-		"two sockets, TCP has no rails": {job{build: described.TwoSockets, perHost: 1, settings: "rails=true"}, "", []string{"--rails needs"}},
-		"a subnet for each rail": {job{build: ownSubnets, perHost: 2, settings: "mode=ibverbs"}, "ibverbs: mlx5_0 n0, mlx5_0 n0",
+		"two sockets, TCP has no rails": {job{build: described.TwoSockets, perHost: 1, settings: "rails=true"}, "",
+			[]string{"--rails needs"}},
+		"a subnet for each rail": {job{build: ownSubnets, perHost: 2, settings: "mode=ibverbs"},
+			"ibverbs: mlx5_0 n0, mlx5_0 n0",
 			[]string{"mlx5_1:1 on n[01-03]: on a rail of its own"}},
-		"a subnet for each rail, rail by rail": {job{build: ownSubnets, perHost: 1, settings: "mode=ibverbs rails=true"},
+		"a subnet for each rail, rail by rail": {job{build: ownSubnets, perHost: 1,
+			settings: "mode=ibverbs rails=true"},
 			"ibverbs: mlx5_0 n0, mlx5_1 n1", []string{}},
 		"a host without the adapters": {job{build: described.TwoSockets, perHost: 1, settings: "mode=auto",
 			alter: func(m *described.Machine) { m.Remove("mlx5_0").Remove("mlx5_1").Remove("mlx5_2") }},
 			"tcp: eno1 n0", []string{"mode auto passes over ibverbs, which n03 cannot use"}},
-		"a faster interface without RDMA": {job{perHost: 1, settings: "mode=auto", build: func(number int) *described.Machine {
-			return described.BondedRoCE(number).Set("class/net/eno1/speed", 400000)
-		}}, "tcp: eno1 n0", []string{}},
+		"a faster interface without RDMA": {job{perHost: 1, settings: "mode=auto",
+			build: func(number int) *described.Machine {
+				return described.BondedRoCE(number).Set("class/net/eno1/speed", 400000)
+			}}, "tcp: eno1 n0", []string{}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			seats, notes := c.place(t)

@@ -47,7 +47,8 @@ func TestMemory(t *testing.T) {
 	if err := CheckMemory([]Rank{r, r}, nil, 1<<30); err != nil {
 		t.Error(err)
 	}
-	if err := CheckMemory([]Rank{r, r, r}, nil, 1<<30); err == nil || !strings.Contains(err.Error(), "memory of n1: 3 ranks") {
+	if err := CheckMemory([]Rank{r, r, r}, nil, 1<<30); err == nil ||
+		!strings.Contains(err.Error(), "memory of n1: 3 ranks") {
 		t.Errorf("got %v", err)
 	}
 }

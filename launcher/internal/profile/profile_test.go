@@ -98,9 +98,11 @@ func TestDeclarations(t *testing.T) {
 	want := []Class{{"n[01-04,07],m1", false, 90e9 / 8}, {"ndr", true, 48e9}}
 	for _, c := range [][]string{
 		{`check = {classes = ["n[01-04,07],m1 = 90 Gbit/s", "Feature: ndr = 48 GB/s"], oversubscription = "3:2"}`},
-		{`check.classes = "x = 1 GB/s"`, "--class", "n[01-04,07],m1=90Gbit/s", "--class=feature:ndr=48GB/s", "--oversubscription=1.5"},
+		{`check.classes = "x = 1 GB/s"`, "--class", "n[01-04,07],m1=90Gbit/s", "--class=feature:ndr=48GB/s",
+			"--oversubscription=1.5"},
 	} {
-		if p, err := load(t, c[0], c[1:]...); err != nil || !reflect.DeepEqual(p.Classes, want) || p.Oversubscription != 1.5 {
+		if p, err := load(t, c[0], c[1:]...); err != nil || !reflect.DeepEqual(p.Classes, want) ||
+			p.Oversubscription != 1.5 {
 			t.Errorf("%q: %+v, %v", c, p, err)
 		}
 	}
@@ -122,7 +124,8 @@ func TestDeclarations(t *testing.T) {
 
 func TestTextIsNoShape(t *testing.T) {
 	busy := strings.Repeat("a.[{=", maxKeys)
-	for _, title := range []string{`"\"` + busy + `"`, `'` + busy + `'`, `"""` + "\n\"" + busy + `""""`, `'''` + "\n" + busy + `'''`} {
+	for _, title := range []string{`"\"` + busy + `"`, `'` + busy + `'`, `"""` + "\n\"" + busy + `""""`,
+		`'''` + "\n" + busy + `'''`} {
 		if _, err := load(t, "# it's "+busy+"\n[output]\ntitle = "+title); err != nil {
 			t.Errorf("%.20s: %.200v", title, err)
 		}

@@ -27,9 +27,11 @@ func (p *Profile) settings() []setting {
 		{key: "test.interface", flag: "interface", value: networks(&p.Interfaces), example: "data0",
 			help: "network interface to test: exact names or subnets, best first (default: the fastest that is not the management one)"},
 		{key: "test.port_range", flag: "port-range", value: ports(&p.Ports), example: "50000-50999",
-			help: "listen only on these TCP ports, for a firewall; each host needs two for each of its ranks, and one more"},
+			help: "listen only on these TCP ports, for a firewall; each host needs two for each of its ranks, " +
+				"and one more"},
 		{key: "test.device", flag: "device", value: words(&p.Devices), example: "mlx5_0:1",
-			help: "adapters to use, as NAME or NAME:PORT (default: those of the fastest fabric, shared out over a node's ranks)"},
+			help: "adapters to use, as NAME or NAME:PORT (default: those of the fastest fabric, " +
+				"shared out over a node's ranks)"},
 		{key: "test.exclude_device", flag: "exclude-device", value: words(&p.Excluded), example: "mlx5_1",
 			help: "adapters neither to use nor to compare between hosts, as NAME or NAME:PORT"},
 		{key: "test.gpu_map", flag: "gpu-map", value: list(&p.GPUMap, "PAIRS", parseGPUPair), example: "mlx5_0=1",
@@ -65,7 +67,8 @@ func (p *Profile) settings() []setting {
 		{key: "test.load_time", flag: "load-time", value: duration(&p.LoadTime, 10*time.Millisecond),
 			initial: "1s", quick: "250ms", help: "how long each step of a ring, an incast or another load is timed"},
 		{key: "test.tails", flag: "tails", value: truth(&p.Tails),
-			help: "time single round trips, for each cell's median, 99th and 99.9th percentile; 1000 unless -n is given"},
+			help: "time single round trips, for each cell's median, 99th and 99.9th percentile; " +
+				"1000 unless -n is given"},
 		{key: "test.retests", flag: "num-slowest", aliases: []string{"retests"}, value: whole(&p.Retests, 0, 1e6), initial: "10", quick: "3",
 			help: "slowest cells of each sweep to measure again, alone"},
 		{key: "test.serial", flag: "serial-tests", aliases: []string{"serial", "serial-testing"}, value: truth(&p.Serial),
@@ -95,7 +98,8 @@ func (p *Profile) settings() []setting {
 		{key: "test.quick", flag: "quick", value: truth(&p.Quick),
 			help: "screen for a bad node in seconds, with a few short rounds"},
 		{key: "test.cover", flag: "cover", value: truth(&p.Cover),
-			help: "measure only the few steps that cross every known cable (default: with --quick, or a tight --budget)"},
+			help: "measure only the few steps that cross every known cable (default: with --quick, " +
+				"or a tight --budget)"},
 		{key: "test.focus", flag: "focus", value: hostList(&p.Focus), example: "n[06,17]",
 			help: "test only these hosts, each against partners on its own leaf and beyond; implies --check"},
 		{key: "test.resume", flag: "resume", value: path(&p.Resume), example: "stopped.sion",
@@ -123,13 +127,15 @@ func (p *Profile) settings() []setting {
 			help: "put the buffers on the GPU"},
 
 		{key: "verbs.traffic_class", flag: "traffic-class", value: whole(&p.Verbs.TrafficClass, 0, 255), example: "106",
-			help: "traffic class in mode ibverbs; on RoCE, 4 times the DSCP of the lossless queue, plus 2 for ECN (default: 0)"},
+			help: "traffic class in mode ibverbs; on RoCE, 4 times the DSCP of the lossless queue, " +
+				"plus 2 for ECN (default: 0)"},
 		{key: "verbs.service_level", flag: "service-level", value: whole(&p.Verbs.ServiceLevel, 0, 15), example: "1",
 			help: "service level in mode ibverbs (default: 0)"},
 		{key: "verbs.gid_index", flag: "gid-index", value: gidIndex(&p.Verbs.GIDIndex), example: "3",
 			help: "entry of the port's GID table in mode ibverbs (default: each rank's RoCE v2 address, IPv4 first)"},
 		{key: "verbs.mtu", flag: "mtu", value: verbsMTU(&p.Verbs.MTU), example: "1024",
-			help: "payload of a packet in mode ibverbs: 256, 512, 1024, 2048 or 4096 (default: the smaller of a pair's ports)"},
+			help: "payload of a packet in mode ibverbs: 256, 512, 1024, 2048 or 4096 (default: " +
+				"the smaller of a pair's ports)"},
 		{key: "verbs.adaptive_writes", flag: "adaptive-writes", value: truth(&p.Verbs.AdaptiveWrites),
 			help: "in mode ibverbs, write so that adaptive routing can spread the packets; no cable can then be named"},
 
@@ -166,9 +172,11 @@ func (p *Profile) settings() []setting {
 		{key: "check.min_port_share", flag: "min-port-share", value: share(&p.Limits.MinPortShare), example: "80%",
 			help: "least share of the port's nominal rate"},
 		{key: "check.classes", flag: "class", value: classes(&p.Classes), example: "n[01-16] = 90 Gbit/s",
-			help: "like nodes and the bandwidth expected of them, as HOSTS=RATE or feature:NAME=RATE; a list, or the flag again, for more"},
-		{key: "check.oversubscription", flag: "oversubscription", value: oversubscription(&p.Oversubscription), example: "2:1",
-			help: "how much slower a flow may get by design when all hosts send across the fabric"},
+			help: "like nodes and the bandwidth expected of them, as HOSTS=RATE or feature:NAME=RATE; a list, " +
+				"or the flag again, for more"},
+		{key: "check.oversubscription", flag: "oversubscription", value: oversubscription(&p.Oversubscription),
+			example: "2:1",
+			help:    "how much slower a flow may get by design when all hosts send across the fabric"},
 		{key: "check.topology", flag: "topology", value: path(&p.Topology), example: "ibnetdiscover.txt",
 			help: "topology.conf, topology.yaml, or output of 'scontrol show topology' or ibnetdiscover (default: Slurm's)"},
 		{key: "check.routes", flag: "routes", value: path(&p.Routes), example: "dump_fts.txt",

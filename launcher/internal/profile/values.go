@@ -146,7 +146,8 @@ func countOrShare(field *string) value {
 	return parsed(field, "LIMIT", func(s string) (string, error) {
 		s = strings.ReplaceAll(s, " ", "")
 		_, notShare := parseShare(s)
-		if n, err := strconv.Atoi(s); err == nil && n >= 0 || s == "0%" || notShare == nil && strings.HasSuffix(s, "%") {
+		if n, err := strconv.Atoi(s); err == nil && n >= 0 || s == "0%" ||
+			notShare == nil && strings.HasSuffix(s, "%") {
 			return s, nil
 		}
 		return "", fmt.Errorf(`%q is neither a number of nodes nor a share such as "10%%"`, s)

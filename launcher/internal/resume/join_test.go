@@ -33,7 +33,8 @@ func TestWhatIsKeptOfAStoppedRun(t *testing.T) {
 	earlier := runOn("a", "b", "c", "d")
 	earlier.Sweeps[0].Steps = []results.Step{{Measured: 9}}
 	earlier.Sweeps[1].Steps = []results.Step{{Pass: 0}, {Pass: 0}, {Pass: 1}}
-	earlier.Sweeps[0].Retests = []results.Retest{{From: a, Cell: ok(b, 0)}, {From: a, Cell: failed(d, results.RankLost)}}
+	earlier.Sweeps[0].Retests = []results.Retest{{From: a, Cell: ok(b, 0)},
+		{From: a, Cell: failed(d, results.RankLost)}}
 	earlier.Cells = func(dst []results.Cell, sweep, from int) ([]results.Cell, error) {
 		return append(dst, rows[sweep][from]...), nil
 	}
@@ -50,7 +51,8 @@ func TestWhatIsKeptOfAStoppedRun(t *testing.T) {
 		t.Errorf("kept %s, want %s; %v", got, want, err)
 	}
 	pairs := w.Run.Sweeps[0]
-	got := fmt.Sprint(w.Missing, pairs.Steps[0].Measured, pairs.Steps[0].Failed, len(pairs.Retests), pairs.Retests[0].From,
+	got := fmt.Sprint(w.Missing, pairs.Steps[0].Measured, pairs.Steps[0].Failed, len(pairs.Retests),
+		pairs.Retests[0].From,
 		pairs.Retests[0].Cell.To, w.HasPass(1, 0), w.HasPass(1, 1), w.HasPass(0, 0))
 	if want := "[b] 4 2 1 2 3 true false false"; got != want {
 		t.Errorf("got %s, want %s", got, want)
@@ -60,7 +62,8 @@ func TestWhatIsKeptOfAStoppedRun(t *testing.T) {
 		t.Error("other hosts resumed it")
 	}
 	next := runOn("a", "b")
-	next.Sweeps[0].Devices, earlier.Sweeps[0].Devices = []results.Device{{Name: "eth0"}, {}}, []results.Device{{Name: "ib0"}}
+	next.Sweeps[0].Devices, earlier.Sweeps[0].Devices = []results.Device{{Name: "eth0"}, {}},
+		[]results.Device{{Name: "ib0"}}
 	if _, err := Join(earlier, next, "old.sion", twoSteps); !strings.Contains(fmt.Sprint(err), "a used ib0") {
 		t.Errorf("another interface gives %v", err)
 	}

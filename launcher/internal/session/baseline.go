@@ -6,7 +6,8 @@ import (
 	"linktest/results"
 )
 
-// baselineFor settles the baseline once the run's hosts and sweeps are known. One that does not fit must not cost the run.
+// baselineFor settles the baseline once the run's hosts and sweeps are known.
+// One that does not fit must not cost the run.
 func (s *Session) baselineFor(run *results.Run) *results.Run {
 	switch path := s.Profile.Baseline; {
 	case history.IsFolder(path):

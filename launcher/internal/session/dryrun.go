@@ -51,7 +51,8 @@ func (s *Session) DryRun(w io.Writer, n, hosts int) error {
 		if sweep.Bundled {
 			kernel, messages, moved = string(sweep.Pattern), "for "+sweep.Window.String(), "at full rate"
 		}
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%d\t%d\t%s\n", i, lanes[sweep.Lane].Mode, kernel, units.Size(sweep.Bytes),
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%d\t%d\t%s\n", i, lanes[sweep.Lane].Mode, kernel,
+			units.Size(sweep.Bytes),
 			messages, steps, pairs, moved)
 		withRetests := float64(steps) + float64(min(int64(p.Retests), 2*pairs))/2
 		slow += withRetests * sweep.StepSeconds(plan.Pace{Message: slowLatency + float64(sweep.Bytes)/slowRate, Overhead: stepOverhead})

@@ -20,8 +20,9 @@ func Inventory(ctx context.Context, job *slurm.Job) (hosts []results.Host, silen
 		return nil, nil, err
 	}
 	defer ranks.End()
-	c := coordinator.New(ctx, ranks.Registry, coordinator.Config{Profile: p, Started: time.Now(), Expected: ranks.Expected,
-		Observer: observer})
+	c := coordinator.New(ctx, ranks.Registry,
+		coordinator.Config{Profile: p, Started: time.Now(), Expected: ranks.Expected,
+			Observer: observer})
 	defer c.Close()
 	hosts, silent = c.Inventory()
 	for _, omitted := range ranks.Omitted {

@@ -156,7 +156,8 @@ func TestTranslation(t *testing.T) {
 			t.Errorf("%s for v0.0.%d is %s; want %s", c.options, c.version, got, c.want)
 		}
 	}
-	for _, options := range []string{"--switches=1", "-t soon", "--mem=1.5G", "--no-kill=off", "--exclusive=topo", "stray",
+	for _, options := range []string{"--switches=1", "-t soon", "--mem=1.5G", "--no-kill=off", "--exclusive=topo",
+		"stray",
 		"--hint=fast", "--wait-all-nodes=2", "-n0", "--signal=USR1"} {
 		if _, err := requestBody(batch(options), 38, secret); exit.Of(err) != exit.Usage {
 			t.Errorf("%s gives %v, want a refusal", options, err)

@@ -77,7 +77,8 @@ func Local(ctx context.Context, p *profile.Profile, n int) (*Ranks, error) {
 		return nil, fmt.Errorf("starting the ranks: %w", err)
 	}
 	registry.Wait(ctx, gone, p.StartTimeout)
-	return &Ranks{Registry: registry, Expected: slices.Repeat([]results.Rank{{Host: host}}, n), End: func() { end(time.Second) }}, nil
+	return &Ranks{Registry: registry, Expected: slices.Repeat([]results.Rank{{Host: host}}, n),
+		End: func() { end(time.Second) }}, nil
 }
 
 // processes are children of this process.

@@ -38,7 +38,8 @@ func Write(w io.Writer, path string, jobEnded bool) error {
 		fmt.Fprintf(&b, "%-13s %s\n", label, strings.Join(strings.FieldsFunc(text, unicode.IsControl), " "))
 	}
 	field("Result", path)
-	field("Ranks", fmt.Sprint(len(run.Ranks), " on ", units.Count(len(hosts.Group(hosts.Names(run.Ranks)).Names), "host")))
+	field("Ranks", fmt.Sprint(len(run.Ranks), " on ",
+		units.Count(len(hosts.Group(hosts.Names(run.Ranks)).Names), "host")))
 	live := IsLive(run, path) && !jobEnded
 	switch {
 	case live:

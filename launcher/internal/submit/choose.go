@@ -38,7 +38,8 @@ func (r *Request) available(ctx context.Context, nodes []slurm.Node, onlyIdle bo
 	}
 	reservation, partition := r.Option("reservation"), r.Option("partition")
 	if strings.Contains(partition, ",") {
-		return nil, exit.Usagef("the nodes can be chosen from only one partition, not from %s; give --partition", partition)
+		return nil, exit.Usagef("the nodes can be chosen from only one partition, not from %s; give --partition",
+			partition)
 	}
 	named, err := NodeSet("--nodelist", r.Option("nodelist"), nodes)
 	if err != nil {

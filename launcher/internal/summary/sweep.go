@@ -123,7 +123,8 @@ func (p printer) heading(index int) {
 		words[3] = "warm-up unknown"
 	}
 	if s.Window > 0 {
-		words = []string{words[0], fmt.Sprintf("messages of %s for %s", units.Size(s.MessageBytes), units.BriefTime(s.Window))}
+		words = []string{words[0], fmt.Sprintf("messages of %s for %s", units.Size(s.MessageBytes),
+			units.BriefTime(s.Window))}
 	}
 	words = append(words, s.Choices()...)
 	if s.Rail != "" {

@@ -117,7 +117,8 @@ func (b historyBook) courses() {
 func (b historyBook) strip(box sheet.Box, course string) {
 	const narrowest = 1
 	each := box.W / float64(len(course))
-	for _, mark := range []history.Mark{history.Unknown, history.Sound, history.Faster, history.Slower, history.Faulty} {
+	for _, mark := range []history.Mark{history.Unknown, history.Sound, history.Faster, history.Slower,
+		history.Faulty} {
 		for first, end := 0, 0; first < len(course); first = end {
 			for end < len(course) && course[end] == course[first] {
 				end++

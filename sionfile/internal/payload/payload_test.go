@@ -46,7 +46,8 @@ func read(t testing.TB, path string, encode func(*Encoder)) (*results.Run, []res
 }
 
 func oneCell() []byte {
-	return new(tile).pack(nil, []results.Cell{{To: 1, Status: results.OK, Samples: 1, Mean: 1, Min: 1, Max: 1, Label: 1}})
+	return new(tile).pack(nil, []results.Cell{{To: 1, Status: results.OK, Samples: 1, Mean: 1, Min: 1, Max: 1,
+		Label: 1}})
 }
 
 func TestWhatALaterReleaseAddsIsSkipped(t *testing.T) {

@@ -133,7 +133,8 @@ func figure(pattern string, scale float64) func(string, error) (float64, error) 
 
 // ours measures a pair twice over, which gives four cells of so many messages.
 func (b *bench) ours(variables, flags string, bytes int64, messages int) func() (timing, error) {
-	const line = "%s linktest run --tasks 2 -o r.sion --no-report --num-slowest 0 --min-iterations 2 -s %d -n %d -w %d %s"
+	const line = "%s linktest run --tasks 2 -o r.sion --no-report --num-slowest 0 --min-iterations 2 -s %d -n %d -w " +
+		"%d %s"
 	return func() (timing, error) {
 		times, err := b.cellTimes(fmt.Sprintf(line, variables, bytes, messages, max(messages/10, 1), flags))
 		if err != nil {

@@ -14,8 +14,9 @@ func (b *bench) contests() []contest {
 				peers: []peer{b.netpipe("NPtcp", bytes, n/2, "")}},
 			contest{name: fmt.Sprintf("tcp, %d MiB, streaming", mib), high: 0.90, bytes: bytes, ours: b.ours("", "-m tcp --unidirectional", bytes, n),
 				peers: []peer{b.netpipe("NPtcp", bytes, n, "-s"), b.iperf3(bytes, "-t 1")}},
-			contest{name: fmt.Sprintf("tcp, %d MiB, streaming, beside a sender that does not copy", mib), high: 1, bytes: bytes,
-				ours: b.ours("", "-m tcp --unidirectional", bytes, n), peers: []peer{b.iperf3(bytes, "-Z -t 1")}})
+			contest{name: fmt.Sprintf("tcp, %d MiB, streaming, beside a sender that does not copy", mib), high: 1,
+				bytes: bytes,
+				ours:  b.ours("", "-m tcp --unidirectional", bytes, n), peers: []peer{b.iperf3(bytes, "-Z -t 1")}})
 	}
 	list = append(list,
 		contest{name: "shm, 8 B", high: 0.90, ours: b.ours("", "-m shm", 8, 500000), peers: []peer{b.ucx("tag_lat", 8, 2000000)}},

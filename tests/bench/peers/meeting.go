@@ -26,7 +26,8 @@ func (b *bench) meeting(mode string) contest {
 // meetingTime takes a run of one step from a run of all, which leaves out what starting and ending cost.
 func (b *bench) meetingTime(program, mode string) (float64, error) {
 	const ranks, steps = 128, 127
-	line := fmt.Sprintf("%s run --tasks %d -m %s -s 8 -n 1 -w 0 --num-slowest 0 --no-report -o r.sion", program, ranks, mode)
+	line := fmt.Sprintf("%s run --tasks %d -m %s -s 8 -n 1 -w 0 --num-slowest 0 --no-report -o r.sion", program, ranks,
+		mode)
 	all, err := b.cpuTime(line)
 	if err != nil {
 		return 0, err

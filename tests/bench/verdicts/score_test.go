@@ -8,7 +8,8 @@ import (
 // sensitivitySlice is the number of seeds on which the tests try the stated sensitivity. Each is another healthy kind.
 const sensitivitySlice = 30
 
-// TestScore is a small slice of the benchmark. That allows a mistake in one run of a hundred, and so does this, twice over.
+// TestScore is a small slice of the benchmark. That allows a mistake in one run of a hundred, and so does this,
+// twice over.
 func TestScore(t *testing.T) {
 	const allowed = 0.02
 	s := scorer{out: t.Output(), only: regexp.MustCompile(""), seed: 500, runs: 2, misses: true}

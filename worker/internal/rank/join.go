@@ -36,7 +36,8 @@ func (r *rank) join(contact protocol.Contact) error {
 	if err != nil {
 		return err
 	}
-	joining := protocol.Joining{Version: version.Number, Port: listener.Addr().(*net.TCPAddr).AddrPort().Port(), Machine: machine.This().BootID()}
+	joining := protocol.Joining{Version: version.Number, Port: listener.Addr().(*net.TCPAddr).AddrPort().Port(),
+		Machine: machine.This().BootID()}
 	if joining.Host, err = os.Hostname(); err != nil {
 		return err
 	}

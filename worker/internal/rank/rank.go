@@ -44,7 +44,8 @@ func Run(contactText string, number int, abandon func(error)) error {
 	if err != nil {
 		return err
 	}
-	r := &rank{number: int32(number), network: control.Network{Secret: control.Secret(contact.Secret)}, inbox: newInbox()}
+	r := &rank{number: int32(number), network: control.Network{Secret: control.Secret(contact.Secret)},
+		inbox: newInbox()}
 	if err := r.join(contact); err != nil {
 		return fmt.Errorf("rank %d: %w", number, err)
 	}

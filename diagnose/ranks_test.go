@@ -145,3 +145,18 @@ func TestPairsThatCannotMeetAreAControlFinding(t *testing.T) {
 		}
 	}
 }
+
+func TestARunWithAFailedCellIsNeverHealthy(t *testing.T) {
+	for _, shape := range [][2]int{{1, 5}, {2, 3}, {4, 2}, {6, 1}} {
+		ranks := shape[0] * shape[1]
+		for to := 1; to < ranks; to++ {
+			l := newLab(t, shape[0], shape[1]).when(
+				func(p probe) bool { return p.from == 0 && p.to == to && !p.alone() },
+				func(c *results.Cell) { c.Status, c.Cause = results.Failed, results.Timeout })
+			l.retest(3)
+			if r, err := diagnose.Check(l.Run, l.opt); err != nil || r.Verdict == diagnose.Healthy {
+				t.Errorf("hosts and ranks %v, with the cell from 0 to %d failed: %+v, %v", shape, to, r, err)
+			}
+		}
+	}
+}

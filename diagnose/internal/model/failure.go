@@ -42,8 +42,10 @@ func (failure) propose(s *search, part int32) []fault {
 				tried++
 			}
 		}
-		// One flow among others that work speaks of its pair alone.
-		if failed == 0 || failed == 1 && tried > 1 && s.parts[part].Kind != Pair {
+		// One flow among others that work speaks of its pair alone, or of its host if it stays there.
+		kind := s.parts[part].Kind
+		narrowest := kind == Pair || s.within && kind == WholeHost
+		if failed == 0 || failed == 1 && tried > 1 && !narrowest {
 			continue
 		}
 		f := fault{part: part, side: side, level: certain, share: 1}

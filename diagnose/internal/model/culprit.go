@@ -149,7 +149,7 @@ func (c *Culprit) weigh(s *search) {
 	for _, r := range rivals {
 		total += math.Exp(r.score - own)
 	}
-	c.Confidence = 1 / total
+	c.Confidence = 1 / (1 + math.Pow(total-1, tempering))
 	for _, r := range rivals {
 		if math.Exp(r.score-own)/total >= nearTie {
 			c.rivals, c.Alternatives = append(c.rivals, r), append(c.Alternatives, s.parts[r.part])

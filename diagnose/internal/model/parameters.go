@@ -36,6 +36,10 @@ const (
 	// confirmingSamples is how many samples those retests must have in all.
 	confirmingSamples = 16
 
+	// tempering is the power to which a fault's odds are raised for its confidence. The flows
+	// through a part share hosts and steps, so they are worth fewer independent measurements.
+	tempering = 0.5
+
 	// nearTie is the posterior probability from which another explanation is an alternative.
 	nearTie = 0.02
 )

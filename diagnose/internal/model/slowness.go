@@ -272,7 +272,16 @@ func (s slowness) describe(x *search, c *Culprit) {
 		c.Status = Distant
 	case c.Status == Suspected && c.Retests == 0 && s.cannotBeLoad(c):
 		c.Status = Found
+	case c.Status == Confirmed && !s.isClearlySlow(c):
+		c.Status = Found
 	}
+}
+
+// isClearlySlow reports whether a culprit is past the threshold by more than noise, and also past it beside its controls.
+// The worst of many sound parts can just reach the threshold, and retests would repeat that faithfully.
+func (s slowness) isClearlySlow(c *Culprit) bool {
+	factor := 1 + s.Threshold
+	return c.Measured > c.Expected*factor*math.Exp(s.Noise) && !(c.Retested < c.Control*factor)
 }
 
 // isSteady reports whether most retests through a culprit were at times as fast as its level predicts, and no faster.

@@ -15,7 +15,7 @@ import (
 )
 
 // heldOutSeeds is the first of the seeds that the score is published for. Tune on lower ones.
-const heldOutSeeds = 2_000_000
+const heldOutSeeds = 3_000_000
 
 func main() {
 	debug.SetGCPercent(400) // most runs are small, and all that they allocate is garbage

@@ -215,6 +215,15 @@ static void drain(struct ofi_endpoint *endpoint) {
             fi_cq_readerr(endpoint->cq, &(struct fi_cq_err_entry){0}, 0);
 }
 
+/* tcp;ofi_rxm of libfabric 1.17 crashes if it is closed with half a message received. It copes if the
+ * connection breaks first. */
+static void break_connections(struct ofi_endpoint *endpoint) {
+    if (strcmp(endpoint->info->fabric_attr->prov_name, "tcp;ofi_rxm") != 0)
+        return;
+    lt_ofi_hang_up(endpoint);
+    drain(endpoint);
+}
+
 /* Returns whether every peer could be taken out of the address vector. */
 static int forget_peers(struct ofi_endpoint *endpoint) {
     for (struct ofi_link *link = endpoint->latest; link; link = link->next)
@@ -231,6 +240,8 @@ static void ofi_disconnect(struct lt_link *base, int clean) {
     endpoint->spoiled |= !clean || link->failed;
     if (--endpoint->held)
         return;
+    if (endpoint->spoiled)
+        break_connections(endpoint);
     if (endpoint->spoiled || hoards_connections(endpoint) || confuses_peers(endpoint) ||
         !forget_peers(endpoint))
         lt_ofi_lower(endpoint);

@@ -88,6 +88,9 @@ extern const struct lt_ops lt_ofi_ops;
 int lt_ofi_raise(struct ofi_endpoint *);
 void lt_ofi_lower(struct ofi_endpoint *);
 
+/* Shuts down the TCP connections between the endpoint and the peers of its links. */
+void lt_ofi_hang_up(const struct ofi_endpoint *);
+
 /* Records the failure of a call, given its negative result. */
 static inline int fail_call(struct ofi_endpoint *endpoint, const char *call, ssize_t result) {
     return lt_fail(&endpoint->base, "%s: %s", call, endpoint->api.fi_strerror((int)-result));

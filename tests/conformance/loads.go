@@ -70,12 +70,12 @@ func (x Target) loseInLoad(t *testing.T, signal syscall.Signal, flags ...string)
 	case x.Emulated:
 		t.Skip("takes too long under emulation")
 	}
-	// The run must outlast the wait for the victim's work, also where six ranks share a busy core.
+	// The run must outlast its first saving, which shows that the flows have begun.
 	flags = append(flags, "--tasks=6", x.loadSize(), "--load-time=100ms", "--rings=1", "--min-iterations=2",
-		"--min-runtime=1500ms", "--grace=0", "--num-slowest=0")
+		"--min-runtime=4s", "--grace=0", "--num-slowest=0")
 	r := harness.Begin(t, x.Command(t, flags...))
 	pid := r.Rank(victim)
-	harness.AwaitWork(t, pid)
+	r.AwaitCells()
 	r.Signal(pid, signal)
 	o := r.Wait().Want(t, 3)
 	run := harness.Result(t, r.File)

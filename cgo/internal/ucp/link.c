@@ -92,9 +92,21 @@ static int learn_addresses(struct ucp_endpoint *endpoint) {
     return LT_OK;
 }
 
+/* UCX queues its copies from other processes, and aborts if a worker ends while one is queued.
+ * It reports no progress for rounds that only tidy up, so one quiet round does not show the end.
+ * The limit is for a peer that never stops sending. */
+static void drain_worker(struct ucp_endpoint *endpoint) {
+    enum { QUIET_ROUNDS = 1 << 10, MOST_ROUNDS = 1 << 16 };
+    int quiet = 0;
+    for (int round = 0; round < MOST_ROUNDS && quiet < QUIET_ROUNDS; round++)
+        quiet = endpoint->ucp.ucp_worker_progress(endpoint->worker) ? 0 : quiet + 1;
+}
+
 static void stop_worker(struct ucp_endpoint *endpoint) {
-    if (endpoint->worker)
-        endpoint->ucp.ucp_worker_destroy(endpoint->worker);
+    if (!endpoint->worker)
+        return;
+    drain_worker(endpoint);
+    endpoint->ucp.ucp_worker_destroy(endpoint->worker);
     endpoint->worker = NULL;
 }
 

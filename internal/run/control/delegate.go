@@ -134,5 +134,5 @@ func (s *subtree) condense(news *Report) {
 // holds is called every tick in which replies wait, and reports whether they may wait for another.
 func (s *subtree) holds() bool {
 	s.held++
-	return s.condensing && !s.cancelled && s.held < heldBeats
+	return s.condensing && !s.cancelled && (s.patience.Unhurried || s.held < heldBeats)
 }

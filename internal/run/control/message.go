@@ -73,6 +73,9 @@ type adoption struct {
 type Patience struct {
 	Silence time.Duration // after which a child is lost
 	Grace   time.Duration // for which a lost rank may come back
+
+	// Unhurried lets deputies keep replies back for as long as an order lasts.
+	Unhurried bool
 }
 
 // Exit ends the run for a rank.

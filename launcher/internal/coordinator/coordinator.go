@@ -42,6 +42,8 @@ type Config struct {
 
 	// File returns the path of the result file, once the run is sure to have one.
 	File func() (string, error)
+
+	unhurried bool // for simulations in which a few cores do the work of all ranks, so that a step takes seconds
 }
 
 // Observer hears what happens, between steps.
@@ -116,8 +118,17 @@ func New(ctx context.Context, registry *Registry, config Config) *Coordinator {
 	for _, omitted := range config.Job.Omitted {
 		c.faults = c.faults || omitted.Fault
 	}
-	c.root = control.NewRoot(registry.network, members, control.Patience{Silence: c.silence(), Grace: c.Profile.Grace})
+	c.root = control.NewRoot(registry.network, members, c.patience())
 	return c
+}
+
+func (c *Coordinator) patience() control.Patience {
+	return control.Patience{
+		Silence: c.silence(),
+		Grace:   c.Profile.Grace,
+		// Where the ranks save their own cells, a reply is no safer for reaching the launcher early.
+		Unhurried: c.Profile.ParallelFile || c.unhurried,
+	}
 }
 
 // silence is the time after which a rank is lost. A busy host may keep a rank

@@ -31,6 +31,8 @@ type simulation struct {
 	dies    func(rank int32, order *protocol.Meet) bool
 	after   func(step int) // is called between steps, and may be nil
 
+	unhurried bool // as in Config
+
 	sites []*site // the launcher's, then the ranks'
 	steps []time.Duration
 
@@ -252,7 +254,7 @@ func (sim *simulation) coordinate(tb testing.TB, registry *Registry) (*results.R
 	registry.Wait(tb.Context(), nil, time.Minute)
 	path := filepath.Join(tb.TempDir(), "r.sion")
 	c := New(tb.Context(), registry, Config{Profile: sim.profile, Started: time.Now(), Observer: sim,
-		Expected: make([]results.Rank, sim.ranks), File: func() (string, error) { return path, nil }})
+		unhurried: sim.unhurried, Expected: make([]results.Rank, sim.ranks), File: func() (string, error) { return path, nil }})
 	defer c.Close()
 	sim.coordinator = c
 	outcome, err := c.Run()

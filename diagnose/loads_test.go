@@ -78,6 +78,21 @@ func TestRailsThatAreSlowTogether(t *testing.T) {
 	busy.Ranks[1].Shared = true
 	judge(t, busy, plain).is(inconclusive, "warning host n02").says("cores to themselves")
 
+	allBusy := func(slowGbit float64) *synthetic.Loaded {
+		run := rails(fullRate.Except(slowGbit, synthetic.OutOf(1)))
+		for rank, r := range run.Ranks {
+			quarter := map[int]float64{r.Core: 0.25}
+			run.Samples = append(run.Samples, results.HostSample{Rank: rank, At: 9, PerCore: true, CoreLoad: quarter})
+		}
+		return run
+	}
+	if r := judge(t, allBusy(78), plain).says("cores to themselves"); r.Verdict != inconclusive {
+		t.Errorf("a shortfall that the busy core explains: %s", r.Verdict)
+	}
+	if r := judge(t, allBusy(48), plain); r.Verdict != faulty {
+		t.Errorf("a shortfall beyond that: %s", r.Verdict)
+	}
+
 	slowAlone := fullRate.Except(48, synthetic.Touching(1))
 	judge(t, eight().Pairs(1, fullRate).Rails(slowAlone, slowAlone), plain).is(healthy)
 }

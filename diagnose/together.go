@@ -75,7 +75,7 @@ func (s *sweepChecker) reportSlowTogether(h *load.RailHost, rails int, others fl
 	switch {
 	case len(partners) < witnesses:
 		doubt = "but its partners fall short too, so they may share a link"
-	case s.waitsForCores(host) && !s.mostWaitForCores():
+	case s.waitsForCores(host) && (!s.mostWaitForCores() || s.coreExplains(h, others)):
 		doubt = "but its ranks did not have their cores to themselves"
 	}
 	if doubt != "" {
@@ -88,6 +88,12 @@ func (s *sweepChecker) reportSlowTogether(h *load.RailHost, rails int, others fl
 		len(partners)))
 	s.name(&f, host)
 	s.add(f)
+}
+
+// coreExplains reports whether a host would keep up with the others, given the time that other work took of its core.
+// One rank drives all its rails, and the other work need not have hit every host at the same moment.
+func (s *sweepChecker) coreExplains(h *load.RailHost, others float64) bool {
+	return h.Kept() >= others*(1-s.coreLoad(h.Rank))
 }
 
 // reportAllSlowTogether words a shortfall that sets no host apart. That is how they are built.

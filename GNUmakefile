@@ -33,6 +33,9 @@ test-long: export CUDA_HOME ?= $(TOOLS)/cuda
 test-long: build
 	LINKTEST_BINARY=$(CURDIR)/bin/linktest LINKTEST_LONG=1 $(GO) test -count=1 -timeout 1h ./tests/conformance
 
+# golangci-lint caches findings with their paths. Shared between checkouts, the cache reports those of a
+# deleted one, whose nolint comments it can no longer read.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 lint:
 	golangci-lint run ./...
 	git ls-files -z '*.[ch]' | xargs -0 clang-format --dry-run -Werror

@@ -49,13 +49,14 @@ const (
 	Join  Purpose = iota + 1 // a rank tells the launcher where it listens
 	Adopt                    // a parent in the tree reaches its child
 	Meet                     // two partners set up their link
+	Swap                     // two ranks trade the offers of a step with several links
 )
 
-// Hello opens every connection.
+// Hello opens every connection and every datagram.
 type Hello struct {
 	Purpose  Purpose
 	From, To int32
-	Order    uint64 // for Meet
+	Order    uint64 // for Meet and Swap
 }
 
 // The handshake proves the secret both ways, and that each side is the rank that the other meant:

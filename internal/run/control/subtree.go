@@ -92,12 +92,15 @@ func (s *subtree) reach(c *child) {
 			s.lose(c, fmt.Sprintf("no control connection: %v", err))
 		}
 	}
-	conn, err := s.network.Persist(ctx, head.Address, Hello{Purpose: Adopt, From: s.rank, To: head.Rank})
+	hello := Hello{Purpose: Adopt, From: s.rank, To: head.Rank}
+	s.network.probe(head.Address, hello)
+	conn, err := s.network.Persist(ctx, head.Address, hello)
 	if err != nil {
 		close(c.done)
 		lose(err)
 		return
 	}
+	s.network.probe(head.Address, hello) // the first may have been lost
 	s.mu.Lock()
 	c.reached = true
 	s.mu.Unlock()

@@ -50,6 +50,8 @@ type Inventory struct {
 	Memory int64 // bytes that may still be used
 	Modes  []Mode
 	GPUs   []string // the PCI addresses of those that the rank sees, if it is to use one
+
+	GetsDatagrams bool // its parent's probe arrived
 }
 
 // CPU is a logical processor.
@@ -73,6 +75,8 @@ type Setup struct {
 	Timeout  time.Duration
 	Links    int  // the most that an endpoint will hold in a bundle
 	Chosen   bool // the user named the interface
+
+	Datagrams bool // they reach every rank
 }
 
 // Lane is a mode, or when testing rail by rail one adapter of it.

@@ -152,8 +152,10 @@ static enum lt_outcome prime(struct lt_loop *loop) {
 
 enum lt_outcome lt_lead(struct lt_loop *loop, uint32_t messages, int64_t patience) {
     TRY(send_token(loop, messages));
+    if (!messages) /* the end of the cell, which needs no answer */
+        return await(loop, loop->sends, loop->receives, patience);
     TRY(await_token(loop, patience));
-    if (messages && loop->kernel == LT_BIDIRECTIONAL)
+    if (loop->kernel == LT_BIDIRECTIONAL)
         TRY(prime(loop));
     int64_t *stamp = loop->stamps;
     *stamp++ = lt_now();
@@ -171,6 +173,8 @@ enum lt_outcome lt_lead(struct lt_loop *loop, uint32_t messages, int64_t patienc
 enum lt_outcome lt_follow(struct lt_loop *loop, uint32_t *announced, int64_t patience) {
     TRY(await_token(loop, patience));
     uint32_t messages = *announced = loop->token_in[0];
+    if (!messages)
+        return LT_DONE;
     TRY(send_token(loop, messages));
     if (loop->kernel == LT_SEMIDIRECTIONAL) {
         TRY(answer(loop, messages));
@@ -180,7 +184,7 @@ enum lt_outcome lt_follow(struct lt_loop *loop, uint32_t *announced, int64_t pat
     } else if (loop->kernel == LT_READ) {
         for (uint32_t n; messages; messages -= n)
             TRY(fetch(loop, n = messages < loop->batch ? messages : loop->batch));
-    } else if (messages) {
+    } else {
         TRY(prime(loop));
         TRY(swap(loop, messages));
     }

@@ -56,6 +56,7 @@ func (c *Coordinator) setUp() error {
 	setup := protocol.Setup{Ranks: len(c.run.Ranks), Options: Options(p), Timeout: p.Timeout,
 		Chosen: len(p.Interfaces) > 0}
 	setup.Checked = p.CheckBuffers
+	setup.Datagrams = !slices.ContainsFunc(ranks, func(r place.Rank) bool { return !r.GetsDatagrams })
 	var planned []plan.Lane
 	for _, l := range lanes {
 		if err := c.admit(l, numbers, networks); err != nil {

@@ -27,7 +27,7 @@ func (p *Profile) settings() []setting {
 		{key: "test.interface", flag: "interface", value: networks(&p.Interfaces), example: "data0",
 			help: "network interface to test: exact names or subnets, best first (default: the fastest that is not the management one)"},
 		{key: "test.port_range", flag: "port-range", value: ports(&p.Ports), example: "50000-50999",
-			help: "listen only on these TCP ports, for a firewall; each host needs two for each of its ranks, " +
+			help: "listen only on these ports, for a firewall; each host needs two for each of its ranks, " +
 				"and one more"},
 		{key: "test.device", flag: "device", value: words(&p.Devices), example: "mlx5_0:1",
 			help: "adapters to use, as NAME or NAME:PORT (default: those of the fastest fabric, " +

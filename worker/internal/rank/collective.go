@@ -22,7 +22,7 @@ func (r *rank) collective(job control.Job, order *protocol.Collective) protocol.
 	}
 	ctx, cancel := context.WithTimeout(job.Context, order.Limit)
 	defer cancel()
-	defer r.guard(ctx, job, link, stuck(what))()
+	defer r.guard(ctx, job, link, func() any { return stuck(what) })()
 	stopsBefore := stops.Count()
 	elapsed, failure := run(order.Bytes)
 	if stops.Count() != stopsBefore {

@@ -36,7 +36,7 @@ func (r *rank) flowStage(job control.Job, order *protocol.Flows, part protocol.F
 	if f == nil {
 		return protocol.Flowed{Void: true}
 	}
-	defer r.guard(job.Context, job, f, stuckInFlows())()
+	defer r.guard(job.Context, job, f, func() any { return stuckInFlows() })()
 	lapsed := order.Stage != protocol.Connect && f.leaseEnd.IsZero()
 	switch order.Stage {
 	case protocol.Connect:

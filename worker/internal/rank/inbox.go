@@ -7,7 +7,7 @@ import (
 	"linktest/internal/run/control"
 )
 
-// inbox holds partners' connections until the rank is ready for them: a partner
+// inbox holds the connections for swapping offers until the rank is ready for them: a peer
 // may have its order first.
 type inbox struct {
 	mu      sync.Mutex

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"slices"
 	"syscall"
@@ -17,6 +18,7 @@ import (
 	"linktest/internal/run/deputy"
 	"linktest/internal/run/protocol"
 	"linktest/internal/run/task"
+	"linktest/worker/internal/partner"
 )
 
 const (
@@ -32,7 +34,7 @@ func (r *rank) join(contact protocol.Contact) error {
 		address = "127.0.0.1"
 	}
 	r.paths.ports = contact.Ports
-	listener, err := control.Listen(address, contact.Ports)
+	listener, datagrams, err := r.network.ListenOnBoth(address, contact.Ports)
 	if err != nil {
 		return err
 	}
@@ -51,13 +53,7 @@ func (r *rank) join(contact protocol.Contact) error {
 	defer conn.Close()
 	launcher := conn.RemoteAddr().String()
 	r.node = control.NewNode(r.network, int(r.number), func() bool { return listening(launcher) }, new(deputy.Deputy))
-	go r.network.Serve(listener, int(r.number), arrivals, func(conn *control.Conn) {
-		if conn.Hello.Purpose == control.Adopt {
-			r.node.Accept(conn)
-		} else {
-			r.inbox.enter(conn)
-		}
-	})
+	r.serve(listener, datagrams)
 
 	var refusal string
 	_ = conn.SetDeadline(time.Now().Add(joinTime))
@@ -69,6 +65,28 @@ func (r *rank) join(contact protocol.Contact) error {
 	}
 	go r.awaitAdoption(launcher)
 	return nil
+}
+
+// serve hands what arrives at the rank's ports to whom it concerns.
+func (r *rank) serve(listener net.Listener, datagrams *control.DatagramPort) {
+	r.mailbox = partner.NewMailbox(r.network, datagrams, r.number)
+	go r.network.Serve(listener, int(r.number), arrivals, func(conn *control.Conn) {
+		switch conn.Hello.Purpose {
+		case control.Adopt:
+			r.node.Accept(conn)
+		case control.Meet:
+			r.mailbox.TakeConnection(conn)
+		default:
+			r.inbox.enter(conn)
+		}
+	})
+	go datagrams.Serve(r.number, func(d control.Datagram, from netip.AddrPort) {
+		if d.Hello.Purpose == control.Meet {
+			r.mailbox.TakeDatagram(d, from)
+		} else {
+			r.probed.Store(true)
+		}
+	})
 }
 
 // reachLauncher tries the launcher's addresses, each a little after the one before.

@@ -7,6 +7,7 @@ import (
 	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/results"
+	"linktest/worker/internal/partner"
 )
 
 func failed(f *kernels.Failure) protocol.Measured {
@@ -23,7 +24,7 @@ func stuck(what string) protocol.Measured {
 
 // pairLink is a kernels.Link, or several streams that act as one.
 type pairLink interface {
-	Offer(id uint64, partner int, leader bool, largest int64) (offer []byte, eager bool, _ *kernels.Failure)
+	Offer(id uint64, other int, leader bool, largest int64) (offer []byte, eager bool, _ *kernels.Failure)
 	Connect(offer []byte) *kernels.Failure
 	Lead(kernels.Test) (cell results.Cell, damage string, _ *kernels.Failure)
 	Follow(kernels.Test) (damage string, _ *kernels.Failure)
@@ -34,7 +35,7 @@ type pairLink interface {
 	Flow() (kernels.Flow, bool)
 }
 
-func (r *rank) linkFor(order *protocol.Meet, partner int32, label uint32) pairLink {
+func (r *rank) linkFor(order *protocol.Meet, other int32, label uint32) pairLink {
 	link := r.links[order.Lane]
 	link.SetPath(label, order.Patience)
 	if order.Test.Streams < 2 {
@@ -44,17 +45,17 @@ func (r *rank) linkFor(order *protocol.Meet, partner int32, label uint32) pairLi
 	if r.seats.anyThread[order.Lane] {
 		spare = r.seats.spare
 	}
-	return link.Streams(order.Test, int(r.number), int(partner), spare)
+	return link.Streams(order.Test, int(r.number), int(other), spare)
 }
 
 // measure runs both cells of a pair, the leader's first, and returns the one that this rank starts.
-func (r *rank) measure(job control.Job, order *protocol.Meet, partner protocol.Partner) protocol.Measured {
+func (r *rank) measure(job control.Job, order *protocol.Meet, other protocol.Partner) protocol.Measured {
 	defer r.renewBuffers(order.Lane)
-	label := cmp.Or(partner.Label, order.Label)
-	link := r.linkFor(order, partner.Rank, label)
-	m, failure := r.meet(job, link, partner, order.Test.Bytes, r.timeout)
+	label := cmp.Or(other.Label, order.Label)
+	link := r.linkFor(order, other.Rank, label)
+	m, failure := r.meet(job, link, other, order)
 	var cell results.Cell
-	var mine outcome
+	var mine partner.Outcome
 	var damage string
 	var sent results.Packets
 	timed := false
@@ -100,7 +101,7 @@ func (r *rank) measure(job control.Job, order *protocol.Meet, partner protocol.P
 	}
 	result.Carried = carried
 	if order.Sweep >= 0 && result.Status == results.OK {
-		r.file.add(order.Sweep, result.Cell(partner.Rank, order.Pass, order.Step))
+		r.file.add(order.Sweep, result.Cell(other.Rank, order.Pass, order.Step))
 	}
 	return result
 }

@@ -3,7 +3,6 @@ package rank
 import (
 	"context"
 	"fmt"
-	"net"
 	"time"
 
 	"linktest/internal/base/awake"
@@ -11,32 +10,18 @@ import (
 	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/results"
+	"linktest/worker/internal/partner"
 	"linktest/worker/internal/stops"
 )
 
-// note is what two partners tell each other on the management network: an
-// offer, then for some transports that they have connected, and last an outcome.
-type note struct {
-	Offer   []byte   `cbor:"1,keyasint,omitempty"`
-	Outcome *outcome `cbor:"2,keyasint,omitempty"`
-}
-
-type outcome struct {
-	Failure *kernels.Failure `cbor:"1,keyasint,omitempty"`
-	Damage  string           `cbor:"2,keyasint,omitempty"` // in the partner's cell
-	Sent    results.Packets  `cbor:"3,keyasint,omitzero"`  // likewise
-	Stopped bool             `cbor:"9,keyasint,omitempty"` // the process was stopped during the meeting
-}
-
-// meeting is the time that two ranks have a link. Its control connection lets
-// each side learn at once that the other has failed or died, on any transport.
+// meeting is the time that two ranks have a link.
 type meeting struct {
 	link    pairLink
-	conn    *control.Conn
+	channel *partner.Channel
 	leader  bool
 	timeout time.Duration
-	notes   chan note // closed after the partner's outcome, or when the connection ends
-	theirs  *outcome
+	heard   bool // a note has come
+	theirs  *partner.Outcome
 	over    context.Context // ends with the job, or when the partner has failed
 	end     func()
 
@@ -45,85 +30,65 @@ type meeting struct {
 	late    bool // the offers took so long that one side may have waited on the fabric alone
 }
 
-// meet connects to a partner, for whom it waits no longer than patience. Whatever
-// it returns, part must follow.
-func (r *rank) meet(job control.Job, link pairLink, partner protocol.Partner, largest int64, patience time.Duration) (*meeting, *kernels.Failure) {
-	m := &meeting{link: link, leader: partner.Address != "", timeout: r.timeout, notes: make(chan note, 3)}
-	m.stops = stops.Count()
+// meet connects to a partner. Whatever it returns, part must follow.
+func (r *rank) meet(job control.Job, link pairLink, other protocol.Partner, order *protocol.Meet) (*meeting, *kernels.Failure) {
+	m := &meeting{link: link, leader: other.Address != "", timeout: r.timeout, stops: stops.Count()}
 	over, cancel := context.WithCancel(job.Context)
-	release := r.guard(over, job, link, stuck(fmt.Sprintf("the exchange with rank %d", partner.Rank)))
+	release := r.guard(over, job, link, func() any { return stuck(fmt.Sprintf("the exchange with rank %d", other.Rank)) })
 	m.over, m.end = over, func() {
 		release()
 		cancel()
 	}
+	// A link with a patience of its own could give up while a lost datagram is being made up for.
+	noDatagrams := !r.datagrams || order.Patience > 0
+	m.channel = r.mailbox.Open(partner.Meeting{Order: job.Number, Partner: other.Rank, Address: other.Address,
+		Timeout: r.timeout, NoDatagrams: noDatagrams, Abort: cancel})
 
-	ctx, stop := awake.WithTimeout(over, patience)
-	defer stop()
-	var err error
-	m.conn, err = r.reach(ctx, job.Number, partner)
-	if err != nil {
-		return m, noControl("the partner did not turn up: %v", err)
+	var theirs partner.Note
+	var failure *kernels.Failure
+	if !m.leader {
+		theirs, failure = m.awaitNote(m.timeout)
+		if failure != nil {
+			return m, failure
+		}
 	}
-	go m.listen(cancel)
-
-	offer, eager, failure := link.Offer(job.Number, int(partner.Rank), m.leader, largest)
+	offer, eager, failure := link.Offer(job.Number, int(other.Rank), m.leader, order.Test.Bytes)
 	if failure != nil {
 		return m, failure
 	}
-	offered := time.Now()
-	theirs, failure := m.swap(note{Offer: offer}, patience)
-	m.late = time.Since(offered) > patience/2
+	m.channel.Send(partner.Note{Offer: offer})
+	if m.leader {
+		offered := time.Now()
+		theirs, failure = m.awaitNote(m.timeout)
+		m.late = m.heard && time.Since(offered) > m.timeout/2
+	}
 	if failure == nil {
 		failure = link.Connect(theirs.Offer)
 	}
 	if failure == nil && !eager {
-		_, failure = m.swap(note{}, 2*r.timeout)
+		m.channel.Send(partner.Note{})
+		_, failure = m.awaitNote(2 * m.timeout)
 	}
 	return m, failure
-}
-
-// reach returns the control connection to a partner in an order. The rank that has the other's address calls.
-func (r *rank) reach(ctx context.Context, order uint64, partner protocol.Partner) (*control.Conn, error) {
-	if partner.Address == "" {
-		return r.inbox.await(ctx, control.Hello{Purpose: control.Meet, From: partner.Rank, To: r.number, Order: order})
-	}
-	hello := control.Hello{Purpose: control.Meet, From: r.number, To: partner.Rank, Order: order}
-	return r.network.Persist(ctx, partner.Address, hello)
 }
 
 func noControl(format string, args ...any) *kernels.Failure {
 	return &kernels.Failure{Cause: results.NoControl, Detail: fmt.Sprintf(format, args...)}
 }
 
-func (m *meeting) listen(abort func()) {
-	defer close(m.notes)
-	for range cap(m.notes) {
-		var n note
-		if m.conn.Receive(&n) != nil {
-			break
-		}
-		m.notes <- n
-		if n.Outcome != nil {
-			if n.Outcome.Failure == nil {
-				return
-			}
-			break
-		}
-	}
-	abort()
-}
-
-// swap sends a note and returns the partner's.
-func (m *meeting) swap(mine note, patience time.Duration) (note, *kernels.Failure) {
-	_ = m.conn.Send(mine) // a broken connection shows in the reply
+// awaitNote returns the partner's next note, which should not be its outcome yet.
+func (m *meeting) awaitNote(patience time.Duration) (partner.Note, *kernels.Failure) {
 	theirs, ok := m.next(patience)
-	if !ok || theirs.Outcome != nil {
+	switch {
+	case !m.heard:
+		return theirs, noControl("the partner did not turn up: %v", m.channel.Silence())
+	case !ok || theirs.Outcome != nil:
 		return theirs, &kernels.Failure{Detail: "the partner fell silent"}
 	}
 	return theirs, nil
 }
 
-func (m *meeting) next(patience time.Duration) (note, bool) {
+func (m *meeting) next(patience time.Duration) (partner.Note, bool) {
 	limit := awake.NewTimer(patience)
 	defer limit.Stop()
 	var ticks <-chan time.Time
@@ -135,7 +100,8 @@ func (m *meeting) next(patience time.Duration) (note, bool) {
 	}
 	for over := m.over.Done(); ; {
 		select {
-		case n, ok := <-m.notes:
+		case n, ok := <-m.channel.Notes:
+			m.heard = m.heard || ok
 			if n.Outcome != nil {
 				m.theirs = n.Outcome
 			}
@@ -146,7 +112,7 @@ func (m *meeting) next(patience time.Duration) (note, bool) {
 			over = nil
 			limit.Reset(min(patience, 200*time.Millisecond))
 		case <-limit.C:
-			return note{}, false
+			return partner.Note{}, false
 		}
 	}
 }
@@ -159,41 +125,39 @@ func (m *meeting) awaitOutcome(patience time.Duration) {
 
 // part ends the meeting. It returns the partner's outcome, which is nil if none
 // came, and the best explanation of the rank's own failure, if it had one.
-func (m *meeting) part(mine outcome) (*outcome, *kernels.Failure) {
+func (m *meeting) part(mine partner.Outcome) (*partner.Outcome, *kernels.Failure) {
 	defer m.end()
-	if m.conn == nil {
-		return nil, mine.Failure
-	}
-	// When all went well the follower has the last word, and the leader resets the
-	// connection, which keeps a port from lying in TIME_WAIT after every pair.
+	// When all went well the follower has the last word, so the leader knows that every note has arrived.
 	patience := m.timeout
-	if mine.Failure != nil {
+	switch {
+	case mine.Failure != nil && mine.Failure.Cause == results.NoControl:
+		patience = 0
+	case mine.Failure != nil:
 		patience = min(m.timeout/4, time.Second)
-	} else if !m.leader {
+	case !m.leader:
 		m.awaitOutcome(patience)
 		patience = 0
 	}
 	mine.Stopped = stops.Count() != m.stops
-	_ = m.conn.Send(note{Outcome: &mine})
+	m.channel.Send(partner.Note{Outcome: &mine})
 	m.awaitOutcome(patience)
 	clean := mine.Failure == nil && m.theirs != nil && m.theirs.Failure == nil
 	m.link.Disconnect(clean)
-	if tcp, ok := m.conn.Conn.(*net.TCPConn); ok && clean && m.leader {
-		_ = tcp.SetLinger(0)
-	}
-	_ = m.conn.Close()
+	m.channel.Close(clean && m.leader)
 	m.stopped = mine.Stopped || m.theirs != nil && m.theirs.Stopped
 	switch {
 	case m.stopped:
 		return m.theirs, noControl("a process of the pair was stopped for a while")
 	case m.late && mine.Failure != nil:
 		return m.theirs, noControl("the partner's offer came late or never")
+	case mine.Failure != nil && m.heard && m.theirs == nil && !m.channel.Connected():
+		return nil, noControl("the partner stopped answering") // it may never have got this side's offer
 	}
 	return m.theirs, explain(mine.Failure, m.theirs)
 }
 
 // explain prefers the partner's account of a failure where the rank only saw its consequences.
-func explain(mine *kernels.Failure, theirs *outcome) *kernels.Failure {
+func explain(mine *kernels.Failure, theirs *partner.Outcome) *kernels.Failure {
 	switch {
 	case mine == nil || mine.Cause != results.NoCause && mine.Cause != results.Broken:
 		return mine

@@ -2,6 +2,7 @@ package rank
 
 import (
 	"context"
+	"net"
 	"net/netip"
 	"os"
 	"runtime"
@@ -15,6 +16,7 @@ import (
 	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/results"
+	"linktest/worker/internal/partner"
 	"linktest/worker/internal/stops"
 )
 
@@ -24,23 +26,34 @@ const (
 	bytes     = 4096
 )
 
-// pair is two ranks in this process, with real control connections and links of mode tcp over loopback.
+// pair is two ranks in this process, with real control ports and links of mode tcp over loopback.
 type pair struct {
 	leader, follower *rank
 	address          string // the follower's
+	unplugFollower   func()
 }
 
 func newPair(t *testing.T, timeout time.Duration) pair {
 	network := control.Network{Secret: control.NewSecret()}
 	p := pair{leader: newRank(t, 0, network, timeout), follower: newRank(t, 1, network, timeout)}
-	listener, err := control.Listen("127.0.0.1", control.Ports{})
+	listen(t, p.leader)
+	p.address, p.unplugFollower = listen(t, p.follower)
+	return p
+}
+
+// listen opens a rank's ports, and returns their address and a way to close them.
+func listen(t *testing.T, r *rank) (address string, unplug func()) {
+	listener, datagrams, err := r.network.ListenOnBoth("127.0.0.1", control.Ports{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = listener.Close() })
-	go network.Serve(listener, 1, arrivals, p.follower.inbox.enter)
-	p.address = listener.Addr().String()
-	return p
+	unplug = func() {
+		_ = listener.Close()
+		_ = datagrams.Close()
+	}
+	t.Cleanup(unplug)
+	r.serve(listener, datagrams)
+	return listener.Addr().String(), unplug
 }
 
 func newRank(t *testing.T, number int, network control.Network, timeout time.Duration) *rank {
@@ -63,7 +76,7 @@ func newRank(t *testing.T, number int, network control.Network, timeout time.Dur
 	must(err)
 	t.Cleanup(func() { endpoint.Close(false) })
 	link := kernels.NewLink(endpoint, buffers, true, timeout)
-	return &rank{number: int32(number), network: network, inbox: newInbox(), timeout: timeout,
+	return &rank{number: int32(number), network: network, inbox: newInbox(), timeout: timeout, datagrams: true,
 		node: control.NewNode(network, number, nil, nil), links: []*kernels.Link{link}}
 }
 
@@ -87,7 +100,7 @@ func (p pair) measure(job control.Job, m *protocol.Meet) (led, followed protocol
 
 // turnUp takes the follower as far as a connected link.
 func (p pair) turnUp(t *testing.T, job control.Job) *meeting {
-	m, failure := p.follower.meet(job, p.follower.links[0], protocol.Partner{Rank: 0}, bytes, patient)
+	m, failure := p.follower.meet(job, p.follower.links[0], protocol.Partner{Rank: 0}, order())
 	if failure != nil {
 		t.Error(failure)
 	}
@@ -121,14 +134,14 @@ func TestEachPartnerTimesItsOwnCell(t *testing.T) {
 func TestAPartnerThatDoesNotTurnUpIsNoFaultOfTheFabric(t *testing.T) {
 	p := newPair(t, impatient)
 	wantFailure(t, p.lead(jobOf(t, 1), order(), func() {}), results.NoControl)
-	// The leader's connection of the first order is still waiting, and must not be taken for that of the second.
+	// The leader's offer of the first order is still waiting, and must not be taken for that of the second.
 	wantFailure(t, p.follower.measure(jobOf(t, 2), order(), protocol.Partner{Rank: 0}), results.NoControl)
 }
 
 func TestAPartnersFailureEndsTheWaitAndIsBelieved(t *testing.T) {
 	p, job := newPair(t, patient), jobOf(t, 1)
 	failure := &kernels.Failure{Cause: results.Unreachable, Detail: "as the follower saw it"}
-	led := p.lead(job, order(), func() { _, _ = p.turnUp(t, job).part(outcome{Failure: failure}) })
+	led := p.lead(job, order(), func() { _, _ = p.turnUp(t, job).part(partner.Outcome{Failure: failure}) })
 	wantFailure(t, led, results.Unreachable)
 
 	led, followed := p.measure(jobOf(t, 2), order())
@@ -142,10 +155,31 @@ func TestAPartnerThatVanishesEndsTheWait(t *testing.T) {
 	var m *meeting
 	led := p.lead(job, order(), func() {
 		m = p.turnUp(t, job)
-		_ = m.conn.Close()
+		p.unplugFollower()
 	})
-	_, _ = m.part(outcome{Failure: &kernels.Failure{}})
+	_, _ = m.part(partner.Outcome{Failure: &kernels.Failure{}})
 	wantFailure(t, led, results.NoControl)
+}
+
+func TestAFailureIsNotTheFabricsIfThePartnerMayLackTheOffer(t *testing.T) {
+	p, job := newPair(t, impatient), jobOf(t, 1)
+	// The leader's offer arrives as a datagram, and nothing more passes between the two.
+	p.leader.network.Dial = func(ctx context.Context, _ string) (net.Conn, error) {
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	p.follower.network.Dial = p.leader.network.Dial
+	listen(t, p.leader)
+	address, _ := listen(t, p.follower)
+	offer, _, failure := p.leader.links[0].Offer(job.Number, 1, true, bytes)
+	if failure != nil {
+		t.Fatal(failure)
+	}
+	defer p.leader.links[0].Disconnect(false)
+	channel := p.leader.mailbox.Open(partner.Meeting{Order: job.Number, Partner: 1, Address: address, Timeout: patient})
+	defer channel.Close(false)
+	channel.Send(partner.Note{Offer: offer})
+	wantFailure(t, p.follower.measure(job, order(), protocol.Partner{Rank: 0}), results.NoControl)
 }
 
 func TestACancelledJobLeavesItsCellUntested(t *testing.T) {
@@ -167,7 +201,7 @@ func TestTimesAreVoidIfAProcessWasStopped(t *testing.T) {
 			runtime.Gosched()
 		}
 		_, failure := p.follower.links[0].Follow(m.Test)
-		_, _ = meeting.part(outcome{Failure: failure})
+		_, _ = meeting.part(partner.Outcome{Failure: failure})
 	})
 	wantFailure(t, led, results.NoControl)
 }

@@ -46,7 +46,7 @@ func (r *rank) swapOffers(job control.Job, f *flows, own endOffers) endOffers {
 }
 
 func (r *rank) swapWith(ctx context.Context, order uint64, end protocol.End, own endOffers) (endOffers, error) {
-	conn, err := r.reach(ctx, order, protocol.Partner{Rank: end.Peer, Address: end.Address})
+	conn, err := r.reach(ctx, order, end)
 	if err != nil {
 		return nil, err
 	}
@@ -66,4 +66,13 @@ func (r *rank) swapWith(ctx context.Context, order uint64, end protocol.End, own
 		_ = conn.Receive(new(endOffers)) // ends with the caller's reset
 	}
 	return theirs, err
+}
+
+// reach returns the connection to a peer in an order. The rank that has the other's address calls.
+func (r *rank) reach(ctx context.Context, order uint64, end protocol.End) (*control.Conn, error) {
+	if end.Address == "" {
+		return r.inbox.await(ctx, control.Hello{Purpose: control.Swap, From: end.Peer, To: r.number, Order: order})
+	}
+	hello := control.Hello{Purpose: control.Swap, From: r.number, To: end.Peer, Order: order}
+	return r.network.Persist(ctx, end.Address, hello)
 }

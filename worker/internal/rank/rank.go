@@ -18,6 +18,7 @@ import (
 	"linktest/internal/run/control"
 	"linktest/internal/run/protocol"
 	"linktest/kernels"
+	"linktest/worker/internal/partner"
 )
 
 type rank struct {
@@ -25,7 +26,10 @@ type rank struct {
 	network control.Network
 	node    *control.Node
 	inbox   *inbox
+	mailbox *partner.Mailbox
+	probed  atomic.Bool // a datagram from the parent has arrived
 
+	datagrams bool // they reach every rank
 	timeout   time.Duration
 	iface     string
 	paths     paths
@@ -165,9 +169,9 @@ func answer[Part any](r *rank, job control.Job, do func(Part) any) error {
 func (r *rank) libraryPatience() time.Duration { return max(r.timeout, 2*time.Second) + 2*time.Second }
 
 // guard aborts the link when ctx ends. If the main thread then does not come back
-// within the time-out, a library holds it, and guard answers the job with stuck.
+// within the time-out, a library holds it, and guard answers the job with what stuck returns.
 // Release must be called before the link is used again.
-func (r *rank) guard(ctx context.Context, job control.Job, link interface{ Abort(bool) }, stuck any) (release func()) {
+func (r *rank) guard(ctx context.Context, job control.Job, link interface{ Abort(bool) }, stuck func() any) (release func()) {
 	released, finished := make(chan struct{}), make(chan struct{})
 	cancel := context.AfterFunc(ctx, func() {
 		defer close(finished)
@@ -177,7 +181,7 @@ func (r *rank) guard(ctx context.Context, job control.Job, link interface{ Abort
 		select {
 		case <-released:
 		case <-limit.C:
-			r.node.Reply(job, control.Encode(stuck), true)
+			r.node.Reply(job, control.Encode(stuck()), true)
 		}
 	})
 	return func() {

@@ -44,11 +44,12 @@ func TestTails(t *testing.T) {
 	l.check("--max-tail=40ms").has(diagnose.Fault, "")
 	l.check("--max-tail=1us").is(diagnose.Faulty, "fabric:max-tail")
 
-	// Every 25th packet of n03 waits about 200 ms in a queue of its own.
+	// Three of every 27 packets of n03 wait 200 ms each in a queue of their own. TCP's resent packets are among them,
+	// or the wait would end with the first, which the tails of a busy machine can hide.
 	l.on(3, `tc class add dev data0 parent 1: classid 1:2 htb rate 3kbit burst 1 cburst 1 quantum 1500
 		nft 'add table ip faults
 			add chain ip faults out { type filter hook postrouting priority 0; }
-			add rule ip faults out oifname data0 numgen inc mod 25 0 meta priority set 1:2'`)
+			add rule ip faults out oifname data0 numgen inc mod 27 < 3 meta priority set 1:2'`)
 	l.measure(flags...).has(diagnose.Fault, "").has(diagnose.Warning, "tail:", "tail:n03")
 	l.check("--max-tail=40ms").is(diagnose.Faulty, "tail:n03")
 }

@@ -33,6 +33,7 @@ func TestUCPOverTCP(t *testing.T) {
 }
 
 func TestUCPOverVerbs(t *testing.T) {
+	harness.Long(t)
 	needMode(t, Target{Mode: "ucp", Wrap: Namespace(t)})
 	if !harness.InGuest(t) {
 		return

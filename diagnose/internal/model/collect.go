@@ -6,24 +6,9 @@ import (
 	"slices"
 
 	"linktest/internal/facts/dip"
+	"linktest/internal/facts/rows"
 	"linktest/results"
 )
-
-const (
-	// maxCells of a sweep are kept as a fair sample, which bounds time and memory. That is every cell of 400 ranks.
-	maxCells = 160_000
-	// minRowCells are kept of each row, however many rows there are.
-	minRowCells = 8
-	// extremeCells are kept besides, from either end of a row's times.
-	extremeCells = 2
-)
-
-// reading is a cell with its passes, on its way to becoming a flow.
-type reading struct {
-	passes []results.Cell
-	usual  *results.Cell // or nil
-	near   int           // 0 within a host, 1 within a leaf, else 2
-}
 
 // collector turns the cells of a sweep into flows.
 type collector struct {
@@ -40,17 +25,14 @@ func (a *Analysis) collect(explained map[int32]bool) error {
 	for rank := range a.Run.Ranks {
 		c.shared = append(c.shared, a.sharesCore(rank))
 	}
-	expected := min(len(a.HostOf)*len(a.HostOf), cmp.Or(a.Sample, maxCells)) / (2 - count(a.sweep.Kernel.Streams()))
+	expected := c.expectedFlows()
 	a.Between.flows, c.index = make([]flow, 0, expected), make(map[flowKey]int32, expected)
-	var cells []results.Cell
-	var row []reading
-	for from := range int32(len(a.Run.Ranks)) {
-		var err error
-		if cells, err = a.Run.Cells(cells[:0], a.Sweep, int(from)); err != nil {
-			return err
-		}
-		row = c.readRow(row[:0], from, cells)
-		c.keepRow(from, row)
+	ranks := make([]int32, len(a.Run.Ranks))
+	for i := range ranks {
+		ranks[i] = int32(i)
+	}
+	if err := rows.Each(a.sweep, ranks, c.readRow, c.takeRow); err != nil {
+		return err
 	}
 	turn := int32(-1)
 	for i := range a.sweep.Retests {
@@ -89,38 +71,23 @@ func (s *Study) fitNoise(differences []float64) {
 	s.Noise = math.Hypot(min(hostSpread, s.Threshold/outlier), s.scatter)
 }
 
-func (c *collector) readRow(row []reading, from int32, cells []results.Cell) []reading {
-	for len(cells) > 0 {
-		to, n := cells[0].To, 1
-		for n < len(cells) && cells[n].To == to {
-			n++
+func (c *collector) takeRow(r *row) {
+	c.Measured += r.measured
+	c.thinned = c.thinned || r.thinned
+	if c.Budget > 0 {
+		for i := range r.readings {
+			if r.readings[i].usual != nil {
+				c.noteIfSlowest(r.from, r.readings[i].passes)
+			}
 		}
-		r := reading{passes: cells[:n], usual: dip.Usual(cells[:n]), near: c.nearness(from, to)}
-		cells = cells[n:]
-		if r.usual != nil {
-			c.Measured++
-			c.noteIfSlowest(from, r.passes)
-		}
-		row = append(row, r)
 	}
-	return row
-}
-
-func (c *collector) nearness(from, to int32) int {
-	switch {
-	case c.HostOf[from] == c.HostOf[to]:
-		return 0
-	case c.Layout.SameLeaf(c.endOf[from], c.endOf[to]):
-		return 1
+	for _, k := range r.kept {
+		c.add(r.from, k.reading, k.extreme)
 	}
-	return 2
 }
 
 // noteIfSlowest keeps the slowest cells, by their mean over all passes, for the first retests.
 func (c *collector) noteIfSlowest(from int32, passes []results.Cell) {
-	if c.Budget == 0 {
-		return
-	}
 	sum, n := 0.0, 0.0
 	for i := range passes {
 		if dip.Timed(&passes[i]) {
@@ -141,69 +108,6 @@ func (c *collector) noteIfSlowest(from int32, passes []results.Cell) {
 }
 
 func (a *Analysis) active(rank int32) bool { return a.Run.Ranks[rank].State == results.Active }
-
-// keepRow keeps a sample of a row at each nearness, its extremes, and up to as many again of its failures and dips.
-func (c *collector) keepRow(from int32, row []reading) {
-	quota := max(cmp.Or(c.Sample, maxCells)/len(c.HostOf), minRowCells)
-	var cells [3]int
-	for i := range row {
-		cells[row[i].near]++
-	}
-	var fastest, slowest ranking
-	troubles := 0
-	for i := range row {
-		r := &row[i]
-		to := r.passes[0].To
-		switch {
-		case cells[r.near] <= quota || draw(from, to)%uint64(cells[r.near]) < uint64(quota):
-			c.add(from, r, false)
-		case troubles < quota && c.isTroubled(from, r):
-			troubles++
-			c.add(from, r, true)
-		case r.usual != nil && r.near > 0:
-			c.thinned = true
-			fastest.offer(r, r.usual.Mean)
-			if !c.explained[c.endOf[to]] {
-				slowest.offer(r, -r.usual.Mean)
-			}
-		}
-	}
-	for _, r := range slices.Concat(fastest.readings[:], slowest.readings[:]) {
-		if r != nil {
-			c.add(from, r, true)
-		}
-	}
-}
-
-// draw is a random number that is the same for both cells of a pair.
-func draw(a, b int32) uint64 {
-	x := (uint64(min(a, b))<<32 | uint64(max(a, b))) * 0x9e3779b97f4a7c15
-	return (x ^ x>>32) * 0xd6e8feb86659fd93 >> 32
-}
-
-// ranking keeps the readings with the lowest keys.
-type ranking struct {
-	readings [extremeCells]*reading
-	keys     [extremeCells]float64
-}
-
-func (k *ranking) offer(r *reading, key float64) {
-	for i := 0; i < extremeCells && r != nil; i++ {
-		if k.readings[i] == nil || key < k.keys[i] {
-			k.readings[i], r = r, k.readings[i]
-			k.keys[i], key = key, k.keys[i]
-		}
-	}
-}
-
-func (c *collector) isTroubled(from int32, r *reading) bool {
-	for i := range r.passes {
-		if failedOnFabric(&r.passes[i]) || c.dipped(from, &r.passes[i], r.usual) {
-			return true
-		}
-	}
-	return false
-}
 
 // failedOnFabric leaves out the failures that are due to a lost rank or to the management network.
 func failedOnFabric(c *results.Cell) bool {

@@ -140,7 +140,7 @@ func (s *search) withoutEchoes(culprits []*Culprit) []*Culprit {
 
 // weigh gives the posterior probability of a culprit among its rivals and no fault at all.
 func (c *Culprit) weigh(s *search) {
-	own, _ := s.gain(c.fault)
+	own, _ := s.gain(c.fault, math.Inf(-1))
 	own += s.logPrior(c.fault)
 	rivals := slices.DeleteFunc(s.rivals(c.fault, c.flows), func(r *fault) bool {
 		return r.part == c.fault.part || s.isSameThing(c, r)

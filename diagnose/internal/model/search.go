@@ -3,7 +3,10 @@ package model
 import (
 	"cmp"
 	"math"
+	"runtime"
 	"slices"
+	"sync"
+	"sync/atomic"
 )
 
 // symptom is something that faulty parts do to the flows that cross them.
@@ -89,8 +92,8 @@ func (s *search) grow() bool {
 		at, _ := slices.BinarySearchFunc(queue, f, func(p, q *fault) int { return cmp.Compare(p.score, q.score) })
 		queue = slices.Insert(queue, at, f)
 	}
-	for part := range int32(len(s.parts)) {
-		if f := s.bestFault(part, 0); f != nil && f.score > 0 {
+	for _, f := range s.additions() {
+		if f != nil {
 			enqueue(f)
 		}
 	}
@@ -98,9 +101,9 @@ func (s *search) grow() bool {
 	for len(queue) > 0 {
 		old := queue[len(queue)-1]
 		queue = queue[:len(queue)-1]
-		f := s.bestFault(old.part, 0)
+		f := s.addition(old.part)
 		switch {
-		case f == nil || f.score <= 0:
+		case f == nil:
 		case len(queue) > 0 && f.score < nearlyBest*queue[len(queue)-1].score:
 			enqueue(f)
 		default:
@@ -110,6 +113,29 @@ func (s *search) grow() bool {
 	}
 	return grown
 }
+
+// additions returns the addition of every part. A large study shares the parts among the cores.
+func (s *search) additions() []*fault {
+	const flowsPerCore, mostCores = 8192, 16
+	cores := min(1+len(s.flows)/flowsPerCore, runtime.GOMAXPROCS(0), mostCores)
+	additions := make([]*fault, len(s.parts))
+	var next atomic.Int32
+	var scoring sync.WaitGroup
+	for range cores {
+		own := *s
+		own.faults = slices.Clone(s.faults) // gain tries a fault out in there
+		scoring.Go(func() {
+			for part := next.Add(1) - 1; int(part) < len(additions); part = next.Add(1) - 1 {
+				additions[part] = own.addition(part)
+			}
+		})
+	}
+	scoring.Wait()
+	return additions
+}
+
+// addition returns the best fault of a part if that improves the penalised likelihood, or else nil.
+func (s *search) addition(part int32) *fault { return s.bestFaultAbove(part, 0, 0) }
 
 // revise takes each fault out, and puts in the best that explains the same flows, if any is still needed.
 func (s *search) revise() (changed bool) {
@@ -193,6 +219,11 @@ func (s *search) rivals(old *fault, flows []int32) []*fault {
 // bestFault scores what the symptom proposes for a part that has no fault yet, and returns the best or nil.
 // It spares itself those that cannot reach a score.
 func (s *search) bestFault(part int32, toReach float64) *fault {
+	return s.bestFaultAbove(part, toReach, math.Inf(-1))
+}
+
+// bestFaultAbove is bestFault among those whose score is above a floor.
+func (s *search) bestFaultAbove(part int32, toReach, floor float64) *fault {
 	kind := s.parts[part].Kind
 	if s.faults[part] != nil || s.plainOnly && (kind == Pair || kind == Bundle) {
 		return nil
@@ -206,10 +237,10 @@ func (s *search) bestFault(part int32, toReach float64) *fault {
 		if s.plainOnly && f.doubt < 0 || room-f.cost+s.logPrior(&f) < toReach {
 			continue
 		}
-		all, alone := s.gain(&f)
+		all, alone := s.gain(&f, floor-s.logPrior(&f))
 		f.score = all + s.logPrior(&f)
 		// Whatever the sweep shows, a part is not faulty if its retests speak against that.
-		if alone > -1 && (best == nil || f.score > best.score) {
+		if alone > -1 && f.score > floor && (best == nil || f.score > best.score) {
 			best = &f
 		}
 	}
@@ -232,13 +263,23 @@ func (s *search) room(part int32) float64 {
 }
 
 // gain returns by how much a fault raises the logarithm of the likelihood of all data, and of the retests.
-func (s *search) gain(f *fault) (all, alone float64) {
+// It stops, with less than is needed, once even a perfect fit of the remaining flows would not give that.
+func (s *search) gain(f *fault, needed float64) (all, alone float64) {
+	left := 0.0
+	for _, v := range s.visits[f.part] {
+		left -= s.fits[v.flow][0]
+	}
 	s.faults[f.part] = f
 	s.count++
 	for _, v := range s.visits[f.part] {
 		fit := s.fit(&s.flows[v.flow])
 		all += fit[0] - s.fits[v.flow][0]
 		alone += fit[1] - s.fits[v.flow][1]
+		left += s.fits[v.flow][0]
+		if all+left < needed {
+			all = math.Inf(-1)
+			break
+		}
 	}
 	s.faults[f.part] = nil
 	s.count--

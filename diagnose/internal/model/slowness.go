@@ -125,7 +125,9 @@ func (s slowness) propose(x *search, part int32) []fault {
 // proposeWhole sets the level by the fastest flows through the part: one that is fast with anyone is not slow.
 func (s slowness) proposeWhole(x *search, part int32, side Side) []fault {
 	nearest := s.FastestTime()
-	var factors, bounds []float64 // logarithms of the slowdowns that the measurements imply, or allow at most
+	// These are logarithms of the slowdowns that the measurements imply, or allow at most.
+	factors := make([]float64, 0, len(s.visits[part]))
+	var bounds []float64
 	for _, v := range s.visits[part] {
 		f, crossed := &s.flows[v.flow], v.sure&side&s.timedWays()
 		if crossed == 0 {

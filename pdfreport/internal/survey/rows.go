@@ -1,10 +1,7 @@
 package survey
 
 import (
-	"cmp"
-	"runtime"
-	"sync"
-
+	"linktest/internal/facts/rows"
 	"linktest/results"
 )
 
@@ -13,7 +10,6 @@ type Row struct {
 	From  int32
 	Cells []results.Cell // passes merged
 	dips  []Dip
-	err   error
 }
 
 // EachRow visits the rows of these ranks in their order, while other goroutines
@@ -24,63 +20,17 @@ func EachRow(run *results.Run, sweep int, ranks []int32, visit func(*Row)) error
 
 // eachRow also shows inspect, unless it is nil, the cells of each row before their passes are merged.
 func eachRow(run *results.Run, sweep int, ranks []int32, inspect func(*Row, []results.Cell), visit func(*Row)) error {
-	const ahead = 4 // batches that a reader may have in hand
-	// Handing over costs more than reading the short row of a sampled run. A rank has about one cell for each step.
-	size := max(16384/cmp.Or(len(run.Sweeps[sweep].Steps), len(ranks)), 1)
-	batches := (len(ranks) + size - 1) / size
-	batch := func(i int) []int32 { return ranks[i*size : min((i+1)*size, len(ranks))] }
-
-	type reader struct{ free, full chan []Row }
-	readers := make([]reader, min(runtime.GOMAXPROCS(0), 4))
-	var wg sync.WaitGroup
-	defer wg.Wait()
-	for first := range readers {
-		r := reader{make(chan []Row, ahead), make(chan []Row, ahead)}
-		readers[first] = r
-		defer close(r.free)
-		for range ahead {
-			r.free <- make([]Row, size)
-		}
-		wg.Go(func() {
-			read := rowReader(run, sweep, inspect)
-			for i := first; i < batches; i += len(readers) {
-				rows, open := <-r.free
-				if !open {
-					return
-				}
-				for k, rank := range batch(i) {
-					read(&rows[k], rank)
-				}
-				r.full <- rows
+	read := func(row *Row, from int32) (err error) {
+		source := results.Run{Cells: func(dst []results.Cell, sweep, from int) ([]results.Cell, error) {
+			cells, err := run.Cells(dst, sweep, from)
+			if err == nil && inspect != nil {
+				inspect(row, cells)
 			}
-		})
+			return cells, err
+		}}
+		row.From = from
+		row.Cells, err = source.Row(row.Cells, sweep, int(from))
+		return err
 	}
-	for i := range batches {
-		r := readers[i%len(readers)]
-		rows := <-r.full
-		for k := range batch(i) {
-			if rows[k].err != nil {
-				return rows[k].err
-			}
-			visit(&rows[k])
-		}
-		r.free <- rows
-	}
-	return nil
-}
-
-// rowReader returns a function, for one goroutine, that fills in a row.
-func rowReader(run *results.Run, sweep int, inspect func(*Row, []results.Cell)) func(*Row, int32) {
-	var current *Row
-	source := results.Run{Cells: func(dst []results.Cell, sweep, from int) ([]results.Cell, error) {
-		cells, err := run.Cells(dst, sweep, from)
-		if err == nil && inspect != nil {
-			inspect(current, cells)
-		}
-		return cells, err
-	}}
-	return func(row *Row, from int32) {
-		current, row.From = row, from
-		row.Cells, row.err = source.Row(row.Cells, sweep, int(from))
-	}
+	return rows.Each(&run.Sweeps[sweep], ranks, read, visit)
 }

@@ -130,7 +130,7 @@ fuzz:
 # The race detector, then AddressSanitizer and UBSan, each under real runs.
 SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all
 sanitize:
-	$(GO) test -race ./internal/control ./launcher/internal/coordinator
+	$(GO) test -race ./internal/run/control ./worker/internal/... ./internal/facts/rows ./launcher/internal/coordinator
 	$(GO) build -race -o bin/race/linktest ./cmd/linktest
 	GORACE=halt_on_error=1 LINKTEST_BINARY=$(CURDIR)/bin/race/linktest $(GO) test -count=1 ./tests/chaos
 	CGO_CFLAGS='-O1 -g $(SANITIZERS)' CGO_LDFLAGS='$(SANITIZERS)' $(GO) build -o bin/asan/linktest ./cmd/linktest

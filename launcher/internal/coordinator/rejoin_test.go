@@ -8,6 +8,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"linktest/internal/facts/outage"
 	"linktest/internal/run/protocol"
 	"linktest/results"
 )
@@ -136,7 +137,7 @@ func TestLosingAQuarterCostsOneTimeout(t *testing.T) {
 			}
 			steps := len(r.Sweeps[0].Steps)
 			if len(lost) != ranks/4 || r.Outcome != (Outcome{}) || steps != rounds || r.took > timeout+slack {
-				t.Errorf("%+v after %d steps", r.Outcome, steps)
+				t.Errorf("%s: %+v after %d steps, with %+v", name, r.Outcome, steps, outage.Find(r.Run))
 			}
 		})
 	}

@@ -102,9 +102,15 @@ func (p *pipe) Write(data []byte) (int, error) {
 	return p.Conn.Write(data)
 }
 
+// hold makes a connection end with its process, also if that has died while the connection was being made.
 func (s *site) hold(p net.Conn) net.Conn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	select {
+	case <-s.down:
+		_ = p.(*pipe).Conn.Close()
+	default:
+	}
 	s.open[p.(*pipe)] = true
 	s.peak = max(s.peak, len(s.open))
 	return p

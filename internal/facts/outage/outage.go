@@ -4,6 +4,7 @@ package outage
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -86,19 +87,55 @@ func Find(run *results.Run) []Event {
 			ranks = ranks[n:]
 		}
 	}
+	for i := range events {
+		for j := range events {
+			silent, died := &events[i], &events[j]
+			if silent.Kind == Silent && died.Kind == Died && wentTogether(run, silent, died, window) {
+				silent.Shared, died.Shared = true, true
+			}
+		}
+	}
 	return events
+}
+
+// wentTogether reports whether ranks that fell silent and ranks that died are many hosts lost at one time.
+// When a rack is shut down, some of its ranks get to close their connections and others do not.
+func wentTogether(run *results.Run, silent, died *Event, window float64) bool {
+	firstSilent, lastSilent := span(run, silent.Ranks)
+	firstDied, lastDied := span(run, died.Ranks)
+	// Silence is noticed up to a time-out later than a death.
+	if firstDied-lastSilent > window || firstSilent-lastDied > 2*window {
+		return false
+	}
+	return len(hostsOf(run, slices.Concat(silent.Ranks, died.Ranks))) >= ManyHosts
+}
+
+// span returns when the first and the last of some ranks were lost.
+func span(run *results.Run, ranks []int) (first, last float64) {
+	first, last = math.Inf(1), math.Inf(-1)
+	for _, rank := range ranks {
+		at := run.Ranks[rank].Outage.At
+		first, last = min(first, at), max(last, at)
+	}
+	return first, last
+}
+
+func hostsOf(run *results.Run, ranks []int) map[string]bool {
+	hosts := map[string]bool{}
+	for _, rank := range ranks {
+		hosts[run.Ranks[rank].Host] = true
+	}
+	return hosts
 }
 
 // Launcher returns the launcher's host. Release 1.0.0 did not record it; a batch job runs it beside rank 0.
 func Launcher(run *results.Run) string { return cmp.Or(run.Launcher, run.Ranks[0].Host) }
 
 func judge(run *results.Run, ranksOn map[string]int, kind Kind, ranks []int) Event {
-	hosts, launcher := map[string]bool{}, Launcher(run)
+	hosts, launcher := hostsOf(run, ranks), Launcher(run)
 	remote := 0 // of the event's ranks, those that are not on the launcher's host
 	for _, rank := range ranks {
-		host := run.Ranks[rank].Host
-		hosts[host] = true
-		if host != launcher {
+		if run.Ranks[rank].Host != launcher {
 			remote++
 		}
 	}

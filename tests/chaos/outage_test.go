@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"testing"
 	"time"
 
 	"linktest/diagnose"
@@ -98,6 +99,19 @@ func (c *trial) loseRack() {
 	for _, rank := range c.victims {
 		c.Signal(c.ranks[rank], syscall.SIGKILL)
 	}
+}
+
+// Neither the two hosts that die nor the one that falls silent are many by themselves.
+func TestARackThatPartlyDiesAndPartlyFallsSilentBlamesNobody(t *testing.T) {
+	harness.NeedRoot(t)
+	harness.Need(t, "nsenter", "bash")
+	c := start(t, *first, mischief{hosts: 7, perHost: 1})
+	c.victims, c.allowed = []int{2, 3, 4}, []int{4}
+	c.disconnect(2)
+	for _, rank := range c.victims {
+		c.Signal(c.ranks[rank], syscall.SIGKILL)
+	}
+	c.check()
 }
 
 // suspend stops the ranks, as Slurm does under salloc; all, as under sbatch; or the launcher alone.

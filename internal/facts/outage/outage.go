@@ -87,6 +87,13 @@ func Find(run *results.Run) []Event {
 			ranks = ranks[n:]
 		}
 	}
+	shareMixedLosses(run, events, window)
+	return events
+}
+
+// shareMixedLosses marks as shared each silence and death that went together.
+// When a rack is shut down, some of its ranks get to close their connections and others do not.
+func shareMixedLosses(run *results.Run, events []Event, window float64) {
 	for i := range events {
 		for j := range events {
 			silent, died := &events[i], &events[j]
@@ -95,15 +102,13 @@ func Find(run *results.Run) []Event {
 			}
 		}
 	}
-	return events
 }
 
 // wentTogether reports whether ranks that fell silent and ranks that died are many hosts lost at one time.
-// When a rack is shut down, some of its ranks get to close their connections and others do not.
 func wentTogether(run *results.Run, silent, died *Event, window float64) bool {
 	firstSilent, lastSilent := span(run, silent.Ranks)
 	firstDied, lastDied := span(run, died.Ranks)
-	// Silence is noticed up to a time-out later than a death.
+	// Silence takes a time-out to notice, so it gets that much more than the usual window.
 	if firstDied-lastSilent > window || firstSilent-lastDied > 2*window {
 		return false
 	}

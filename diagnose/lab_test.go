@@ -126,10 +126,12 @@ func (l *lab) soak(passes int) *lab {
 	return l
 }
 
+const mostRounds = 12
+
 // retest runs the retests as the launcher does, and returns them by round.
 func (l *lab) retest(budget int) (rounds [][]results.Retest) {
 	for i := range l.Sweeps {
-		for range 12 {
+		for range mostRounds {
 			plan, err := diagnose.PlanRetests(l.Run, i, budget, l.opt)
 			if err != nil {
 				l.t.Fatal(err)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"testing"
 
+	"linktest/diagnose"
 	"linktest/results"
 )
 
@@ -75,4 +76,39 @@ func TestRetestsLeaveOutRanksThatAreGone(t *testing.T) {
 		func(r results.Retest) bool { return r.From == 2 || r.Cell.To == 2 }) {
 		t.Errorf("%+v", plan)
 	}
+}
+
+// In this ring on the minicluster, the only two slow flows are both from n02 to n03. So far,
+// a bad cable that their labels led them to would look the same as a slow pair.
+func TestNewPathsTellAPairFromSomePaths(t *testing.T) {
+	const slow, fast = 27.3e-3, 6.8e-3
+	withNewPathsAt := func(seconds float64) outcome {
+		run := savedCase(t, "ring-one-slow-pair")
+		sweep := &run.Sweeps[0]
+		times := map[uint32]float64{} // of the pair, by label
+		for _, r := range sweep.Retests {
+			times[r.Cell.Label] = slow
+		}
+		for range mostRounds {
+			plan, err := diagnose.PlanRetests(run, 0, 3, diagnose.Options{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			for _, r := range plan {
+				if r.Cell.Label == 0 {
+					r.Cell.Label = uint32(1000 + len(sweep.Retests))
+					times[r.Cell.Label] = seconds
+				}
+				r.Cell.Status, r.Cell.Samples, r.Cell.Mean = results.OK, 8, fast
+				if r.From == 1 && r.Cell.To == 2 {
+					r.Cell.Mean = times[r.Cell.Label]
+				}
+				r.Cell.Min, r.Cell.Max = r.Cell.Mean, r.Cell.Mean
+				sweep.Retests = append(sweep.Retests, r)
+			}
+		}
+		return checkCase(t, run, diagnose.Options{})
+	}
+	withNewPathsAt(slow).faults("pair:n02,n03 rate")
+	withNewPathsAt(fast).faults("pair:many rate")
 }

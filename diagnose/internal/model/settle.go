@@ -33,6 +33,7 @@ func (p *planner) settle(s *search, c *Culprit) {
 	p.separate(s, c)
 	if s == p.slow {
 		p.tryOtherPartners(c)
+		p.tryRivalPairs(c)
 		p.tryToClear(c, flows)
 	}
 	if c.Status >= Found && s == p.slow && missing <= 0 &&
@@ -151,14 +152,40 @@ func (p *planner) addPair(from, to int32, purpose results.Purpose) {
 // varyPath repeats a pair that is about all there is against a culprit under new labels,
 // which tells its ends from the path that it happened to take.
 func (p *planner) varyPath(c *Culprit) {
-	f := &p.flows[c.flows[0]]
-	if f.label == 0 || c.Kind != Pair && len(c.flows) >= confirmations {
+	if c.Kind == Pair || len(c.flows) < confirmations {
+		p.addPaths(&p.flows[c.flows[0]], confirmations)
+	}
+}
+
+// tryRivalPairs gives new labels to each pair that could stand in for a fault on some paths. Such a fault may
+// be on any flow, so none crosses only the pair. But it would hardly be on all that the pair takes.
+func (p *planner) tryRivalPairs(c *Culprit) {
+	const paths = 2 * confirmations
+	if c.Share == 1 {
 		return
 	}
-	pair := p.partIDs.find(Part{Pair, min(p.endOf[f.from], p.endOf[f.to]), max(p.endOf[f.from], p.endOf[f.to])})
-	for range confirmations - len(p.visits[pair]) {
+	for _, rival := range c.rivals {
+		i := slices.IndexFunc(c.flows, func(i int32) bool { return p.pairOf(&p.flows[i]) == rival.part })
+		if i >= 0 {
+			p.addPaths(&p.flows[c.flows[i]], paths)
+		}
+	}
+}
+
+// addPaths repeats a flow under new labels, if it has one, until its pair has so many flows.
+func (p *planner) addPaths(f *flow, flows int) {
+	if f.label == 0 {
+		return
+	}
+	for range flows - len(p.visits[p.pairOf(f)]) {
 		p.addPair(f.from, f.to, results.Reference)
 	}
+}
+
+// pairOf returns the number of the part that is a flow's pair of ends.
+func (p *planner) pairOf(f *flow) int32 {
+	a, b := p.endOf[f.from], p.endOf[f.to]
+	return p.partIDs.find(Part{Pair, min(a, b), max(a, b)})
 }
 
 // tryNeighbours tests each end of a pair with others on the far leaf. In a congested sweep,

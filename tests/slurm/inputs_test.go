@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"linktest/diagnose"
@@ -90,6 +91,8 @@ func busyCore(t *testing.T, c *harness.Cluster) {
 	c.Output(strings.Fields(fourNodes + "-o idle.sion")...)
 	core := harness.Result(t, c.Path("idle.sion")).Ranks[0].Core
 	hog := harness.Command(t, c.Dir, "taskset", "-c", fmt.Sprint(core), "sh", "-c", "while :; do :; done")
+	// The kernel shares a core out by session. In the tests' own, it would split one share with all of them.
+	hog.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	ended := harness.Start(t, hog)
 	// Long cells keep the launcher idle, whose time is taken off every core's load.
 	c.Output(strings.Fields(fourNodes + "-n 200 --min-runtime=1s -o busy.sion")...)
@@ -101,8 +104,8 @@ func busyCore(t *testing.T, c *harness.Cluster) {
 	for _, s := range harness.Result(t, c.Path("busy.sion")).Samples {
 		most = max(most, s.CoreLoad[core])
 	}
-	// Its fair share beside four ranks is a fifth. The launcher's time and other tests have left less than a tenth.
-	const leastShare = 0.04
+	// Its fair share beside four ranks is a fifth, and a verdict calls a core busy from a tenth.
+	const leastShare = 0.1
 	if most < leastShare {
 		t.Errorf("other work took %v of core %d", most, core)
 	}

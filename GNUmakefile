@@ -24,10 +24,13 @@ build:
 run: build
 	bin/linktest run --tasks 4 --size-messages 8,1MiB --output linktest.sion
 
-# The two packages that take longest mostly wait, so they start first and a third runs beside them.
+# tests/loads compares times with those of a link, which holds only while the ranks need not wait for a core.
+# So it runs alone. Of the others, the two that take longest mostly wait: they start first, and a third runs beside them.
 test: export CUDA_HOME ?= $(TOOLS)/cuda
+test: export LINKTEST_BINARY := $(CURDIR)/bin/linktest
 test: build
-	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test -timeout 30m -p 3 ./tests/slurm ./tests/conformance ./...
+	$(GO) test ./tests/loads
+	$(GO) test -timeout 30m -p 3 ./tests/slurm ./tests/conformance $$($(GO) list ./... | grep -v /tests/loads)
 
 test-long: export CUDA_HOME ?= $(TOOLS)/cuda
 test-long: build

@@ -74,17 +74,18 @@ func (s *Study) search(of symptom) *search {
 	}
 	x.revise()
 	x.plainOnly = false
-	for cycle := 0; cycle < maxCycles; cycle++ {
-		if !x.grow() && cycle > 0 || !x.revise() {
+	for range maxCycles {
+		x.grow()
+		if !x.revise() {
 			break
 		}
 	}
 	return x
 }
 
-// grow adds faults, the best first, and reports whether there was one. Adding one seldom
-// raises the score of another, so only the candidate at the top is scored again.
-func (s *search) grow() bool {
+// grow adds faults, the best first. Adding one seldom raises the score
+// of another, so only the candidate at the top is scored again.
+func (s *search) grow() {
 	// Each of many slow hosts takes a little from all the others, which need not be scored again for that.
 	const nearlyBest = 0.9
 	var queue []*fault // the best last
@@ -97,7 +98,6 @@ func (s *search) grow() bool {
 			enqueue(f)
 		}
 	}
-	grown := false
 	for len(queue) > 0 {
 		old := queue[len(queue)-1]
 		queue = queue[:len(queue)-1]
@@ -108,10 +108,8 @@ func (s *search) grow() bool {
 			enqueue(f)
 		default:
 			s.set(f.part, f)
-			grown = true
 		}
 	}
-	return grown
 }
 
 // additions returns the addition of every part. A large study shares the parts among the cores.

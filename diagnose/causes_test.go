@@ -54,3 +54,17 @@ func TestTheCauseOfFailures(t *testing.T) {
 		}
 	}
 }
+
+// The queue of this slow cable on the routed lab overflows. A retest that waits out TCP's time-out
+// then has time for few samples; here each of those is left with only the one that waited.
+func TestStalledRetestsDoNotMakeASlowCableLossy(t *testing.T) {
+	const few, stall = 4, 2.5
+	run := savedCase(t, "slow-cable")
+	for i := range run.Sweeps[0].Retests {
+		r := &run.Sweeps[0].Retests[i]
+		if r.Cell.Samples <= few && r.Out.Resent+r.Back.Resent > 0 {
+			r.Cell.Samples, r.Cell.Mean = 1, stall*r.Cell.Min
+		}
+	}
+	checkCase(t, run, diagnose.Options{}).faults("cable:leaf2:spine1,spine1:leaf2 rate")
+}

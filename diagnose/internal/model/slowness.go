@@ -287,6 +287,7 @@ func (s slowness) isClearlySlow(c *Culprit) bool {
 }
 
 // isSteady reports whether most retests through a culprit were at times as fast as its level predicts, and no faster.
+// Each counts by its samples: one that a stall cut short had few chances to be fast.
 func (s slowness) isSteady(x *search, c *Culprit) bool {
 	x.set(c.fault.part, c.fault)
 	defer x.withdraw(c.fault)
@@ -294,8 +295,13 @@ func (s slowness) isSteady(x *search, c *Culprit) bool {
 	for _, i := range c.flows {
 		f := &s.flows[i]
 		for _, m := range f.retests {
-			balance += 2*count(math.Abs(math.Log(m.fastest/x.predicted(f))) < s.bar/2 &&
-				m.fastest > f.expected()*math.Exp(s.bar/2)) - 1
+			samples := max(int(m.samples), 1)
+			atLevel := math.Abs(math.Log(m.fastest/x.predicted(f))) < s.bar/2
+			if atLevel && m.fastest > f.expected()*math.Exp(s.bar/2) {
+				balance += samples
+			} else {
+				balance -= samples
+			}
 		}
 	}
 	return balance >= 0

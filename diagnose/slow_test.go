@@ -122,6 +122,20 @@ func TestSendingOrReceiving(t *testing.T) {
 	}
 }
 
+// Each direction has one stream, and either may be disturbed.
+func TestDirectionOfALargeFault(t *testing.T) {
+	const fault, disturbance = 100, 5
+	sends := func(p probe) bool { return p.oneWay && p.from == 4 }
+	receives := func(p probe) bool { return p.oneWay && p.to == 4 }
+	pingPongs := func(p probe) bool { return !p.oneWay && p.touches(4) }
+
+	l := newLab(t, 8, 1).slow(fault/2, pingPongs).slow(fault, sends).slow(disturbance, receives)
+	l.test().is(faulty, "fault host n05").says("times slower) when sending")
+
+	l = newLab(t, 8, 1).slow(fault, pingPongs).slow(fault*disturbance, sends).slow(fault, receives)
+	l.test().is(faulty, "fault host n05").says("times slower).")
+}
+
 func TestAdapters(t *testing.T) {
 	withDevices := func(l *lab) *lab {
 		for i := range l.Ranks {

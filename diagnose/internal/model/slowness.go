@@ -245,7 +245,6 @@ func (s slowness) describe(x *search, c *Culprit) {
 	}
 	c.Expected = Median(expected)
 	c.Measured = c.Expected - Median(older) + s.combine(Median(older), c.fault.level)
-	extra := c.Measured - c.Expected
 	// If its fastest samples are about normal, its rate is not what is wrong.
 	c.Erratic = Median(fastest) < 1+(Median(ratios)-1)/3
 	c.Steady = s.isSteady(x, c)
@@ -260,8 +259,7 @@ func (s slowness) describe(x *search, c *Culprit) {
 	c.LongerPath = c.streams.isFast()
 	c.FullBandwidth = s.bulk() && c.streams.clearsRate() && !c.Shared
 	if c.Side == Both && (c.Kind == Port || c.Kind == Pair) {
-		// One retest each way is noisy, so the difference must be a good part of the fault.
-		c.Side = c.streams.side(1 + max(s.Threshold, extra/c.Expected/2))
+		c.Side = s.slowSide(c)
 	}
 	perWay := own
 	if c.fault.side != Both && s.sweep.Kernel == results.Semidirectional {

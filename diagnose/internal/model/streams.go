@@ -105,16 +105,19 @@ func (t streamTest) clearsRate() bool {
 	return t.isFast() && (t.nearerSound[0] || t.fastest[0] == 0) && (t.nearerSound[1] || t.fastest[1] == 0)
 }
 
-// side returns the direction in which streams are slower than in the other by a factor, or Both.
-func (t streamTest) side(factor float64) Side {
+// slowSide returns the one direction in which streams show a culprit, or Both. One stream each way is noisy,
+// so they must differ by half of what the culprit adds, and the faster must be nearer to a sound time than to a slowed one.
+func (s *Study) slowSide(c *Culprit) Side {
+	half := s.streamScale() * (c.Measured - c.Expected) / 2
+	halfway := s.streamScale()*c.Expected + half
+	faster, slower := min(c.Sending, c.Receiving), max(c.Sending, c.Receiving)
 	switch {
-	case t.fastest[0] == 0 || t.fastest[1] == 0:
-	case t.fastest[0] > t.fastest[1]*factor:
+	case faster == 0 || faster > halfway || slower-faster <= max(s.Threshold*faster, half):
+		return Both
+	case slower == c.Sending:
 		return Forward
-	case t.fastest[1] > t.fastest[0]*factor:
-		return Reverse
 	}
-	return Both
+	return Reverse
 }
 
 // toStream returns the flows whose streams test a culprit, and the part that gives their directions.

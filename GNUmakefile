@@ -25,12 +25,13 @@ run: build
 	bin/linktest run --tasks 4 --size-messages 8,1MiB --output linktest.sion
 
 # tests/loads compares times with those of a link, which holds only while the ranks need not wait for a core.
-# So it runs alone. Of the others, the two that take longest mostly wait: they start first, and a third runs beside them.
+# So it runs alone, and last, when CI has built its packages. Of the others, the two that take longest mostly wait:
+# they start first, and a third runs beside them.
 test: export CUDA_HOME ?= $(TOOLS)/cuda
 test: export LINKTEST_BINARY := $(CURDIR)/bin/linktest
 test: build
-	$(GO) test ./tests/loads
 	$(GO) test -timeout 30m -p 3 ./tests/slurm ./tests/conformance $$($(GO) list ./... | grep -v /tests/loads)
+	$(GO) test ./tests/loads
 
 test-long: export CUDA_HOME ?= $(TOOLS)/cuda
 test-long: build

@@ -157,5 +157,9 @@ func TestOneSpine(t *testing.T) {
 	l := newLab(t, 4, 1, "400mbit")
 	l.trial("ring", ring)
 	l.trial("latency under load", latencyUnderLoad)
-	l.trial("tails", tails)
+}
+
+// TestTails is not parallel: a few trips that wait for a core would be the tail.
+func TestTails(t *testing.T) {
+	tails(lab{harness.NewCluster(t, 2), t, 2})
 }

@@ -48,6 +48,7 @@ func latencyUnderLoad(l lab) {
 func tails(l lab) {
 	harness.Need(l.t, "sockperf")
 	const (
+		leastRepeats = 3 // so that the median outvotes one disturbed run
 		rate         = 0.1 * mbit
 		small        = (16 + 66) / rate / millisecond // with the headers
 		large        = (1000 + 42) / rate / millisecond
@@ -59,7 +60,7 @@ func tails(l lab) {
 	l.on(2, "sockperf server --tcp -i 10.78.0.2 >/dev/null 2>&1 & until ss -Hltn | grep -q :11111; do sleep 0.1; done")
 	ours, theirs := map[float64]figure{}, map[float64]figure{}
 	shares := []float64{50, 99, 99.9}
-	for range *repeats {
+	for range max(*repeats, leastRepeats) {
 		run := l.measure("n01,n02", "--interface=data0", "--tails", "-s", "16", "-n", "300")
 		report := l.Output("srun", "-wn01", "sockperf", "ping-pong", "--tcp", "-i10.78.0.2", "-m16", "-t3")
 		for _, share := range shares {

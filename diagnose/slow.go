@@ -51,6 +51,7 @@ func (s *sweepChecker) reportSlowPart(c *model.Culprit) {
 	case c.Status == model.Distant:
 		f.Evidence = append(f.Evidence, "A longer cable or a further switch would add as much.")
 		f.Remedy = "Test with large messages, which hops and fibre do not slow."
+		f.Confidence = nil // the model has no odds for a fault against distance
 		if !c.FullBandwidth && !s.hasFullBandwidth(id) {
 			s.addDoubt(f, "which is a fault or a longer path")
 			return

@@ -81,6 +81,36 @@ func TestHostsThatAreSlowAlikeMayShareASwitch(t *testing.T) {
 	l.check().confirmed(false)
 }
 
+func TestNeighboursThatAreSlowAlikeMayAsWellBeASwitch(t *testing.T) {
+	confidence := func(a, b int) float64 {
+		l := newLab(t, 16, 1).slow(2, func(p probe) bool { return p.touches(a) || p.touches(b) })
+		return *l.test().says("a switch or uplink that it shares with").Findings[0].Confidence
+	}
+	if neighbours, apart := confidence(3, 4), confidence(3, 9); neighbours > 0.5 || apart < 0.99 {
+		t.Errorf("the confidence is %v for neighbours, and %v for hosts that are far apart", neighbours, apart)
+	}
+}
+
+func TestLatencyThatAFurtherSwitchWouldAddHasNoConfidence(t *testing.T) {
+	l := newLab(t, 8, 1)
+	l.Sweeps = []results.Sweep{{Mode: "ibverbs", MessageBytes: 8}, {Mode: "ibverbs", MessageBytes: 4 << 20}}
+	l.effects = append(l.effects, func(sweep int, p probe, c *results.Cell) {
+		c.Mean *= []float64{0.02, 2}[sweep]
+		if p.touches(5) {
+			c.Mean += 0.8e-6
+		}
+	})
+	l.test()
+	// Streams would tell the two apart.
+	l.Sweeps[0].Retests = slices.DeleteFunc(l.Sweeps[0].Retests, func(r results.Retest) bool {
+		return r.Purpose == results.OneWay
+	})
+	o := l.check().is(healthy, "warning host n06").says("A longer cable or a further switch would add as much")
+	if confidence := o.Findings[0].Confidence; confidence != nil {
+		t.Errorf("the confidence is %v", *confidence)
+	}
+}
+
 func TestAHostThatIsFastWithItsNeighboursIsNotSlow(t *testing.T) {
 	// One cable carries all that goes to n03 from other leaves.
 	o := newLab(t, 32, 1).slow(3, func(p probe) bool { return p.touches(2) && across(4)(p) }).test()

@@ -190,7 +190,22 @@ func (s *search) findAlike(culprits []*Culprit) {
 		if len(c.Alike) > 0 && c.Status == Confirmed && !s.retestedWith(c, c.Alike) {
 			c.Status = Found
 		}
+		if s.areNeighbours(append([]int32{c.A}, c.Alike...)) {
+			// A slow switch of theirs would look the same, and is taken to be as likely as a bad batch in one rack.
+			c.Confidence /= 1 + c.Confidence
+		}
 	}
+}
+
+// areNeighbours reports whether some ends are on several hosts that follow one another, as those of a switch mostly do.
+func (s *Study) areNeighbours(ends []int32) bool {
+	var hosts []int32
+	for _, end := range ends {
+		hosts = append(hosts, s.Ends[end].Host)
+	}
+	slices.Sort(hosts)
+	hosts = slices.Compact(hosts)
+	return len(hosts) > 1 && int(hosts[len(hosts)-1]-hosts[0]) == len(hosts)-1
 }
 
 func (s *Study) retestedWith(c *Culprit, ends []int32) bool {

@@ -157,6 +157,11 @@ func (c *Culprit) weigh(s *search) {
 	}
 }
 
+// weighAgainst lowers a culprit's confidence for one more explanation, which is so many times as likely as it.
+func (c *Culprit) weighAgainst(odds float64) {
+	c.Confidence /= 1 + odds*c.Confidence
+}
+
 // isSameThing reports whether a rival is only another name for a culprit, as an uplink is for its only cable.
 func (s *search) isSameThing(c *Culprit, rival *fault) bool {
 	part := s.parts[rival.part]
@@ -192,7 +197,7 @@ func (s *search) findAlike(culprits []*Culprit) {
 		}
 		if s.areNeighbours(append([]int32{c.A}, c.Alike...)) {
 			// A slow switch of theirs would look the same, and is taken to be as likely as a bad batch in one rack.
-			c.Confidence /= 1 + c.Confidence
+			c.weighAgainst(1)
 		}
 	}
 }
@@ -235,7 +240,7 @@ func (s *search) doubtSwitches(culprits []*Culprit) {
 		}
 		share := float64(alike) / float64(max(len(s.Ends)-len(below), alike))
 		odds := math.Pow(share, float64(len(below))) / math.Exp(s.logPrior(c.fault))
-		c.Confidence /= 1 + odds*c.Confidence
+		c.weighAgainst(odds)
 		if odds > 1 {
 			c.Status = min(c.Status, Found)
 		}

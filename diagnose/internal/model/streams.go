@@ -114,7 +114,7 @@ func (s *Study) slowSide(c *Culprit) Side {
 	switch {
 	case faster == 0 || faster > halfway || slower-faster <= max(s.Threshold*faster, half):
 		return Both
-	case slower == c.Sending:
+	case c.Sending > c.Receiving:
 		return Forward
 	}
 	return Reverse

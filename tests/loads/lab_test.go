@@ -158,8 +158,3 @@ func TestOneSpine(t *testing.T) {
 	l.trial("ring", ring)
 	l.trial("latency under load", latencyUnderLoad)
 }
-
-// TestTails is not parallel: a few trips that wait for a core would be the tail.
-func TestTails(t *testing.T) {
-	tails(lab{harness.NewCluster(t, 2), t, 2})
-}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"testing"
 
 	"linktest/tests/harness"
 )
@@ -43,10 +44,12 @@ func latencyUnderLoad(l lab) {
 	}
 }
 
-// tails sends small messages through a link so thin that each round trip takes a packet's time on it.
+// TestTails sends small messages through a link so thin that each round trip takes a packet's time on it.
 // About every 25th also waits for a large packet of another program.
-func tails(l lab) {
-	harness.Need(l.t, "sockperf")
+// It is not parallel: a few trips that wait for a core would be the tail.
+func TestTails(t *testing.T) {
+	harness.Need(t, "sockperf")
+	l := lab{harness.NewCluster(t, 2), t, 2}
 	const (
 		leastRepeats = 3 // so that the median outvotes one disturbed run
 		rate         = 0.1 * mbit

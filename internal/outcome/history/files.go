@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -61,6 +62,7 @@ func resultsIn(folder string) []string {
 	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
 		hidden := name != "." && strings.HasPrefix(filepath.Base(name), ".")
 		isResult := slices.Contains([]string{".sion", ".h5", ".hdf5"}, strings.ToLower(filepath.Ext(name)))
+		isResult = isResult || resultfile.IsCSV(name) && !isExport(filepath.Join(folder, name))
 		switch {
 		case err == nil && hidden && entry.IsDir():
 			return fs.SkipDir
@@ -70,6 +72,12 @@ func resultsIn(folder string) []string {
 		return nil
 	})
 	return files
+}
+
+// isExport reports whether a CSV file lies beside a result of the same name, which holds the same run.
+func isExport(path string) bool {
+	_, err := os.Stat(strings.TrimSuffix(path, filepath.Ext(path)) + ".sion")
+	return err == nil
 }
 
 // openWhole opens a result, unless it is damaged or was not closed.
@@ -89,7 +97,7 @@ type stamp struct {
 	path             string
 	started, written time.Time
 	resumed          bool
-	dated            bool // started is the run's own; else it is the time of the file
+	dated            bool // started is the run's own; else it is taken from the file's name or time
 }
 
 func stampOf(run *results.Run, path string) stamp {
@@ -98,7 +106,21 @@ func stampOf(run *results.Run, path string) stamp {
 	if info, err := os.Stat(path); err == nil && !s.dated {
 		s.started = info.ModTime()
 	}
+	if day, err := dayInName(path); err == nil && !s.dated && resultfile.IsCSV(path) {
+		s.started = day
+	}
 	return s
+}
+
+var isoDay = regexp.MustCompile(`(?:^|\D)(20\d\d)-?(\d\d)-?(\d\d)(?:\D|$)`)
+
+// dayInName reads 2026-01-05 or 20260105 in the name of a file. Unlike the time of the file, it survives a copy.
+func dayInName(path string) (time.Time, error) {
+	parts := isoDay.FindStringSubmatch(filepath.Base(path))
+	if parts == nil {
+		return time.Time{}, errors.New("the name has no date")
+	}
+	return time.ParseInLocation(time.DateOnly, strings.Join(parts[1:], "-"), time.Local)
 }
 
 func (s stamp) compare(other stamp) int {

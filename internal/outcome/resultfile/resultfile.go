@@ -5,15 +5,26 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 
 	"linktest/internal/base/exit"
 	"linktest/internal/base/hdf5"
+	"linktest/internal/facts/pairfile"
 	"linktest/internal/facts/pingpongfile"
 	"linktest/results"
 	"linktest/sionfile"
 )
 
-// Open reads a SION file of linktest or LinkTest 1.2, or an HDF5 file of mympingpong,
+const sionMagic = "sion"
+
+// IsCSV reports whether a file is named like a table of pairs.
+func IsCSV(path string) bool {
+	extension := strings.ToLower(filepath.Ext(path))
+	return extension == ".csv" || extension == ".tsv"
+}
+
+// Open reads a SION file of linktest or LinkTest 1.2, an HDF5 file of mympingpong or a CSV file of pairs,
 // whatever its name. Errors that the file causes, now or in reading its cells, have exit status 2.
 func Open(path string) (run *results.Run, closeFile func() error, err error) {
 	run, closeFile, err = open(path)
@@ -41,6 +52,12 @@ func open(path string) (*results.Run, func() error, error) {
 	}
 	if magic == hdf5.Magic {
 		return pingpongfile.Open(path)
+	}
+	if !strings.HasPrefix(magic, sionMagic) {
+		run, err := pairfile.Read(path)
+		if IsCSV(path) || !errors.Is(err, pairfile.ErrNoHeader) {
+			return run, func() error { return nil }, err
+		}
 	}
 	file, err := sionfile.Open(path)
 	if err != nil {

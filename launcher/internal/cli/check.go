@@ -27,10 +27,14 @@ func checkCommands() []*cobra.Command {
 
 FILE is a result of linktest, of LinkTest 1.2 or of mympingpong. It holds the topology, the baseline
 and the limits that its run had; flags replace them. The exit status is
-0 if the fabric is healthy, 3 if it is faulty and 4 if the run cannot tell.`,
+0 if the fabric is healthy, 3 if it is faulty and 4 if the run cannot tell.
+
+FILE may also be a CSV of another tool's figures, with the columns from, to, size_bytes, and
+seconds or bytes_per_s; or one that "linktest export" wrote.`,
 		Example: `  linktest check run.sion
   linktest check run.sion --topology ibnetdiscover.txt --routes dump_fts.txt
-  linktest check run.sion --baseline good.sion --markdown ticket.md`,
+  linktest check run.sion --baseline good.sion --markdown ticket.md
+  linktest check osu.csv`,
 		Args: cobra.ExactArgs(1),
 	}
 	cmd.Flags().BoolVar(&out.json, "json", false, "print the verdict as JSON")

@@ -40,7 +40,7 @@ func inspectCommand() *cobra.Command {
 		Long: `Print the settings and the summary of a result.
 
 FILE is a result of linktest, also one that is still being written, of LinkTest 1.2
-or of mympingpong. The exit status is 0 for any file that can be read.`,
+or of mympingpong, or a CSV of pairs. The exit status is 0 for any file that can be read.`,
 		Example: "  linktest inspect run.sion\n  linktest inspect run.sion --json | jq '.sweeps[0].avg_s'",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {

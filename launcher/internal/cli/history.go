@@ -23,7 +23,9 @@ func historyCommand() *cobra.Command {
 what was repaired, what fails now and then, and how the whole fabric has drifted.
 
 The results may come in any order and have different nodes. Only like tests are compared. A damaged
-file is named and passed over. The exit status is 0 whatever the results show.`,
+file is named and passed over. The exit status is 0 whatever the results show.
+
+A CSV of pairs is dated by its name, as in osu-2026-01-05.csv, or else by the time of the file.`,
 		Example: "  linktest history /var/lib/linktest\n  linktest history nightly-*.sion -o history.html",
 		Args:    cobra.MinimumNArgs(1),
 	}

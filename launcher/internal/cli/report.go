@@ -74,7 +74,7 @@ can be read, whatever it shows.`,
 	set := cmd.Flags()
 	set.SortFlags = false
 	set.StringVarP(&job.input, "input", "i", "",
-		"result `FILE` of linktest, LinkTest 1.2 or mympingpong, in place of the argument")
+		"result `FILE` of linktest, LinkTest 1.2 or mympingpong, or a CSV of pairs, in place of the argument")
 	set.StringVarP(&job.output, "output", "o", "", "`FILE` to write (default: the result's name with .pdf)")
 	set.StringVarP(&opt.Title, "title", "t", "", "`TEXT` at the top (default: the run's title, else its job or file)")
 	set.StringVarP(&opt.Domain, "domain", "d", "", "`DOMAIN` to strip from host names")
@@ -145,7 +145,11 @@ func helpWins(cmd *cobra.Command) {
 
 // runBeside draws a PDF beside the result, and prints its name.
 func (job *reportJob) runBeside(w io.Writer) error {
-	job.output, job.keep = strings.TrimSuffix(strings.TrimSuffix(job.input, ".sion"), ".h5")+".pdf", true
+	stem := job.input
+	for _, extension := range []string{".sion", ".h5", ".csv", ".tsv"} {
+		stem = strings.TrimSuffix(stem, extension)
+	}
+	job.output, job.keep = stem+".pdf", true
 	if err := job.run(); err != nil {
 		return err
 	}

@@ -1,0 +1,73 @@
+package pairfile
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+
+	"linktest/results"
+)
+
+// coreSuffix matches the end of n01/c00, n01/core0 and n01/cpu0.
+var coreSuffix = regexp.MustCompile(`(?i)/(?:c|core|cpu)(\d{1,6})$`)
+
+func (m *matrix) describeRanks() []results.Rank {
+	ranks := make([]results.Rank, len(m.ranks.values))
+	spelling := map[string]string{}
+	for i, e := range m.ranks.values {
+		host := hostOf(e.name)
+		key := strings.ToLower(host)
+		if spelling[key] == "" {
+			spelling[key] = host
+		}
+		ranks[i] = results.Rank{
+			Host: spelling[key], Core: results.Unknown, NUMA: results.Unknown, CoreGroup: results.Unknown,
+		}
+		if match := coreSuffix.FindStringSubmatch(e.name); match != nil {
+			ranks[i].Core, _ = strconv.Atoi(match[1]) // six digits fit
+		}
+	}
+	return ranks
+}
+
+func (m *matrix) describeSweeps() []results.Sweep {
+	sweeps := make([]results.Sweep, len(m.tests.values))
+	for i, t := range m.tests.values {
+		sweeps[i] = results.Sweep{
+			Mode: t.mode, Kernel: m.kernel(int32(i)), MessageBytes: t.bytes,
+			Pattern: t.pattern, Beside: t.beside, Streams: int(t.streams),
+			Messages: results.Unknown, Warmup: results.Unknown, Batch: results.Unknown,
+		}
+	}
+	for i := range m.entries {
+		// An incast has a step for each receiver.
+		if e := &m.entries[i]; sweeps[e.sweep].Pattern == results.Incast {
+			e.Step = e.To
+		}
+	}
+	return sweeps
+}
+
+// kernel chooses what no file states. The verdict joins the two cells of a ping-pong and keeps the faster,
+// so where a pair has a figure each way, only a one-way kernel keeps a slow direction in sight.
+func (m *matrix) kernel(sweep int32) results.Kernel {
+	t := m.tests.values[sweep]
+	switch {
+	case t.pattern == results.Latency:
+		return results.Semidirectional
+	case t.pattern != results.Pairs, t.streams > 1, m.hasBothWays(sweep):
+		return results.Unidirectional
+	}
+	return results.Semidirectional
+}
+
+func (m *matrix) hasBothWays(sweep int32) bool {
+	first, _ := m.find(sweep, 0, 0)
+	end, _ := m.find(sweep+1, 0, 0)
+	for _, e := range m.entries[first:end] {
+		if _, found := m.find(sweep, e.To, e.from); found {
+			return true
+		}
+	}
+	return false
+}

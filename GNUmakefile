@@ -12,7 +12,7 @@ TOOLS ?= /opt/linktest-tools
 export PATH := $(PATH):/usr/sbin:/sbin:$(TOOLS)/bin:$(TOOLS)/mpich/bin
 export LINKTEST_TOOLS := $(TOOLS)
 
-.PHONY: all build run test test-long test-install lint api docs install dist deps spank demo bench bench-scale bench-report score campaign-healthy campaign-routed chaos fuzz sanitize test-gpu test-loads clean
+.PHONY: all build run test test-long test-install lint api docs install dist deps spank demo bench bench-scale bench-report score score-measured campaign-healthy campaign-routed chaos fuzz sanitize test-gpu test-loads clean
 
 all: build bin/man
 
@@ -106,6 +106,9 @@ bench-scale: build
 
 score:
 	$(GO) run ./tests/bench/verdicts
+
+score-measured: build
+	$(GO) run ./tests/bench/measured $(if $(MISSES),-misses) $(if $(MEASURED),'$(MEASURED)')
 
 campaign-healthy: build
 	$(GO) test ./tests/campaign -v -count=1 -timeout 1h -run TestHealthyCluster -healthy-runs 300 -healthy-keep '$(abspath $(KEEP))'

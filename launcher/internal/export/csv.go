@@ -14,7 +14,7 @@ import (
 
 // csvColumns may be added to at the end, and are never moved.
 const csvColumns = "sweep,from,to,from_host,to_host,status,samples,mean_s,stddev_s,min_s,max_s,bytes_per_s," +
-	"message_bytes,mode,cause,pattern,beside,streams,p50_s,p99_s,p999_s"
+	"message_bytes,mode,cause,pattern,beside,streams,p50_s,p99_s,p999_s,kernel,rail"
 
 func writeCSV(w io.Writer, s selection) error {
 	// A spreadsheet may begin a cell at a semicolon or tab too, whatever the quotes say.
@@ -37,6 +37,7 @@ func writeCSV(w io.Writer, s selection) error {
 		size, mode := strconv.FormatInt(test.MessageBytes, 10), inert(test.Mode)
 		pattern, beside := inert(test.Pattern.String()), inert(string(test.Beside))
 		streams := strconv.Itoa(max(test.Streams, 1))
+		kernel, rail := inert(string(test.Kernel)), inert(test.Rail)
 		for _, c := range r.cells {
 			if int(c.To) == r.from {
 				continue
@@ -53,6 +54,7 @@ func writeCSV(w io.Writer, s selection) error {
 			for _, p := range load.Percentiles {
 				line = append(line, decimal(c.Quantile(p.Share)))
 			}
+			line = append(line, kernel, rail)
 			if err := out.Write(line); err != nil {
 				return err
 			}

@@ -42,13 +42,13 @@ func csvOf(t *testing.T, run *results.Run) string {
 func TestCSV(t *testing.T) {
 	run := ring("a", "b", "c")
 	want := `sweep,from,to,from_host,to_host,status,samples,mean_s,stddev_s,min_s,max_s,bytes_per_s,` +
-		`message_bytes,mode,cause,pattern,beside,streams,p50_s,p99_s,p999_s
-0,0,1,a,b,failed,0,,,,,,1024,tcp,timeout,pairs,,1,,,
-0,0,2,a,c,untested,0,,,,,,1024,tcp,,pairs,,1,,,
-0,1,0,b,a,ok,3,0.5,0.125,0.25,1,2048,1024,tcp,,pairs,,1,,,
-0,1,2,b,c,untested,0,,,,,,1024,tcp,,pairs,,1,,,
-0,2,0,c,a,ok,3,0.5,0.125,0.25,1,2048,1024,tcp,,pairs,,1,,,
-0,2,1,c,b,untested,0,,,,,,1024,tcp,,pairs,,1,,,
+		`message_bytes,mode,cause,pattern,beside,streams,p50_s,p99_s,p999_s,kernel,rail
+0,0,1,a,b,failed,0,,,,,,1024,tcp,timeout,pairs,,1,,,,,
+0,0,2,a,c,untested,0,,,,,,1024,tcp,,pairs,,1,,,,,
+0,1,0,b,a,ok,3,0.5,0.125,0.25,1,2048,1024,tcp,,pairs,,1,,,,,
+0,1,2,b,c,untested,0,,,,,,1024,tcp,,pairs,,1,,,,,
+0,2,0,c,a,ok,3,0.5,0.125,0.25,1,2048,1024,tcp,,pairs,,1,,,,,
+0,2,1,c,b,untested,0,,,,,,1024,tcp,,pairs,,1,,,,,
 `
 	if got := csvOf(t, run); got != want {
 		t.Errorf("got\n%s", got)

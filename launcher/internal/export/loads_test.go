@@ -35,8 +35,8 @@ func TestLoadsInJSONAndCSV(t *testing.T) {
 		`"tails":\{"round_trips":12000,`,
 		`"sweep":9,"from":0,"to":1,.*"p50_s":2(\.0\d*)?e-06,"p99_s":(9|8\.9\d*)e-06,`,
 		`(?m)^9,0,1,n01,n02,ok,.*,pairs,,1,2(\.0\d*)?e-06,(9|8\.9\d*)e-06,`,
-		`(?m)^4,0,.*,rails,rails,1,,,$`,
-		`(?m)^10,0,.*,pairs,,4,,,$`,
+		`(?m)^4,0,.*,rails,rails,1,,,,unidirectional,.+$`,
+		`(?m)^10,0,.*,pairs,,4,,,,\w+,[^,]*$`,
 	} {
 		if !regexp.MustCompile(want).MatchString(text) {
 			t.Errorf("no match for %s", want)

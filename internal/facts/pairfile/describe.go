@@ -1,6 +1,7 @@
 package pairfile
 
 import (
+	"cmp"
 	"regexp"
 	"strconv"
 	"strings"
@@ -34,7 +35,7 @@ func (m *matrix) describeSweeps() []results.Sweep {
 	sweeps := make([]results.Sweep, len(m.tests.values))
 	for i, t := range m.tests.values {
 		sweeps[i] = results.Sweep{
-			Mode: t.mode, Kernel: m.kernel(int32(i)), MessageBytes: t.bytes,
+			Mode: t.mode, Rail: t.rail, Kernel: m.kernel(int32(i)), MessageBytes: cmp.Or(t.bytes, m.impliedBytes[t]),
 			Pattern: t.pattern, Beside: t.beside, Streams: int(t.streams),
 			Messages: results.Unknown, Warmup: results.Unknown, Batch: results.Unknown,
 		}
@@ -48,14 +49,13 @@ func (m *matrix) describeSweeps() []results.Sweep {
 	return sweeps
 }
 
-// kernel chooses what no file states. The verdict joins the two cells of a ping-pong and keeps the faster,
+// kernel chooses one if the file states none. The verdict joins the two cells of a ping-pong and keeps the faster,
 // so where a pair has a figure each way, only a one-way kernel keeps a slow direction in sight.
 func (m *matrix) kernel(sweep int32) results.Kernel {
-	t := m.tests.values[sweep]
-	switch {
-	case t.pattern == results.Latency:
-		return results.Semidirectional
-	case t.pattern != results.Pairs, t.streams > 1, m.hasBothWays(sweep):
+	if stated := m.tests.values[sweep].kernel; stated != "" {
+		return stated
+	}
+	if m.hasBothWays(sweep) {
 		return results.Unidirectional
 	}
 	return results.Semidirectional

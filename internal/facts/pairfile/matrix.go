@@ -57,12 +57,17 @@ type matrix struct {
 	ranks   numbering[endpoint]
 	tests   numbering[test]
 	entries []entry
+
+	impliedBytes map[test]int64
 }
 
 // add keeps the ranks and the sweep of a row, even if it has no figure.
 func (m *matrix) add(r row) {
 	e := entry{sweep: m.tests.of(r.test), from: m.ranks.of(r.from), Cell: r.cell}
 	e.To = m.ranks.of(r.to)
+	if r.impliedBytes > 0 {
+		m.impliedBytes[r.test] = max(m.impliedBytes[r.test], r.impliedBytes)
+	}
 	if e.Status != results.Untested && !r.isDiagonal() {
 		m.entries = append(m.entries, e)
 	}
@@ -74,7 +79,8 @@ func compareEndpoints(a, b endpoint) int {
 }
 
 func compareTests(a, b test) int {
-	return cmp.Or(cmp.Compare(a.number, b.number), cmp.Compare(a.bytes, b.bytes), cmp.Compare(a.mode, b.mode),
+	return cmp.Or(cmp.Compare(a.number, b.number), cmp.Compare(a.bytes, b.bytes),
+		cmp.Compare(a.mode, b.mode), cmp.Compare(a.rail, b.rail), cmp.Compare(a.kernel, b.kernel),
 		cmp.Compare(a.pattern, b.pattern), cmp.Compare(a.beside, b.beside), cmp.Compare(a.streams, b.streams))
 }
 

@@ -10,6 +10,9 @@ import (
 	"linktest/internal/base/units"
 )
 
+// maxMessageBytes is far above any message, and below where a float64 skips whole numbers.
+const maxMessageBytes = 1 << 50
+
 var (
 	// absent is how programs and people write that there is no figure.
 	absent = []string{"", "-", "--", "–", "—", "na", "n/a", "#n/a", "nan", "-nan", "null", "none"}
@@ -39,7 +42,7 @@ func (t *table) number(column string) float64 {
 	}
 	value, err := strconv.ParseFloat(strings.Replace(plain, ",", ".", 1), 64)
 	if err != nil || value < 0 || math.IsInf(value, 0) {
-		t.failf("%s is %q; write a number that is not negative, without a unit, or leave it empty", column, text)
+		t.failf("%s is %q; write a number that is not negative, without a unit", column, text)
 	}
 	return value
 }
@@ -55,11 +58,10 @@ func (t *table) whole(column string, limit int64) int64 {
 
 // size returns a number of bytes, which may have a unit.
 func (t *table) size(column string) int64 {
-	const largest = 1 << 50
 	if text := t.text(column); strings.ContainsAny(text, "bBkKMG") {
 		if size, err := units.ParseSize(text); err == nil {
 			return size
 		}
 	}
-	return t.whole(column, largest)
+	return t.whole(column, maxMessageBytes)
 }

@@ -52,7 +52,7 @@ func read(r io.Reader) (*results.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	var m matrix
+	m := matrix{impliedBytes: map[test]int64{}}
 	for t.next() {
 		m.add(readRow())
 		if len(m.ranks.values) > maxRanks || len(m.tests.values) > maxSweeps {

@@ -29,7 +29,8 @@ func (e endpoint) folded() string { return strings.ToLower(e.name) }
 // test is a sweep as a file names it. Another tool's file has only the size.
 type test struct {
 	number, bytes, streams int64
-	mode                   string
+	mode, rail             string
+	kernel                 results.Kernel
 	pattern                results.Pattern
 	beside                 results.Load
 }
@@ -39,6 +40,8 @@ type row struct {
 	from, to endpoint
 	test     test
 	cell     results.Cell
+
+	impliedBytes int64 // time × rate, in an export of release 1.0.0, which states no size
 }
 
 func (r *row) isDiagonal() bool {
@@ -49,7 +52,7 @@ func (r *row) isDiagonal() bool {
 func (t *table) layout() (read func() row, tool string, err error) {
 	if t.has("from_host") && t.has("mean_s") {
 		return t.exportedRow, "linktest",
-			t.require("sweep", "from", "to", "from_host", "to_host", "status", "mean_s", "message_bytes")
+			t.require("sweep", "from", "to", "from_host", "to_host", "status", "mean_s")
 	}
 	figure := "seconds"
 	if !t.has(figure) && t.has("bytes_per_s") {
@@ -94,10 +97,16 @@ func (t *table) exportedRow() row {
 		from: endpoint{t.whole("from", math.MaxInt32), t.name("from_host")},
 		to:   endpoint{t.whole("to", math.MaxInt32), t.name("to_host")},
 		test: test{
-			number: t.whole("sweep", math.MaxInt32), bytes: t.size("message_bytes"),
-			mode: t.name("mode"), beside: results.Load(t.name("beside")),
+			number: t.whole("sweep", math.MaxInt32),
+			mode:   t.name("mode"), rail: t.name("rail"),
+			kernel: results.Kernel(t.name("kernel")), beside: results.Load(t.name("beside")),
 		},
 		cell: t.exportedCell(),
+	}
+	if t.has("message_bytes") {
+		r.test.bytes = t.size("message_bytes")
+	} else if bytes := r.cell.Mean * t.number("bytes_per_s"); bytes > 0 && bytes <= maxMessageBytes {
+		r.impliedBytes = int64(math.Round(bytes))
 	}
 	if pattern := t.name("pattern"); pattern != results.Pairs.String() {
 		r.test.pattern = results.Pattern(pattern)

@@ -36,7 +36,8 @@ func Write(path string, run *results.Run, sweep int, a Attributes) (err error) {
 		name  string
 		value any
 	}{
-		{"aborted", !run.Complete}, {"failed", failed}, {"iterations", int64(s.Messages)}, {"msgsize", s.MessageBytes},
+		{"aborted", !run.Complete}, {"failed", failed}, {"iterations", int64(max(s.Messages, 0))},
+		{"msgsize", s.MessageBytes},
 		{"nr_tests", int64(cmp.Or(a.Rounds, len(s.Steps)))}, {"pairmode", cmp.Or(a.PairMode, "shuffle")},
 		{"ppgroup", int64(s.Batch)}, {"ppmode", string(s.Kernel)}, {"timing", int64(seconds)},
 		{"totalranks", int64(len(run.Ranks))}, {exactAttribute, true},

@@ -85,7 +85,7 @@ type sweep struct {
 	Mode         *string        `json:"mode"`
 	Kernel       results.Kernel `json:"kernel"`
 	MessageBytes int64          `json:"message_bytes"`
-	Messages     int            `json:"messages"`
+	Messages     *int           `json:"messages"`
 	Warmup       *int           `json:"warmup"`
 	Batch        *int           `json:"batch"`
 	Rail         string         `json:"rail,omitempty"`
@@ -179,8 +179,10 @@ func describeSweep(run *results.Run, index int) (sweep, error) {
 	s := &run.Sweeps[index]
 	lowest, average, highest := all.Times()
 	d := sweep{
-		Index: index, Mode: known(s.Mode, ""), Kernel: s.Kernel, MessageBytes: s.MessageBytes, Messages: s.Messages,
-		Warmup: known(s.Warmup, results.Unknown), Batch: known(s.Batch, results.Unknown), Rail: s.Rail, Hosts: s.Hosts,
+		Index: index, Mode: known(s.Mode, ""), Kernel: s.Kernel, MessageBytes: s.MessageBytes,
+		Messages: known(s.Messages, results.Unknown),
+		Warmup:   known(s.Warmup, results.Unknown), Batch: known(s.Batch, results.Unknown),
+		Rail: s.Rail, Hosts: s.Hosts,
 		times:    times{number(lowest), number(average), number(highest)},
 		Measured: all.Measured, Failed: all.Failed, Untested: all.Untested(len(run.Ranks)),
 		Retests: []retest{}, AllToAll: []allToAll{}, Adaptive: s.Adaptive, Verbs: describeVerbs(s.Verbs),

@@ -2,6 +2,7 @@ package summary
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -99,7 +100,7 @@ func (p printer) origin() {
 	if run.Settings.Title != "" {
 		p.field("Title", "%s", run.Settings.Title)
 	}
-	p.field("Measured by", "%s", strings.TrimSpace(run.Tool+" "+run.Version))
+	p.field("Measured by", "%s", cmp.Or(strings.TrimSpace(run.Tool+" "+run.Version), "unknown"))
 	switch {
 	case run.Started.IsZero():
 		p.field("Started", "unknown")
@@ -155,6 +156,9 @@ func (p printer) settings() {
 	add(&order, s.Pairings > 0, count(s.Pairings, "shuffled pairing"))
 	add(&order, s.Seed != 0 && (s.Rounds > 0 || s.ShuffleSteps || s.Pairings > 0), fmt.Sprint("seed ", s.Seed))
 	add(&order, s.Timeout > 0, fmt.Sprint("timeout ", time.Duration(s.Timeout*1e9)))
+	if len(p.run.Sweeps) > 0 && p.run.Sweeps[0].Messages == results.Unknown {
+		order = []string{"unknown"} // a CSV records no settings
+	}
 	p.field("Order", "%s", strings.Join(order, ", "))
 	add(&buffers, s.Buffers > 1, fmt.Sprint(s.Buffers, " in rotation"))
 	add(&buffers, s.RandomBuffer, fmt.Sprint("random from seed ", s.BufferSeed))

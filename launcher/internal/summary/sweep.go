@@ -119,6 +119,9 @@ func (p printer) heading(index int) {
 		fmt.Sprintf("%s of %s", count(s.Messages, "message"), units.Size(s.MessageBytes)),
 		fmt.Sprint("warm-up ", s.Warmup),
 	}
+	if s.Messages == results.Unknown {
+		words[2] = "messages of " + units.Size(s.MessageBytes)
+	}
 	if s.Warmup == results.Unknown {
 		words[3] = "warm-up unknown"
 	}

@@ -110,6 +110,12 @@ func (r *Report) settings() []Field {
 	if s.Window > 0 {
 		messages = "for " + shortTime(s.Window)
 	}
+	setting := func(value string) string {
+		if s.Messages == results.Unknown { // a CSV records no settings
+			return unknown
+		}
+		return value
+	}
 	n := int64(len(r.Run.Ranks))
 	return []Field{
 		{"Communication API", cmp.Or(s.Mode, unknown)},
@@ -117,7 +123,7 @@ func (r *Report) settings() []Field {
 		{"Number of tasks", count(n)},
 		{"Number of hosts", hosts},
 		{"Domain", cmp.Or(r.Domain, "N/A")},
-		{"Execution order", order},
+		{"Execution order", setting(order)},
 
 		{"Message size", bytes},
 		{"Number of messages", messages},
@@ -126,11 +132,11 @@ func (r *Report) settings() []Field {
 		{"Measured", count(s.Summary.Measured) + " of " + count(n*(n-1))},
 		{"Failed", count(s.Summary.Failed)},
 
-		{"All-to-all", yesNo(set.AllToAll)},
-		{"Bisection", yesNo(set.Bisection)},
-		{"Mixed ranks", mixed},
-		{"GPU memory", yesNo(set.GPUMemory)},
-		{"Buffer PRNG seed", seed},
+		{"All-to-all", setting(yesNo(set.AllToAll))},
+		{"Bisection", setting(yesNo(set.Bisection))},
+		{"Mixed ranks", setting(mixed)},
+		{"GPU memory", setting(yesNo(set.GPUMemory))},
+		{"Buffer PRNG seed", setting(seed)},
 		{"Multiple buffers", buffers},
 	}
 }

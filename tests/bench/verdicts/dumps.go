@@ -3,8 +3,9 @@ package main
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
+
+	"linktest/tests/wiring"
 )
 
 // linkNames are InfiniBand's names for nominal rates, in bytes per second.
@@ -80,48 +81,26 @@ func (n *network) slurmNodes(leaf int) []string {
 	return slices.Compact(nodes)
 }
 
-// netdiscover returns the fabric as ibnetdiscover prints it. An adapter's LID is its number plus 1.
-func (n *network) netdiscover() string {
-	const firstAdapterGUID = 1 << 20
-	var text strings.Builder
-	lid := func(at int) int { return len(n.adapters) + at + 1 }
-	peer := func(w *wire) string {
-		return fmt.Sprintf("%q lid %d 4x%s", n.boxes[w.to].name, lid(w.to), linkNames[w.nominal])
-	}
-	for at, b := range n.boxes {
-		fmt.Fprintf(&text, "\nSwitch\t%d \"S-%016x\"\t\t# %q base port 0 lid %d lmc 0\n",
-			len(b.wires), at+1, b.name, lid(at))
-		for _, i := range b.adapters {
-			a, guid := &n.adapters[i], firstAdapterGUID+i
-			fmt.Fprintf(&text, "[%d]\t\"H-%016x\"[1](%x) \t\t# \"%s %s\" lid %d 4x%s\n",
-				a.down.port, guid, guid, n.hostOf(i), a.device(), i+1, linkNames[a.down.nominal])
-		}
+// wiring returns what InfiniBand's tools see of the network.
+func (n *network) wiring() *wiring.Fabric {
+	f := &wiring.Fabric{}
+	for _, b := range n.boxes {
+		s := wiring.Switch{Name: b.name, Adapters: b.adapters}
 		for _, w := range b.wires {
 			if w.to != none {
-				fmt.Fprintf(&text, "[%d]\t\"S-%016x\"[%d]\t\t# %s\n", w.port, w.to+1, w.back.port, peer(w))
+				link := wiring.Link{Port: w.port, Peer: w.to, PeerPort: w.back.port, Speed: linkNames[w.nominal]}
+				s.Links = append(s.Links, link)
 			}
 		}
+		f.Switches = append(f.Switches, s)
 	}
 	for i, a := range n.adapters {
-		guid := firstAdapterGUID + i
-		fmt.Fprintf(&text, "\nCa\t1 \"H-%016x\"\t\t# \"%s %s\"\n", guid, n.hostOf(i), a.device())
-		fmt.Fprintf(&text, "[1](%x) \t\"S-%016x\"[%d]\t\t# lid %d lmc 0 %s\n",
-			guid, a.leaf+1, a.down.port, i+1, peer(a.up))
+		f.Adapters = append(f.Adapters, wiring.Adapter{Host: n.hostOf(i), Device: a.device(),
+			Switch: a.leaf, Port: a.down.port, Speed: linkNames[a.up.nominal]})
 	}
-	return text.String()
+	return f
 }
 
-// dumpTables returns tables as `dump_fts -n` prints them.
-func (n *network) dumpTables(tables [][]uint8) string {
-	var text []byte
-	for at, table := range tables {
-		text = fmt.Appendf(text, "Unicast lids [0x0-0x%x] of switch Lid %d guid 0x%016x (%s):\n",
-			len(table), len(table)+at+1, at+1, n.boxes[at].name)
-		for to, port := range table {
-			text = strconv.AppendInt(append(text, "0x"...), int64(to+1), 16)
-			text = strconv.AppendInt(append(text, ' '), int64(port), 10)
-			text = append(text, '\n')
-		}
-	}
-	return string(text)
-}
+func (n *network) netdiscover() string { return n.wiring().Netdiscover() }
+
+func (n *network) dumpTables(tables [][]uint8) string { return n.wiring().DumpTables(tables) }

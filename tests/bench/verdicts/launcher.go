@@ -8,6 +8,7 @@ import (
 
 	"linktest/diagnose"
 	"linktest/results"
+	"linktest/tests/synthetic"
 )
 
 // What the launcher does.
@@ -59,19 +60,6 @@ func (m *machine) test() (*diagnose.Result, error) {
 	return diagnose.Check(m.run, m.options)
 }
 
-// partner returns whom a rank meets in a round of a round-robin tournament of an even number of ranks.
-func partner(rank, round, ranks int) int {
-	last := ranks - 1
-	if rank == last {
-		return round * ranks / 2 % last
-	}
-	other := (round - rank + last) % last
-	if other == rank {
-		return last
-	}
-	return other
-}
-
 // label is that of a pair's connection on some occasion.
 func (m *machine) label(a, b int, occasion uint64) uint32 {
 	if m.routing != hashed {
@@ -80,28 +68,17 @@ func (m *machine) label(a, b int, occasion uint64) uint32 {
 	return 1 + uint32(roll(m.seed, uint64(min(a, b)), uint64(max(a, b)), occasion)%math.MaxUint16)
 }
 
-// round returns the pairs of one round of a tournament of all ranks.
-func round(number, ranks int) [][2]int {
-	var pairs [][2]int
-	for a := range ranks {
-		if b := partner(a, number, ranks+ranks%2); a < b && b < ranks {
-			pairs = append(pairs, [2]int{a, b})
-		}
-	}
-	return pairs
-}
-
 // sweepRounds measures all pairs, or the rounds of a quick screen.
 func (m *machine) sweepRounds(s *sweep) {
 	m.run.Sweeps = append(m.run.Sweeps, m.describe(s))
 	ranks := len(s.onto)
 	rounds := ranks + ranks%2 - 1
 	if m.rounds == 0 {
-		m.runSteps(s, rounds, func(step int) [][2]int { return round(step, ranks) })
+		m.runSteps(s, rounds, func(step int) [][2]int { return synthetic.Round(step, ranks) })
 		return
 	}
 	chosen := m.rng.Perm(rounds)
-	m.runSteps(s, m.rounds, func(step int) [][2]int { return round(chosen[step], ranks) })
+	m.runSteps(s, m.rounds, func(step int) [][2]int { return synthetic.Round(chosen[step], ranks) })
 }
 
 // sweepCover traces some rounds, and measures the steps that the check then asks for.
@@ -113,7 +90,7 @@ func (m *machine) sweepCover(s *sweep) error {
 	rounds := m.rng.Perm(ranks + ranks%2 - 1)
 	for _, number := range rounds[:min(len(rounds), tracedSteps)] {
 		m.ticks++
-		for _, p := range round(number, ranks) {
+		for _, p := range synthetic.Round(number, ranks) {
 			label := m.label(p[0], p[1], 0)
 			m.trace(record, &flow{s, p[0], p[1], m.kernel, m.samples, label, results.Unknown, m.ticks})
 		}

@@ -12,7 +12,7 @@ TOOLS ?= /opt/linktest-tools
 export PATH := $(PATH):/usr/sbin:/sbin:$(TOOLS)/bin:$(TOOLS)/mpich/bin
 export LINKTEST_TOOLS := $(TOOLS)
 
-.PHONY: all build run test test-long test-install lint api docs install dist deps spank demo bench bench-scale bench-report score score-measured campaign-healthy campaign-routed chaos fuzz sanitize test-gpu test-loads clean
+.PHONY: all build run test test-long test-install lint api docs install dist deps spank demo bench bench-scale bench-report score score-plain score-measured campaign-healthy campaign-routed chaos fuzz sanitize test-gpu test-loads clean
 
 all: build bin/man
 
@@ -109,6 +109,9 @@ score:
 
 score-measured: build
 	$(GO) run ./tests/bench/measured $(if $(MISSES),-misses) $(if $(MEASURED),'$(MEASURED)')
+
+score-plain: bin/release/linktest-1.0.0
+	$(GO) run ./tests/bench/plain -peer $<
 
 campaign-healthy: build
 	$(GO) test ./tests/campaign -v -count=1 -timeout 1h -run TestHealthyCluster -healthy-runs 300 -healthy-keep '$(abspath $(KEEP))'

@@ -53,11 +53,10 @@ func TestLaw2NothingExcusesAFault(t *testing.T) {
 
 // addSoundSweep repeats the first sweep with messages so many times larger. Every cell has a good pair's time.
 func (s *subject) addSoundSweep(larger int64) {
-	const goodShare = 0.25
 	if len(s.cells) == 0 || math.IsNaN(s.quantile(0, goodShare)) {
 		return
 	}
-	// Small messages take about as long as larger ones; a square root is near enough for both.
+	// Time grows more slowly than size.
 	seconds := s.quantile(0, goodShare) * math.Sqrt(float64(larger))
 	twin := s.clone()
 	sweep, rows := twin.run.Sweeps[0], twin.cells[0]

@@ -25,11 +25,13 @@ func TestLaw5NoBystanderIsAccused(t *testing.T) {
 			s.Skip("too few hosts would be sound")
 		}
 		host, factor := s.anyHost(before), s.plainFactor()
-		s.slow(host, func() float64 { return factor })
-		after := s.check()
+		slower := s.clone()
+		slower.slow(host, func() float64 { return factor })
+		after := slower.check()
 		for _, part := range plain.Accused(after.Findings) {
 			isHostOrPair := part.Kind == diagnose.KindHost || part.Kind == diagnose.KindPair
-			if isHostOrPair && part != host && !suspected(before, part) {
+			isNew := part != host && !slices.Contains(plain.Accused(before.Findings), part)
+			if isHostOrPair && isNew && !s.slowByItself(part, before.Threshold) {
 				s.Errorf("%s is accused since %s was slowed:\n%s", part, host, s.text(after))
 			}
 		}
@@ -50,9 +52,23 @@ func (s *subject) explainedByOthers(part plain.Part, accused []plain.Part) bool 
 	return true
 }
 
-// suspected says that a finding, however mild or unsure, has one of a part's hosts.
-func suspected(r *diagnose.Result, part plain.Part) bool {
-	return slices.ContainsFunc(r.Findings, func(f diagnose.Finding) bool {
-		return slices.ContainsFunc(part.Names(), func(host string) bool { return slices.Contains(f.Hosts, host) })
-	})
+// slowByItself says that a quarter of the measurements through a part, in some sweep, are slower than good pairs.
+func (s *subject) slowByItself(part plain.Part, threshold float64) bool {
+	for sweep := range s.cells {
+		limit := (1 + threshold) * s.quantile(sweep, goodShare)
+		through, slow := 0, 0
+		for _, m := range s.measurements() {
+			if m.sweep != sweep || !s.crosses(m.flow, part) {
+				continue
+			}
+			through++
+			if m.Mean > limit {
+				slow++
+			}
+		}
+		if slow > 0 && 4*slow >= through {
+			return true
+		}
+	}
+	return false
 }

@@ -78,6 +78,9 @@ func (s *subject) between(least, most float64) float64 {
 	return least * math.Pow(most/least, s.rng.Float64())
 }
 
+// goodShare is the quantile of a sweep's times that stands for a good pair.
+const goodShare = 0.25
+
 // quantile is that of a sweep's times, or NaN if it has none.
 func (s *subject) quantile(sweep int, share float64) float64 {
 	var times []float64

@@ -56,9 +56,9 @@ func (c *checker) useBaseline(run *results.Run) error {
 		}
 	}
 	if len(now.common) == 0 {
-		c.add(Finding{ID: "input:baseline", Kind: KindConfig, Severity: Warning, Sweep: results.Unknown,
-			Summary: "The baseline has none of the run's hosts, so nothing was compared with it",
-			Remedy:  "Give a result that has these hosts, or a folder of results, as --baseline."})
+		c.add(runItem("input:baseline", KindConfig, advisory,
+			"The baseline has none of the run's hosts, so nothing was compared with it",
+			"Give a result that has these hosts, or a folder of results, as --baseline."))
 		return nil
 	}
 	for i := range c.Run.Sweeps {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"linktest/diagnose/internal/model"
 	"linktest/internal/base/units"
@@ -14,82 +15,113 @@ import (
 // wholly is the share of failed flows from which a part is said to carry nothing.
 const wholly = 0.95
 
-// reportFailures words the culprits for failed cells.
-func (s *sweepChecker) reportFailures() {
-	railsApart := false
+// failures words the culprits for failed cells.
+func (s *sweepChecker) failures() (items []item) {
+	railsApart, onPaths := false, false
 	var partly []*model.Culprit // hosts that reach some others, and whose switch is not known
-	failed := s.a.Between.Failed
-	if all := s.totalFailure(); all != nil {
-		failed = []*model.Culprit{all}
-	}
-	for _, c := range failed {
+	for _, c := range s.failedParts() {
 		switch {
-		case c.Status == model.Minor:
-			s.citeFailures(c)
+		case c.OnSlowPath:
+			it := s.newItem("pair:failed", KindUnreachable, "The connection of "+s.pairNames(c.Examples)+" failed on a slow path",
+				"Repair what is slow, and run the test again.")
+			it.Pairs, it.doubt = c.Examples, "which may be a fault of its own"
+			items = append(items, it)
 		case c.Kind == model.CrossRail && c.Rate > wholly:
 			railsApart = true
 		case c.Kind == model.Port && c.Affected < c.Flows && !s.a.Layout.Knows(c.A):
 			partly = append(partly, c)
 		default:
-			s.reportFailure(c, "")
+			items = append(items, s.failure(c, ""))
+			onPaths = onPaths || items[len(items)-1].ID == s.pathsSubject().id
 		}
 	}
-	// Where paths fail all over the fabric, some hosts just have more than their share of them.
-	if s.finding(s.pathsSubject().id) == nil {
-		s.reportPartlyCutOff(partly)
-	}
-	for _, c := range partly {
-		s.doubted[s.a.Ends[c.A].Host] = true
+	switch {
+	case len(partly) == 0:
+	case onPaths:
+		// Where paths fail all over the fabric, some hosts just have more than their share of them.
+		for _, c := range partly {
+			items[0].doubted = append(items[0].doubted, s.a.Ends[c.A].Host)
+		}
+	case len(partly) == 1:
+		items = append(items, s.failure(partly[0], ""))
+	default:
+		items = append(items, s.partlyCutOff(partly))
 	}
 	for _, c := range s.a.Within.Failed {
 		if c.Kind != model.CrossRail && !railsApart {
-			s.reportFailure(c, " within the host")
+			items = append(items, s.failure(c, " within the host"))
 		}
 	}
 	if railsApart {
-		s.add(Finding{ID: "fabric:rails", Kind: KindFabric, Severity: Note, Sweep: s.a.Sweep,
-			Summary: "The rails are not joined: each adapter reaches only those of the same name",
-			Remedy: "Test rail by rail, with --rails. If the rails should be joined, " +
-				"check the links and routes between them."})
+		it := s.newItem("fabric:rails", KindFabric, "The rails are not joined: each adapter reaches only those of the same name",
+			"Test rail by rail, with --rails. If the rails should be joined, check the links and routes between them.")
+		it.doubt = "which may be by design"
+		items = append(items, it)
 	}
+	return items
 }
 
-// citeFailures words a few failures that a slow part accounts for.
-// They are no fault of their own, and no health either.
-func (s *sweepChecker) citeFailures(c *model.Culprit) {
-	s.addDoubt(Finding{ID: "pair:failed", Kind: KindUnreachable, Severity: Warning, Sweep: s.a.Sweep, Pairs: c.Examples,
-		Summary: "The connection of " + s.pairNames(c.Examples) + " failed on a slow path",
-		Remedy:  "Repair what is slow, and run the test again."}, "which may be a fault of its own")
-}
-
-// reportPartlyCutOff accuses none of several hosts that each reach some others: they may share a dead uplink.
-func (s *sweepChecker) reportPartlyCutOff(culprits []*model.Culprit) {
-	if len(culprits) < 2 {
-		for _, c := range culprits {
-			s.reportFailure(c, "")
+// failedParts returns the culprits, or the whole fabric if no connection between hosts worked.
+// The smallest set of switches and hosts that covers all failures would accuse some of them by chance.
+func (s *sweepChecker) failedParts() []*model.Culprit {
+	failed := s.a.Between.Failed
+	if len(failed) < 2 || s.study() == s.a.Between {
+		return failed
+	}
+	all := &model.Culprit{Part: model.Part{Kind: model.Fabric}, Side: model.Both, Status: model.Found, Share: 1,
+		Rate: 1, Confidence: 1, Causes: map[results.Cause]int{}}
+	for _, c := range failed {
+		if c.Kind == model.CrossRail {
+			return failed
 		}
-		return
+		all.Affected, all.Flows = all.Affected+c.Affected, all.Flows+c.Affected
+		all.Examples = append(all.Examples, c.Examples...)
+		for cause, cells := range c.Causes {
+			all.Causes[cause] += cells
+		}
 	}
-	f := Finding{Kind: KindUnreachable, Severity: Fault, Sweep: s.a.Sweep,
-		Remedy: "Check the uplink of the switch that they share, and their routes and netmasks. " +
-			"With --topology the switch is named."}
+	return []*model.Culprit{all}
+}
+
+// partlyCutOff accuses none of several hosts that each reach some others: they may share a dead uplink.
+func (s *sweepChecker) partlyCutOff(culprits []*model.Culprit) item {
 	var ends []int32
+	var pairs [][2]int
 	for _, c := range culprits {
-		ends, f.Pairs = append(ends, c.A), append(f.Pairs, c.Examples[0])
+		ends, pairs = append(ends, c.A), append(pairs, c.Examples[0])
 	}
 	hosts := fold(s.hostNames(ends))
-	f.ID, f.Ranks = "uplink:"+hosts, s.ranksOf(ends)
-	f.Summary = "The link from " + hosts + " to the other hosts carries no data, on all or some paths"
-	f.Evidence = []string{"Each of these hosts still reaches some others, so its own port works."}
-	f.Alternatives = []string{"the same wrong setting on each of " + hosts}
-	s.add(f)
+	it := s.newItem("uplink:"+hosts, KindUnreachable,
+		"The link from "+hosts+" to the other hosts carries no data, on all or some paths",
+		"Check the uplink of the switch that they share, and their routes and netmasks. With --topology the switch is named.")
+	it.Ranks, it.Pairs, it.doubted = s.ranksOf(ends), pairs, s.hostsOf(ends)
+	it.Evidence = []string{"Each of these hosts still reaches some others, so its own port works."}
+	it.Alternatives = []string{"the same wrong setting on each of " + hosts}
+	return it
 }
 
-func (s *sweepChecker) reportFailure(c *model.Culprit, where string) {
-	f, x := s.start(c, Fault)
-	if c.Kind == model.Core {
-		f.ID = "host:" + f.Hosts[0]
-	}
+// explainByDeadCables makes the dead paths of a switch evidence for a dead cable of that switch, which other sweeps name.
+// A flow of several streams fails on an uplink of which a single cable is dead.
+func (c *checker) explainByDeadCables() {
+	isDeadCable := func(it *item) bool { return it.Kind == KindUnreachable && strings.HasPrefix(it.ID, "cable:") }
+	cables := slices.DeleteFunc(slices.Clone(c.items), func(it *item) bool { return !isDeadCable(it) })
+	c.items = slices.DeleteFunc(c.items, func(it *item) bool {
+		i := slices.IndexFunc(cables, func(cable *item) bool {
+			return cable.Sweep != it.Sweep && slices.ContainsFunc(it.Switches, func(name string) bool {
+				return slices.Contains(cable.Switches, name)
+			})
+		})
+		explained := i >= 0 && it.Kind == KindUnreachable && !isDeadCable(it)
+		if explained {
+			cables[i].cite("Also: " + it.Summary + ".")
+		}
+		return explained
+	})
+}
+
+func (s *sweepChecker) failure(c *model.Culprit, where string) item {
+	x := s.subject(c.Part, c.Share < 1)
+	f := s.start(c, x)
 	var causes []string
 	cells := 0
 	for _, cause := range slices.Sorted(maps.Keys(c.Causes)) {
@@ -125,9 +157,9 @@ func (s *sweepChecker) reportFailure(c *model.Culprit, where string) {
 	}
 	f.Summary += where
 	if f.Kind == KindUnreachable {
-		s.explainFailure(&f, x.title())
+		s.explainFailure(&f.Finding, x.title())
 	}
-	s.add(f)
+	return f
 }
 
 // citeSetAside returns a sentence on the hosts that the run gave up on, if there are any.

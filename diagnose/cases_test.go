@@ -3,6 +3,7 @@ package diagnose_test
 import (
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"linktest/diagnose"
@@ -56,8 +57,16 @@ func TestSavedCases(t *testing.T) {
 		"failed-retests":     func(o outcome) { o.faults("host:n4") },
 		"rail-at-half-speed": func(o outcome) { o.faults("rail:mlx5_4:1 rate") },
 		"one-sample-cells":   func(o outcome) { o.is(healthy) },
+		"trained-down":       func(o outcome) { o.faults("host:n01 rate", "host:n11 rate", "host:n12 rate") },
+		"one-size":           func(o outcome) { o.is(faulty, "fault host n01").says("slower) at 64 KiB") },
+		"latency-host":       func(o outcome) { o.is(faulty, "fault host n08").says("slower) at 8 B") },
+		"latency-pair":       func(o outcome) { o.is(faulty, "fault pair n02 n06") },
+		"one-rank":           func(o outcome) { o.is(faulty, "fault host n12").confirmed(false).says("Rank 22", "its link is sound") },
+		"one-gpu":            func(o outcome) { o.is(faulty, "fault host n01").says("Rank 2 on n01, with its GPU") },
+		"slow-from-mid-run":  func(o outcome) { o.is(faulty, "fault host n03").confirmed(true).says("since 12:35:23 UTC") },
+		"dead-cable-streams": func(o outcome) { o.faults("cable:leaf2:spine1,spine1:leaf2 down").hosts("hhhhhh") },
 		"one-dip":            func(o outcome) { o.faults() },
-		"rails-not-joined":   func(o outcome) { o.is(healthy, "note fabric").says("not joined", "--rails") },
+		"rails-not-joined":   func(o outcome) { o.is(inconclusive, "warning fabric").says("not joined", "--rails") },
 		"mtu":                func(o outcome) { o.faults("host:n04 mtu") },
 		"netmask":            func(o outcome) { o.is(faulty, "fault unreachable n04") },
 		"slow-on-all-rails":  func(o outcome) { o.is(faulty, "fault host n3").says("on all 4 rails") },
@@ -68,10 +77,33 @@ func TestSavedCases(t *testing.T) {
 		// Its retests also show the link between the leaves at half the rate.
 		"ticket-figures": func(o outcome) {
 			o.faults("host:n06 rate", "lost:n03", "uplink:leaf1,leaf2 rate").
-				says("n06: 62.9 Mbit/s, other nodes 250 Mbit/s (4.0 times slower)")
+				says("n06: 63.2 Mbit/s, other nodes 251 Mbit/s (4.0 times slower)")
 		},
 	} {
 		t.Run(name, func(t *testing.T) { verify(checkCase(t, savedCase(t, name), diagnose.Options{})) })
+	}
+}
+
+func TestABaselineNeverExcuses(t *testing.T) {
+	checkCase(t, savedCase(t, "not-repaired"), diagnose.Options{Baseline: savedCase(t, "not-repaired-before")}).
+		is(faulty, "fault host n04").says("It is unchanged")
+}
+
+func TestTheSheetAndTheVerdictTellOneStory(t *testing.T) {
+	for name, c := range map[string]struct {
+		limits  results.Limits
+		verdict diagnose.Verdict
+		outcome string
+	}{
+		"latency-host":       {results.Limits{MaxLatency: 2e-6}, faulty, "fail n08"},
+		"one-gpu":            {results.Limits{MinBandwidth: 40e9}, faulty, "fail n01"},
+		"stopped-with-limit": {results.Limits{}, inconclusive, "open"},
+	} {
+		o := checkCase(t, savedCase(t, name), diagnose.Options{Limits: c.limits})
+		line := o.Criteria[0]
+		if got := strings.Join(append([]string{line.Outcome}, line.Hosts...), " "); got != c.outcome || o.Verdict != c.verdict {
+			t.Errorf("%s: the sheet says %s, and the verdict is %s", name, got, o.Verdict)
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"linktest/diagnose/internal/model"
 	"linktest/internal/base/units"
 	"linktest/results"
 )
@@ -69,7 +70,7 @@ func (s *sweepChecker) newFailureCase(f *Finding) *failureCase {
 // sweepsOfLane returns the sweeps whose flows take the same paths as this one's.
 func (s *sweepChecker) sweepsOfLane() (sweeps []*results.Sweep) {
 	for i := range s.Run.Sweeps {
-		if other := &s.Run.Sweeps[i]; other.Mode == s.sweep.Mode && other.Rail == s.sweep.Rail {
+		if other := &s.Run.Sweeps[i]; model.SameLane(other, s.sweep) {
 			sweeps = append(sweeps, other)
 		}
 	}

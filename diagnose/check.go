@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
 	"linktest/diagnose/internal/fabric"
@@ -42,10 +41,11 @@ type Options struct {
 	Sample int
 }
 
-// checker gathers the findings of a run.
+// checker holds what is known about a run, and the ledger that its detectors' items go into.
 type checker struct {
 	*model.Site
 	limits      results.Limits
+	units       string
 	topology    *fabric.Map
 	router      *fabric.Router
 	routesDoubt string
@@ -55,35 +55,17 @@ type checker struct {
 	baseline    *baseline // or nil
 	watched     watched
 
-	result  *Result
-	index   map[string]int // of the findings, by ID
-	doubts  []string       // reasons for an inconclusive verdict
-	proven  []bool         // by host
-	doubted []bool
-	blind   []float64 // by host: the factor by which it could have been slower without being found
-	rails   []railTime
-	covered map[string]bool // by the ID of a cable, in the sweeps of a cover
-
+	ledger
 	limitTests []*limitTest
-
-	loneRates    map[hostPort]float64 // bytes per second with one partner
-	tailsJudged  bool                 // some sweep was held to the limit on tails
-	baselineUsed bool                 // some sweep was compared with the baseline
-
-	congested bool // flows collided in some sweep
-	changed   bool // a sweep differs from the baseline
-	compared  int  // the most hosts that a sweep compared
-	judged    bool // limits or a baseline gave a standard from outside
-	measured  int64
+	studied    []*studied   // so far, largest messages first
+	records    []hostRecord // once all are studied
+	measured   int64        // cells
 }
 
 func newChecker(run *results.Run, opt Options) (*checker, error) {
-	c := &checker{Site: model.NewSite(run), index: map[string]int{}, result: &Result{Findings: []Finding{}}}
+	c := &checker{Site: model.NewSite(run), ledger: ledger{byID: map[string]*item{}}}
 	c.Sample = opt.Sample
-	c.proven, c.doubted = make([]bool, len(c.Hosts)), make([]bool, len(c.Hosts))
-	c.blind = slices.Repeat([]float64{math.Inf(1)}, len(c.Hosts))
-	c.loneRates = map[hostPort]float64{}
-	c.result.Units = cmp.Or(opt.Units, run.Settings.Units, string(units.Bits))
+	c.units = cmp.Or(opt.Units, run.Settings.Units, string(units.Bits))
 	own := run.Settings.Limits
 	c.limits = results.Limits{
 		Threshold:    cmp.Or(opt.Limits.Threshold, own.Threshold, defaultThreshold),
@@ -131,30 +113,37 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 	if err := c.useBaseline(opt.Baseline); err != nil {
 		return nil, class.With(ErrOptions, err)
 	}
-	c.result.Threshold = c.limits.Threshold
-	c.result.Hosts = make([]Host, len(c.Hosts))
-	for i, h := range c.Hosts {
-		c.result.Hosts[i] = Host{Name: h.Name, Node: h.Node, Slowdown: math.NaN()}
-	}
-	if err := c.checkSweeps(); err != nil {
+	r := &Result{Findings: []Finding{}, Open: []OpenItem{}, Units: c.units, Threshold: c.limits.Threshold}
+	if err := c.observeSweeps(r); err != nil {
 		return nil, err
 	}
-	c.reportCoverage()
-	c.checkRails()
-	c.checkRanks()
-	c.checkCounters()
-	c.checkPortErrors(opt.ErrorsBefore, opt.ErrorsAfter)
-	c.checkInventory()
-	c.checkNetwork()
-	c.noteSittings()
-	c.fillSheet()
-	c.conclude()
-	return c.result, nil
+	c.records = c.hostRecords()
+	// The first open item is the reason of an inconclusive verdict, so those that say most about the run go first.
+	c.addFirst(slices.Concat(c.outages(), c.runGaps())...)
+	switchCounters := func() []item { return c.portErrors(opt.ErrorsBefore, opt.ErrorsAfter) }
+	for _, detect := range []func() []item{c.slowRails, c.droppedRanks, c.missedMeetings, c.counterErrors, switchCounters,
+		c.oddHosts, c.networkSetUp, c.uncomparedBaseline, c.uncoveredCables, c.sittings, c.unmetLimits} {
+		c.add(detect()...)
+	}
+	c.explainAllRails()
+	c.explainByInventory()
+	c.explainUnopened()
+	c.explainUnanswered()
+
+	for h, host := range c.Hosts {
+		r.Hosts = append(r.Hosts, Host{Name: host.Name, Node: host.Node, Slowdown: c.records[h].slowdown})
+	}
+	r.Untested, r.Cables, r.Speeds = c.untested(), c.cableCoverage(), c.speeds()
+	c.judge(r)
+	r.Plugs = c.plugs(r.Findings)
+	return r, nil
 }
 
-// checkSweeps judges the links by pairs and rings, and then the loads in the light of that.
-func (c *checker) checkSweeps() error {
+// observeSweeps studies the links by pairs and rings, and then the loads in the light of that.
+// It gives the result the switches and the comparison that they show.
+func (c *checker) observeSweeps(r *Result) error {
 	var loads []int
+	changed := false
 	for _, sweep := range largestFirst(c.Run.Sweeps) {
 		if !isModelled(&c.Run.Sweeps[sweep]) {
 			loads = append(loads, sweep)
@@ -164,16 +153,35 @@ func (c *checker) checkSweeps() error {
 		if err != nil {
 			return err
 		}
-		if err := s.checkTails(); err != nil {
+		tails, err := s.tails()
+		if err != nil {
 			return err
 		}
-		s.check()
+		c.add(tails...)
+		for _, detect := range s.detectors() {
+			c.add(detect()...)
+		}
+		c.studied, c.measured = append(c.studied, s.summary()), c.measured+s.a.Measured
+		r.Switches = s.withSwitches(r.Switches)
+		// The report draws the first sweep that changed, or else the first.
+		if s.canCompare() && (r.Comparison == nil || !changed && len(s.changes()) > 0) {
+			r.Comparison, changed = c.baseline.comparison(sweep), len(s.changes()) > 0
+		}
 	}
 	for _, sweep := range loads {
-		if err := c.checkLoad(sweep); err != nil {
+		s, err := c.analyzeFailures(sweep)
+		if err != nil {
 			return err
 		}
+		items, err := s.underLoad()
+		if err != nil {
+			return err
+		}
+		c.add(items...)
+		c.measured += s.a.Measured
+		r.Switches = s.withSwitches(r.Switches)
 	}
+	c.explainByDeadCables()
 	return nil
 }
 

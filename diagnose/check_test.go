@@ -17,7 +17,8 @@ import (
 func TestTooLittleData(t *testing.T) {
 	newLab(t, 2, 1).test().is(inconclusive).hosts("ii")
 	newLab(t, 1, 2).test().is(inconclusive)
-	newLab(t, 1, 4).slow(5, rank(0)).test().is(healthy).hosts("i").says("nothing about the network")
+	newLab(t, 1, 4).test().is(healthy).hosts("h").says("nothing about the network")
+	newLab(t, 1, 4).slow(5, rank(0)).test().is(faulty, "fault host n01").confirmed(false)
 	newLab(t, 4, 1).skip(func(probe) bool { return true }).test().is(inconclusive).says("Nothing was measured")
 
 	l := newLab(t, 8, 1)
@@ -42,9 +43,10 @@ func TestUntestedByDesignIsNoDoubt(t *testing.T) {
 }
 
 func TestSharedMemorySaysNothingOfTheNetwork(t *testing.T) {
-	l := newLab(t, 4, 4).skip(across(4)).slow(2, func(p probe) bool { return p.from/4 == 1 })
+	l := newLab(t, 4, 4).skip(across(4))
 	l.Sweeps[0].Mode = "shm"
-	l.test().is(healthy, "warning host n02").hosts("iiii").says("nothing about the network")
+	l.check().is(healthy).says("nothing about the network")
+	l.slow(2, func(p probe) bool { return p.from/4 == 1 }).test().is(faulty, "fault host n02").hosts("hfhh").confirmed(false)
 }
 
 func TestWaitingForCoresWidensTheNorm(t *testing.T) {
@@ -157,9 +159,9 @@ func TestBusyHostOrBadLink(t *testing.T) {
 		return l
 	}
 	sampled(results.HostSample{Load: 0.35}).test().is(faulty, "fault host n03")
-	sampled(results.HostSample{Load: 0.9}).test().is(healthy, "warning busy n03").confirmed(false).hosts("hhihhhhh").
+	sampled(results.HostSample{Load: 0.9}).test().is(inconclusive, "warning busy n03").confirmed(false).hosts("hhihhhhh").
 		says("90% of its CPU")
-	sampled(results.HostSample{Steal: 0.2}).test().is(healthy, "warning busy n03").says("hypervisor")
+	sampled(results.HostSample{Steal: 0.2}).test().is(inconclusive, "warning busy n03").says("hypervisor")
 
 	l := sampled(results.HostSample{Load: 0.9, Counters: map[string]uint64{"mlx5_0:1/symbol_error": 412}})
 	l.Sweeps[0].Devices = slices.Repeat([]results.Device{{Name: "mlx5_0:1"}}, 8)
@@ -188,7 +190,7 @@ func TestSoak(t *testing.T) {
 	soak().slow(3, during(leaving(4, 1), 50, 51, 52, 53, 54, 55, 200, 201, 202, 203, 204, 205, 400, 401, 402, 403, 404,
 		405, 406, 407)).test().is(faulty, "fault uplink leaf2")
 	soak().slow(50, during(rank(3), 100)).test().is(healthy, "note jitter").says("100.0 s")
-	soak().slow(3, during(rank(3), 100, 101, 103, 104, 105, 106)).test().is(healthy, "warning jitter n04")
+	soak().slow(3, during(rank(3), 100, 101, 103, 104, 105, 106)).test().is(inconclusive, "warning jitter n04")
 	soak().fail(results.Timeout, during(pair(1, 6), 67)).test().is(faulty, "fault unreachable n02 n07").says("67.0 s")
 }
 
@@ -208,7 +210,7 @@ func TestLimits(t *testing.T) {
 	limited(8, results.Limits{MinPortShare: 0.9}).test().is(faulty, "fault fabric").says("90% of the ports")
 	limited(8, results.Limits{MinBandwidth: 9e9}).slow(2, rank(1)).test().is(faulty, "fault host n02")
 	limited(8, results.Limits{MaxLatency: 105e-6}).slow(1.1, rank(1)).test().is(faulty, "fault host n02").
-		confirmed(false)
+		confirmed(true)
 	limited(8, results.Limits{MinBandwidth: 9e9}).slow(2, func(p probe) bool { return !p.alone() }).test().
 		is(healthy, "warning congestion")
 
@@ -230,9 +232,9 @@ func TestBaseline(t *testing.T) {
 		return l.test()
 	}
 	compared(newLab(t, 12, 1)).is(healthy)
-	compared(newLab(t, 14, 1)).is(healthy, "note regression n14").says("in the baseline 41.8 Gbit/s (2.0 times faster)")
+	compared(newLab(t, 14, 1)).is(healthy, "note regression n14").says("in the baseline 41.9 Gbit/s (2.0 times faster)")
 	compared(newLab(t, 12, 1).slow(1.3, across(1))).is(faulty, "fault regression").
-		says("Good pairs: 64.5 Gbit/s, in the baseline 83.5 Gbit/s (29% slower)")
+		says("Good pairs: 64.7 Gbit/s, in the baseline 84.1 Gbit/s (30% slower)")
 	compared(newLab(t, 12, 1).slow(0.5, across(1))).is(healthy, "note regression")
 	o := compared(newLab(t, 12, 1).slow(3, rank(4))).is(faulty, "fault host n05", "fault regression n05")
 	row, err := o.Comparison.Row(nil, 0)

@@ -11,17 +11,30 @@ import (
 	"linktest/results"
 )
 
-// reportOutage words a loss of ranks that is not held against their hosts. Unless
-// they came back and made up their pairs, the run then proves nothing.
-func (c *checker) reportOutage(event outage.Event) {
-	f := Finding{Kind: KindControl, Severity: Warning, Sweep: results.Unknown, Evidence: c.rankReasons(event.Ranks)}
-	if event.Kind == outage.Returned && event.Shared {
-		f.Severity = Note // these hosts have done nothing to be doubted for
+// outages words the losses of ranks that are not held against their hosts.
+func (c *checker) outages() (items []item) {
+	for _, event := range outage.Find(c.Run) {
+		if !event.Fault() {
+			items = append(items, c.outage(event))
+		}
+	}
+	return items
+}
+
+// outage stays open unless the ranks came back and made up their pairs.
+func (c *checker) outage(event outage.Event) item {
+	f := runItem("", KindControl, unclosed, "", "")
+	f.Evidence = c.rankReasons(event.Ranks)
+	switch {
+	case event.Kind == outage.Returned && event.Shared && !event.Isolated:
+		f.closed = remark
+	case event.Kind == outage.Returned:
+		f.closed = cleared
 	}
 	c.name(&f, c.hostsOfRanks(event.Ranks)...)
 	f.Ranks = event.Ranks
 	hosts, launcher := fold(f.Hosts), outage.Launcher(c.Run)
-	launcherHost := c.hostsNamed(launcher)
+	launcherHost := slices.DeleteFunc([]int32{c.hostNamed(launcher)}, func(host int32) bool { return host < 0 })
 	who := units.Count(len(event.Ranks), "rank") + " on " + hosts
 	f.ID = "control:" + hosts
 	switch {
@@ -32,7 +45,7 @@ func (c *checker) reportOutage(event outage.Event) {
 		}
 		f.Remedy = fmt.Sprintf("Check the management link and the firewall of %s.", launcher)
 		f.Alternatives = []string{"the job was suspended", hosts + " went down"}
-		f.ID, f.Severity, f.Hosts, f.Nodes, f.Ranks = "control:"+launcher, Warning, nil, nil, nil
+		f.ID, f.Hosts, f.Nodes, f.Ranks = "control:"+launcher, nil, nil, nil
 		c.name(&f, launcherHost...)
 	case event.Kind == outage.Died:
 		f.Summary = who + " ended at the same time"
@@ -53,48 +66,33 @@ func (c *checker) reportOutage(event outage.Event) {
 		f.Evidence = []string{fmt.Sprintf("The ranks were back %v after their time-out, and went on measuring.",
 			time.Duration(longest*float64(time.Second)).Round(time.Second/10))}
 	} else {
-		for _, host := range launcherHost {
-			c.doubted[host] = true
-		}
-		f.Remedy += " Then run again."
-		c.doubts = slices.Insert(c.doubts, 0, f.Summary+", so the run cannot tell whether the fabric is sound.")
+		f.doubted = append(c.hostsOfRanks(event.Ranks), launcherHost...)
+		f.doubt, f.Remedy = "so the run cannot tell whether the fabric is sound", f.Remedy+" Then run again."
 	}
-	c.add(f)
+	return f
 }
 
-// hostsNamed returns the host of this name, if the run has one.
-func (c *checker) hostsNamed(name string) []int32 {
-	for host := range c.Hosts {
-		if c.Hosts[host].Name == name {
-			return []int32{int32(host)}
-		}
-	}
-	return nil
-}
-
-// checkMeetings reports pairs that were not measured because they could not meet on the management network.
-func (c *checker) checkMeetings() {
+// missedMeetings words pairs that were not measured because they could not meet on the management network.
+func (c *checker) missedMeetings() []item {
 	partners := c.missedPartners()
 	if len(partners) == 0 {
-		return
+		return nil
 	}
 	// A host that is in every such pair is the one to look at.
 	hosts := slices.Sorted(maps.Keys(partners))
 	subject := hosts
 	for _, host := range hosts {
-		c.doubted[host] = true
 		others := len(hosts) - 1
 		if others > 1 && len(partners[host]) == others && len(partners[partners[host][0]]) == 1 {
 			subject = []int32{host}
 		}
 	}
-	f := Finding{Kind: KindControl, Severity: Warning, Sweep: results.Unknown,
-		Remedy: "Ranks connect to each other on the management network: check its links and firewalls, then run again."}
-	c.name(&f, subject...)
-	f.ID = "control:" + fold(f.Hosts)
-	f.Summary = "Pairs of " + fold(f.Hosts) + " could not meet on the management network, and were not measured"
-	c.doubts = append(c.doubts, f.Summary+".")
-	c.add(f)
+	names := fold(c.namesOf(subject))
+	it := runItem("control:"+names, KindControl, unclosed, "Pairs of "+names+" could not meet on the management network",
+		"Ranks connect to each other on the management network: check its links and firewalls, then run again.")
+	it.doubt, it.doubted = "and were not measured", hosts
+	c.name(&it, subject...)
+	return []item{it}
 }
 
 // missedPartners returns, for each host that has any, the hosts with which a cell failed for want of control.

@@ -10,6 +10,7 @@ import (
 
 	"linktest/internal/base/units"
 	"linktest/internal/facts/counter"
+	"linktest/internal/facts/inventory"
 	"linktest/results"
 )
 
@@ -24,6 +25,8 @@ const (
 type watched struct {
 	loads    *loads
 	counters []hostCounters
+	peers    []*inventory.Group
+	hosts    map[string]int32 // by name
 }
 
 // hostCounters are the counters of one host over the run, under their recorded names.
@@ -76,45 +79,32 @@ func (r rises) events(meaning counter.Meaning) uint64 {
 	return most
 }
 
-// linkState is what counters say of a link.
-type linkState struct {
-	severity Severity // empty if they say nothing
-	cause    Cause
-	words    string // such as "went down 3 times"
-}
-
-func (s linkState) remedy() string {
-	switch s.severity {
-	case Fault:
-		return "Reseat or replace the cable and its transceivers; if that does not help, try another switch port."
-	case Warning:
-		return "Look for errors on the switch ports that lead there."
-	default:
-		return "None is needed, unless the count grows from run to run."
-	}
-}
-
-// judge says what rises over so many seconds mean for their link.
-func (r rises) judge(seconds float64) linkState {
+// asItem says what rises over so many seconds mean for a link, in an item that lacks its subject.
+// Its summary, such as "went down 3 times", is empty if they mean nothing.
+func (r rises) asItem(seconds float64) item {
+	const replace = "Reseat or replace the cable and its transceivers; if that does not help, try another switch port."
 	sound := soundErrorBurst + uint64(soundErrorsPerSecond*seconds)
 	downs, bursts, damage := r.events(counter.Down), r.events(counter.Burst), r.events(counter.Damage)
 	passedOn := r.events(counter.Elsewhere)
 	count := func(n uint64, noun string) string { return units.Count(int(min(n, math.MaxInt)), noun) }
+	it := runItem("", KindHost, unclosed, "", replace)
 	switch {
 	case downs == 1:
-		return linkState{Fault, CauseFlapping, "went down once"}
+		it.Cause, it.Summary = CauseFlapping, "went down once"
 	case downs > 1:
-		return linkState{Fault, CauseFlapping, "went down " + count(downs, "time")}
+		it.Cause, it.Summary = CauseFlapping, "went down "+count(downs, "time")
 	case damage > sound:
-		return linkState{Fault, CauseErrors, "had " + count(damage, "error")}
+		it.Cause, it.Summary = CauseErrors, "had "+count(damage, "error")
 	case bursts > 0:
-		return linkState{Fault, CauseErrors, "had " + count(bursts, "burst") + " of errors"}
+		it.Cause, it.Summary = CauseErrors, "had "+count(bursts, "burst")+" of errors"
 	case passedOn > sound:
-		return linkState{Warning, "", "received " + count(passedOn, "packet") + " that were damaged on the way"}
+		it.Summary = "received " + count(passedOn, "packet") + " that were damaged on the way"
+		it.doubt, it.Remedy = "by a link that is not known", "Look for errors on the switch ports that lead there."
 	case damage > 0:
-		return linkState{Note, "", "had " + count(damage, "error") + ", no more than a sound link may"}
+		it.Summary = "had " + count(damage, "error") + ", no more than a sound link may"
+		it.closed, it.Remedy = remark, "None is needed, unless the count grows from run to run."
 	}
-	return linkState{}
+	return it
 }
 
 func (c *checker) counters() []hostCounters {
@@ -196,7 +186,7 @@ func (c *checker) risesUnderTest(host int32) rises {
 
 // linkErrors says whether the counters of a host show a fault of its link, which load does not explain.
 func (c *checker) linkErrors(host int32) bool {
-	return c.risesUnderTest(host).judge(c.counters()[host].seconds).severity == Fault
+	return c.risesUnderTest(host).asItem(c.counters()[host].seconds).Cause != ""
 }
 
 // citeHost returns what the workers saw on a host, as sentences.
@@ -212,8 +202,8 @@ func (c *checker) citeCounters(host int32) []string {
 	return []string{"Counters rose on " + c.Hosts[host].Name + ": " + risen.String() + "."}
 }
 
-// checkCounters reports the ports under test whose link went down or had errors, and those that cannot tell.
-func (c *checker) checkCounters() {
+// counterErrors words the ports under test whose link went down or had errors, and those that cannot tell.
+func (c *checker) counterErrors() (items []item) {
 	downTogether := map[float64]int{} // hosts, by the time of the sample
 	for _, h := range c.counters() {
 		for _, at := range h.downAt {
@@ -230,99 +220,50 @@ func (c *checker) checkCounters() {
 		for name := range h.rises {
 			ports = append(ports, portOf(name))
 		}
-		slices.Sort(ports)
 		withOthers := slices.ContainsFunc(h.downAt, func(at float64) bool { return downTogether[at] > 1 })
-		for _, port := range slices.Compact(ports) {
+		for _, port := range sortedSet(ports) {
 			if used.mayHave(port) {
-				c.checkPort(host, port, used, withOthers)
+				items = append(items, c.portCounters(host, port, used, withOthers)...)
 			}
 		}
-		c.checkSaturated(host, used)
-	}
-}
-
-func (c *checker) checkPort(host int32, port string, used usedPorts, downWithOthers bool) {
-	h, name := &c.counters()[host], c.Hosts[host].Name
-	state := h.rises.only(func(counter string) bool { return portOf(counter) == port }).judge(h.seconds)
-	if state.severity == "" {
-		return
-	}
-	f := Finding{ID: "host:" + name, Kind: KindHost, Severity: state.severity, Cause: state.cause,
-		Sweep:    results.Unknown,
-		Summary:  fmt.Sprintf("%s: the link of %s %s", name, port, state.words),
-		Evidence: c.citeCounters(host), Remedy: state.remedy()}
-	if state.cause == CauseFlapping && downWithOthers {
-		f.Alternatives = []string{"a switch, since links of other hosts went down at the same time"}
-	}
-	if len(used.names) > 1 {
-		f.Adapters = []string{port}
-	}
-	if !used.has(port) {
-		c.doubtUse(&f)
-	}
-	c.name(&f, host)
-	c.corroborate(f)
-}
-
-// doubtUse turns the fault of a port that the run may not have used into a warning, and the verdict inconclusive.
-func (c *checker) doubtUse(f *Finding) {
-	if f.Severity == Fault {
-		f.Severity = Warning
-		f.Evidence = append(f.Evidence, "The run does not show whether it used this port.")
-		c.doubts = append(c.doubts, f.Summary+", and the run may have used it.")
-	}
-}
-
-const resetRemedy = "Reset them with perfquery -R, and run the test again."
-
-func saturatedWords(counters []string) string {
-	return "counters at their maximum, which can show no new errors: " + list(counters)
-}
-
-func (c *checker) checkSaturated(host int32, used usedPorts) {
-	stuck := slices.DeleteFunc(slices.Clone(c.counters()[host].saturated), func(name string) bool {
-		return !used.mayHave(portOf(name))
-	})
-	if len(stuck) == 0 {
-		return
-	}
-	slices.Sort(stuck)
-	name := c.Hosts[host].Name
-	f := Finding{ID: "host:" + name, Kind: KindHost, Severity: Warning, Cause: CauseErrors, Sweep: results.Unknown,
-		Summary: name + " has " + saturatedWords(slices.Compact(stuck)), Remedy: resetRemedy}
-	c.name(&f, host)
-	c.corroborate(f)
-}
-
-// corroborate adds what counters show. If there is a finding on that part already and it is as grave,
-// the counters become its evidence and its cause.
-func (c *checker) corroborate(f Finding) {
-	i := slices.IndexFunc(c.result.Findings, func(old Finding) bool {
-		bothCables := old.Kind == KindCable && f.Kind == KindCable && len(old.Ports) == 2
-		return old.ID == f.ID || bothCables && slices.Contains(old.Ports, f.Ports[0])
-	})
-	if i < 0 || gravity(&c.result.Findings[i]) < gravity(&f) {
-		c.add(f)
-		return
-	}
-	c.result.Findings[i].takeEvidence(&f)
-}
-
-// takeEvidence makes a finding of counters part of another on the same link.
-func (f *Finding) takeEvidence(counted *Finding) {
-	for _, sentence := range append([]string{counted.Summary + "."}, counted.Evidence...) {
-		if !slices.Contains(f.Evidence, sentence) {
-			f.Evidence = append(f.Evidence, sentence)
+		stuck := slices.DeleteFunc(sortedSet(h.saturated), func(name string) bool { return !used.mayHave(portOf(name)) })
+		if len(stuck) > 0 {
+			it := saturated(c.Hosts[host].Name, stuck)
+			it.ID = "host:" + c.Hosts[host].Name
+			c.name(&it, host)
+			items = append(items, it)
 		}
 	}
-	if counted.Severity != Fault {
-		return
+	return items
+}
+
+const mayBeUnused = "and the run may have used that port"
+
+func (c *checker) portCounters(host int32, port string, used usedPorts, downWithOthers bool) []item {
+	h, name := &c.counters()[host], c.Hosts[host].Name
+	it := h.rises.only(func(counter string) bool { return portOf(counter) == port }).asItem(h.seconds)
+	if it.Summary == "" {
+		return nil
 	}
-	// Errors explain these causes; any other was found by a closer look.
-	if slices.Contains([]Cause{"", CauseRate, CauseLoss}, f.Cause) {
-		f.Cause, f.Remedy = counted.Cause, counted.Remedy
+	it.ID, it.Summary = "host:"+name, fmt.Sprintf("%s: the link of %s %s", name, port, it.Summary)
+	it.Evidence = c.citeCounters(host)
+	if it.Cause == CauseFlapping && downWithOthers {
+		it.Alternatives = []string{"a switch, since links of other hosts went down at the same time"}
 	}
-	if len(f.Adapters) > 0 {
-		f.Adapters = slices.Compact(slices.Sorted(slices.Values(append(f.Adapters, counted.Adapters...))))
+	if len(used.names) > 1 {
+		it.Adapters = []string{port}
 	}
+	if !used.has(port) {
+		it.doubt = mayBeUnused
+	}
+	c.name(&it, host)
+	return []item{it}
+}
+
+// saturated returns an item, without its ID, on something whose counters stand at their maximum.
+func saturated(subject string, counters []string) item {
+	it := runItem("", KindHost, unclosed, subject+" has counters at their maximum: "+list(counters),
+		"Reset them with perfquery -R, and run the test again.")
+	it.Cause, it.doubt = CauseErrors, "which can show no new errors"
+	return it
 }

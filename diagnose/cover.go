@@ -40,41 +40,53 @@ func PlanCover(run *results.Run, sweep int, allowed func(a, b int) bool, opt Opt
 	return steps, nil
 }
 
-// noteCoverage notes the cables that a sweep crossed, if that was its purpose.
-func (s *sweepChecker) noteCoverage() {
+// coveredCables says by ID whether a sweep crossed each known cable, if that was its purpose.
+func (s *sweepChecker) coveredCables() map[string]bool {
 	if !s.sweep.Cover {
-		return
+		return nil
 	}
-	if s.covered == nil {
-		s.covered = map[string]bool{}
-	}
+	covered := map[string]bool{}
 	for i, crossed := range s.a.Between.Covered() {
 		id := s.cableSubject(s.a.Cables[i]).id
-		s.covered[id] = s.covered[id] || crossed
+		covered[id] = covered[id] || crossed
 	}
+	return covered
 }
 
-// reportCoverage says which cables a cover tested, and which it did not.
-func (c *checker) reportCoverage() {
-	if len(c.covered) == 0 {
-		return
+// cableCoverage says which cables a cover tested, and which it did not. It returns nil for other runs.
+func (c *checker) cableCoverage() *Coverage {
+	covered := map[string]bool{}
+	for _, s := range c.studied {
+		for id, crossed := range s.cables {
+			covered[id] = covered[id] || crossed
+		}
+	}
+	if len(covered) == 0 {
+		return nil
 	}
 	cables := &Coverage{Covered: []string{}, Missed: []string{}}
-	var missed []string
-	for _, id := range slices.Sorted(maps.Keys(c.covered)) {
-		if c.covered[id] {
+	for _, id := range slices.Sorted(maps.Keys(covered)) {
+		if covered[id] {
 			cables.Covered = append(cables.Covered, id)
 		} else {
 			cables.Missed = append(cables.Missed, id)
-			missed = append(missed, strings.ReplaceAll(strings.TrimPrefix(id, "cable:"), ",", " - "))
 		}
 	}
-	c.result.Cables = cables
-	if len(missed) == 0 {
-		return
+	return cables
+}
+
+func (c *checker) uncoveredCables() []item {
+	cables := c.cableCoverage()
+	if cables == nil || len(cables.Missed) == 0 {
+		return nil
 	}
-	c.add(Finding{ID: "fabric:uncovered", Kind: KindFabric, Severity: Note, Sweep: results.Unknown,
-		Summary:  fmt.Sprintf("%d of %d known cables were not crossed in both directions", len(missed), len(c.covered)),
-		Evidence: []string{"They are " + list(missed) + "."},
-		Remedy:   "No route that was tried takes them. To test them, run on more of the fabric's hosts."})
+	var missed []string
+	for _, id := range cables.Missed {
+		missed = append(missed, strings.ReplaceAll(strings.TrimPrefix(id, "cable:"), ",", " - "))
+	}
+	it := runItem("fabric:uncovered", KindFabric, remark,
+		fmt.Sprintf("%d of %d known cables were not crossed in both directions", len(missed), len(missed)+len(cables.Covered)),
+		"No route that was tried takes them. To test them, run on more of the fabric's hosts.")
+	it.cite("They are " + list(missed) + ".")
+	return []item{it}
 }

@@ -66,10 +66,10 @@ func (c *checker) cabled() bool { return c.topology != nil && c.topology.Cabled 
 
 // missInput says that a file which the run was judged with is not at hand. Without it the run cannot be called healthy.
 func (c *checker) missInput(what string, input results.Input) {
-	summary := fmt.Sprintf("The run was judged with the %s %s, which is not at hand", what, input.Path)
-	c.doubts = append(c.doubts, summary+".")
-	c.add(Finding{ID: "input:" + what, Kind: KindConfig, Severity: Warning, Sweep: results.Unknown, Summary: summary,
-		Remedy: "Give it with --" + what + "."})
+	it := runItem("input:"+what, KindConfig, unclosed,
+		fmt.Sprintf("The run was judged with the %s %s, which is not at hand", what, input.Path), "Give it with --"+what+".")
+	it.doubt = "so this verdict may differ"
+	c.add(it)
 }
 
 func (c *checker) useTopology(given *Topology) error {
@@ -115,9 +115,8 @@ func (c *checker) noteMissingHosts() {
 		}
 	}
 	if len(missing) > 0 {
-		c.add(Finding{ID: "input:hosts", Kind: KindFabric, Severity: Note, Sweep: results.Unknown,
-			Summary: "The topology lacks " + fold(missing) + ", whose pairs count as far apart",
-			Remedy:  "Save the topology again, or correct the hosts' names in it."})
+		c.add(runItem("input:hosts", KindFabric, remark, "The topology lacks "+fold(missing)+", whose pairs count as far apart",
+			"Save the topology again, or correct the hosts' names in it."))
 	}
 }
 

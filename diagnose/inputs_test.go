@@ -156,18 +156,16 @@ func TestPortErrorsExplainEarlierFindings(t *testing.T) {
 	run := quietRun("mlx5_0:1")
 	run.Ranks[3].Host = "n6"
 	c := checkerWith(t, run, Options{Topology: parsed(t, ReadTopology, "ibsim/ibnetdiscover.txt")})
-	c.doubted = make([]bool, len(c.Hosts))
-	c.add(Finding{ID: "host:n6", Kind: KindHost, Severity: Fault, Confirmed: true, Cause: CauseRate,
-		Hosts: []string{"n6"}})
-	c.add(Finding{ID: "uplink:leaf1", Kind: KindUplink, Severity: Fault, Switches: []string{"leaf1"}})
-	c.add(Finding{ID: "uplink:spine1", Kind: KindUplink, Severity: Fault, Switches: []string{"spine1"}})
-	c.checkPortErrors(parsed(t, ReadPortErrors, "ibsim/errors-before.txt"),
-		parsed(t, ReadPortErrors, "ibsim/errors-after.txt"))
+	c.add(item{retested: true, Finding: Finding{ID: "host:n6", Kind: KindHost, Cause: CauseRate, Hosts: []string{"n6"}}},
+		item{Finding: Finding{ID: "uplink:leaf1", Kind: KindUplink, Switches: []string{"leaf1"}}},
+		item{Finding: Finding{ID: "uplink:spine1", Kind: KindUplink, Switches: []string{"spine1"}}})
+	c.add(c.portErrors(parsed(t, ReadPortErrors, "ibsim/errors-before.txt"),
+		parsed(t, ReadPortErrors, "ibsim/errors-after.txt"))...)
 	for i, want := range []struct {
 		cause    Cause
 		evidence string
 	}{{CauseFlapping, "leaf2:2/LinkDownedCounter by 2"}, {CauseErrors, "leaf1:5/SymbolErrorCounter by 412"}, {}} {
-		f := c.result.Findings[i]
+		f := c.items[i]
 		if f.Cause != want.cause || !strings.Contains(strings.Join(f.Evidence, " "), want.evidence) {
 			t.Errorf("got %+v, want %+v", f, want)
 		}

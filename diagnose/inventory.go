@@ -8,9 +8,6 @@ import (
 	"linktest/results"
 )
 
-// maxConfigHosts that differ in the same way get a finding each. More share one.
-const maxConfigHosts = 3
-
 var (
 	inventoryCauses = map[inventory.Aspect]Cause{
 		inventory.Down: CauseDown, inventory.PCIe: CausePCIe, inventory.Rate: CauseRate,
@@ -25,91 +22,109 @@ var (
 	}
 )
 
-// checkInventory reports the hosts that are unlike their peers, and the ports that the run left out.
-func (c *checker) checkInventory() {
-	index := map[string]int32{}
-	for i := range c.Hosts {
-		index[c.Hosts[i].Name] = int32(i)
-	}
-	// A Run that a program has put together may describe hosts that took no part.
-	described := slices.DeleteFunc(slices.Clone(c.Run.Hosts), func(h results.Host) bool {
-		_, known := index[h.Name]
-		return !known || h.Hardware == nil || len(h.Details) != len(h.Ports)
+// describedHosts returns the inventory. A Run that a program has put together may describe hosts that took no part.
+func (c *checker) describedHosts() []results.Host {
+	return slices.DeleteFunc(slices.Clone(c.Run.Hosts), func(h results.Host) bool {
+		return c.hostNamed(h.Name) < 0 || h.Hardware == nil || len(h.Details) != len(h.Ports)
 	})
-	earlier := map[string][]int{}
-	for i, f := range c.result.Findings {
-		if len(f.Hosts) == 1 && f.Severity != Note && (f.Kind == KindHost || f.Kind == KindUnreachable) {
-			earlier[f.Hosts[0]] = append(earlier[f.Hosts[0]], i)
-		}
+}
+
+func (c *checker) comparedHosts() []*inventory.Group {
+	if c.watched.peers == nil {
+		c.watched.peers = inventory.Compare(c.describedHosts(), inventory.Classes(c.Run.Ranks, c.declared))
 	}
-	for _, group := range inventory.Compare(described, inventory.Classes(c.Run.Ranks, c.declared)) {
+	return c.watched.peers
+}
+
+// oddHosts words the hosts that are unlike their peers, and the ports that the run left out.
+func (c *checker) oddHosts() (items []item) {
+	for _, group := range c.comparedHosts() {
 		for _, variant := range group.Variants {
 			for _, host := range variant.Hosts {
-				c.checkOddHost(host, index[host.Name], variant.Differences, earlier[host.Name])
+				items = append(items, c.weakHost(host.Name, variant.Differences)...)
 			}
 		}
 		for _, odd := range group.Warnings() {
-			c.warnOfConfig(odd, index, "Make the host like the others, "+
-				"or declare a class for hosts that are meant to differ.")
+			items = append(items, c.oddConfig(odd, "Make the host like the others, "+
+				"or declare a class for hosts that are meant to differ.")...)
 		}
 		for _, odd := range group.Throttled() {
-			c.warnOfConfig(odd, index, "Check that the card is in a slot of its full width and speed, "+
-				"and the slot's settings in the BIOS.")
+			items = append(items, c.oddConfig(odd, "Check that the card is in a slot of its full width and speed, "+
+				"and the slot's settings in the BIOS.")...)
 		}
 	}
-	if untested := inventory.Untested(described); len(untested) > 0 {
-		f := Finding{Kind: KindConfig, Severity: Note, ID: "config:untested", Sweep: results.Unknown,
-			Summary: untested[0],
-			Remedy: "The verdict says nothing of these ports. " +
-				"--mode auto --rails tests each port of the fastest fabric, and --device any other."}
+	if untested := inventory.Untested(c.describedHosts()); len(untested) > 0 {
+		it := runItem("config:untested", KindConfig, remark, untested[0], "The verdict says nothing of these ports. "+
+			"--mode auto --rails tests each port of the fastest fabric, and --device any other.")
 		for _, sentence := range untested[1:] {
-			f.Evidence = append(f.Evidence, sentence+".")
+			it.cite(sentence + ".")
 		}
-		c.add(f)
+		items = append(items, it)
 	}
-	c.findPlugs(described)
+	return items
 }
 
-// checkOddHost cites a host's differences in the findings that the times gave. Its faults count even without any.
-func (c *checker) checkOddHost(host *results.Host, number int32, differences []inventory.Difference, earlier []int) {
-	if len(differences) == 0 {
-		return
+// weakHost returns an item on a host that can do less than its peers, unless it has a fault already.
+func (c *checker) weakHost(name string, differences []inventory.Difference) []item {
+	host := c.hostNamed(name)
+	faults := slices.DeleteFunc(slices.Clone(differences), func(d inventory.Difference) bool {
+		return !d.Fault || d.Aspect == inventory.Rate && c.maySplit(host)
+	})
+	if len(faults) == 0 || c.hasFault("host:"+name) {
+		return nil
 	}
-	accused := false
-	for _, i := range earlier {
-		f := &c.result.Findings[i]
-		accused = accused || f.Severity == Fault
-		for _, d := range differences {
-			f.Evidence = append(f.Evidence, "Unlike its peers: "+d.Text+".")
-		}
-		at := slices.IndexFunc(differences, func(d inventory.Difference) bool { return c.explains(d, f, host, number) })
-		if at < 0 {
-			continue
-		}
-		d := differences[at]
-		f.Cause, f.Summary = inventoryCauses[d.Aspect], f.Summary+"; "+d.Text
-		if d.Fault {
-			f.Remedy = inventoryRemedies[d.Aspect]
-		}
-	}
-	faults := slices.DeleteFunc(slices.Clone(differences), func(d inventory.Difference) bool { return !d.Fault })
-	if accused || len(faults) == 0 {
-		return
-	}
-	f := Finding{Kind: KindHost, Severity: Fault, ID: "host:" + host.Name, Sweep: results.Unknown,
-		Cause: inventoryCauses[faults[0].Aspect], Summary: host.Name + ": " + faults[0].Text,
-		Remedy: inventoryRemedies[faults[0].Aspect]}
+	it := runItem("host:"+name, KindHost, unclosed, name+": "+faults[0].Text, inventoryRemedies[faults[0].Aspect])
+	it.Cause = inventoryCauses[faults[0].Aspect]
 	for i, d := range faults {
 		if i > 0 {
-			f.Evidence = append(f.Evidence, "Also: "+d.Text+".")
+			it.cite("Also: " + d.Text + ".")
 		}
-		if d.Port != "" && !slices.Contains(f.Adapters, d.Port) {
-			f.Adapters = append(f.Adapters, d.Port)
+		if d.Port != "" && !slices.Contains(it.Adapters, d.Port) {
+			it.Adapters = append(it.Adapters, d.Port)
 		}
 	}
-	f.Evidence = append(f.Evidence, "The host said so when the run began; this does not rest on times.")
-	c.name(&f, number)
-	c.add(f)
+	it.cite("The host said so when the run began; this does not rest on times.")
+	c.name(&it, host)
+	return []item{it}
+}
+
+// maySplit reports whether the lower rate of a host's port is open already, as that of a split cable.
+func (c *checker) maySplit(host int32) bool {
+	return slices.ContainsFunc(c.items, func(it *item) bool { return it.doubt == splitCable && slices.Contains(it.doubted, host) })
+}
+
+// explainByInventory cites a host's differences in the items that its times gave, and takes their cause from them.
+func (c *checker) explainByInventory() {
+	timed := map[string][]*item{}
+	for _, it := range c.items {
+		measured := it.Sweep != results.Unknown || it.Kind == KindUnreachable
+		if len(it.Hosts) == 1 && it.closed == unclosed && measured && (it.Kind == KindHost || it.Kind == KindUnreachable) {
+			timed[it.Hosts[0]] = append(timed[it.Hosts[0]], it)
+		}
+	}
+	for _, group := range c.comparedHosts() {
+		for _, variant := range group.Variants {
+			for _, host := range variant.Hosts {
+				for _, it := range timed[host.Name] {
+					c.explainByDifferences(it, host, variant.Differences)
+				}
+			}
+		}
+	}
+}
+
+func (c *checker) explainByDifferences(it *item, host *results.Host, differences []inventory.Difference) {
+	explained := false
+	for _, d := range differences {
+		it.cite("Unlike its peers: " + d.Text + ".")
+		if explained || !c.explains(d, &it.Finding, host, c.hostNamed(host.Name)) {
+			continue
+		}
+		explained, it.Cause, it.Summary = true, inventoryCauses[d.Aspect], it.Summary+"; "+d.Text
+		if d.Fault {
+			it.Remedy = inventoryRemedies[d.Aspect]
+		}
+	}
 }
 
 // explains reports whether a difference is the cause of a finding. One that was measured, such as loss, stands.
@@ -173,25 +188,22 @@ func (c *checker) portsInFinding(f *Finding, host *results.Host, number int32) (
 	return used, idle
 }
 
-// warnOfConfig casts no doubt on the hosts' times.
-func (c *checker) warnOfConfig(odd *inventory.Odd, index map[string]int32, remedy string) {
+// oddConfig casts no doubt on the hosts' times.
+func (c *checker) oddConfig(odd *inventory.Odd, remedy string) (items []item) {
 	each := 1
-	if len(odd.Hosts) > maxConfigHosts {
+	if len(odd.Hosts) > maxSeparate {
 		each = len(odd.Hosts)
 	}
 	for hosts := range slices.Chunk(odd.Hosts, each) {
-		f := Finding{Kind: KindConfig, Severity: Note, ID: "config:" + fold(hosts), Sweep: results.Unknown,
-			Cause: inventoryCauses[odd.Differences[0].Aspect], Summary: fold(hosts) + ": " + odd.Differences[0].Text,
-			Remedy: remedy}
+		it := runItem("config:"+fold(hosts), KindConfig, advisory, fold(hosts)+": "+odd.Differences[0].Text, remedy)
+		it.Cause = inventoryCauses[odd.Differences[0].Aspect]
 		for _, d := range odd.Differences[1:] {
-			f.Evidence = append(f.Evidence, "Also: "+d.Text+".")
+			it.cite("Also: " + d.Text + ".")
 		}
-		numbers := make([]int32, len(hosts))
-		for i, host := range hosts {
-			numbers[i] = index[host]
+		for _, host := range hosts {
+			c.name(&it, c.hostNamed(host))
 		}
-		c.name(&f, numbers...)
-		f.Severity = Warning
-		c.add(f)
+		items = append(items, it)
 	}
+	return items
 }

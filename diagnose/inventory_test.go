@@ -85,16 +85,16 @@ func TestADifferenceExplainsASlowHost(t *testing.T) {
 		run := describedRun(c.alter)
 		run.Sweeps[0].Devices[3].Name = c.device
 		check := checkerWith(t, run, Options{})
-		check.doubted = make([]bool, len(run.Hosts))
-		check.add(Finding{Kind: KindHost, Severity: Fault, ID: "host:n04", Hosts: []string{"n04"}, Confirmed: true,
-			Cause: c.before, Slowdown: &c.slowdown})
-		check.checkInventory()
-		f := check.result.Findings[0]
-		if f.Cause != c.want || !f.Confirmed || !strings.Contains(fmt.Sprint(f.Evidence), "Unlike its peers") {
+		check.add(item{retested: true,
+			Finding: Finding{Kind: KindHost, ID: "host:n04", Hosts: []string{"n04"}, Cause: c.before, Slowdown: &c.slowdown}})
+		check.add(check.oddHosts()...)
+		check.explainByInventory()
+		f := check.items[0]
+		if f.Cause != c.want || !rule(f).confirmed || !strings.Contains(fmt.Sprint(f.Evidence), "Unlike its peers") {
 			t.Errorf("%s: got %+v", name, f)
 		}
-		if strings.Count(briefly(check.result), "fault") != 1 {
-			t.Errorf("%s: %s", name, briefly(check.result))
+		if slices.ContainsFunc(check.items[1:], (*item).isFault) {
+			t.Errorf("%s: a second fault", name)
 		}
 	}
 }
@@ -139,14 +139,13 @@ Switch 40 "S-00000000002000bb" # "spine" base port 0 lid 2 lmc 0
 		run.Topology += fmt.Sprintf("Ca 1 \"H-%[1]d\" # \"%[2]s HCA-1\"\n[1](%[1]d) \"S-00000000002000aa\"[%[1]d] # "+
 			"lid 1%[1]d\n", i+1, host.Name)
 	}
-	c := checkerWith(t, run, Options{})
-	c.add(Finding{Kind: KindCable, Severity: Fault, ID: "cable:leaf:21,spine:4", Ports: []string{"leaf:21", "spine:4"}})
-	c.checkInventory()
+	cable := Finding{Kind: KindCable, Severity: Fault, Ports: []string{"leaf:21", "spine:4"}}
+	got := checkerWith(t, run, Options{}).plugs([]Finding{cable})
 	want := []Plug{
 		{Switch: "leaf", SwitchPort: 21, SwitchGUID: 0x2000aa, Speed: "4xHDR"},
 		{Switch: "spine", SwitchPort: 4, SwitchGUID: 0x2000bb, Speed: "4xHDR"},
 	}
-	if !slices.Equal(c.result.Plugs, want) {
-		t.Errorf("got %+v", c.result.Plugs)
+	if !slices.Equal(got, want) {
+		t.Errorf("got %+v", got)
 	}
 }

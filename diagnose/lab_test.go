@@ -190,6 +190,9 @@ func (o outcome) text() string {
 	for _, f := range o.Findings {
 		lines = slices.Concat(lines, []string{f.Summary, f.Remedy}, f.Evidence, f.Alternatives)
 	}
+	for _, open := range o.Open {
+		lines = append(lines, open.Summary, open.Remedy)
+	}
 	return strings.Join(lines, "\n")
 }
 

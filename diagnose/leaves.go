@@ -1,8 +1,6 @@
 package diagnose
 
 import (
-	"slices"
-
 	"linktest/diagnose/internal/fabric"
 	"linktest/results"
 )
@@ -27,9 +25,4 @@ func Leaves(run *results.Run, opt Options) ([]int, error) {
 		leaves[rank] = int(layout.Leaf(host))
 	}
 	return leaves, nil
-}
-
-// wasAskedAbout is false for the hosts of a focused run that could at most have served as partners.
-func (c *checker) wasAskedAbout(host string) bool {
-	return c.Run.Settings.Focus == "" || slices.Contains(c.Run.Settings.Suspects(), host)
 }

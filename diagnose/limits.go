@@ -10,16 +10,13 @@ import (
 	"linktest/results"
 )
 
-// checkLimits holds the sweep to the absolute limits, if it has the largest or the smallest messages.
-func (s *sweepChecker) checkLimits() {
-	if s.sweep.Pattern != results.Pairs && s.hasPattern(results.Pairs) {
-		return
+// missedLimits holds the sweep to the absolute limits, if it has the largest or the smallest messages.
+func (s *sweepChecker) missedLimits() (items []item) {
+	if s.sweep.Pattern != results.Pairs && s.hasPattern(results.Pairs) || s.isBesideNetwork() {
+		return nil
 	}
 	largest, smallest := true, s.sweep.Pattern == results.Pairs
 	for _, other := range s.Run.Sweeps {
-		if model.OnNetwork(&other) && !model.OnNetwork(s.sweep) {
-			return
-		}
 		if other.Mode == s.sweep.Mode && other.Pattern == s.sweep.Pattern {
 			largest = largest && other.MessageBytes <= s.sweep.MessageBytes
 			smallest = smallest && other.MessageBytes >= s.sweep.MessageBytes
@@ -27,153 +24,186 @@ func (s *sweepChecker) checkLimits() {
 	}
 	size := float64(s.sweep.MessageBytes)
 	if limit := s.limits.MinBandwidth; largest && limit > 0 {
-		s.checkLimit("min-bandwidth", size/limit, "the minimum bandwidth of "+s.bandwidth(limit))
+		items = s.holdTo(s.newLimitTest(minBandwidth, size/limit, "the minimum bandwidth of "+s.bandwidth(limit)))
 	}
 	if limit := s.limits.MaxLatency; smallest && limit > 0 {
-		s.checkLimit("max-latency", limit, "the maximum latency of "+duration(limit))
+		items = append(items, s.holdTo(s.newLimitTest(maxLatency, limit, "the maximum latency of "+duration(limit)))...)
 	}
-	if largest && s.limits.MinPortShare > 0 {
-		s.checkPortShare(s.limits.MinPortShare)
+	if share, rate := s.limits.MinPortShare, s.usualPortRate(); largest && share > 0 && rate > 0 {
+		demand := percent(share) + " of the ports' " + s.bandwidth(rate)
+		items = append(items, s.holdTo(s.newLimitTest(minPortShare, size/(share*rate), demand))...)
 	}
-	if largest && size >= model.BulkBytes {
-		s.checkClasses()
+	for _, class := range s.declared.Classes {
+		if largest && size >= model.BulkBytes {
+			items = append(items, s.holdClass(class)...)
+		}
 	}
+	return items
 }
 
-// bothWays is the factor between a rate one way and the bandwidth that the sweep's kernel reports.
-func (s *sweepChecker) bothWays() float64 {
-	if s.sweep.Kernel == results.Bidirectional {
-		return 2
-	}
-	return 1
+// isBesideNetwork reports whether the sweep stays within hosts, in a run whose limits are meant for the network.
+func (s *sweepChecker) isBesideNetwork() bool {
+	return !model.OnNetwork(s.sweep) && slices.ContainsFunc(s.Run.Sweeps, func(other results.Sweep) bool {
+		return model.OnNetwork(&other)
+	})
 }
 
-func (s *sweepChecker) checkPortShare(share float64) {
+// bothWays is the factor between a rate one way and the bandwidth that a sweep's kernel reports.
+func bothWays(s *results.Sweep) float64 { return float64(1 + count(s.Kernel == results.Bidirectional)) }
+
+// usualPortRate returns the nominal bandwidth of most ports, or NaN.
+func (s *sweepChecker) usualPortRate() float64 {
 	var rates []float64
 	for _, port := range s.ports {
 		if port.rate > 0 {
 			rates = append(rates, port.rate)
 		}
 	}
-	if len(rates) == 0 {
-		s.newLimitTest("min-port-share", inBytesPerSecond, math.NaN())
-		s.doubts = append(s.doubts, "The run has no nominal port rates, so the limit on their share cannot be checked.")
-		return
-	}
-	rate := model.Median(rates) * s.bothWays()
-	s.checkLimit("min-port-share", float64(s.sweep.MessageBytes)/(share*rate),
-		percent(share)+" of the ports' "+s.bandwidth(rate))
+	return model.Median(rates) * bothWays(s.sweep)
 }
 
-// checkLimit reports the good pairs at some distance, or else hosts, that take longer than so many seconds.
-func (s *sweepChecker) checkLimit(id string, seconds float64, demand string) {
-	unit := inBytesPerSecond
-	if id == "max-latency" {
-		unit = inSeconds
-	}
-	t := s.newLimitTest(id, unit, seconds)
-	study, where := s.a.Between, ""
-	if s.hostsCompared() == 0 {
-		study, where = s.a.Within, " within a host"
-	}
-	classes := slices.DeleteFunc(slices.Clone(study.Classes), func(c model.Class) bool { return math.IsNaN(c.Loaded) })
-	if len(classes) == 0 {
-		return
-	}
-	s.judged = true
-	worst := classes[0]
-	for _, class := range classes {
-		if class.Loaded > worst.Loaded {
+// holdTo compares the good pairs at each distance, the hosts and the slow links with a limit.
+func (s *sweepChecker) holdTo(t *limitTest) []item {
+	study := s.study()
+	worst := model.Class{Loaded: math.NaN()}
+	for _, class := range study.Classes {
+		if class.Loaded > worst.Loaded || math.IsNaN(worst.Loaded) {
 			worst = class
 		}
 	}
-	if where == "" && len(classes) > 1 && worst.Distance > 0 {
+	if math.IsNaN(worst.Loaded) {
+		return nil
+	}
+	var means []float64
+	for _, standing := range study.Standing {
+		if standing.Sound && standing.Expected == standing.Base {
+			means = append(means, standing.Mean)
+		}
+	}
+	if usual := model.Median(means); usual > worst.Loaded && usual > t.limit {
+		worst.Loaded = usual // what most hosts miss is no fault of each
+	}
+	s.holdLinks(t)
+	if worst.Loaded <= t.limit {
+		t.hold(worst.Loaded, "")
+		return s.holdHosts(t, "", "")
+	}
+	where := ""
+	if study == s.a.Within {
+		where = " within a host"
+	} else if len(study.Classes) > 1 && worst.Distance > 0 {
 		where = " across switches"
 	}
-	congested := worst.Loaded > seconds && worst.Alone <= seconds && !s.Run.Settings.Serial &&
-		worst.Alone*(1+s.limits.Threshold) < worst.Loaded
-	s.holdHosts(t, study, congested)
-	s.holdLinks(t, study)
-	if congested {
-		t.hold(worst.Alone)
-		t.remarks = append(t.remarks, "That is one pair at a time. With all at once they have "+
-			""+s.speed(worst.Loaded)+".")
-	} else {
-		t.hold(worst.Loaded)
-	}
-	if worst.Loaded <= seconds {
-		s.checkHostsAgainst(id, seconds, demand)
-		return
-	}
-	f := Finding{ID: "fabric:" + id, Kind: KindFabric, Severity: Fault, Sweep: s.a.Sweep,
-		Summary:   "The fabric misses " + demand,
-		Confirmed: worst.Alone > seconds,
-		Evidence: []string{fmt.Sprintf("Even good pairs%s have %s with %s; the limit is %s.",
-			where, s.speed(worst.Loaded), units.Size(s.sweep.MessageBytes), s.speed(seconds))},
-		Remedy: "Check what all hosts share: the interface used, link rates, MTU, firmware and power settings."}
-	f.setTimes(worst.Loaded, seconds)
+	it := s.newItem("fabric:"+t.id, KindFabric, "The fabric misses "+t.demand,
+		"Check what all hosts share: the interface used, link rates, MTU, firmware and power settings.")
+	it.setTimes(worst.Loaded, t.limit)
+	it.cite(fmt.Sprintf("Even good pairs%s have %s with %s; the limit is %s.",
+		where, s.speed(worst.Loaded), units.Size(s.sweep.MessageBytes), s.speed(t.limit)))
 	if !math.IsNaN(worst.Alone) {
-		f.Evidence = append(f.Evidence, "Retested alone they have "+s.speed(worst.Alone)+".")
+		it.cite("Retested alone they have " + s.speed(worst.Alone) + ".")
 	}
-	if congested {
-		f.ID, f.Kind, f.Severity, f.Summary = "congestion", KindCongestion, Warning,
-			f.Summary+" under load, and meets it alone"
-		f.Remedy = "No hardware is at fault. Look at oversubscription and ranks per host; --serial-tests measures without load."
+	if worst.Alone <= t.limit && !s.Run.Settings.Serial && worst.Alone*(1+s.limits.Threshold) < worst.Loaded {
+		it.ID, it.Kind, it.closed = "congestion", KindCongestion, cleared
+		it.Summary += " under load, and meets it alone"
+		it.Remedy = "No hardware is at fault. Look at oversubscription and ranks per host; " +
+			"--serial-tests measures without load."
+		t.hold(worst.Alone, "")
+		t.remarks = append(t.remarks, "That is one pair at a time. With all at once they have "+s.speed(worst.Loaded)+".")
+		return []item{it}
 	}
-	if !congested {
-		t.remarks = append(t.remarks, f.Evidence[0])
-	}
-	s.add(f)
-	for h := range s.doubted {
-		s.doubted[h] = s.doubted[h] || f.Severity == Fault
-	}
+	it.samples, it.retested, it.doubted = worst.Samples, worst.Alone > t.limit, s.allHosts()
+	t.hold(worst.Loaded, it.ID)
+	t.remarks = append(t.remarks, it.Evidence[0])
+	return append(s.holdHosts(t, "", it.ID), it)
 }
 
-// checkHostsAgainst names the hosts that miss a limit although they are close to their kind.
-// Others have a finding already.
-func (s *sweepChecker) checkHostsAgainst(id string, seconds float64, demand string) {
-	for end, standing := range s.a.Between.Standing {
-		host := s.a.Ends[end].Host
-		if !(standing.Mean > seconds) || !standing.Sound {
-			continue
+// holdHosts compares each end, or those of a generation, with a limit. It returns an
+// item for each that misses it, unless there is one for them all whose ID is given.
+func (s *sweepChecker) holdHosts(t *limitTest, generation, forAll string) (items []item) {
+	// A miss is confirmed by retests with so many partners.
+	const partners = 2
+	for e, standing := range s.study().Standing {
+		end := &s.a.Ends[e]
+		name, seconds := s.Hosts[end.Host].Name, standing.Mean
+		if generation != "" {
+			seconds = standing.Time
 		}
-		f := Finding{ID: "host:" + s.Hosts[host].Name, Kind: KindHost, Severity: Fault, Sweep: s.a.Sweep,
-			Summary: fmt.Sprintf("%s: %s, which misses %s", s.endName(int32(end)), s.speed(standing.Mean), demand),
-			Remedy:  "It is close to the hosts of its kind, so check --" + id + " as well as its settings."}
-		f.setTimes(standing.Mean, seconds)
-		s.name(&f, host)
-		s.add(f)
+		switch {
+		case generation != "" && end.Generation.Name != generation, standing.Hidden:
+		case math.IsNaN(seconds) && s.sweep.Hosts == 0 && s.wasAskedAbout(name):
+			t.unmeasured = append(t.unmeasured, end.Host)
+		case seconds > t.limit && forAll == "":
+			it := s.newItem("host:"+name, KindHost,
+				fmt.Sprintf("%s: %s, which misses %s", s.endName(int32(e)), s.speed(seconds), t.demand),
+				"It is close to the hosts of its kind, so check the limit as well as its settings.")
+			it.setTimes(seconds, t.limit)
+			it.samples = standing.Samples
+			it.retested = standing.Fastest > t.limit && standing.Retested >= partners && s.study() == s.a.Between
+			switch {
+			case standing.Flows == 1 && len(s.Hosts) >= minHosts:
+				it.doubt = "but only one partner shows that"
+			case standing.Collided:
+				it.doubt, it.Remedy = "but other pairs may have been in its way", retestRemedy
+			}
+			s.name(&it, end.Host)
+			t.hold(seconds, it.ID, name)
+			// What the search found says more, and has its own retests.
+			if standing.Sound || s.byID[it.ID] == nil {
+				items = append(items, it)
+			}
+		case !math.IsNaN(seconds):
+			t.hold(seconds, forAll, name)
+		}
 	}
+	return items
 }
 
-// checkClasses holds the fastest hosts of each declared class to its bandwidth. Its other hosts are held to those.
-func (s *sweepChecker) checkClasses() {
-	for _, class := range s.declared.Classes {
-		var ends []int32
-		var times []float64
-		for end, standing := range s.a.Between.Standing {
-			if s.a.Ends[end].Generation.Name == declaredAs+class.Name && standing.Sound {
-				ends, times = append(ends, int32(end)), append(times, standing.Time)
+// holdLinks compares the slow parts that are not whole hosts, and the slow pairs that nothing explains, with a limit.
+func (s *sweepChecker) holdLinks(t *limitTest) {
+	for _, study := range []*model.Study{s.a.Between, s.a.Within} {
+		for _, c := range study.Slow {
+			x := s.slowSubject(c, study)
+			if it := s.byID[x.id]; it == nil || it.closed != unclosed {
+				continue
+			}
+			t.hold(c.Measured, x.id, s.namesOf(x.hosts)...)
+			if c.Measured > t.limit && c.Kind != model.Port {
+				t.remarks = append(t.remarks, x.title()+" has "+s.speed(c.Measured)+".")
 			}
 		}
-		if len(ends) == 0 {
-			continue
-		}
-		s.judged = true
-		measured, expected := model.Median(times), float64(s.sweep.MessageBytes)/class.Bandwidth/s.bothWays()
-		// The class's bandwidth is that of large messages, for which the first byte's latency does not count.
-		const latencyHops = 4
-		limit := expected*(1+s.limits.Threshold) + latencyHops*s.a.HopTime(expected)
-		s.holdClass(class, limit)
-		if measured <= limit {
-			continue
-		}
-		f := Finding{ID: "fabric:" + declaredAs + class.Name, Kind: KindFabric, Severity: Fault, Cause: CauseRate,
-			Sweep:   s.a.Sweep,
-			Summary: "The class " + class.Name + ": " + s.against(s.sweep.MessageBytes, measured, expected, "declared"),
-			Remedy:  "Check the declaration, and what these hosts share: link rates, MTU, firmware and power settings."}
-		f.setTimes(measured, expected)
-		s.name(&f, s.hostsOf(ends)...)
-		s.add(f)
 	}
+	for _, it := range s.slowPairs() {
+		t.hold(*it.Measured, it.ID)
+	}
+}
+
+// holdClass holds the hosts of a declared class to its bandwidth.
+func (s *sweepChecker) holdClass(class results.NodeClass) []item {
+	// The class's bandwidth is that of large messages, for which the first byte's latency does not count.
+	const latencyHops = 4
+	name, bandwidth := declaredAs+class.Name, class.Bandwidth*bothWays(s.sweep)
+	expected := float64(s.sweep.MessageBytes) / bandwidth
+	t := s.newLimitTest(name, expected*(1+s.limits.Threshold)+latencyHops*s.a.HopTime(expected),
+		"the "+s.bandwidth(bandwidth)+" of its class")
+	t.covers = class.Hosts
+	t.remarks = []string{"Required is the declared " + s.bandwidth(bandwidth) +
+		", less the threshold and the switches' latency."}
+	it := s.newItem("fabric:"+name, KindFabric, "",
+		"Check the declaration, and what these hosts share: link rates, MTU, firmware and power settings.")
+	var hosts []int32
+	var times []float64
+	for e, standing := range s.a.Between.Standing {
+		if s.a.Ends[e].Generation.Name == name && standing.Sound {
+			hosts, times, it.samples = append(hosts, s.a.Ends[e].Host), append(times, standing.Time), it.samples+standing.Samples
+		}
+	}
+	measured := model.Median(times)
+	if !(measured > t.limit) {
+		return s.holdHosts(t, name, "")
+	}
+	it.Cause = CauseRate
+	it.Summary = "The class " + class.Name + ": " + s.against(s.sweep.MessageBytes, measured, expected, "declared")
+	it.setTimes(measured, expected)
+	s.name(&it, hosts...)
+	return append(s.holdHosts(t, name, it.ID), it)
 }

@@ -60,7 +60,7 @@ func TestEveryKindOfLimitHasALine(t *testing.T) {
 	for _, c := range r.Criteria {
 		got = append(got, fmt.Sprint(c.ID, " ", c.Unit, " ", c.Outcome))
 	}
-	const want = "max-latency s fail; min-port-share bytes_per_s open; class new bytes_per_s pass"
+	const want = "max-latency s fail; class new bytes_per_s pass; min-port-share bytes_per_s open"
 	if strings.Join(got, "; ") != want {
 		t.Errorf("got %q", got)
 	}

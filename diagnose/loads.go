@@ -16,27 +16,20 @@ func isModelled(s *results.Sweep) bool {
 	return s.Pattern == results.Pairs || s.Pattern == results.Ring
 }
 
-// checkLoad judges a sweep that the model does not, once it has judged the others.
-func (c *checker) checkLoad(sweep int) error {
-	s, err := c.analyzeFailures(sweep)
-	if err != nil {
-		return err
-	}
-	c.measured += s.a.Measured
-	s.drawSwitches()
-	s.reportFailures()
-	if err := s.compareLoadWithBaseline(); err != nil {
-		return err
-	}
+// underLoad returns the items of a sweep that the model does not study, once it has studied the others.
+func (s *sweepChecker) underLoad() ([]item, error) {
+	detect := func() ([]item, error) { return nil, nil }
 	switch {
 	case s.sweep.Pattern == results.Incast && s.sweep.MessageBytes >= model.BulkBytes:
-		return s.checkIncast()
-	case load.LeadsRails(c.Run, sweep):
-		return s.checkRailsTogether()
+		detect = s.slowReceivers
+	case load.LeadsRails(s.Run, s.a.Sweep):
+		detect = s.slowTogether
 	case load.IsLoaded(s.sweep):
-		return s.checkLatencyUnderLoad()
+		detect = s.latencyUnderLoad
 	}
-	return nil
+	items, err := detect()
+	changed, errChanged := s.changedLoad()
+	return slices.Concat(s.failures(), changed, items), cmp.Or(err, errChanged)
 }
 
 // analyzeFailures applies the model to a sweep as if all its flows were equally fast. The
@@ -107,37 +100,4 @@ func (c *checker) mostWaitForCores() bool {
 // hasPattern reports whether the run has a sweep of a pattern.
 func (c *checker) hasPattern(pattern results.Pattern) bool {
 	return slices.ContainsFunc(c.Run.Sweeps, func(s results.Sweep) bool { return s.Pattern == pattern })
-}
-
-// loadDoubt says why a run's patterns cannot show that it is healthy, if they cannot.
-func (c *checker) loadDoubt() string {
-	switch {
-	case !c.hasPattern(results.Pairs) && !c.hasPattern(results.Ring):
-		return "No fault showed, but under load a slow link looks like a busy one; add pairs, " +
-			"as in --pattern pairs,incast."
-	case c.baseline != nil && !c.baselineUsed:
-		return "The baseline has no pairs or rings like the run's, so no link was compared with it."
-	case !c.hasPattern(results.Pairs) && c.limits.MaxLatency > 0:
-		return "A ring has no latency to hold to --max-latency; add pairs, as in --pattern pairs,ring."
-	case c.limits.MaxTail > 0 && !c.tailsJudged:
-		return "The run timed too few single round trips to check --max-tail; " +
-			"it takes --tails and 100 messages at least."
-	}
-	return ""
-}
-
-// loadCaveat says what a healthy verdict does not cover for the patterns that it rests on.
-func (c *checker) loadCaveat() string {
-	oneStream := slices.ContainsFunc(c.Run.Sweeps, func(s results.Sweep) bool {
-		return isModelled(&s) && s.Streams <= 1 && s.MessageBytes >= model.BulkBytes
-	})
-	several := slices.ContainsFunc(c.Run.Sweeps, func(s results.Sweep) bool { return s.Streams > 1 })
-	caveat := ""
-	if !c.hasPattern(results.Pairs) && c.compared > 0 {
-		caveat += " Only the hops of rings were tested."
-	}
-	if several && !oneStream && c.compared > 0 {
-		caveat += " Several streams may hide one slow cable among sound ones."
-	}
-	return caveat
 }

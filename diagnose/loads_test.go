@@ -25,7 +25,7 @@ func eight() *synthetic.Loaded { return synthetic.NewLoaded(8) }
 var plain diagnose.Options
 
 func TestAnIncastAloneIsNeverHealthy(t *testing.T) {
-	judge(t, eight().Incast(5, fifthShare), plain).is(inconclusive).says("add pairs").hosts("iiiiiiii")
+	judge(t, eight().Incast(5, fifthShare), plain).is(inconclusive).says("Add pairs").hosts("iiiiiiii")
 	judge(t, eight().Pairs(1, fullRate).Incast(5, fifthShare), plain).is(healthy).hosts("hhhhhhhh")
 }
 
@@ -110,7 +110,7 @@ func TestAHostWhoseTailStandsOut(t *testing.T) {
 	usual := micros(20, 22)
 	judge(t, eight().Tails(usual), plain).is(healthy)
 	o := judge(t, eight().Tails(usual.Except(micros(20, 100), synthetic.Touching(4))), plain)
-	o.is(healthy, "warning jitter n05").says("n05: 99th percentile 100 us", "(4.6 times slower)").hosts("hhhhihhh")
+	o.is(inconclusive, "warning jitter n05").says("n05: 99th percentile 100 us", "(4.6 times slower)").hosts("hhhhihhh")
 
 	for _, f := range judge(t, eight().Tails(usual.Except(micros(200, 220), synthetic.Touching(4))), plain).Findings {
 		if strings.HasPrefix(f.ID, "tail:") {

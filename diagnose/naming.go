@@ -7,6 +7,7 @@ import (
 
 	"linktest/diagnose/internal/fabric"
 	"linktest/diagnose/internal/model"
+	"linktest/results"
 )
 
 // subject is a part of the model in the words and fields of a finding.
@@ -33,12 +34,16 @@ func (x *subject) title() string {
 	return x.words
 }
 
-// start returns a finding on a culprit, without its summary.
-func (s *sweepChecker) start(c *model.Culprit, severity Severity) (Finding, *subject) {
-	x := s.subject(c.Part, c.Share < 1)
-	f := Finding{ID: x.id, Kind: x.kind, Severity: severity, Sweep: s.a.Sweep, Remedy: x.remedy, Pairs: c.Examples,
-		Switches: x.switches, Ports: x.ports, Adapters: x.adapters, Alternatives: x.alternatives,
-		Confirmed: c.Status == model.Confirmed && severity == Fault, Confidence: figure(c.Confidence)}
+const sharedSwitch = "a switch or uplink that it shares with "
+
+// start returns an item on a culprit, without its summary.
+func (s *sweepChecker) start(c *model.Culprit, x *subject) item {
+	f := s.newItem(x.id, x.kind, "", x.remedy)
+	f.Pairs, f.Switches, f.Ports, f.Adapters, f.Alternatives = c.Examples, x.switches, x.ports, x.adapters, x.alternatives
+	f.Confidence, f.rivals, f.retested, f.samples = figure(c.Confidence), len(c.Alternatives), c.Status == model.Confirmed, c.Samples
+	if c.Status == model.Suspected {
+		f.doubt = "but too few retests show it"
+	}
 	s.name(&f, x.hosts...)
 	f.Ranks = x.ranks
 	for _, part := range c.Alternatives {
@@ -52,9 +57,9 @@ func (s *sweepChecker) start(c *model.Culprit, severity Severity) (Finding, *sub
 		f.Alternatives = append(f.Alternatives, "its switch or uplink, if no other host of the run is on that switch")
 	}
 	if len(c.Alike) > 0 {
-		f.Alternatives = append(f.Alternatives, "a switch or uplink that it shares with "+fold(s.hostNames(c.Alike)))
+		f.Alternatives = append(f.Alternatives, sharedSwitch+fold(s.hostNames(c.Alike)))
 	}
-	return f, x
+	return f
 }
 
 func (s *sweepChecker) subject(p model.Part, partial bool) *subject {
@@ -97,13 +102,30 @@ func (s *sweepChecker) hostSubject(p model.Part) *subject {
 			"then run the test again."}
 	switch {
 	case p.Kind == model.Core:
-		x.id, x.kind, x.ranks = "busy:"+name, KindBusy, []int{int(p.A)}
-		x.words, x.others = fmt.Sprintf("rank %d on %s", p.A, name), "other ranks"
+		x.words, x.others, x.ranks = fmt.Sprintf("rank %d on %s", p.A, name), "other ranks", []int{int(p.A)}
 		x.remedy = "Look at what shares that rank's core, and at how far the core is from the adapter."
+		if s.usesGPUs() {
+			x.words += ", with " + s.gpuOf(int(p.A))
+			x.remedy = "Check that GPU's NVLink and PCIe links (nvidia-smi nvlink -s, nvidia-smi topo -m), and its clocks."
+		}
 	case p.Kind == model.Port && s.oneOfSeveral(p.A):
 		x.words, x.adapters = s.endName(p.A), []string{s.a.Ends[p.A].Device.Name}
 	}
 	return x
+}
+
+func (s *sweepChecker) gpuOf(rank int) string {
+	var device results.Device
+	if rank < len(s.sweep.Devices) {
+		device = s.sweep.Devices[rank]
+	}
+	switch {
+	case s.sweep.Mode == "cuda" && device.Name != "":
+		return "the GPU " + device.Name
+	case device.GPU != "":
+		return "the GPU " + device.GPU
+	}
+	return "its GPU"
 }
 
 // cableSubject names the lower switch first.
@@ -240,13 +262,7 @@ func (s *sweepChecker) hostsOf(ends []int32) []int32 {
 	return sortedSet(hosts)
 }
 
-func (s *sweepChecker) hostNames(ends []int32) []string {
-	var names []string
-	for _, h := range s.hostsOf(ends) {
-		names = append(names, s.Hosts[h].Name)
-	}
-	return names
-}
+func (s *sweepChecker) hostNames(ends []int32) []string { return s.namesOf(s.hostsOf(ends)) }
 
 func (s *sweepChecker) ranksOf(ends []int32) []int {
 	var ranks []int
@@ -259,7 +275,7 @@ func (s *sweepChecker) ranksOf(ends []int32) []int {
 // oneOfSeveral says whether the end's host has used other adapters too.
 func (s *sweepChecker) oneOfSeveral(end int32) bool {
 	e := &s.a.Ends[end]
-	return e.Device.Name != "" && (s.sweep.Rail != "" || len(e.Ranks) < len(s.Hosts[e.Host].Ranks))
+	return e.Device.Name != "" && model.OnNetwork(s.sweep) && (s.sweep.Rail != "" || len(e.Ranks) < len(s.Hosts[e.Host].Ranks))
 }
 
 func (s *sweepChecker) endName(end int32) string {
@@ -308,7 +324,7 @@ func (s *sweepChecker) citePort(end int32) []string {
 	if s.isUnderRate(end) {
 		port := s.ports[end]
 		sentences = append(sentences, fmt.Sprintf("The port of %s runs at %s; the fastest run at %s.",
-			s.endName(end), strings.TrimSpace(port.link+" "+s.bandwidth(port.rate)), s.bandwidth(s.topRate)))
+			s.endName(end), strings.TrimSpace(port.link+" "+s.bandwidth(port.rate)), s.bandwidth(s.topPort.rate)))
 	}
 	layout := s.a.Layout
 	if layout.Map != nil && layout.Map.Cabled && layout.Exact && layout.Adapter[end] >= 0 {

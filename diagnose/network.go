@@ -12,19 +12,14 @@ import (
 	"linktest/results"
 )
 
-// checkNetwork reports where a run could not test the interfaces that it should have, or not see its paths.
-func (c *checker) checkNetwork() {
-	c.explainUnopened()
-	c.explainUnanswered()
-	c.checkFallback()
-	c.checkDetours()
-	c.checkTraces()
+// networkSetUp words where a run could not test the interfaces that it should have, or not see its paths.
+func (c *checker) networkSetUp() []item {
+	return slices.Concat(c.passedOver(), c.detours(), c.hiddenHops())
 }
 
 // explainUnopened gives a cause to hosts that had no usable interface.
 func (c *checker) explainUnopened() {
-	for i := range c.result.Findings {
-		f := &c.result.Findings[i]
+	for _, f := range c.items {
 		if f.Kind != KindUnreachable || len(f.Hosts) != 1 || len(f.Ranks) == 0 {
 			continue
 		}
@@ -52,8 +47,7 @@ func (c *checker) explainUnanswered() {
 		r := &c.Run.Ranks[rank]
 		return r.Core != results.Unknown || !strings.HasPrefix(r.Reason, outage.Unanswered)
 	}
-	for i := range c.result.Findings {
-		f := &c.result.Findings[i]
+	for _, f := range c.items {
 		if f.Kind != KindLost && f.Kind != KindControl || len(f.Ranks) == 0 || slices.ContainsFunc(f.Ranks, answered) {
 			continue
 		}
@@ -64,14 +58,14 @@ func (c *checker) explainUnanswered() {
 	}
 }
 
-// checkFallback is for a run that tested the management network. If another was up, it is not healthy.
-func (c *checker) checkFallback() {
-	type passedOver struct {
+// passedOver is for a run that tested the management network. If another was up, that stays open.
+func (c *checker) passedOver() (items []item) {
+	type port struct {
 		hosts []string
 		why   string
 		up    bool
 	}
-	ports := map[string]passedOver{}
+	ports := map[string]port{}
 	for _, host := range c.Run.Hosts {
 		for i, detail := range host.Details {
 			if strings.HasPrefix(detail.Untested, inventory.PassedOver) && host.Hardware != nil && i < len(host.Ports) {
@@ -83,22 +77,21 @@ func (c *checker) checkFallback() {
 	}
 	for _, name := range slices.Sorted(maps.Keys(ports)) {
 		p := ports[name]
-		f := Finding{ID: "config:untested:" + name, Kind: KindConfig, Severity: Note, Sweep: results.Unknown,
-			Summary: fmt.Sprintf("%s on %s was not tested: %s", name, fold(p.hosts), p.why),
-			Remedy:  "Name the network that you mean with --interface."}
+		it := runItem("config:untested:"+name, KindConfig, remark,
+			fmt.Sprintf("%s on %s was not tested: %s", name, fold(p.hosts), p.why), "Name the network that you mean with --interface.")
 		if p.up {
-			f.Severity = Warning
-			c.doubts = append(c.doubts, f.Summary+".")
+			it.closed, it.doubt = unclosed, "and may be the network that was meant"
 		}
-		c.add(f)
+		items = append(items, it)
 	}
+	return items
 }
 
-// checkDetours is for hosts on which an interface's figures may be those of another.
-func (c *checker) checkDetours() {
+// detours is for hosts on which an interface's figures may be those of another.
+func (c *checker) detours() []item {
 	i := slices.IndexFunc(c.Run.Sweeps, func(s results.Sweep) bool { return s.Mode == "tcp" })
 	if i < 0 {
-		return
+		return nil
 	}
 	hosts := map[string][]string{} // by what is said of them
 	for rank, d := range c.Run.Sweeps[i].Devices {
@@ -114,9 +107,10 @@ func (c *checker) checkDetours() {
 			hosts[words] = append(hosts[words], c.Hosts[c.HostOf[rank]].Name)
 		}
 	}
-	f := Finding{ID: "config:detour", Kind: KindConfig, Severity: Warning, Cause: CauseAddress, Sweep: results.Unknown,
-		Remedy: "Where interfaces share a subnet, set net.ipv4.conf.all.arp_ignore=1 and arp_announce=2, " +
-			"and give each a routing table of its own. Else check the routes."}
+	f := runItem("config:detour", KindConfig, unclosed, "",
+		"Where interfaces share a subnet, set net.ipv4.conf.all.arp_ignore=1 and arp_announce=2, "+
+			"and give each a routing table of its own. Else check the routes.")
+	f.Cause, f.doubt = CauseAddress, "so its figures may be those of another interface"
 	for n, words := range slices.Sorted(maps.Keys(hosts)) {
 		sentence := fmt.Sprintf("On %s %s", fold(hosts[words]), words)
 		if n == 0 {
@@ -125,13 +119,14 @@ func (c *checker) checkDetours() {
 			f.Evidence = append(f.Evidence, sentence+".")
 		}
 	}
-	if f.Summary != "" {
-		c.add(f)
+	if f.Summary == "" {
+		return nil
 	}
+	return []item{f}
 }
 
-// checkTraces says if routers stayed hidden on many paths. Paths that end at a fault do not count.
-func (c *checker) checkTraces() {
+// hiddenHops says if routers stayed hidden on many paths. Paths that end at a fault do not count.
+func (c *checker) hiddenHops() []item {
 	paths, gaps, why := 0, 0, ""
 	for _, sweep := range c.Run.Sweeps {
 		for _, p := range sweep.Paths {
@@ -144,10 +139,10 @@ func (c *checker) checkTraces() {
 	}
 	const oneIn = 4 // fewer gaps are bridged by the other paths
 	if oneIn*gaps <= paths {
-		return
+		return nil
 	}
-	c.add(Finding{ID: "fabric:traces", Kind: KindFabric, Severity: Note, Sweep: results.Unknown,
-		Summary: fmt.Sprintf("%d of %d traced paths have gaps, so a bad cable may be named only by its leaf: %s",
+	return []item{runItem("fabric:traces", KindFabric, remark,
+		fmt.Sprintf("%d of %d traced paths have gaps, so a bad cable may be named only by its leaf: %s",
 			gaps, paths, cmp.Or(why, "routers did not answer")),
-		Remedy: `Let the switches send ICMP "time exceeded", and the hosts receive it.`})
+		`Let the switches send ICMP "time exceeded", and the hosts receive it.`)}
 }

@@ -54,21 +54,25 @@ func list(items []string) string {
 	return strings.Join(items, "")
 }
 
+const utc = " UTC"
+
+// clock words the moment so many seconds after the start of the run.
+func (c *checker) clock(seconds float64) string {
+	if c.Run.Started.IsZero() {
+		return fmt.Sprintf("%.1f s", seconds)
+	}
+	return c.Run.Started.Add(time.Duration(seconds*float64(time.Second))).UTC().Format(time.TimeOnly) + utc
+}
+
 // when says at which times steps took place, with near ones joined. It returns no sentence if the steps are not known.
 func (s *sweepChecker) when(steps []int32) []string {
 	steps = slices.DeleteFunc(slices.Clone(steps), func(step int32) bool {
 		return step < 0 || int(step) >= len(s.sweep.Steps)
 	})
-	clock := func(seconds float64) string {
-		if s.Run.Started.IsZero() {
-			return fmt.Sprintf("%.1f s", seconds)
-		}
-		return s.Run.Started.Add(time.Duration(seconds * float64(time.Second))).UTC().Format(time.TimeOnly)
-	}
 	var spans []string
 	for _, episode := range model.Episodes(steps) {
 		first, last := s.sweep.Steps[episode[0]], s.sweep.Steps[episode[1]]
-		spans = append(spans, fmt.Sprintf("%s for %s", clock(first.Start),
+		spans = append(spans, fmt.Sprintf("%s for %s", strings.TrimSuffix(s.clock(first.Start), utc),
 			units.Time(last.Start+last.Duration-first.Start)))
 	}
 	switch {
@@ -87,7 +91,7 @@ func percent(share float64) string { return units.Digits(100*share, 2) + "%" }
 func duration(seconds float64) string { return units.BriefTime(seconds) }
 
 func (c *checker) bandwidth(bytesPerSecond float64) string {
-	return units.Style(c.result.Units).Rate(bytesPerSecond)
+	return units.Style(c.units).Rate(bytesPerSecond)
 }
 
 // speedAt prints the time of a message: as bandwidth for a large one.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"linktest/diagnose/internal/fabric"
-	"linktest/results"
 )
 
 // Plug is a switch port that a ticket should name: that of an accused host's port, or an end of an accused cable.
@@ -17,13 +16,13 @@ type Plug struct {
 	Speed      string // of the cable as the switch sees it, such as "4xNDR"
 }
 
-// findPlugs looks up the culprits of all faults and warnings in the topology.
-func (c *checker) findPlugs(hosts []results.Host) {
+// plugs looks up the culprits of all faults and warnings in the topology.
+func (c *checker) plugs(findings []Finding) (plugs []Plug) {
 	if c.topology == nil {
-		return
+		return nil
 	}
 	accused, ports := map[string]bool{}, map[string]bool{}
-	for _, f := range c.result.Findings {
+	for _, f := range findings {
 		if f.Severity == Note {
 			continue
 		}
@@ -45,9 +44,9 @@ func (c *checker) findPlugs(hosts []results.Host) {
 	}
 	plug := func(host, port string, a fabric.Adapter) {
 		s := &c.topology.Switches[a.Switch]
-		c.result.Plugs = append(c.result.Plugs, Plug{host, port, s.Name, a.SwitchPort, s.GUID, a.Speed})
+		plugs = append(plugs, Plug{host, port, s.Name, a.SwitchPort, s.GUID, a.Speed})
 	}
-	for _, host := range hosts {
+	for _, host := range c.describedHosts() {
 		if !accused[host.Name] {
 			continue
 		}
@@ -65,9 +64,10 @@ func (c *checker) findPlugs(hosts []results.Host) {
 	for _, s := range c.topology.Switches {
 		for _, link := range s.Links {
 			if ports[fmt.Sprint(s.Name, ":", link.Port)] {
-				c.result.Plugs = append(c.result.Plugs,
+				plugs = append(plugs,
 					Plug{Switch: s.Name, SwitchPort: link.Port, SwitchGUID: s.GUID, Speed: link.Speed})
 			}
 		}
 	}
+	return plugs
 }

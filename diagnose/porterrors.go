@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"linktest/diagnose/internal/fabric"
-	"linktest/results"
 )
 
 // PortErrors are the error counters of an InfiniBand subnet's ports at one moment.
@@ -37,13 +36,14 @@ type portChecker struct {
 	before, after *fabric.PortErrors
 	leaves        []int         // the switches of the run's ports
 	distances     map[int][]int // from a switch to each of leaves, in cables
-	reset         []string      // cables whose counters fell
+	found         []item
+	reset         []string // cables whose counters fell
 }
 
-// checkPortErrors reports the cables whose ports counted errors between two outputs of ibqueryerrors.
-func (c *checker) checkPortErrors(before, after *PortErrors) {
+// portErrors words the cables whose ports counted errors between two outputs of ibqueryerrors.
+func (c *checker) portErrors(before, after *PortErrors) []item {
 	if after == nil {
-		return
+		return nil
 	}
 	p := portChecker{checker: c, before: before.e, after: after.e, distances: map[int][]int{}}
 	p.checkHostCables()
@@ -55,11 +55,13 @@ func (c *checker) checkPortErrors(before, after *PortErrors) {
 		}
 	}
 	if len(p.reset) > 0 {
-		summary := "Error counters fell between the two outputs of ibqueryerrors, on " + list(p.reset)
-		c.doubts = append(c.doubts, summary+".")
-		c.add(Finding{ID: "input:errors", Kind: KindConfig, Severity: Warning, Sweep: results.Unknown, Summary: summary,
-			Remedy: "See that the files are not swapped, and that nothing clears the counters between them."})
+		it := runItem("input:errors", KindConfig, unclosed,
+			"Error counters fell between the two outputs of ibqueryerrors, on "+list(p.reset),
+			"See that the files are not swapped, and that nothing clears the counters between them.")
+		it.doubt = "so they show nothing"
+		p.found = append(p.found, it)
 	}
+	return p.found
 }
 
 // read returns the errors of the ports with these names.
@@ -79,40 +81,37 @@ func (p *portChecker) read(ends map[string]fabric.PortID) cableErrors {
 	return e
 }
 
-// finding words the errors of a cable. It has no severity if there is nothing to say.
-func (p *portChecker) finding(cable string, e cableErrors) Finding {
+// asItem words the errors of a cable. Its summary is empty if there is nothing to say.
+func (p *portChecker) asItem(cable string, e cableErrors) item {
 	seconds := 0.0
 	if !p.Run.Started.IsZero() {
 		seconds = max(p.Run.Written.Sub(p.Run.Started).Seconds(), 0)
 	}
-	state := e.rises.judge(seconds)
-	f := Finding{Severity: state.severity, Cause: state.cause, Sweep: results.Unknown,
-		Summary: cable + " " + state.words, Remedy: state.remedy()}
+	it := e.rises.asItem(seconds)
+	switch {
+	case len(e.saturated) > 0 && it.Cause == "":
+		it = saturated(cable, e.saturated)
+	case it.Summary != "":
+		it.Summary = cable + " " + it.Summary
+	}
 	if len(e.rises) > 0 {
-		f.Evidence = []string{"Counters rose between the two outputs of ibqueryerrors: " + e.rises.String() + "."}
+		it.cite("Counters rose between the two outputs of ibqueryerrors: " + e.rises.String() + ".")
 	}
-	if len(e.saturated) > 0 && state.severity != Fault {
-		f.Severity, f.Cause, f.Remedy = Warning, CauseErrors, resetRemedy
-		f.Summary = cable + " has " + saturatedWords(e.saturated)
+	if e.unsure && it.doubt == "" {
+		it.doubt = "perhaps before the run"
+		it.cite("The first output missed some nodes, so these errors may be old.")
 	}
-	return f
+	return it
 }
 
-// report adds the finding on a cable that the run used.
-func (p *portChecker) report(f Finding, cable string, e cableErrors, hosts ...int32) {
+// keep notes the item on a cable that the run used.
+func (p *portChecker) keep(it item, cable string, e cableErrors) {
 	if e.fell {
 		p.reset = append(p.reset, cable)
 	}
-	if f.Severity == "" {
-		return
+	if it.Summary != "" {
+		p.found = append(p.found, it)
 	}
-	if f.Severity == Fault && e.unsure {
-		f.Severity = Warning
-		f.Evidence = append(f.Evidence, "The first output missed some nodes, so these errors may be old.")
-		p.doubts = append(p.doubts, f.Summary+", perhaps before the run.")
-	}
-	p.name(&f, hosts...)
-	p.corroborate(f)
 }
 
 func (p *portChecker) checkHostCables() {
@@ -150,12 +149,13 @@ func (p *portChecker) checkHostCable(host int32, a *fabric.Adapter, certain bool
 		adapterName(a): {GUID: a.GUID, Port: a.Port},
 		switchPort:     {GUID: p.topology.Switches[a.Switch].GUID, Port: a.SwitchPort},
 	})
-	f := p.finding(name+": the cable to "+switchPort, e)
-	f.ID, f.Kind, f.Ports = "host:"+name, KindHost, []string{switchPort}
+	it := p.asItem(name+": the cable to "+switchPort, e)
+	it.ID, it.Ports = "host:"+name, []string{switchPort}
 	if !certain {
-		p.doubtUse(&f)
+		it.doubt = mayBeUnused
 	}
-	p.report(f, switchPort, e, host)
+	p.name(&it, host)
+	p.keep(it, switchPort, e)
 }
 
 func (p *portChecker) checkSwitchCable(from int, link fabric.Link) {
@@ -166,37 +166,38 @@ func (p *portChecker) checkSwitchCable(from int, link fabric.Link) {
 		ports[0]: {GUID: m.Switches[from].GUID, Port: link.Port},
 		ports[1]: {GUID: m.Switches[link.Peer].GUID, Port: link.PeerPort},
 	})
-	if !e.fell && p.finding("", e).Severity == "" {
+	if !e.fell && p.asItem("", e).Summary == "" {
 		return
 	}
 	if ports[1] < ports[0] {
 		slices.Reverse(ports[:])
 		slices.Reverse(ends[:])
 	}
-	f := p.finding("The cable between "+ports[0]+" and "+ports[1], e)
+	f := p.asItem("The cable between "+ports[0]+" and "+ports[1], e)
 	f.ID, f.Kind, f.Ports = "cable:"+strings.Join(ports[:], ","), KindCable, ports[:]
 	f.Switches = []string{m.Switches[ends[0]].Name, m.Switches[ends[1]].Name}
-	if !p.between(ends) {
-		if f.Severity == Fault {
-			f.Severity, f.Summary = Note, f.Summary+", but lies outside this run's paths"
-			p.add(f)
+	switch {
+	case p.between(ends):
+		p.keep(f, ports[0], e)
+		// It is evidence on a slow uplink of the lower switch too.
+		if uplink := p.uplinkWith(ends); uplink != nil && f.isFault() {
+			f.ID = uplink.ID
+			p.found = append(p.found, f)
 		}
-		return
+	case f.Cause != "" && len(e.saturated) == 0:
+		f.closed, f.Summary = remark, f.Summary+", but lies outside this run's paths"
+		p.found = append(p.found, f)
 	}
-	if uplink := p.uplinkWith(ends); uplink != nil && f.Severity == Fault && !e.unsure {
-		uplink.takeEvidence(&f)
-	}
-	p.report(f, ports[0], e)
 }
 
-// uplinkWith returns the finding on an uplink that has the cable between two switches, if there is one.
-func (p *portChecker) uplinkWith(ends [2]int) *Finding {
-	for i := range p.result.Findings {
-		f := &p.result.Findings[i]
+// uplinkWith returns the fault of an uplink that has the cable between two switches, if there is one.
+func (p *portChecker) uplinkWith(ends [2]int) *item {
+	for _, it := range p.items {
 		for side, end := range ends {
 			isLower := slices.Min(p.toLeaves(end)) <= slices.Min(p.toLeaves(ends[1-side]))
-			if f.Kind == KindUplink && isLower && slices.Contains(f.Switches, p.topology.Switches[end].Name) {
-				return f
+			if it.Kind == KindUplink && isLower && slices.Contains(it.Switches, p.topology.Switches[end].Name) &&
+				gravity(it) >= gravity(&item{}) {
+				return it
 			}
 		}
 	}

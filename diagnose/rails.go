@@ -9,14 +9,6 @@ import (
 	"linktest/results"
 )
 
-// railTime is how fast the good pairs of a sweep on one rail were.
-type railTime struct {
-	index   int
-	sweep   *results.Sweep
-	good    model.Class
-	topRate float64
-}
-
 func railSubject(adapter string) *subject {
 	return &subject{id: "rail:" + adapter, kind: KindRail, words: "rail " + adapter, others: "other rails",
 		adapters: []string{adapter}, ranks: []int{},
@@ -24,37 +16,45 @@ func railSubject(adapter string) *subject {
 			"MTU and switches."}
 }
 
-func (s *sweepChecker) noteRail() {
-	study := s.a.Between
-	if s.sweep.Rail == "" || s.hostsCompared() == 0 {
-		return
+// slowRails compares sweeps that differ only in their rail.
+func (c *checker) slowRails() (items []item) {
+	// On shared cores a rail's time is that of its fastest samples, which a burst may have sped up.
+	// So the fastest that one rail can do is held against the means of another.
+	mean := func(s *studied) float64 {
+		if s.good.Alone < s.good.Loaded {
+			return max(s.good.Alone, s.good.Time)
+		}
+		return max(s.good.Loaded, s.good.Time)
 	}
-	s.rails = append(s.rails, railTime{s.a.Sweep, s.sweep, study.Nearest(), s.topRate})
-}
-
-// checkRails compares sweeps that differ only in their rail, and says so if a host is slow on all of them.
-func (c *checker) checkRails() {
-	var names []string
-	for _, rail := range c.rails {
-		names = append(names, rail.sweep.Rail)
+	for _, rail := range c.studied {
 		best := rail
-		for _, other := range c.rails {
-			if differOnlyInRail(rail.sweep, other.sweep) && other.good.Time < best.good.Time {
+		for _, other := range c.studied {
+			if other.onNetwork && differOnlyInRail(rail.sweep, other.sweep) && mean(other) < mean(best) {
 				best = other
 			}
 		}
-		if rail.good.Time > best.good.Time*(1+c.limits.Threshold) && rail.good.Time > best.good.Time+rail.good.Slack {
-			c.reportRail(rail, best)
+		time, others := rail.good.Time, mean(best)
+		if rail.onNetwork && rail.sweep.Rail != "" && time > others*(1+c.limits.Threshold) && time > others+rail.good.Slack {
+			items = append(items, c.slowRail(rail, best, others))
 		}
 	}
-	names = sortedSet(names)
-	for i := range c.result.Findings {
-		f := &c.result.Findings[i]
-		if f.Kind == KindHost && len(names) > 1 && slices.Equal(f.Adapters, names) {
-			_, f.Summary, _ = strings.Cut(f.Summary, " of ")
-			f.Summary, f.Adapters = f.Summary+fmt.Sprintf(", on all %d rails", len(names)), []string{}
-			f.Remedy = "Check what its adapters share: the host's load, clock rates, memory, " +
-				"PCIe root and BIOS settings."
+	return items
+}
+
+// explainAllRails says so if a host is slow on every rail.
+func (c *checker) explainAllRails() {
+	var rails []string
+	for _, s := range c.studied {
+		if s.onNetwork && s.sweep.Rail != "" {
+			rails = append(rails, s.sweep.Rail)
+		}
+	}
+	rails = sortedSet(rails)
+	for _, it := range c.items {
+		if it.Kind == KindHost && it.Slowdown != nil && len(rails) > 1 && slices.Equal(it.Adapters, rails) {
+			_, it.Summary, _ = strings.Cut(it.Summary, " of ")
+			it.Summary, it.Adapters = it.Summary+fmt.Sprintf(", on all %d rails", len(rails)), nil
+			it.Remedy = "Check what its adapters share: the host's load, clock rates, memory, PCIe root and BIOS settings."
 		}
 	}
 }
@@ -64,20 +64,21 @@ func differOnlyInRail(a, b *results.Sweep) bool {
 	return sameMessages && a.Hosts == b.Hosts && a.Pattern == b.Pattern && a.Streams == b.Streams
 }
 
-func (c *checker) reportRail(rail, best railTime) {
-	x, bytes := railSubject(rail.sweep.Rail), rail.sweep.MessageBytes
-	f := Finding{ID: x.id, Kind: x.kind, Severity: Fault, Cause: CauseRate, Sweep: rail.index, Adapters: x.adapters,
-		Remedy:   x.remedy,
-		Summary:  x.title() + ": " + c.against(bytes, rail.good.Time, best.good.Time, "rail "+best.sweep.Rail),
-		Evidence: []string{"That holds for its fastest pairs, so for every host."}}
-	f.setTimes(rail.good.Time, best.good.Time)
+func (c *checker) slowRail(rail, best *studied, others float64) item {
+	x, bytes, time := railSubject(rail.sweep.Rail), rail.sweep.MessageBytes, rail.good.Time
+	it := runItem(x.id, x.kind, unclosed, x.title()+": "+c.against(bytes, time, others, "rail "+best.sweep.Rail), x.remedy)
+	it.Sweep, it.Adapters, it.samples = rail.index, x.adapters, min(rail.good.Samples, best.good.Samples)
+	it.setTimes(time, others)
+	it.cite("That holds for its fastest pairs, so for every host.")
 	if rail.topRate > 0 {
-		f.Evidence = append(f.Evidence, fmt.Sprintf("Its ports are nominally at %s, and those of %s at %s.",
+		it.cite(fmt.Sprintf("Its ports are nominally at %s, and those of %s at %s.",
 			c.bandwidth(rail.topRate), best.sweep.Rail, c.bandwidth(best.topRate)))
 	}
-	// Rails differ in latency by how far they are from the cores.
-	if bytes < model.BulkBytes {
-		f.Severity, f.Cause = Warning, ""
+	switch {
+	case bytes >= model.BulkBytes:
+		it.Cause = CauseRate
+	case time < model.FarthestFactor*others:
+		it.closed = distance // rails differ in latency by how far they are from the cores
 	}
-	c.add(f)
+	return it
 }

@@ -11,65 +11,79 @@ import (
 	"linktest/results"
 )
 
-// checkRanks reports the ranks and nodes that dropped out or never took part.
-func (c *checker) checkRanks() {
+// untestedID is that of the item on the nodes that were asked for and left out.
+const untestedID = "run:untested"
+
+// droppedRanks words the ranks and nodes that dropped out or never took part.
+func (c *checker) droppedRanks() (items []item) {
+	blame := func(ranks []int, idPrefix string, kind Kind, did, remedy string) {
+		ranksOn := map[int32][]int{}
+		for _, rank := range ranks {
+			ranksOn[c.HostOf[rank]] = append(ranksOn[c.HostOf[rank]], rank)
+		}
+		for _, host := range c.hostsOfRanks(ranks) {
+			name, own := c.Hosts[host].Name, ranksOn[host]
+			it := runItem(idPrefix+name, kind, unclosed, units.Count(len(own), "rank")+" on "+name+" "+did, remedy)
+			c.name(&it, host)
+			it.Ranks, it.Evidence = own, c.rankReasons(own)
+			items = append(items, it)
+		}
+	}
 	for _, event := range outage.Find(c.Run) {
 		switch {
 		case !event.Fault():
-			c.reportOutage(event)
 		case event.Kind == outage.Absent:
-			c.blameRanks(event.Ranks, "lost:", Finding{Kind: KindLost, Summary: "never joined the run",
-				Remedy: "Check that the host is up, can run linktest and reaches the launcher on the management " +
-					"network."})
+			blame(event.Ranks, "lost:", KindLost, "never joined the run",
+				"Check that the host is up, can run linktest and reaches the launcher on the management network.")
 		default:
-			c.blameRanks(event.Ranks, "lost:", Finding{Kind: KindLost, Summary: "died or froze during the run",
-				Remedy: "Read the host's system and slurmd logs for a crash, " +
-					"a lack of memory or a dead management link."})
+			blame(event.Ranks, "lost:", KindLost, "died or froze during the run",
+				"Read the host's system and slurmd logs for a crash, a lack of memory or a dead management link.")
 		}
 	}
 	// Which host or switch cut a rank off is known from its failed cells, if it has any.
-	traced := slices.ContainsFunc(c.result.Findings, func(f Finding) bool { return f.Kind == KindUnreachable })
-	var unopened, cutOff []int
+	traced := slices.ContainsFunc(c.items, func(it *item) bool { return it.Kind == KindUnreachable })
+	var unopened, cutOff, setAside []int
 	for i, rank := range c.Run.Ranks {
-		c.doubted[c.HostOf[i]] = c.doubted[c.HostOf[i]] || rank.State != results.Active
 		switch {
 		case rank.State == results.SetupFailed:
 			unopened = append(unopened, i)
 		case rank.State == results.SetAside && !traced && !strings.Contains(rank.Reason, results.NoControl.String()):
 			cutOff = append(cutOff, i)
+		case rank.State == results.SetAside:
+			setAside = append(setAside, i)
 		}
 	}
-	c.blameRanks(unopened, "host:", Finding{Kind: KindUnreachable, Summary: "could not open the transport",
-		Remedy: "Run `linktest transports` on the host, and compare with a good one."})
-	c.blameRanks(cutOff, "host:", Finding{Kind: KindUnreachable, Summary: "reached no other host",
-		Remedy: "Check that the host's port is up, and its cable, address and filter rules."})
-	for _, node := range c.Run.Job.Omitted {
-		if node.Fault {
-			c.add(Finding{ID: "lost:" + node.Node, Kind: KindLost, Severity: Fault, Sweep: results.Unknown,
-				Hosts: []string{node.Node}, Nodes: []string{node.Node},
-				Summary: node.Node + " could not take part: " + node.Reason,
-				Remedy: "Check that the node and its slurmd are up, and that `linktest transports` there lists the " +
-					"mode."})
-		}
+	blame(unopened, "host:", KindUnreachable, "could not open the transport",
+		"Run `linktest transports` on the host, and compare with a good one.")
+	blame(cutOff, "host:", KindUnreachable, "reached no other host",
+		"Check that the host's port is up, and its cable, address and filter rules.")
+	if hosts := c.hostsOfRanks(setAside); len(hosts) > 0 {
+		items = append(items, gapItem("run:set-aside", "The run gave up on "+fold(c.namesOf(hosts))+", whose connections failed",
+			"Mend what the findings name, and run the test again.", hosts))
 	}
-	c.checkMeetings()
+	return append(items, c.omittedNodes()...)
 }
 
-// blameRanks adds a fault for each host of the ranks. The summary of the pattern says what they did.
-func (c *checker) blameRanks(ranks []int, idPrefix string, pattern Finding) {
-	ranksOn := map[int32][]int{}
-	for _, rank := range ranks {
-		ranksOn[c.HostOf[rank]] = append(ranksOn[c.HostOf[rank]], rank)
+func (c *checker) omittedNodes() (items []item) {
+	var leftOut []string
+	reason := ""
+	for _, node := range c.Run.Job.Omitted {
+		if !node.Fault {
+			leftOut, reason = append(leftOut, node.Node), cmp.Or(reason, node.Node+": "+node.Reason)
+			continue
+		}
+		it := runItem("lost:"+node.Node, KindLost, unclosed, node.Node+" could not take part: "+node.Reason,
+			"Check that the node and its slurmd are up, and that `linktest transports` there lists the mode.")
+		it.Hosts, it.Nodes = []string{node.Node}, []string{node.Node}
+		items = append(items, it)
 	}
-	for _, host := range c.hostsOfRanks(ranks) {
-		f, name := pattern, c.Hosts[host].Name
-		f.ID, f.Severity, f.Sweep = idPrefix+name, Fault, results.Unknown
-		c.name(&f, host)
-		f.Ranks = ranksOn[host]
-		f.Summary = fmt.Sprintf("%s on %s %s", units.Count(len(f.Ranks), "rank"), name, pattern.Summary)
-		f.Evidence = c.rankReasons(f.Ranks)
-		c.add(f)
+	if len(leftOut) > 0 {
+		it := gapItem(untestedID, fmt.Sprintf("Asked for and not tested: %s (%s)", fold(leftOut), reason),
+			"Test them once they are available, or leave them out of the list of nodes.", nil)
+		it.Hosts = leftOut
+		items = append(items, it)
 	}
+	return items
 }
 
 func (c *checker) hostsOfRanks(ranks []int) []int32 {
@@ -77,8 +91,7 @@ func (c *checker) hostsOfRanks(ranks []int) []int32 {
 	for _, rank := range ranks {
 		hosts = append(hosts, c.HostOf[rank])
 	}
-	slices.Sort(hosts)
-	return slices.Compact(hosts)
+	return sortedSet(hosts)
 }
 
 // rankReasons returns a sentence on the state of each of the first few ranks to go.

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -32,85 +33,68 @@ func (s *sweepChecker) standingBefore(end *model.End) (model.Standing, bool) {
 	return standing, !math.IsNaN(standing.Time)
 }
 
-// slowdownBefore returns how many times slower than the fastest an end was in the baseline, or 0.
-func (s *sweepChecker) slowdownBefore(end *model.End) float64 {
-	standing, known := s.standingBefore(end)
-	if !known || standing.Shared && standing.Sound {
-		return 0
-	}
-	return standing.Time / standing.Base
-}
-
-// citeBaseline says so if a part between hosts was just as slow in the baseline.
+// citeBaseline says so if a part was just as slow in the baseline.
 func (s *sweepChecker) citeBaseline(id string, c *model.Culprit) []string {
-	if old := s.before.slowPart(id); old != nil && c.Measured < old.Measured*(1+s.limits.Threshold) {
-		return []string{"It was just as slow in the baseline: " + s.speed(old.Measured) + "."}
-	}
-	return nil
-}
-
-// slowPart returns the sweep's slow culprit that has an ID, or nil.
-func (s *sweepChecker) slowPart(id string) *model.Culprit {
-	if s == nil {
+	if s.before == nil {
 		return nil
 	}
-	for _, c := range s.a.Between.Slow {
-		if c.Status >= model.Suspected && s.subject(c.Part, c.Share < 1).id == id {
-			return c
+	for _, old := range s.before.a.Between.Slow {
+		if s.before.subject(old.Part, old.Share < 1).id == id && c.Measured < old.Measured*(1+s.limits.Threshold) {
+			return []string{"It is unchanged: it was just as slow in the baseline, with " + s.speed(old.Measured) + "."}
 		}
 	}
 	return nil
 }
 
-// compareWithBaseline reports what got worse and what got better.
-func (s *sweepChecker) compareWithBaseline() {
+// canCompare reports whether the baseline has times for the pairs of the sweep.
+func (s *sweepChecker) canCompare() bool {
 	if s.before == nil {
-		return
+		return false
 	}
-	found := len(s.result.Findings)
-	study, old := s.a.Between, s.before.a.Between
-	if s.hostsCompared() == 0 {
-		study, old = s.a.Within, s.before.a.Within
-	}
-	if math.IsInf(old.FastestTime(), 1) && !math.IsInf(study.FastestTime(), 1) {
-		s.doubts = append(s.doubts, "The baseline measured none of the run's pairs of hosts, "+
-			"so nothing could be compared with it.")
-		return
-	}
-	s.judged, s.baselineUsed = true, true
-	drift := s.compareHosts()
-	if drift == 0 {
-		drift = study.FastestTime() / old.FastestTime()
-	}
-	s.compareAll(study.Nearest(), drift, old.Nearest().Slack)
-	s.compareParts()
-	// The report draws the first sweep that changed, or else the first.
-	changed := len(s.result.Findings) > found
-	if s.result.Comparison == nil || changed && !s.changed {
-		s.result.Comparison = s.baseline.comparison(s.a.Sweep)
-	}
-	s.changed = s.changed || changed
+	old := s.before.study()
+	return (old == s.before.a.Between) == (s.study() == s.a.Between) && !math.IsInf(old.FastestTime(), 1)
 }
 
-// change returns a finding on something that takes so many seconds now, if that differs from before
-// by more than the threshold.
-func (s *sweepChecker) change(id, subject string, now, before, slack float64) (f Finding, differs bool) {
-	f = Finding{ID: "regression:" + id, Kind: KindRegression, Sweep: s.a.Sweep}
-	f.setTimes(now, before)
-	figures := fmt.Sprintf("%s: %s, in the baseline %s", subject, s.speed(now), s.speed(before))
+// uncomparedBaseline returns a gap if a baseline was given, and no sweep could be compared with it.
+func (c *checker) uncomparedBaseline() []item {
+	if c.baseline == nil || slices.ContainsFunc(c.studied, func(s *studied) bool { return s.compared }) {
+		return nil
+	}
+	return []item{gapItem("input:baseline", "The baseline measured none of the run's pairs or rings, "+
+		"so no link was compared with it", "Give a baseline of the same test, or none.", nil)}
+}
+
+// changes returns what got worse and what got better since the baseline. It closes no other item.
+func (s *sweepChecker) changes() []item {
+	if !s.canCompare() {
+		return nil
+	}
+	good, old := s.study().Nearest(), s.before.study().Nearest()
+	items, drift := s.changedHosts()
+	return slices.Concat(items, s.changedFabric(good, cmp.Or(drift, good.Time/old.Time), old.Slack), s.repairedParts())
+}
+
+// change returns an item on something that takes so many seconds now, and 1 or -1 if that is
+// longer or shorter than before by more than the threshold.
+func (s *sweepChecker) change(id, subject string, now, before, slack float64) (it item, sign int) {
+	it = s.newItem("regression:"+id, KindRegression, fmt.Sprintf("%s: %s, in the baseline %s", subject, s.speed(now),
+		s.speed(before)), "Look at what was changed since the baseline: firmware, drivers, routing, cabling.")
+	it.setTimes(now, before)
 	bar := max(s.a.Between.Bar(), s.before.a.Between.Bar())
 	switch {
 	case now > before*bar+slack:
-		f.Severity, f.Summary = Fault, figures+" ("+slower(now/before)+")"
-		f.Remedy = "Look at what was changed since the baseline: firmware, drivers, routing, cabling."
+		it.Summary += " (" + slower(now/before) + ")"
+		return it, 1
 	case before > now*bar+slack:
-		f.Severity, f.Summary, f.Remedy = Note, figures+" ("+units.Factor(before/now)+" faster)", "None is needed."
+		it.Summary += " (" + units.Factor(before/now) + " faster)"
+		it.closed, it.Remedy = remark, "None is needed."
+		return it, -1
 	}
-	return f, f.Severity != ""
+	return it, 0
 }
 
-// compareHosts reports the hosts that changed by more than most did. It returns the factor by which most did, or 0.
-func (s *sweepChecker) compareHosts() (drift float64) {
+// changedHosts returns the hosts that changed by more than most did, and the factor by which most did or 0.
+func (s *sweepChecker) changedHosts() (items []item, drift float64) {
 	type pair struct {
 		end         int32
 		now, before model.Standing
@@ -128,57 +112,55 @@ func (s *sweepChecker) compareHosts() (drift float64) {
 		}
 	}
 	if len(ratios) == 0 {
-		return 0
+		return nil, 0
 	}
 	drift = model.Median(ratios)
 	for _, p := range pairs {
 		x := s.subject(model.Part{Kind: model.Port, A: p.end}, false)
 		slack := max(p.now.Slack, p.before.Slack)
-		f, differs := s.change(x.id, x.words, p.now.Time, p.before.Time, slack)
-		beyondDrift, _ := s.change(x.id, x.words, p.now.Time, p.before.Time*drift, slack)
-		// A host that the model did not find slow, now or then, was at most unlucky with its partners.
-		own := s.finding(x.id)
-		borneOut := f.Severity == Note && !p.before.Sound || own != nil && own.Severity == Fault
-		if differs && beyondDrift.Severity == f.Severity && borneOut {
-			f.Adapters = x.adapters
-			s.name(&f, x.hosts...)
-			s.add(f)
+		it, sign := s.change(x.id, x.words, p.now.Time, p.before.Time, slack)
+		_, beyondDrift := s.change(x.id, x.words, p.now.Time, p.before.Time*drift, slack)
+		// A host that the search did not find slow, now or then, was at most unlucky with its partners.
+		isAccused := s.hasFault(x.id) && !rule(s.byID[x.id]).open
+		if sign == beyondDrift && (sign < 0 && !p.before.Sound && p.now.Sound || sign > 0 && isAccused) {
+			it.Adapters = x.adapters
+			s.name(&it, x.hosts...)
+			items = append(items, it)
 		}
 	}
-	return drift
+	return items, drift
 }
 
-// compareAll reports a change of the whole fabric.
-func (s *sweepChecker) compareAll(good model.Class, drift, slackBefore float64) {
-	f, differs := s.change("all", "Good pairs", good.Time, good.Time/drift, max(good.Slack, slackBefore))
-	if !differs {
-		return
+// changedFabric returns an item if most hosts changed.
+func (s *sweepChecker) changedFabric(good model.Class, drift, slackBefore float64) []item {
+	it, sign := s.change("all", "Good pairs", good.Time, good.Time/drift, max(good.Slack, slackBefore))
+	if sign == 0 {
+		return nil
 	}
-	f.Evidence = []string{"That holds for most hosts, with messages of " + units.Size(s.sweep.MessageBytes) + "."}
+	it.samples, it.doubted = good.Samples, s.allHosts()
+	it.cite("That holds for most hosts, with messages of " + units.Size(s.sweep.MessageBytes) + ".")
 	now, before := &s.baseline.sides[0], &s.baseline.sides[1]
 	moreRanks := len(now.HostOf)*len(before.Hosts) > len(before.HostOf)*len(now.Hosts)
-	moreLoad := !now.Run.Settings.Serial && (before.Run.Settings.Serial || moreRanks)
-	if f.Severity == Fault && moreLoad && math.IsNaN(good.Alone) {
-		s.doubts = append(s.doubts, "All pairs are slower than in the baseline, "+
-			"but it had fewer of them running at once.")
-		return
+	if !now.Run.Settings.Serial && (before.Run.Settings.Serial || moreRanks) && math.IsNaN(good.Alone) {
+		it.doubt = "but the baseline had fewer of them running at once"
 	}
-	s.add(f)
+	return []item{it}
 }
 
-// compareParts reports the parts between hosts that were faulty in the baseline and are no longer.
-func (s *sweepChecker) compareParts() {
+// repairedParts returns the parts between hosts that were faulty in the baseline and are no longer.
+func (s *sweepChecker) repairedParts() (items []item) {
 	for _, c := range s.before.a.Between.Slow {
 		x := s.before.subject(c.Part, c.Share < 1)
-		wasFaultyLink := !c.IsEndpoint() && c.Status >= model.Found
-		stillInDoubt := s.finding(x.id) != nil || len(s.a.Between.Slow) > 0
-		if !wasFaultyLink || stillInDoubt || !s.hasHostsOf(x.ranks) {
-			continue
+		wasFaultyLink := !c.IsEndpoint() && c.Status >= model.Found && !c.WithinHops
+		stillInDoubt := s.byID[x.id] != nil || len(s.a.Between.Slow)+len(s.leads()) > 0
+		if wasFaultyLink && !stillInDoubt && s.hasHostsOf(x.ranks) {
+			it := s.newItem("regression:"+x.id, KindRegression,
+				x.title()+" had "+s.speed(c.Measured)+" in the baseline, and is no longer slow", "None is needed.")
+			it.closed, it.Switches, it.Ports = remark, x.switches, x.ports
+			items = append(items, it)
 		}
-		s.add(Finding{ID: "regression:" + x.id, Kind: KindRegression, Severity: Note, Sweep: s.a.Sweep,
-			Remedy: "None is needed.", Switches: x.switches, Ports: x.ports,
-			Summary: x.title() + " had " + s.speed(c.Measured) + " in the baseline, and is no longer slow"})
 	}
+	return items
 }
 
 // hasHostsOf reports whether the run has the hosts of some ranks of the baseline.

@@ -67,6 +67,9 @@ type Result struct {
 	Reason   string    `json:"reason"`   // one sentence
 	Findings []Finding `json:"findings"` // faults first
 
+	Open     []OpenItem `json:"open"`     // what keeps the run from being healthy, besides faults
+	Untested []Untested `json:"untested"` // the nodes that were asked for and not measured
+
 	// Cables is nil unless the run was a cover.
 	Cables *Coverage `json:"cables,omitempty"`
 
@@ -79,6 +82,20 @@ type Result struct {
 	Switches   []Switch    `json:"-"` // of the topology that the run spans, or else the groups that its times show
 	Comparison *Comparison `json:"-"` // nil without a comparable baseline
 	Plugs      []Plug      `json:"-"` // where the culprits are plugged in
+}
+
+// OpenItem is something that the run neither blames on a part nor clears.
+type OpenItem struct {
+	ID      string   `json:"id"`    // that of its finding, if it has one
+	Hosts   []string `json:"hosts"` // that it casts doubt on
+	Summary string   `json:"summary"`
+	Remedy  string   `json:"remedy"` // what would settle it
+}
+
+// Untested is a node that was asked for and not measured.
+type Untested struct {
+	Node   string `json:"node"`
+	Reason string `json:"reason"`
 }
 
 // Coverage lists the known cables between switches by their IDs, such as "cable:leaf1:3,spine2:1".

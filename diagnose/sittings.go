@@ -3,21 +3,17 @@ package diagnose
 import (
 	"fmt"
 	"time"
-
-	"linktest/results"
 )
 
-// noteSittings says that a run was resumed, since the fabric may have changed in between.
-func (c *checker) noteSittings() {
+// sittings says that a run was resumed, since the fabric may have changed in between.
+func (c *checker) sittings() []item {
 	sittings := c.Run.Sittings
 	if len(sittings) == 0 {
-		return
+		return nil
 	}
-	clock := func(t time.Time) string { return t.UTC().Format(time.DateTime) + " UTC" }
-	f := Finding{ID: "run:sittings", Kind: KindConfig, Severity: Note, Sweep: results.Unknown,
-		Remedy: "None is needed.",
-		Summary: fmt.Sprintf("Measured in %d sittings: begun at %s, resumed at %s",
-			len(sittings)+1, clock(c.Run.Started), clock(sittings[len(sittings)-1].Resumed))}
+	clock := func(t time.Time) string { return t.UTC().Format(time.DateTime) + utc }
+	f := runItem("run:sittings", KindConfig, remark, fmt.Sprintf("Measured in %d sittings: begun at %s, resumed at %s",
+		len(sittings)+1, clock(c.Run.Started), clock(sittings[len(sittings)-1].Resumed)), "None is needed.")
 	for i, s := range sittings {
 		text := fmt.Sprintf("Sitting %d is in %s", i+1, s.File)
 		if s.Job != "" {
@@ -29,5 +25,5 @@ func (c *checker) noteSittings() {
 		}
 		f.Evidence = append(f.Evidence, text+".")
 	}
-	c.add(f)
+	return []item{f}
 }

@@ -13,82 +13,114 @@ import (
 
 func joinSorted(names []string) string { return strings.Join(sortedSet(names), ",") }
 
-// reportSlow words the culprits for slowness.
-func (s *sweepChecker) reportSlow() {
-	for _, c := range s.a.Between.Slow {
-		couldBeHost := c.IsEndpoint() || slices.ContainsFunc(c.Alternatives, model.Part.IsEndpoint)
-		switch {
-		case c.Status == model.Minor || s.isLossy(c):
-		case c.Status == model.Distant && (!couldBeHost || c.LongerPath):
-			s.noteDistance(c)
-		default:
-			s.reportSlowPart(c)
+// slowParts words the culprits for slowness, between hosts and within them.
+func (s *sweepChecker) slowParts() (items []item) {
+	for _, study := range []*model.Study{s.a.Between, s.a.Within} {
+		for _, c := range study.Slow {
+			if !s.isLossy(c) && (study == s.a.Between || !s.isSlowOnNetwork(s.subject(c.Part, false).ranks...)) {
+				items = append(items, s.slowPart(c, study))
+			}
 		}
 	}
+	return items
 }
 
-func (s *sweepChecker) reportSlowPart(c *model.Culprit) {
-	id := s.subject(c.Part, c.Share < 1).id
-	latencyOnly := c.Status == model.Distant || c.FullBandwidth || s.hasFullBandwidth(id)
-	unsteady := c.Erratic && c.IsEndpoint() && !s.linkErrors(s.hostsOf(s.a.EndsOf(c.Part))[0])
-	severity := Fault
-	if c.Status < model.Found || c.Kind == model.Core || latencyOnly || unsteady {
-		severity = Warning
-	}
-	f, x := s.start(c, severity)
-	f.setTimes(c.Measured, c.Expected)
-	f.Summary = x.title() + ": " + s.against(s.sweep.MessageBytes, c.Measured, c.Expected, x.others) + s.direction(c)
-	f.Evidence = slices.Concat(s.slowEvidence(c), s.cite(c), s.citeBaseline(id, c))
-	switch {
-	case c.Kind == model.Core:
-		f.Evidence = append(f.Evidence, "The other ranks on its adapter are fast, so its link is sound.")
-	case unsteady:
-		f.ID, f.Kind, f.Remedy = "jitter:"+f.Hosts[0], KindJitter, jitterRemedy
-		f.Evidence = append(f.Evidence, "Its fastest messages are as fast as those of others, "+
-			"so its link has the full rate.")
-		s.addDoubt(f, "which may be its cores or its link")
-		return
-	case c.Status == model.Distant:
-		f.Evidence = append(f.Evidence, "A longer cable or a further switch would add as much.")
-		f.Remedy = "Test with large messages, which hops and fibre do not slow."
-		f.Confidence = nil // the model has no odds for a fault against distance
-		if !c.FullBandwidth && !s.hasFullBandwidth(id) {
-			s.addDoubt(f, "which is a fault or a longer path")
-			return
-		}
-	case latencyOnly:
-		f.Evidence = append(f.Evidence, "It has the full bandwidth, so this is latency alone.")
-		f.Remedy = "Look at cable lengths, error correction, interrupt coalescing and power saving."
-	case c.Status == model.Suspected:
-		f.Alternatives, f.Remedy = append(f.Alternatives, "congestion or a passing disturbance"), retestRemedy
-		s.addDoubt(f, "but too few retests show it")
-		return
-	case s.sweep.MessageBytes >= model.BulkBytes:
-		f.Cause = CauseRate
-	}
-	s.add(f)
-}
-
-// hasFullBandwidth reports whether the run has larger messages over the same ports, with which a part had no fault.
-func (s *sweepChecker) hasFullBandwidth(id string) bool {
-	larger := slices.ContainsFunc(s.Run.Sweeps, func(other results.Sweep) bool {
-		samePorts := other.Mode == s.sweep.Mode && other.Rail == s.sweep.Rail && other.Hosts == s.sweep.Hosts
-		return samePorts && isModelled(&other) && other.MessageBytes > s.sweep.MessageBytes &&
-			other.MessageBytes >= model.BulkBytes
+// isSlowOnNetwork reports whether a culprit between hosts holds one of some ranks. That explains them within their host too.
+func (s *sweepChecker) isSlowOnNetwork(ranks ...int) bool {
+	return slices.ContainsFunc(s.a.Between.Slow, func(c *model.Culprit) bool {
+		return c.IsEndpoint() && slices.ContainsFunc(s.subject(c.Part, false).ranks, func(rank int) bool {
+			return slices.Contains(ranks, rank)
+		})
 	})
-	f := s.finding(id)
-	return larger && (f == nil || f.Severity != Fault)
 }
 
-// noteDistance words latency that the topology does not account for, and that is no more than hops and fibre add.
-func (s *sweepChecker) noteDistance(c *model.Culprit) {
+// slowSubject is a culprit's subject. One in which the network plays no part has an ID of its own.
+func (s *sweepChecker) slowSubject(c *model.Culprit, study *model.Study) *subject {
 	x := s.subject(c.Part, c.Share < 1)
-	f := Finding{ID: "topology:distance", Kind: KindFabric, Severity: Note, Sweep: s.a.Sweep, Pairs: c.Examples,
-		Summary: fmt.Sprintf("%s: %s more latency than %s, as a long cable or a further switch would add",
-			x.title(), duration(c.Measured-c.Expected), x.others),
-		Remedy: "None is needed if the cabling is so. Large messages show whether the bandwidth is there."}
-	f.setTimes(c.Measured, c.Expected)
-	s.add(f)
+	if len(x.hosts) == 1 && (study == s.a.Within || c.Kind == model.Core) {
+		x.id = "within:" + s.Hosts[x.hosts[0]].Name
+	}
+	if study == s.a.Within && c.Kind != model.Core {
+		x.words += ", within the host"
+		x.remedy = "The network plays no part in this: check the host's load, clock rates, memory and devices."
+	}
+	return x
+}
+
+func (s *sweepChecker) slowPart(c *model.Culprit, study *model.Study) item {
+	x, within := s.slowSubject(c, study), study == s.a.Within
+	it := s.start(c, x)
+	it.setTimes(c.Measured, c.Expected)
+	it.Summary = x.title() + ": " + s.against(s.sweep.MessageBytes, c.Measured, c.Expected, x.others) + s.direction(c) +
+		s.atSize(x.id) + s.since(c.Since)
+	it.Evidence = slices.Concat(s.slowEvidence(c), s.cite(c), s.citeBaseline(x.id, c))
+	it.hasOnset = c.Since != nil
+	it.inCore = (within || c.Kind == model.Core) && !s.usesGPUs()
+	if c.Kind == model.Core && !within {
+		it.cite("The other ranks on its adapter are fast, so its link is sound.")
+	}
+	soundWhenLarger := s.isSoundWhenLarger(x.id)
+	switch {
+	case c.WithinHops && within, c.MayBeLongerPath() && (soundWhenLarger || c.FastStreams):
+		return s.longerPath(c, x)
+	case c.WithinHops && (soundWhenLarger || !c.SlowStreams):
+		it.doubt, it.Remedy = "which is a fault or a longer path", "Test with large messages too, and give a --topology."
+		it.cite("A longer cable or a further switch would add as much.")
+	case c.Erratic && c.IsEndpoint() && c.Kind != model.Rail && !s.linkErrors(x.hosts[0]):
+		it.ID, it.Kind, it.Remedy, it.doubt = "jitter:"+it.Hosts[0], KindJitter, jitterRemedy, "which may be its cores or its link"
+		it.cite("Its fastest messages are as fast as those of others, so its link has the full rate.")
+	case c.Status == model.Suspected:
+		it.Alternatives, it.Remedy = append(it.Alternatives, "congestion or a passing disturbance"), retestRemedy
+	case within || c.Kind == model.Core:
+	case soundWhenLarger || c.FastStreams:
+		it.cite("It has the full bandwidth with larger messages or in a stream.")
+		it.Remedy = "Look at cable lengths, error correction, interrupt coalescing, power saving and protocol settings."
+	case s.sweep.MessageBytes >= model.BulkBytes:
+		it.Cause = CauseRate
+	}
+	return it
+}
+
+func (s *sweepChecker) usesGPUs() bool { return s.sweep.Mode == "cuda" || s.Run.Settings.GPUMemory }
+
+// isSoundWhenLarger reports whether the run has larger messages over the same ports, with which a part was not slow.
+func (s *sweepChecker) isSoundWhenLarger(id string) bool {
+	return slices.ContainsFunc(s.studied, func(other *studied) bool {
+		larger := other.sweep.MessageBytes > s.sweep.MessageBytes && other.sweep.MessageBytes >= model.BulkBytes
+		samePorts := model.SameLane(other.sweep, s.sweep) && other.sweep.Hosts == s.sweep.Hosts
+		return larger && samePorts && !slices.Contains(other.slowParts, id)
+	})
+}
+
+// atSize names the size of the messages, if a part is slow with these and not with larger ones.
+func (s *sweepChecker) atSize(id string) string {
+	if !s.isSoundWhenLarger(id) {
+		return ""
+	}
+	return " at " + units.Size(s.sweep.MessageBytes)
+}
+
+// since says when a part turned slow, if it was sound before.
+func (s *sweepChecker) since(onset *model.Onset) string {
+	switch {
+	case onset == nil:
+		return ""
+	case onset.Step == results.Unknown:
+		return ", since the end of the sweep"
+	case int(onset.Step) >= len(s.sweep.Steps):
+		return fmt.Sprint(", since step ", onset.Step)
+	}
+	return ", since " + s.clock(s.sweep.Steps[onset.Step].Start)
+}
+
+// longerPath words latency that the topology does not account for, and that is no more than hops and fibre add.
+func (s *sweepChecker) longerPath(c *model.Culprit, x *subject) item {
+	it := s.newItem("topology:distance", KindFabric,
+		fmt.Sprintf("%s: %s more latency than %s, as a longer path would add", x.title(), duration(c.Measured-c.Expected),
+			x.others), "None is needed if it is built so. Large messages show whether the bandwidth is there.")
+	it.closed, it.Pairs = distance, c.Examples
+	it.setTimes(c.Measured, c.Expected)
+	return it
 }
 
 // direction says in which direction a culprit is at fault, if only in one.
@@ -143,64 +175,57 @@ func (s *sweepChecker) isLossy(slow *model.Culprit) bool {
 	})
 }
 
-// reportLoss words the parts that lose packets while nothing else runs.
-func (s *sweepChecker) reportLoss() {
+// lossyParts words the parts that lose packets while nothing else runs.
+func (s *sweepChecker) lossyParts() (items []item) {
 	for _, c := range s.a.Between.Lossy {
-		severity := Fault
-		if c.Status == model.Suspected {
-			severity = Warning
-		}
-		f, x := s.start(c, severity)
-		f.Cause = CauseLoss
-		f.Summary = x.title() + ": loses " + percent(c.Rate) + " of the packets" + s.direction(c)
-		f.Evidence = append([]string{fmt.Sprintf("Senders had to send packets again in %s through it, "+
+		x := s.subject(c.Part, c.Share < 1)
+		it := s.start(c, x)
+		it.Cause, it.inCore = CauseLoss, c.Kind == model.Core
+		it.Summary = x.title() + ": loses " + percent(c.Rate) + " of the packets" + s.direction(c)
+		it.Evidence = append([]string{fmt.Sprintf("Senders had to send packets again in %s through it, "+
 			"each with the fabric to itself.", units.Count(c.Retests, "retest"))}, s.cite(c)...)
-		f.Remedy = "Read the CRC, FEC and drop counters at both ends of the link; " +
+		it.Remedy = "Read the CRC, FEC and drop counters at both ends of the link; " +
 			"clean or replace the cable and its transceivers."
 		if c.Share < 1 {
-			f.Evidence = append(f.Evidence, "About "+percent(c.Share)+" of its paths are affected.")
+			it.cite("About " + percent(c.Share) + " of its paths are affected.")
 		}
 		for _, slow := range s.a.Between.Slow {
-			if slow.Part == c.Part && slow.Status >= model.Suspected {
-				f.setTimes(slow.Measured, slow.Expected)
+			if slow.Part == c.Part {
+				it.setTimes(slow.Measured, slow.Expected)
 			}
 		}
-		if severity == Warning {
-			s.addDoubt(f, "but too few retests show it")
-		} else {
-			s.add(f)
-		}
+		items = append(items, it)
 	}
+	return items
 }
 
-// reportDips words what a soak saw come and go.
-func (s *sweepChecker) reportDips() {
+// dips words what a soak saw come and go.
+func (s *sweepChecker) dips() (items []item) {
 	for _, c := range s.a.Between.Dipping {
-		// Ranks that wait for their cores dip too, and so does a link that other traffic crosses.
-		severity := Fault
-		if c.Status == model.Suspected || c.Shared || c.Kind == model.Core || c.Kind == model.Fabric {
-			severity = Warning
-		}
-		f, x := s.start(c, severity)
-		f.Cause = CauseFlapping
-		f.setTimes(c.Measured, c.Expected)
-		f.Summary = fmt.Sprintf("%s: %s, to %s", x.title(), units.Count(len(model.Episodes(c.Steps)), "dip"),
+		x := s.subject(c.Part, c.Share < 1)
+		it := s.start(c, x)
+		it.Cause = CauseFlapping
+		it.setTimes(c.Measured, c.Expected)
+		it.Summary = fmt.Sprintf("%s: %s, to %s", x.title(), units.Count(len(model.Episodes(c.Steps)), "dip"),
 			s.against(s.sweep.MessageBytes, c.Measured, c.Expected, "usually"))
-		f.Evidence = slices.Concat(s.when(c.Steps), s.cite(c))
-		if severity == Warning {
-			f.ID, f.Kind, f.Cause = "jitter:"+f.ID[strings.Index(f.ID, ":")+1:], KindJitter, ""
-			f.Remedy = "That does not show a fault. A longer soak, with a core for each rank, " +
-				"shows whether it comes back."
+		it.Evidence = slices.Concat(s.when(c.Steps), s.cite(c))
+		// Ranks that wait for their cores dip too, and so does a link that other traffic crosses.
+		mayBeChance := c.Status == model.Suspected || c.Shared || c.Kind == model.Core || c.Kind == model.Fabric
+		if mayBeChance && s.hasFault(x.id) {
+			continue
 		}
-		if c.Status == model.Suspected && !c.Shared && len(model.Episodes(c.Steps)) > 1 {
-			s.addDoubt(f, "which may be chance")
-		} else {
-			s.add(f)
+		if mayBeChance {
+			it.ID, it.Kind, it.Cause = "jitter:"+x.id[strings.Index(x.id, ":")+1:], KindJitter, ""
+			it.doubt = "which may be chance"
+			it.Remedy = "A longer soak, with a core for each rank, shows whether it comes back."
 		}
+		items = append(items, it)
 	}
 	if steps := s.a.Between.Dips; len(steps) > 0 {
-		s.add(Finding{ID: "jitter:dips", Kind: KindJitter, Severity: Note, Sweep: s.a.Sweep, Evidence: s.when(steps),
-			Summary: units.Count(len(steps), "passing dip") + ", with no common cause",
-			Remedy:  "None is needed unless they gather on one link in a longer soak."})
+		it := s.newItem("jitter:dips", KindJitter, units.Count(len(steps), "passing dip")+", with no common cause",
+			"None is needed unless they gather on one link in a longer soak.")
+		it.closed, it.Evidence = remark, s.when(steps)
+		items = append(items, it)
 	}
+	return items
 }

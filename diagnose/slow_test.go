@@ -1,6 +1,7 @@
 package diagnose_test
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -14,7 +15,7 @@ func TestSlowHost(t *testing.T) {
 	l := newLab(t, 8, 1).slow(1.3, rank(2))
 	l.check().is(faulty, "fault host n03").confirmed(false)
 	o := l.test().is(faulty, "fault host n03").confirmed(true).hosts("hhfhhhhh").
-		says("n03: 64.4 Gbit/s, other nodes 84 Gbit/s (30% slower)", "Alone, in")
+		says("n03: 65.4 Gbit/s, other nodes 84.5 Gbit/s (29% slower)", "Alone, in")
 	if f := o.Findings[0]; !slices.Equal(f.Nodes, []string{"slurm-n03"}) || !slices.Equal(f.Ranks, []int{2}) {
 		t.Errorf("nodes %v, ranks %v", f.Nodes, f.Ranks)
 	}
@@ -61,15 +62,59 @@ func TestTwoKindsOfHosts(t *testing.T) {
 		test().faults("host:n01 rate")
 
 	l := mixed()
-	for rank := range l.Ranks {
-		l.Sweeps[0].Devices = append(l.Sweeps[0].Devices,
-			results.Device{Rate: map[bool]float64{true: 6.25e9, false: 12.5e9}[isOld(rank)]})
-	}
-	l.test().is(healthy, "note fabric").says("n[03-05,08-10] have ports at 50 Gbit/s and others at 100 Gbit/s")
-
-	l = mixed()
 	l.opt.Baseline = mixed().Run
-	l.test().is(healthy, "note fabric").says("just as slow in the baseline: n[03-05,08-10]")
+	l.test().hosts("hhfffhhfff").says("It is unchanged")
+}
+
+func TestPortsAtALowerRate(t *testing.T) {
+	for name, c := range map[string]struct {
+		hosts       int // that have it
+		link, model string
+		want        string
+	}{
+		"another model":         {1, "4X EDR", "older", "hhhhhhhh"},
+		"the same model":        {3, "4X EDR", "newer", "fffhhhhh"},
+		"no model is known":     {3, "4X EDR", "", "iiihhhhh"},
+		"too few for older":     {2, "4X EDR", "", "ffhhhhhh"},
+		"one lane":              {3, "1X NDR", "older", "fffhhhhh"},
+		"perhaps a split cable": {2, "2X HDR", "newer", "iihhhhhh"},
+		"half a split cable":    {1, "2X HDR", "newer", "fhhhhhhh"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t, 8, 1).slow(2, func(p probe) bool { return min(p.from, p.to) < c.hosts })
+			for i, rank := range l.Ranks {
+				port := results.Port{Name: "mlx5_0:1", Type: "rdma", Up: true, Rate: 25e9, Link: "4X HDR", Model: "newer"}
+				if i < c.hosts {
+					port.Rate, port.Link, port.Model = 12.5e9, c.link, c.model
+				}
+				l.Sweeps[0].Devices = append(l.Sweeps[0].Devices, results.Device{Name: port.Name, Rate: port.Rate, Link: port.Link})
+				if c.model != "" {
+					l.Hosts = append(l.Hosts, results.Host{Name: rank.Host, Details: make([]results.PortDetail, 1),
+						Hardware: &results.Hardware{Ports: []results.Port{port}}})
+				}
+			}
+			l.test().hosts(c.want)
+			l.Declared.Classes = []results.NodeClass{{Name: "slow", Bandwidth: 5e9,
+				Hosts: []string{"n01", "n02", "n03"}[:c.hosts]}}
+			l.check().hosts("hhhhhhhh")
+		})
+	}
+}
+
+func TestHostsWithOneCauseAreOneFinding(t *testing.T) {
+	newLab(t, 16, 1).slow(2, func(p probe) bool { return p.from%3 == 0 || p.to%3 == 0 }).test().
+		is(faulty, "fault host n01 n04 n07 n10 n13 n16").confirmed(true)
+}
+
+func TestALuckyPairSetsNoNorm(t *testing.T) {
+	newLab(t, 8, 1).slow(0.5, pair(1, 2)).slow(0.5, pair(4, 7)).test().is(healthy)
+}
+
+func TestAHostThatTurnsSlow(t *testing.T) {
+	for _, step := range []int{3, 6, 7} {
+		turned := func(p probe) bool { return p.touches(2) && (p.alone() || p.step >= step) }
+		newLab(t, 8, 1).slow(3, turned).test().is(faulty, "fault host n03").confirmed(true).says(fmt.Sprint("since step ", step))
+	}
 }
 
 func TestHostsThatAreSlowAlikeMayShareASwitch(t *testing.T) {
@@ -82,12 +127,10 @@ func TestHostsThatAreSlowAlikeMayShareASwitch(t *testing.T) {
 }
 
 func TestNeighboursThatAreSlowAlikeMayAsWellBeASwitch(t *testing.T) {
-	confidence := func(a, b int) float64 {
-		l := newLab(t, 16, 1).slow(2, func(p probe) bool { return p.touches(a) || p.touches(b) })
-		return *l.test().says("a switch or uplink that it shares with").Findings[0].Confidence
-	}
-	if neighbours, apart := confidence(3, 4), confidence(3, 9); neighbours > 0.5 || apart < 0.99 {
-		t.Errorf("the confidence is %v for neighbours, and %v for hosts that are far apart", neighbours, apart)
+	o := newLab(t, 16, 1).slow(2, func(p probe) bool { return p.from/4 == 1 || p.to/4 == 1 }).test().
+		is(faulty, "fault pair").confirmed(false).hosts("hhhhiiiihhhhhhhh").says("a switch or uplink that they share")
+	if len(o.Open) != 1 || strings.Join(o.Open[0].Hosts, " ") != "n05 n06 n07 n08" {
+		t.Errorf("open: %+v", o.Open)
 	}
 }
 
@@ -105,7 +148,7 @@ func TestLatencyThatAFurtherSwitchWouldAddHasNoConfidence(t *testing.T) {
 	l.Sweeps[0].Retests = slices.DeleteFunc(l.Sweeps[0].Retests, func(r results.Retest) bool {
 		return r.Purpose == results.OneWay
 	})
-	o := l.check().is(healthy, "warning host n06").says("A longer cable or a further switch would add as much")
+	o := l.check().is(inconclusive, "warning host n06").says("A longer cable or a further switch would add as much")
 	if confidence := o.Findings[0].Confidence; confidence != nil {
 		t.Errorf("the confidence is %v", *confidence)
 	}
@@ -120,7 +163,7 @@ func TestAHostThatIsFastWithItsNeighboursIsNotSlow(t *testing.T) {
 	}
 }
 
-func TestExtraLatencyWithFullBandwidthIsAWarning(t *testing.T) {
+func TestExtraLatencyWithFullBandwidthIsAFault(t *testing.T) {
 	l := newLab(t, 8, 1).leaves(4)
 	l.Sweeps = []results.Sweep{{Mode: "ibverbs", MessageBytes: 8}, {Mode: "ibverbs", MessageBytes: 4 << 20}}
 	l.effects = append(l.effects, func(sweep int, p probe, c *results.Cell) {
@@ -129,7 +172,7 @@ func TestExtraLatencyWithFullBandwidthIsAWarning(t *testing.T) {
 			c.Mean += 3e-6
 		}
 	})
-	l.test().is(healthy, "warning host n06").says("latency alone")
+	l.test().is(faulty, "fault host n06").says("at 8 B", "It has the full bandwidth")
 }
 
 func TestHostUnderTheWrongLeaf(t *testing.T) {
@@ -176,7 +219,7 @@ func TestAdapters(t *testing.T) {
 	withDevices(newLab(t, 8, 2).slow(2, rank(5))).test().is(faulty, "fault host n03 ib1")
 	withDevices(newLab(t, 8, 2).slow(2, leaving(2, 2))).test().is(faulty, "fault host n03")
 	// The other rank on the same adapter is fine, so the link is.
-	newLab(t, 8, 2).slow(2, rank(5)).test().is(healthy, "warning busy n03")
+	newLab(t, 8, 2).slow(2, rank(5)).test().is(faulty, "fault host n03").confirmed(false)
 
 	l := newLab(t, 8, 1)
 	l.Sweeps = []results.Sweep{{Mode: "ibverbs", MessageBytes: 8, Rail: "ib0"},
@@ -233,7 +276,8 @@ func TestTiers(t *testing.T) {
 	}
 	// This pair is faster than most healthy ones.
 	tiered().slow(1.3, pair(8, 9)).test().is(faulty, "fault pair n09 n10")
-	tiered().when(rank(20), func(c *results.Cell) { c.Mean += 3e-6 }).test().faults("host:n21")
+	tiered().when(rank(20), func(c *results.Cell) { c.Mean += 3e-6 }).test().is(inconclusive, "warning host n21")
+	tiered().when(rank(20), func(c *results.Cell) { c.Mean += 8e-6 }).test().faults("host:n21")
 	newLab(t, 8, 4).small().slow(0.05, func(p probe) bool { return !across(4)(p) }).far(across(16)).test().is(healthy)
 }
 
@@ -303,7 +347,7 @@ func (l *lab) slowWays(factor float64, crosses func(from, to int) bool) *lab {
 
 func TestCables(t *testing.T) {
 	l, _ := onInfiniBand(t)
-	l.slowCable(1.6).check().is(inconclusive, "warning cable leaf3 spine3 leaf3:21 spine3:3")
+	l.slowCable(1.6).check().is(faulty, "fault cable leaf3 spine3 leaf3:21 spine3:3").confirmed(false)
 	l.test().is(faulty, "fault cable leaf3 spine3 leaf3:21 spine3:3").confirmed(true)
 	l.opt.Adaptive = true
 	l.check().is(faulty, "fault uplink leaf3", "note fabric").says("routing is adaptive")

@@ -11,7 +11,7 @@ import (
 	"linktest/results"
 )
 
-// sweepChecker turns the analysis of a sweep into findings.
+// sweepChecker turns the analysis of a sweep into items.
 type sweepChecker struct {
 	*checker
 	a      *model.Analysis
@@ -19,169 +19,146 @@ type sweepChecker struct {
 	before *sweepChecker // of the like sweep of the baseline, or nil
 
 	ports   []nominalPort // by end
-	topRate float64       // of the fastest port, or 0
+	topPort nominalPort   // the fastest
 }
 
-func (s *sweepChecker) check() {
-	s.measured += s.a.Measured
-	s.drawSwitches()
-	s.reportFailures()
-	s.reportSlow()
-	s.reportLoss()
-	s.reportDips()
-	s.reportCableSpeeds()
-	s.reportGenerations()
-	s.checkLimits()
-	s.reportUnexplained()
-	s.reportCongestion()
-	s.reportWithinHosts()
-	s.reportBusyAndJitter()
-	s.reportTopology()
-	s.noteStanding()
-	s.noteSpeeds()
-	s.noteRail()
-	s.noteLoneRates()
-	s.reportAllReduce()
-	s.noteCoverage()
-	s.compareWithBaseline()
+// studied is what is kept of a sweep of pairs or rings, for what compares sweeps or sums them up.
+type studied struct {
+	index     int
+	sweep     *results.Sweep
+	ends      []model.End
+	onNetwork bool             // it has times between hosts; else what follows is of those within hosts
+	standing  []model.Standing // by end
+	good      model.Class      // the nearest
+	topRate   float64          // nominal, of the fastest port; or 0
+	slowParts []string         // their IDs
+	congested bool
+	compared  bool            // with the baseline
+	cables    map[string]bool // of a cover, by ID: whether it crossed them
 }
 
-// hostsCompared returns how many hosts have a time to another.
-func (s *sweepChecker) hostsCompared() int {
-	var ends []int32
-	for end, standing := range s.a.Between.Standing {
-		if !math.IsNaN(standing.Time) && model.OnNetwork(s.sweep) {
-			ends = append(ends, int32(end))
-		}
+// study returns the flows between hosts, or if there are none, those within hosts.
+func (s *sweepChecker) study() *model.Study {
+	if model.OnNetwork(s.sweep) && !math.IsInf(s.a.Between.FastestTime(), 1) {
+		return s.a.Between
 	}
-	return len(s.hostsOf(ends))
+	return s.a.Within
 }
 
-func (s *sweepChecker) noteStanding() {
-	compared := s.hostsCompared()
-	s.compared = max(s.compared, compared)
-	blind := map[int32]float64{}
-	for end, standing := range s.a.Between.Standing {
-		h := s.a.Ends[end].Host
-		if math.IsNaN(standing.Slowdown) {
-			continue
-		}
-		if host := &s.result.Hosts[h]; !(host.Slowdown > standing.Slowdown) {
-			host.Slowdown = standing.Slowdown
-		}
-		if compared >= minHosts {
-			s.proven[h] = s.proven[h] || standing.Sound
-			blind[h] = max(blind[h], standing.Blind)
-		}
+func (s *sweepChecker) summary() *studied {
+	study := s.study()
+	summary := &studied{index: s.a.Sweep, sweep: s.sweep, ends: s.a.Ends, onNetwork: study == s.a.Between,
+		standing: study.Standing, good: study.Nearest(), topRate: s.topPort.rate,
+		congested: study.Congestion.Widespread(), compared: s.canCompare(), cables: s.coveredCables()}
+	for _, c := range s.a.Between.Slow {
+		summary.slowParts = append(summary.slowParts, s.subject(c.Part, c.Share < 1).id)
 	}
-	for h, factor := range blind {
-		s.blind[h] = min(s.blind[h], factor)
-	}
+	return summary
 }
 
-// reportUnexplained words what was slow, and neither explained nor cleared. Such a run is not healthy.
-func (s *sweepChecker) reportUnexplained() {
-	study := s.a.Between
-	// Where retests cleared some slow pairs, or many have a finding already, those that got none
-	// are taken to be more of the same.
-	leads := slices.DeleteFunc(slices.Clone(study.Unexplained), func(l model.Lead) bool {
-		return l.Retests == 0 && (study.Congestion != nil || s.finding(s.pathsSubject().id) != nil)
-	})
-	if len(leads) > 0 && !s.hasFullBandwidth("") {
-		f := Finding{ID: "pair:unexplained", Kind: KindPair, Severity: Warning, Sweep: s.a.Sweep, Remedy: retestRemedy,
-			Alternatives: []string{"congestion or a passing disturbance"}}
-		for _, l := range leads[:min(len(leads), maxListed)] {
-			f.Pairs = append(f.Pairs, [2]int{l.From, l.To})
-		}
-		subject := fmt.Sprintf("%s, the worst %s", units.Count(len(leads), "slow pair"), s.pairNames(f.Pairs[:1]))
-		if len(leads) == 1 {
-			s.name(&f, s.HostOf[leads[0].From], s.HostOf[leads[0].To])
-			f.ID, subject = "pair:"+joinSorted(f.Hosts), "The link between "+list(f.Hosts)
-		}
-		f.setTimes(leads[0].Measured, leads[0].Expected)
-		f.Summary = subject + ": " + s.against(s.sweep.MessageBytes, leads[0].Measured, leads[0].Expected,
-			"other pairs")
-		s.addDoubt(f, "but too few measurements show it")
-	}
-	var untested []string
-	f := Finding{ID: "fabric:untested", Kind: KindFabric, Severity: Warning, Sweep: s.a.Sweep, Remedy: retestRemedy}
-	for _, part := range study.Untested {
-		if part.Kind == model.Port {
-			s.doubted[s.a.Ends[part.A].Host] = true
-		}
-		if part.Kind != model.Cable && part.Kind != model.Bundle && part.Kind != model.Core {
-			untested = append(untested, s.subject(part, false).words)
-		}
-	}
-	if len(untested) > 0 {
-		f.Summary, f.Alternatives = "Never seen at full speed: "+list(untested), untested
-		s.addDoubt(f, "and the retests did not settle why")
-	}
+// detectors returns those of a sweep of pairs or rings. Each sees the items of the ones before it.
+func (s *sweepChecker) detectors() []func() []item {
+	return []func() []item{s.failures, s.slowParts, s.lossyParts, s.dips, s.slowCables, s.slowPorts, s.slowPairs,
+		s.neverFast, s.missedLimits, s.congestion, s.busyAndJitter, s.topologyNotes, s.failedAllReduce, s.changes}
+}
+
+// newItem returns one that this sweep shows.
+func (s *sweepChecker) newItem(id string, kind Kind, summary, remedy string) item {
+	return item{Finding: Finding{ID: id, Kind: kind, Sweep: s.a.Sweep, Summary: summary, Remedy: remedy}}
 }
 
 const retestRemedy = "Run the test again with more retests (--num-slowest), or with --serial-tests."
 
-// addDoubt adds a finding that makes the verdict inconclusive.
-func (c *checker) addDoubt(f Finding, why string) {
-	// The model weighs one part against another. It has no odds for a fault against load, noise or distance.
-	f.Confidence = nil
-	c.doubts = append(c.doubts, f.Summary+", "+why+".")
-	c.add(f)
+// leads returns the slow flows that nothing explains or clears.
+func (s *sweepChecker) leads() []model.Lead {
+	// Once so many slow pairs were fast when retested, those that got no retest are taken to be more of the same.
+	const enoughCleared = 32
+	congestion := s.a.Between.Congestion
+	sampled := congestion.Widespread() || congestion != nil && congestion.Eased >= enoughCleared
+	return slices.DeleteFunc(slices.Concat(s.a.Between.Unexplained, s.a.Within.Unexplained), func(l model.Lead) bool {
+		return l.Retests == 0 && sampled || s.HostOf[l.From] == s.HostOf[l.To] && s.isSlowOnNetwork(l.From, l.To)
+	})
 }
 
-// reportCongestion words what was slow in the sweep and is fine alone. It blames no hardware.
-func (s *sweepChecker) reportCongestion() {
+// slowPairs returns an item for each lead, or one for them all if they are many.
+func (s *sweepChecker) slowPairs() (items []item) {
+	leads := s.leads()
+	for some := range slices.Chunk(leads, max(len(leads)*count(len(leads) > maxSeparate), 1)) {
+		it := s.newItem("pair:unexplained", KindPair, "", retestRemedy)
+		it.doubt, it.Alternatives = "but too few measurements show it", []string{"congestion or a passing disturbance"}
+		for i, l := range some {
+			it.doubted = append(it.doubted, s.HostOf[l.From], s.HostOf[l.To])
+			if i < maxListed {
+				it.Pairs = append(it.Pairs, [2]int{l.From, l.To})
+			}
+		}
+		subject := fmt.Sprintf("%s, the worst %s", units.Count(len(some), "slow pair"), s.pairNames(it.Pairs[:1]))
+		if len(some) == 1 && it.doubted[0] != it.doubted[1] {
+			s.name(&it, it.doubted...)
+			it.ID, subject = "pair:"+joinSorted(it.Hosts), "The link between "+list(it.Hosts)
+		}
+		it.setTimes(some[0].Measured, some[0].Expected)
+		it.Summary = subject + ": " + s.against(s.sweep.MessageBytes, some[0].Measured, some[0].Expected, "other pairs")
+		items = append(items, it)
+	}
+	return items
+}
+
+// neverFast returns an item for the parts that collisions hid in the sweep, and that got no retest.
+func (s *sweepChecker) neverFast() []item {
+	it := s.newItem("fabric:untested", KindFabric, "", retestRemedy)
+	for _, part := range s.a.Between.Untested {
+		if part.Kind == model.Port {
+			it.doubted = append(it.doubted, s.a.Ends[part.A].Host)
+		}
+		if part.Kind != model.Bundle && part.Kind != model.Core {
+			it.Alternatives = append(it.Alternatives, s.subject(part, false).words)
+		}
+	}
+	if len(it.Alternatives) == 0 {
+		return nil
+	}
+	it.Summary, it.doubt = "Never seen at full speed: "+list(it.Alternatives), "and the retests did not settle why"
+	return []item{it}
+}
+
+// congestion words what was slow in the sweep and is fine alone. It blames no hardware.
+func (s *sweepChecker) congestion() []item {
 	c := s.a.Between.Congestion
 	if !c.Widespread() {
-		return
+		return nil
 	}
-	s.congested = true
-	subject := percent(c.Share) + " of the pairs"
+	subject, x := percent(c.Share)+" of the pairs", s.subject(c.Part, false)
+	if c.Part.Kind == model.Port && s.hasFault(x.id) {
+		return nil // flows queue at a faulty port, and that is no news
+	}
 	if c.Part.Kind != model.Fabric && c.Part.Kind != model.Pair {
-		x := s.subject(c.Part, false)
-		if own := s.finding(x.id); c.Part.Kind == model.Port && own != nil && own.Severity == Fault {
-			return // flows queue at a faulty port, and that is no news
-		}
 		subject += ", through " + x.words + ","
 	}
-	f := Finding{ID: "congestion", Kind: KindCongestion, Severity: Warning, Sweep: s.a.Sweep, Pairs: c.Examples,
-		Summary: subject + " were slow under load, and are fine alone",
-		Evidence: []string{fmt.Sprintf("Of those, %s had %s in the sweep and %s alone.",
-			units.Count(c.Eased, "retested pair"), s.speed(c.Loaded), s.speed(c.Alone))},
-		Remedy: "Look at routing and oversubscription, not at hardware. --serial-tests measures without collisions."}
-	f.setTimes(c.Loaded, c.Alone)
+	it := s.newItem("congestion", KindCongestion, subject+" were slow under load, and are fine alone",
+		"Look at routing and oversubscription, not at hardware. --serial-tests measures without collisions.")
+	it.closed, it.Pairs = cleared, c.Examples
+	it.cite(fmt.Sprintf("Of those, %s had %s in the sweep and %s alone.",
+		units.Count(c.Eased, "retested pair"), s.speed(c.Loaded), s.speed(c.Alone)))
+	it.setTimes(c.Loaded, c.Alone)
 	if c.Part.Kind == model.Uplink {
-		f.Switches = s.subject(c.Part, false).switches
+		it.Switches = x.switches
 	}
 	if factor := s.declared.Oversubscription; factor > 1 {
-		f.Severity = Note
-		f.Evidence = append(f.Evidence, "The site declares an oversubscription of "+threeDigits(factor)+".")
+		it.closed = declared
+		it.cite("The site declares an oversubscription of " + threeDigits(factor) + ".")
 	}
 	if s.Run.Settings.Serial {
-		f.ID, f.Kind, f.Summary = "jitter", KindJitter, subject+" were slow for a while, and fine when measured again"
-		f.Remedy = "Look for other traffic or work at that time; a soak shows whether it comes back."
+		it.ID, it.Kind, it.Summary = "jitter", KindJitter, subject+" were slow for a while, and fine when measured again"
+		it.Remedy = "Look for other traffic or work at that time; a soak shows whether it comes back."
 	}
-	s.add(f)
+	return []item{it}
 }
 
-// reportWithinHosts words what is slow among the ranks of one host, in which the network plays no part.
-func (s *sweepChecker) reportWithinHosts() {
-	for _, c := range s.a.Within.Slow {
-		if c.Status < model.Found || len(s.Hosts) == 1 {
-			continue
-		}
-		f, x := s.start(c, Warning)
-		f.ID, f.Kind = "within:"+f.Hosts[0], KindHost
-		f.setTimes(c.Measured, c.Expected)
-		f.Summary = x.title() + ", within the host: " +
-			s.against(s.sweep.MessageBytes, c.Measured, c.Expected, x.others)
-		f.Remedy = "The network plays no part in this: check the host's load, clock rates, memory and devices."
-		s.add(f)
-	}
-}
+const jitterRemedy = "Look for daemons, interrupts and power saving on its cores, and for retransmissions on its link."
 
-// reportBusyAndJitter words the hosts whose links are sound, but whose cores make them slow or unsteady.
-func (s *sweepChecker) reportBusyAndJitter() {
+// busyAndJitter words the hosts whose links seem sound, but whose cores make them slow or unsteady.
+func (s *sweepChecker) busyAndJitter() (items []item) {
 	// Samples that deviate by this share of their mean, and by so many times what is usual, scatter.
 	const scatterShare, scatterFactor = 0.2, 5
 	var scatters []float64
@@ -190,60 +167,61 @@ func (s *sweepChecker) reportBusyAndJitter() {
 		if standing.Scatter >= 0 {
 			scatters = append(scatters, standing.Scatter)
 		}
-		if standing.Shared {
-			shared++
-		}
+		shared += count(standing.Shared)
+	}
+	if 2*shared > len(s.a.Ends) {
+		return nil // where most ranks wait for cores, all means scatter
 	}
 	usual := model.Median(scatters)
 	for e, standing := range s.a.Between.Standing {
 		end, host := int32(e), s.a.Ends[e].Host
-		f := Finding{Severity: Warning, Sweep: s.a.Sweep}
-		switch {
-		case !standing.Sound || 2*shared > len(s.a.Ends):
-			continue // where most ranks wait for cores, all means scatter
+		var it item
+		switch name := s.Hosts[host].Name; {
+		case !standing.Sound:
+			continue
 		case standing.Shared && standing.Slowdown > 1+s.limits.Threshold:
-			f.ID, f.Kind = "busy:"+s.Hosts[host].Name, KindBusy
-			f.setTimes(standing.Mean, standing.Expected)
-			f.Summary = s.endName(end) + ": " +
-				s.against(s.sweep.MessageBytes, standing.Mean, standing.Expected, "other nodes") +
-				", but its ranks did not have their cores to themselves"
-			f.Remedy = "End what else runs on the host, give each rank a core, and run the test again."
-		case s.finding("tail:"+s.Hosts[host].Name) != nil:
-			continue // which says why its times scatter
-		case standing.Scatter > max(scatterShare, scatterFactor*usual):
-			f.ID, f.Kind = "jitter:"+s.Hosts[host].Name, KindJitter
-			f.Summary = fmt.Sprintf("%s: its times scatter by %s, those of other nodes by %s",
-				s.endName(end), percent(standing.Scatter), percent(usual))
-			f.Remedy = jitterRemedy
+			it = s.newItem("busy:"+name, KindBusy,
+				s.endName(end)+": "+s.against(s.sweep.MessageBytes, standing.Mean, standing.Expected, "other nodes")+
+					", but its ranks did not have their cores to themselves",
+				"End what else runs on the host, give each rank a core, and run the test again.")
+			it.setTimes(standing.Mean, standing.Expected)
+			it.doubt = "so a slow link is not ruled out"
+			if standing.Time < standing.Expected*(1+s.limits.Threshold) {
+				it.closed = cleared // by its fastest messages
+			}
+		case standing.Scatter > max(scatterShare, scatterFactor*usual) && s.byID["tail:"+name] == nil:
+			it = s.newItem("jitter:"+name, KindJitter, fmt.Sprintf("%s: its times scatter by %s, those of other nodes by %s",
+				s.endName(end), percent(standing.Scatter), percent(usual)), jitterRemedy)
+			it.closed = cleared
 		default:
 			continue
 		}
-		f.Evidence = s.citeHost(host)
-		s.name(&f, host)
-		s.add(f)
+		it.Evidence = s.citeHost(host)
+		s.name(&it, host)
+		items = append(items, it)
 	}
+	return items
 }
 
-const jitterRemedy = "Look for daemons, interrupts and power saving on its cores, and for retransmissions on its link."
-
-// reportTopology words where the topology or the routes were not believed.
-func (s *sweepChecker) reportTopology() {
-	if s.hostsCompared() == 0 {
-		return
+// topologyNotes words where the topology or the routes were not believed.
+func (s *sweepChecker) topologyNotes() (items []item) {
+	if s.study() != s.a.Between {
+		return nil
 	}
-	note := func(id, summary, remedy string) Finding {
-		return Finding{ID: "topology:" + id, Kind: KindFabric, Severity: Note, Sweep: s.a.Sweep, Summary: summary,
-			Remedy: remedy}
+	note := func(id, summary, remedy string, hosts ...int32) {
+		it := s.newItem("topology:"+id, KindFabric, summary, remedy)
+		it.closed = remark
+		s.name(&it, hosts...)
+		items = append(items, it)
 	}
 	if s.a.Unplaced {
-		s.add(note("adapters",
-			"The topology is left aside: hosts have adapters on several switches, "+
-				"and none has the name or LID that the run recorded",
-			"Test with --mode ibverbs, which records LIDs, and save the topology right after the run."))
+		note("adapters", "The topology is left aside: hosts have adapters on several switches, "+
+			"and none has the name or LID that the run recorded",
+			"Test with --mode ibverbs, which records LIDs, and save the topology right after the run.")
 	}
 	if doubt := cmp.Or(s.routesDoubt, s.a.RoutesDoubt); doubt != "" {
-		s.add(note("routes", "No cable is accused, since "+doubt,
-			"To name cables, save ibnetdiscover's and dump_fts's output right after a run with static routing."))
+		note("routes", "No cable is accused, since "+doubt,
+			"To name cables, save ibnetdiscover's and dump_fts's output right after a run with static routing.")
 	}
 	for _, end := range s.a.Misplaced {
 		host, layout := s.a.Ends[end].Host, s.a.Layout
@@ -252,9 +230,22 @@ func (s *sweepChecker) reportTopology() {
 			where = list(s.groupNames(int(layout.Leaf(end))))
 		}
 		listed := layout.Map.Switches[layout.Map.Adapters[layout.Adapter[end]].Switch].Name
-		f := note(s.Hosts[host].Name, fmt.Sprintf("The topology has %s on %s, but its times show it on %s",
-			s.endName(end), listed, where), "Check where it is plugged in, and correct the topology.")
-		s.name(&f, host)
-		s.add(f)
+		note(s.Hosts[host].Name, fmt.Sprintf("The topology has %s on %s, but its times show it on %s",
+			s.endName(end), listed, where), "Check where it is plugged in, and correct the topology.", host)
 	}
+	return items
+}
+
+// failedAllReduce words a library's all-reduce that got no time. It names no part.
+func (s *sweepChecker) failedAllReduce() (items []item) {
+	for _, a := range s.sweep.AllReduce {
+		if a.Failure != "" {
+			it := s.newItem("fabric:all-reduce", KindFabric,
+				"The library's all-reduce of "+units.Size(a.MessageBytes)+" got no time",
+				"Mend what the other findings name. If there are none, check the MPI library's settings.")
+			it.doubt, it.Evidence = "so it is not shown to work", []string{"Why: " + a.Failure + "."}
+			items = append(items, it)
+		}
+	}
+	return items
 }

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"linktest/internal/facts/dip"
 	"linktest/internal/facts/load"
@@ -12,23 +13,21 @@ import (
 // Tails scatter far more than means, so the threshold does not apply.
 const tailFactor = 3
 
-// checkTails judges the single round trips of a sweep that has them.
-func (s *sweepChecker) checkTails() error {
+// tails returns the items on the single round trips of a sweep that has them.
+func (s *sweepChecker) tails() ([]item, error) {
 	if !s.sweep.Tails {
-		return nil
+		return nil, nil
 	}
 	tails, err := load.TailsOf(s.Run, s.a.Sweep, s.HostOf)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for _, percentile := range []int{load.P99, load.P999} {
-		s.reportLongTails(tails.Hosts, percentile)
-	}
-	return s.checkTailLimit(tails)
+	missed, err := s.missedTailLimit(tails)
+	return slices.Concat(s.longTails(tails.Hosts, load.P99), s.longTails(tails.Hosts, load.P999), missed), err
 }
 
-// reportLongTails words the hosts whose round trips are mostly as fast as others', and now and then far slower.
-func (s *sweepChecker) reportLongTails(hosts []load.HostTails, percentile int) {
+// longTails words the hosts whose round trips are mostly as fast as others', and now and then far slower.
+func (s *sweepChecker) longTails(hosts []load.HostTails, percentile int) (items []item) {
 	// Delays only add, so the standard is a low one among the hosts.
 	const lowerQuartile = 0.25
 	var tails, medians []float64
@@ -38,7 +37,7 @@ func (s *sweepChecker) reportLongTails(hosts []load.HostTails, percentile int) {
 		}
 	}
 	if len(tails) < minHosts {
-		return
+		return nil
 	}
 	others, othersMedian := load.Quantile(tails, lowerQuartile), load.Quantile(medians, lowerQuartile)
 	slack := 0.0
@@ -53,13 +52,14 @@ func (s *sweepChecker) reportLongTails(hosts []load.HostTails, percentile int) {
 			continue
 		}
 		name := s.Hosts[host].Name
-		f := Finding{ID: "tail:" + name, Kind: KindJitter, Severity: Warning, Sweep: s.a.Sweep, Remedy: jitterRemedy,
-			Summary: fmt.Sprintf("%s: %s %s, other nodes %s (%s)", name, load.Percentiles[percentile].Name,
-				duration(tail), duration(others), slower(tail/others))}
+		f := s.newItem("tail:"+name, KindJitter, fmt.Sprintf("%s: %s %s, other nodes %s (%s)", name,
+			load.Percentiles[percentile].Name, duration(tail), duration(others), slower(tail/others)), jitterRemedy)
+		f.doubt = "which may be its cores or its link"
 		f.setTimes(tail, others)
 		f.Evidence = append([]string{fmt.Sprintf("Its median is %s, and that of other nodes %s, "+
 			"so it is held up now and then.", duration(median), duration(othersMedian))}, s.citeHost(host)...)
 		s.name(&f, host)
-		s.add(f)
+		items = append(items, f)
 	}
+	return items
 }

@@ -20,14 +20,14 @@ func (s *sweepChecker) groupNames(group int) []string {
 	return names
 }
 
-// drawSwitches adds the sweep's switches to the result. Sweeps on other rails have others.
-func (s *sweepChecker) drawSwitches() {
-	layout, all := s.a.Layout, &s.result.Switches
-	if len(*all) > 0 && (layout.Map == nil || (*all)[0].Inferred) {
-		return
+// withSwitches adds the sweep's switches to those of others. Sweeps on other rails have their own.
+func (s *sweepChecker) withSwitches(all []Switch) []Switch {
+	layout := s.a.Layout
+	if len(all) > 0 && (layout.Map == nil || all[0].Inferred) {
+		return all
 	}
 	drawn := map[string]bool{}
-	for _, sw := range *all {
+	for _, sw := range all {
 		drawn[sw.Name] = true
 	}
 	for g, group := range layout.Groups {
@@ -42,10 +42,11 @@ func (s *sweepChecker) drawSwitches() {
 				sw.Parents = layout.Parents(group.Switches[i])
 			}
 			if !drawn[name] {
-				*all = append(*all, sw)
+				all = append(all, sw)
 			}
 		}
 	}
+	return all
 }
 
 // setSubnets gives the ends their subnets, if the sweep's flows were routed.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"linktest/diagnose"
+	"linktest/results"
 	"linktest/tests/plain"
 )
 
@@ -26,8 +27,10 @@ func TestLaw3OnePartIsNamed(t *testing.T) {
 		// With fewer, one host has half of the pairs or more.
 		const leastHosts = 5
 		before := s.check()
-		if before.Verdict != diagnose.Healthy || len(before.Hosts) < leastHosts {
-			s.Skip("it is not healthy, or has too few hosts")
+		// On a shared core a long time may be a wait, and so is not a slow measurement.
+		shared := slices.ContainsFunc(s.run.Ranks, func(r results.Rank) bool { return r.Shared })
+		if before.Verdict != diagnose.Healthy || len(before.Hosts) < leastHosts || shared {
+			s.Skip("it is not healthy, has too few hosts, or shares cores")
 		}
 		host, spread := s.anyHost(before), s.spread()
 		s.slow(host, func() float64 { return spread * s.plainFactor() })

@@ -48,6 +48,15 @@ func accusedSet(r *diagnose.Result, names renaming) map[plain.Part]bool {
 	for _, part := range plain.Accused(r.Findings) {
 		set[plain.NewPart(part.Kind, mapped(part.Names(), names.of)...)] = true
 	}
+	// Hosts that may as well be one switch are named by the open item of their fault.
+	for _, open := range r.Open {
+		isFault := func(f diagnose.Finding) bool { return f.ID == open.ID && f.Severity == diagnose.Fault }
+		if strings.HasPrefix(open.ID, "host:") && slices.ContainsFunc(r.Findings, isFault) {
+			for _, host := range open.Hosts {
+				set[plain.NewPart(diagnose.KindHost, names.of(host))] = true
+			}
+		}
+	}
 	return set
 }
 

@@ -40,6 +40,7 @@ func TestLaw5NoBystanderIsAccused(t *testing.T) {
 
 // explainedByOthers says that every slowed cell through a part crosses another of the accused too.
 func (s *subject) explainedByOthers(part plain.Part, accused []plain.Part) bool {
+	explained := false
 	for _, flow := range s.trial.Flows {
 		if !s.crosses(flow, part) || len(s.trial.Slowing(flow)) == 0 {
 			continue
@@ -48,8 +49,9 @@ func (s *subject) explainedByOthers(part plain.Part, accused []plain.Part) bool 
 		if !slices.ContainsFunc(accused, explains) {
 			return false
 		}
+		explained = true
 	}
-	return true
+	return explained
 }
 
 // slowByItself says that a quarter of the measurements through a part, in some sweep, are slower than good pairs.

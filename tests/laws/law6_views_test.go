@@ -155,6 +155,9 @@ func (s *subject) inJUnit(r *diagnose.Result) (d disagreements) {
 	for _, h := range r.Hosts {
 		want[h.Name] = views[h.Verdict].junitHost
 	}
+	for _, untested := range r.Untested {
+		want["untested "+untested.Node] = "skipped"
+	}
 	d.unless(maps.Equal(got, want), "JUnit has %q and not %q", got, want)
 	return d
 }

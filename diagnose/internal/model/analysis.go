@@ -48,6 +48,7 @@ type Analysis struct {
 	index      map[flowKey]int32  // into the flows of the study that has the flow
 	slowest    []results.Retest   // the slowest cells, as retests to be made
 	stragglers map[int32]bool     // ends that the times put in no group, and that were added to one
+	lastStep   int32              // in which a flow was timed
 	thinned    bool               // some cells were not kept
 }
 
@@ -60,7 +61,7 @@ type Study struct {
 	Standing    []Standing // by end
 	Classes     []Class
 	Congestion  *Congestion // or nil
-	Unexplained []Lead      // slow flows that no culprit accounts for
+	Unexplained []Lead      // slow flows that no culprit accounts for and no retest cleared, the worst first
 	Untested    []Part      // never seen fast, and not retested
 	Dips        []int32     // the steps with a dip that no culprit accounts for
 	Noise       float64     // the deviation of the logarithm of a sound flow's time
@@ -71,16 +72,18 @@ type Study struct {
 	streamed []int32 // likewise, of those with one-way retests
 	parts    []Part
 	partIDs  partIndex
-	visits   [][]visit  // by part
-	bounds   [][2]bound // by part and direction
-	bar      float64    // the logarithm of the least slowdown of one flow that is neither noise nor too small to matter
+	visits   [][]visit // by part
+	bar      float64   // the logarithm of the least slowdown of one flow that is neither noise nor too small to matter
+
+	medianRatio float64 // of the flows' times to the norm
+	normOfFew   bool    // at most half of the hosts reach the norm, and nothing was retested
 
 	disturbedInSweep float64 // the share of its flows that something passing slowed
+	disturbedBy      float64 // the logarithm of the slowdown that a tenth of the flows without a culprit exceed, or NaN
 	disturbedAlone   float64 // likewise, of the retests
 	needed           int     // retests, well apart in time, that cannot all have been so disturbed
-	yardsticks       int     // sound flows that have one-way retests
+	streamControls   int     // sound flows that have one-way retests
 	streamTime       float64 // of a message in a one-way retest between sound hosts
-	scatter          float64 // the part of Noise that is not the hosts' own difference
 
 	slow, failed, lossy *search
 }
@@ -130,17 +133,17 @@ func analyze(in Input, explained map[int32]bool) (*Analysis, error) {
 	return a, nil
 }
 
+// explain takes failures first, since they say most.
 func (s *Study) explain() {
-	s.bar = max(math.Log1p(s.Threshold), outlier*s.Noise)
+	s.fitNorm()
 	s.crossParts()
-	s.expect()
-	s.slow = s.searchSlowness()
-	s.Slow = s.slow.culprits()
-	s.markQueued()
+	s.findCongestion()
 	s.failed = s.newSearch(failure{})
 	if slices.ContainsFunc(s.flows, func(f flow) bool { return f.failed() }) {
 		s.failed = s.search(failure{})
 	}
+	s.searchSlowness()
+	s.markQueued()
 	s.lossy = s.searchCounts(&loss{})
 	dipping := s.searchCounts(&dips{})
 	s.Failed, s.Lossy, s.Dipping = s.failed.culprits(), s.lossy.culprits(), dipping.culprits()
@@ -167,7 +170,7 @@ func (s *Study) contradictsRoutes() bool {
 func (s *Study) endsBehindCulprits() map[int32]bool {
 	behind := map[int32]bool{}
 	for _, c := range s.Slow {
-		if c.Kind == Pair || c.Status <= Distant {
+		if c.Kind == Pair {
 			continue
 		}
 		for _, end := range s.EndsOf(c.Part) {

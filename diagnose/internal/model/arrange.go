@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"linktest/diagnose/internal/fabric"
+	"linktest/results"
 )
 
 // place arranges the ends by the best knowledge there is: traced paths, then the map.
@@ -15,7 +16,7 @@ func (a *Analysis) place() {
 		a.Router, a.RoutesDoubt = nil, "adaptive routing may have spread the packets"
 	}
 	if !a.sweep.Adaptive && a.Router == nil {
-		a.traces = fabric.Discover(a.sweep.Paths, a.endOf, len(a.Ends), a.PortNames)
+		a.traces = fabric.Discover(a.paths(), a.endOf, len(a.Ends), a.PortNames)
 	}
 	if a.traces != nil {
 		a.Layout, a.Cables, a.Routed = a.traces.Layout, a.traces.Cables, true
@@ -42,6 +43,23 @@ func (a *Analysis) place() {
 		}
 	}
 }
+
+// paths returns the traces of the sweep. Those of several streams show too little, and get the whole lane's.
+func (a *Analysis) paths() []results.Path {
+	if a.sweep.Streams <= 1 {
+		return a.sweep.Paths
+	}
+	var paths []results.Path
+	for i := range a.Run.Sweeps {
+		if other := &a.Run.Sweeps[i]; SameLane(other, a.sweep) {
+			paths = append(paths, other.Paths...)
+		}
+	}
+	return paths
+}
+
+// SameLane reports whether the flows of two sweeps take the same paths.
+func SameLane(a, b *results.Sweep) bool { return a.Mode == b.Mode && a.Rail == b.Rail }
 
 // placeBySubnet takes each subnet for a leaf, where flows are routed and no router answers.
 // It reports whether that tells anything.

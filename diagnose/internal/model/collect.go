@@ -13,7 +13,8 @@ import (
 // collector turns the cells of a sweep into flows.
 type collector struct {
 	*Analysis
-	shared      []bool // by rank
+	shared      []bool  // by rank
+	leafOf      []int32 // likewise
 	explained   map[int32]bool
 	soak        bool
 	differences [2][]float64 // between the two cells of a pair: between hosts, and within one
@@ -23,9 +24,10 @@ type collector struct {
 func (a *Analysis) collect(explained map[int32]bool) error {
 	c := collector{Analysis: a, explained: explained, soak: dip.IsSoak(a.Run, a.sweep)}
 	for rank := range a.Run.Ranks {
-		c.shared = append(c.shared, a.sharesCore(rank))
+		c.shared, c.leafOf = append(c.shared, a.sharesCore(rank)), append(c.leafOf, a.Layout.Leaf(a.endOf[rank]))
 	}
-	expected := c.expectedFlows()
+	// Flows are large, and growing their list is costly.
+	expected := min(len(c.HostOf)*len(c.HostOf)/2, maxCells/2) + 2*len(a.Ends)
 	a.Between.flows, c.index = make([]flow, 0, expected), make(map[flowKey]int32, expected)
 	ranks := make([]int32, len(a.Run.Ranks))
 	for i := range ranks {
@@ -46,16 +48,15 @@ func (a *Analysis) collect(explained map[int32]bool) error {
 
 func (a *Analysis) sharesCore(rank int) bool { return a.Run.Ranks[rank].Shared || a.Busy(rank) }
 
-// fitNoise finds the deviation of a sound flow's time, from how far the two cells of a pair are apart.
+// fitNoise finds how well a flow's time repeats, from how far the two cells of a pair are apart.
 // It goes by the lower quartile, which holds even if most pairs were disturbed in one direction.
 func (s *Study) fitNoise(differences []float64) {
 	const (
 		quartileOfDifferences = 0.4506 // of the absolute difference of two standard normal numbers
-		decileOfNormal        = 1.28
-		enough, margin        = 10, 2 // so many retests give a deviation to within this factor
+		enough, margin        = 10, 2  // so many retests give a deviation to within this factor
 	)
 	if len(differences) > 0 {
-		s.scatter = quantile(differences, 0.25) / quartileOfDifferences
+		s.Noise = quantile(differences, 0.25) / quartileOfDifferences
 	}
 	// Streams each way meet different collisions, which then pass for noise. Retests meet none.
 	var alone []float64
@@ -65,24 +66,27 @@ func (s *Study) fitNoise(differences []float64) {
 		}
 	}
 	if len(alone) >= enough && s.sweep.Kernel.Streams() {
-		s.scatter = min(s.scatter, margin*(Median(alone)-quantile(alone, 0.1))/decileOfNormal)
+		s.Noise = min(s.Noise, margin*(Median(alone)-quantile(alone, 0.1))/decileOfNormal)
 	}
-	// Who sets a fine threshold says that sound hosts lie well within it.
-	s.Noise = math.Hypot(min(hostSpread, s.Threshold/outlier), s.scatter)
+	// Two streams take different paths, which may be slow, and one step's pairs meet the same trouble.
+	if s.sweep.Kernel.Streams() {
+		s.Noise = min(s.Noise, 2*widestSpread)
+	}
+	s.Noise = max(s.Noise, resolution*math.Log1p(s.Threshold))
 }
 
 func (c *collector) takeRow(r *row) {
 	c.Measured += r.measured
 	c.thinned = c.thinned || r.thinned
 	if c.Budget > 0 {
-		for i := range r.readings {
-			if r.readings[i].usual != nil {
-				c.noteIfSlowest(r.from, r.readings[i].passes)
+		for cell := range r.readings {
+			if cell.usual != nil {
+				c.noteIfSlowest(r.from, cell.passes)
 			}
 		}
 	}
-	for _, k := range r.kept {
-		c.add(r.from, k.reading, k.extreme)
+	for _, cell := range r.kept {
+		c.add(r.from, cell)
 	}
 }
 
@@ -122,7 +126,8 @@ func (c *collector) dipped(from int32, pass, usual *results.Cell) bool {
 		usual)
 }
 
-func (c *collector) add(from int32, r *reading, extreme bool) {
+func (c *collector) add(from int32, r reading) {
+	extreme := r.extreme
 	for i := range r.passes {
 		pass := &r.passes[i]
 		switch {
@@ -141,15 +146,19 @@ func (c *collector) add(from int32, r *reading, extreme bool) {
 	}
 	to := r.usual.To
 	m := measure(r.usual, c.shared[from] || c.shared[to])
-	if back := c.find(flowKey{to, from, r.usual.Label}, r.near == 0); back != nil && back.sweep.time > 0 && !extreme {
-		within := count(r.near == 0)
+	isWithin := c.HostOf[from] == c.HostOf[to]
+	if back := c.find(flowKey{to, from, r.usual.Label}, isWithin); back != nil && back.sweep.time > 0 && !extreme {
+		within := count(isWithin)
 		c.differences[within] = append(c.differences[within], math.Abs(math.Log(m.time/back.sweep.time)))
 	}
 	f := c.flowOf(from, r.usual, extreme)
 	if f.sweep.time > 0 {
 		m = join(f.sweep, m, c.Threshold)
 	}
-	f.sweep = m
+	f.sweep, c.lastStep = m, max(c.lastStep, m.turn)
+	if len(r.passes) > 1 {
+		f.sweep.turn = results.Unknown // it stands for all its passes
+	}
 	if c.soak {
 		f.passes = int32(len(r.passes))
 	}
@@ -176,9 +185,6 @@ func (c *collector) addRetest(i int, turn int32) {
 	s, f := c.study(c.HostOf[from] == c.HostOf[to]), c.flowOf(from, &r.Cell, true)
 	m := measure(&r.Cell, c.shared[from] || c.shared[to])
 	m.retest, m.turn = int32(i), turn
-	if m.samples == results.Unknown {
-		m.samples = int32(c.sweep.Messages)
-	}
 	if r.Purpose == results.OneWay {
 		if len(f.streams[0])+len(f.streams[1]) == 0 {
 			s.streamed = append(s.streamed, c.index[f.flowKey])

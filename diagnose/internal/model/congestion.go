@@ -27,7 +27,7 @@ func (s *Study) findCongestion() {
 	var all tally
 	for i := range s.flows {
 		f := &s.flows[i]
-		slow[i] = f.sweep.time > 0 && f.residual(&f.sweep, f.expected()) > s.bar
+		slow[i] = f.sweep.time > 0 && f.excess(&f.sweep) > s.bar
 		eased[i] = s.eased(f)
 		all.add(f, slow[i], eased[i])
 		f.congested = s.Oversubscription > 1 && !s.Run.Settings.Serial && s.bulk() && !s.isNear(f)
@@ -54,6 +54,7 @@ func (s *Study) findCongestion() {
 	if all.eased > 0 {
 		s.describeCongestion(where, all, eased)
 	}
+	s.dropGuesses()
 }
 
 // dropGuesses keeps a mere upper bound from counting against cables that it only may have
@@ -104,21 +105,3 @@ func (s *Study) describeCongestion(where Part, all tally, eased []bool) {
 
 // Widespread reports whether so many flows were slowed that the sweep may hide a mild fault.
 func (c *Congestion) Widespread() bool { return c != nil && c.Eased > 1 && c.Share > congested }
-
-// fitDisturbance counts the retests that were slower than their own flow at another time.
-func (s *Study) fitDisturbance() {
-	// The prior weighs as much as this many retests.
-	const weight = 10
-	slower, compared := weight*disturbed, float64(weight)
-	for i := range s.flows {
-		f := &s.flows[i]
-		for j := range f.retests {
-			if m, best := &f.retests[j], f.best(); m != best {
-				slower += float64(count(f.residual(m, best.time) > s.bar))
-				compared++
-			}
-		}
-	}
-	s.disturbedAlone = min(max(slower/compared, disturbed), 0.5)
-	s.needed = int(math.Round(confirmations * math.Log(disturbed) / math.Log(s.disturbedAlone)))
-}

@@ -48,8 +48,6 @@ func (d *dips) propose(s *search, part int32) []fault {
 		doubt: 2 * math.Log(qualified)}}
 }
 
-func (*dips) matters(*fault) bool { return true }
-
 // describe calls dips a fault if they come back: a single stretch of them may be anything.
 func (*dips) describe(s *search, c *Culprit) {
 	const leastOdds = 10 // against chance, since no retest can bear dips out
@@ -59,6 +57,7 @@ func (*dips) describe(s *search, c *Culprit) {
 			c.Steps = append(c.Steps, f.trouble.dips...)
 			dipped, usual = append(dipped, f.trouble.dipped), append(usual, f.sweep.mean)
 			c.Shared = c.Shared || f.sweep.shared
+			c.Samples += int(f.sweep.samples) * len(f.trouble.dips)
 		}
 	}
 	c.Rate, c.Measured, c.Expected = c.fault.level, Median(dipped), Median(usual)

@@ -1,17 +1,20 @@
-// Package model finds the fewest parts of a cluster that explain one sweep, and plans the
-// retests that settle what is open. docs/method.md states the model; parameters.go has its constants.
+// Package model observes one sweep, finds the fewest parts of a cluster that explain what was slow, failed or lost
+// packets, and plans the retests that settle what is open. It returns data; the gate in package diagnose judges.
+// docs/method.md states the method, and parameters.go has its constants.
 //
-//	collect.go, flow.go         cells and retests become flows
-//	arrange.go, infer.go        the ends get their place in the topology, or in groups that the times show
-//	parts.go, walk.go           which parts a flow crossed
-//	expected.go, congestion.go  how long a flow takes if they are sound, and whether others were in its way
-//	bounds.go                   how slow each part can be at most
-//	search.go                   the explanation with the best penalised likelihood
+//	collect.go, sample.go, flow.go  cells and retests become flows
+//	arrange.go, infer.go            the ends get their place in the topology, or in groups that the times show
+//	norm.go, distance.go            how long a sound flow takes
+//	congestion.go                   whether others were in its way
+//	parts.go, walk.go               which parts a flow crossed
+//	search.go                       the explanation with the best penalised likelihood
 //	slowness.go, failure.go,
-//	loss.go, dips.go            the likelihood of each symptom
-//	culprit.go, retests.go      how sure an explanation is, and how far the retests bear it out
-//	streams.go                  latency or bandwidth, sending or receiving
-//	standing.go                 what is known of each end, and what is left unexplained
+//	loss.go, dips.go, counts.go     the likelihood of each symptom
+//	culprit.go, slowpart.go         which part it is, and by how much it is slow
+//	sequential.go                   how far the retests bear it out
+//	streams.go                      latency or bandwidth, sending or receiving
+//	standing.go                     what is known of each end, and what is left unexplained
 //	plan.go, settle.go,
-//	cover.go                    the next retests
+//	followup.go, turns.go           the next retests
+//	cover.go                        flows that cross every cable
 package model

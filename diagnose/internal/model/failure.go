@@ -58,8 +58,6 @@ func (failure) propose(s *search, part int32) []fault {
 	return faults
 }
 
-func (failure) matters(*fault) bool { return true }
-
 func (failure) describe(s *search, c *Culprit) {
 	c.Status, c.Rate, c.Causes = Found, c.fault.level, map[results.Cause]int{}
 	for _, i := range c.flows {
@@ -75,22 +73,9 @@ func (failure) describe(s *search, c *Culprit) {
 	all := func(is func(flow int32) bool) bool {
 		return !slices.ContainsFunc(c.flows, func(i int32) bool { return s.flows[i].failed() && !is(i) })
 	}
-	// A flow or two that time out on a slow path are more of that fault.
-	if len(c.flows) < confirmations && all(s.isSlowed) {
-		c.Status = Minor
-	}
-	// So are more failures than were likely, of flows that may have crossed a dead part.
-	c.echo = c.Rate < certain && all(func(i int32) bool { return s.mayBeDead(&s.flows[i]) })
-}
-
-// isSlowed reports whether a flow crosses a part that is held to be slow.
-func (s *Study) isSlowed(flow int32) bool {
-	return slices.ContainsFunc(s.Slow, func(c *Culprit) bool {
-		_, crosses := slices.BinarySearchFunc(s.visits[c.fault.part], flow, func(v visit, i int32) int {
-			return int(v.flow - i)
-		})
-		return crosses && c.Status >= Suspected
-	})
+	c.OnSlowPath = len(c.flows) < confirmations && all(func(i int32) bool { return s.flows[i].blamed })
+	// More failures than were likely, of flows that may have crossed a dead part, are more of that fault.
+	c.redundant = c.Rate < certain && all(func(i int32) bool { return s.mayBeDead(&s.flows[i]) })
 }
 
 // mayBeDead reports whether a flow may have crossed a part through which every flow fails.

@@ -22,11 +22,15 @@ type flow struct {
 
 	ways   [2][]crossing // out and back
 	queued [2]bool       // the way feeds a slower link, whose queue overflows
+	blamed bool          // it crosses a part that is held to be slow, or was slow and may have
 
 	// Seconds for a message if all parts are sound.
-	base  float64 // between the fastest hosts, at this distance
+	base  float64 // between the hosts that set the norm, at this distance
 	older float64 // to be added, since one of its ports is known to be slower
 	reach float64 // that may be added by hops and fibre which the topology does not show
+
+	allowed float64 // the logarithm of the factor by which parts that do not matter slow it
+	odds    slowOdds
 }
 
 type flowKey struct {
@@ -82,7 +86,7 @@ type measurement struct {
 	resent  float32
 	samples int32
 	retest  int32 // index into the sweep's retests
-	turn    int32 // the retest's place in time
+	turn    int32 // its place in time: a cell's step or results.Unknown, and a retest's place among the retests
 	shared  bool  // a rank did not have its core to itself
 }
 
@@ -90,7 +94,10 @@ type measurement struct {
 // least. Else it is the mean without the slowest sample, so that one stall does not make a cell slow.
 func measure(c *results.Cell, shared bool) measurement {
 	m := measurement{time: c.Mean, mean: c.Mean, fastest: math.NaN(), scatter: float32(math.NaN()),
-		resent: c.Resent, samples: c.Samples, shared: shared}
+		resent: c.Resent, samples: c.Samples, turn: c.Step, shared: shared}
+	if c.Samples <= 0 {
+		m.samples = EnoughSamples // other tools do not say, and take many
+	}
 	if c.Samples < 2 || !(c.Min > 0 && c.Min <= c.Mean && c.Mean <= c.Max && c.StdDev >= 0) {
 		return m
 	}
@@ -110,21 +117,33 @@ func join(a, b measurement, threshold float64) measurement {
 		a, b = b, a
 	}
 	if b.time < a.time*(1+threshold) {
-		a.time, a.mean = (a.time+b.time)/2, (a.mean+b.mean)/2
+		a.time, a.samples = (a.time+b.time)/2, a.samples+b.samples
 	}
 	a.resent = (a.resent + b.resent) / 2
 	return a
 }
 
+// figure returns the time that a finding quotes. That is the mean, unless
+// the wait for a core or one stalled sample has made a good part of it.
+func (m *measurement) figure() float64 {
+	const goodPart = 1.1
+	switch {
+	case m.shared && m.fastest > 0:
+		return m.fastest
+	case m.mean > goodPart*m.time:
+		return m.time
+	}
+	return m.mean
+}
+
 // residual returns the logarithm of a time over a prediction. It is 0 as long as
 // the measurement's slack and the flow's reach can account for the difference.
 func (f *flow) residual(m *measurement, predicted float64) float64 {
-	if m.time <= predicted {
-		return math.Log(m.time / predicted)
+	if m.time > predicted {
+		return math.Log(max(m.time-m.slack-f.reach, predicted) / predicted)
 	}
-	unaccounted := m.time - m.slack - f.reach
-	if unaccounted <= predicted {
-		return 0
-	}
-	return math.Log(unaccounted / predicted)
+	return math.Log(m.time / predicted)
 }
+
+// excess returns the logarithm of the factor by which a measurement is slower than all that is known accounts for.
+func (f *flow) excess(m *measurement) float64 { return f.residual(m, f.expected()) - f.allowed }

@@ -57,7 +57,7 @@ func (p *planner) coverParts() {
 	var parts []int32
 	for part := range int32(len(p.parts)) {
 		kind := p.parts[part].Kind
-		if kind == Pair || kind == Core {
+		if kind == Pair || kind == Core && !p.within {
 			continue
 		}
 		open[part] = p.openSide(part, math.Log1p(p.Threshold/2)) | p.lossySide(part)
@@ -77,7 +77,7 @@ func (p *planner) coverParts() {
 			flows := p.through(part, side&p.timedWays())
 			tries := 0
 			for _, i := range flows {
-				tries += len(p.flows[i].retests) * count(!p.slow.isRaised(&p.flows[i]))
+				tries += len(p.flows[i].retests) * count(!p.flows[i].blamed)
 			}
 			if tries > p.needed {
 				continue

@@ -27,7 +27,7 @@ func (s *Study) markQueued() {
 		s.flows[i].queued = [2]bool{slower, slower}
 	}
 	for _, c := range s.Slow {
-		if !c.Steady || c.Status < Suspected {
+		if !c.Steady {
 			continue
 		}
 		isCulprit := func(x crossing) bool { return x.part == c.fault.part && x.side&c.Side != 0 }
@@ -113,9 +113,9 @@ func (s *Study) losesPackets(f *flow, m *measurement) bool {
 	return float64(p[0].Resent+p[1].Resent) > lossThreshold/2*float64(p[0].Sent+p[1].Sent)
 }
 
-func (*loss) matters(f *fault) bool { return f.level >= lossThreshold }
-
 func (l *loss) describe(s *search, c *Culprit) {
 	c.Rate = c.fault.level
-	c.holdToRetests(s, s.losesPackets)
+	if c.Rate >= lossThreshold {
+		c.holdToRetests(s, s.losesPackets)
+	}
 }

@@ -129,11 +129,11 @@ func TestEachOfSeveralFaultsGetsItsOwnSize(t *testing.T) {
 
 func TestTheExpectedTimeIsNotTheMajoritys(t *testing.T) {
 	planted := map[int]float64{}
-	for host := 2; host < 20; host++ {
+	for host := 3; host < 20; host++ {
 		planted[host] = 2
 	}
 	s := newTree(t, 20, worst(planted)).analyze(0).Between
-	if math.Abs(s.FastestTime()/soundTime-1) > 0.05 || !s.Standing[0].Sound || s.Standing[2].Sound {
+	if math.Abs(s.FastestTime()/soundTime-1) > 0.05 || !s.Standing[0].Sound || s.Standing[3].Sound {
 		t.Errorf("expected time %v, standing %+v", s.FastestTime(), s.Standing[:3])
 	}
 }
@@ -178,26 +178,6 @@ func TestAStallDoesNotMakeACellSlow(t *testing.T) {
 	cell := results.Cell{Samples: 10, Mean: 11, StdDev: 30, Min: 1, Max: 101}
 	if m := measure(&cell, false); m.time != 1 {
 		t.Errorf("time %v", m.time)
-	}
-}
-
-func TestModes(t *testing.T) {
-	rng := rand.New(rand.NewPCG(3, 4))
-	cluster := func(n int, centre float64) (values []float64) {
-		for range n {
-			values = append(values, centre+rng.NormFloat64())
-		}
-		return values
-	}
-	for name, values := range map[string][]float64{
-		"one cluster":        cluster(5000, 0),
-		"a small minority":   append(cluster(5, 0), cluster(500, 8)...),
-		"a tail of its own":  append(cluster(100, 0), -4.2, -4.4),
-		"several above each": slices.Concat(cluster(50, 0), cluster(50, 7), cluster(50, 20)),
-	} {
-		if mode := soundMode(values, 1); math.Abs(mode) > 1 {
-			t.Errorf("%s: %v", name, mode)
-		}
 	}
 }
 

@@ -2,8 +2,18 @@ package model
 
 // The parameters of the model. docs/method.md gives the reason for each value at greater length.
 const (
-	// hostSpread is how much sound hosts of one kind differ, as the deviation of the logarithm of their times.
-	hostSpread = 0.025
+	// resolution is the least deviation that a sound flow's time is given, as a share of the threshold.
+	resolution = 0.25
+
+	// widestSpread is the most that sound paths are taken to differ, as the deviation of the logarithm of their times.
+	// It keeps a flow that is 30% slower an outlier, however many others are slow too.
+	widestSpread = 0.065
+
+	// headStart is the factor by which a few hosts may be faster among themselves without setting the norm.
+	headStart = 1.25
+
+	// FarthestFactor is the factor in time from which one host, rank or pair is never just farther away.
+	FarthestFactor = 3
 
 	// outlier is how many deviations a time must be off before noise is no explanation.
 	outlier = 3.5
@@ -11,8 +21,8 @@ const (
 	// disturbed is the share of measurements that something passing slows, until the retests show it to be more.
 	disturbed = 0.02
 
-	// erratic is the likelihood, relative to the most likely time, of a still longer one through a faulty part.
-	erratic = 0.05
+	// spuriouslyFast is the chance that a measurement through a slow part looks sound.
+	spuriouslyFast = 1e-3
 
 	// congested is the share of a part's flows that were slow in the sweep and fast alone,
 	// from which on its sweep accuses nobody.
@@ -33,8 +43,8 @@ const (
 	// confirmations is how many retests, each beside a control, confirm a fault.
 	confirmations = 3
 
-	// confirmingSamples is how many samples those retests must have in all.
-	confirmingSamples = 16
+	// EnoughSamples is how many samples it takes in all to accuse a part, and how many its retests need to confirm it.
+	EnoughSamples = 16
 
 	// tempering is the power to which a fault's odds are raised for its confidence. The flows
 	// through a part share hosts and steps, so they are worth fewer independent measurements.
@@ -45,12 +55,14 @@ const (
 )
 
 // priors holds how likely a part of each kind is to be faulty, relative to a port.
-// A pair's is shared out over an end's partners.
 var priors = [...]float64{
 	Port: 1, WholeHost: 1, Cable: 1, CrossRail: 1,
 	Core: 0.3, Uplink: 0.3, Rail: 0.3, Fabric: 0.3,
-	Switch: 0.1, Tier: 0.1, Bundle: 0.1, Pair: 0.1,
+	Switch: 0.1, Tier: 0.1, Bundle: 0.1,
 }
 
-// qualified is the prior of a fault in one direction only, or on only some paths, relative to one of the whole part.
+// pairPrior is the prior odds of a fault of one pair. Whatever their number, two slow measurements outweigh it.
+const pairPrior = 3 * disturbed * disturbed
+
+// qualified is the prior of a fault in one direction, on some paths or since some time, relative to a plain one.
 const qualified = 0.3

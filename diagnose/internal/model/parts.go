@@ -165,3 +165,25 @@ func (x *partIndex) add(p Part, id int32) {
 	}
 	x.dense[p.Kind][p.A] = id + 1
 }
+
+// timedWays returns the ways of a flow that carry its messages.
+func (a *Analysis) timedWays() Side {
+	if a.sweep.Kernel.Streams() {
+		return wayOut
+	}
+	return Both
+}
+
+// through returns the flows that cross a side of a part for certain.
+func (s *Study) through(part int32, side Side) []int32 {
+	if part < 0 {
+		return nil
+	}
+	var flows []int32
+	for _, v := range s.visits[part] {
+		if v.sure&side != 0 {
+			flows = append(flows, v.flow)
+		}
+	}
+	return flows
+}

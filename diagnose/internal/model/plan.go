@@ -31,16 +31,18 @@ type planner struct {
 // Plan returns the retests to make next: the slowest cells first, then those that settle each
 // culprit, follow up what is unexplained, and cross the parts that were never seen fast.
 func (a *Analysis) Plan() []results.Retest {
-	p := &planner{Study: a.Between, chosen: map[int32]bool{}, covered: map[int32]Side{}}
+	newPlanner := func(s *Study) *planner {
+		return &planner{Study: s, chosen: map[int32]bool{}, covered: map[int32]Side{}}
+	}
 	if a.isFirstRound() {
-		p.repeatSlowest()
-		return p.plan
+		return newPlanner(a.Between).repeatSlowest()
 	}
-	if !OnNetwork(a.sweep) {
-		return p.plan
-	}
-	left := runFactor*a.Budget + 4*len(a.Ends) - len(a.sweep.Retests)
-	p.room = min(roundFactor*a.Budget, left)
+	return append(newPlanner(a.Between).followUp(), newPlanner(a.Within).followUp()...)
+}
+
+func (p *planner) followUp() []results.Retest {
+	left := runFactor*p.Budget + 4*len(p.Ends) - len(p.sweep.Retests)
+	p.room = min(roundFactor*p.Budget, left)
 	p.chooseControls()
 	for _, c := range p.Slow {
 		p.settle(p.slow, c)
@@ -57,7 +59,7 @@ func (a *Analysis) Plan() []results.Retest {
 	p.flushLoose()
 	p.flushWaves()
 	p.followLosses()
-	p.room += min(len(a.Ends)/2, max(left-p.room, 0))
+	p.room += min(len(p.Ends)/2, max(left-p.room, 0))
 	p.coverParts()
 	p.flushLoose()
 	return p.plan
@@ -71,7 +73,7 @@ func (a *Analysis) isFirstRound() bool {
 }
 
 // repeatSlowest plans the slowest cells, with up to half of the places given to culprits that have none among them.
-func (p *planner) repeatSlowest() {
+func (p *planner) repeatSlowest() []results.Retest {
 	var extra []results.Retest
 	for _, c := range p.Slow {
 		shown := slices.ContainsFunc(c.flows, func(i int32) bool {
@@ -79,7 +81,7 @@ func (p *planner) repeatSlowest() {
 				return p.isOf(r, i)
 			})
 		})
-		if c.Status < Suspected || shown || len(extra) >= p.Budget/2 {
+		if shown || len(extra) >= p.Budget/2 {
 			continue
 		}
 		if i := p.pick(p.slow, c.flows, nil); i >= 0 {
@@ -93,6 +95,7 @@ func (p *planner) repeatSlowest() {
 	})
 	p.plan = slices.Concat(others[:min(len(others), p.Budget-len(extra))], extra)
 	slices.SortStableFunc(p.plan, func(a, b results.Retest) int { return cmp.Compare(b.First, a.First) })
+	return p.plan
 }
 
 func (p *planner) isOf(r results.Retest, flow int32) bool {
@@ -154,7 +157,7 @@ func (p *planner) isControl(i int32) bool {
 	if m == nil || f.failed() || f.older > 0 || !p.usable(i) || m.time > f.expected()*math.Exp(p.Noise)+f.reach {
 		return false
 	}
-	return !p.slow.isRaised(f) && !p.lossy.touchesNarrow(f)
+	return !f.blamed && !p.lossy.touchesNarrow(f)
 }
 
 // addToWave plans a retest that must be well apart from its like in other waves, and beside a control.
@@ -222,15 +225,4 @@ func (p *planner) pick(s *search, flows []int32, cost func(*flow) float64) int32
 		}
 	}
 	return best
-}
-
-// through returns the flows that cross a side of a part for certain.
-func (p *planner) through(part int32, side Side) []int32 {
-	var flows []int32
-	for _, v := range p.visits[part] {
-		if v.sure&side != 0 {
-			flows = append(flows, v.flow)
-		}
-	}
-	return flows
 }

@@ -21,9 +21,6 @@ type symptom interface {
 	// propose returns the faults of a part that are worth trying beside those that a search holds.
 	propose(s *search, part int32) []fault
 
-	// matters reports whether a fault is large enough to be worth describing.
-	matters(f *fault) bool
-
 	// describe fills in a culprit's figures and status from the flows that it explains.
 	// The search lacks its fault meanwhile.
 	describe(s *search, c *Culprit)
@@ -35,9 +32,12 @@ type fault struct {
 	side  Side
 	level float64 // in the symptom's unit
 	share float64 // of the ways through the part that it is on
-	doubt float64 // the logarithm of the prior of a fitted share; 0 for none
-	cost  float64 // about the least that a share below 1 takes from the gain
+	doubt float64 // the logarithm of the prior of a fitted share or onset; 0 for none
 	score float64 // the logarithm of its posterior odds, given the other faults
+
+	// Of a slow part, once it is described.
+	size    float64 // the logarithm of the factor by which it is slow
+	matters bool    // it passes the threshold, and is no mere distance
 }
 
 // search holds the faults that explain one symptom best.
@@ -48,8 +48,9 @@ type search struct {
 	fits   [][2]float64 // by flow: the logarithms of its likelihoods under those
 	count  int          // of the faults
 	ports  int          // how many of them are a port's
+	vague  int          // and how many lie on some paths only
 
-	plainOnly bool // no pair, bundle or fault on some paths only is tried
+	plainOnly bool // no pair, bundle or qualified fault is tried
 }
 
 // newSearch returns one that holds no fault.
@@ -157,6 +158,7 @@ func (s *search) held() []*fault {
 func (s *search) set(part int32, f *fault) {
 	s.faults[part] = f
 	s.count++
+	s.vague += count(f.share < 1)
 	s.ports += count(s.parts[part].Kind == Port)
 	for _, v := range s.visits[part] {
 		s.fits[v.flow] = s.fit(&s.flows[v.flow])
@@ -169,6 +171,7 @@ func (s *search) withdraw(f *fault) []int32 {
 	const noticeable = 0.25
 	s.faults[f.part] = nil
 	s.count--
+	s.vague -= count(f.share < 1)
 	s.ports -= count(s.parts[f.part].Kind == Port)
 	var explained []int32
 	for _, v := range s.visits[f.part] {
@@ -232,7 +235,7 @@ func (s *search) bestFaultAbove(part int32, toReach, floor float64) *fault {
 	}
 	var best *fault
 	for _, f := range s.propose(s, part) {
-		if s.plainOnly && f.doubt < 0 || room-f.cost+s.logPrior(&f) < toReach {
+		if s.plainOnly && f.doubt < 0 || room+s.logPrior(&f) < toReach {
 			continue
 		}
 		all, alone := s.gain(&f, floor-s.logPrior(&f))
@@ -245,17 +248,11 @@ func (s *search) bestFaultAbove(part int32, toReach, floor float64) *fault {
 	return best
 }
 
-// room returns about the most that any fault of a part could gain: what its flows fit worse than noise would make them.
+// room returns the most that any fault of a part could gain, which is a perfect fit of its flows.
 func (s *search) room(part int32) float64 {
-	// Half the mean square of a standard normal number, and half the square of one that is two deviations off.
-	const usual, unusual = 0.5, 2
-	room := usual * float64(min(len(s.visits[part]), 16))
+	room := 0.0
 	for _, v := range s.visits[part] {
-		if misfit := -s.fits[v.flow][0]; misfit > unusual {
-			room += misfit
-		} else {
-			room += max(misfit-usual, 0)
-		}
+		room -= s.fits[v.flow][0]
 	}
 	return room
 }
@@ -263,10 +260,7 @@ func (s *search) room(part int32) float64 {
 // gain returns by how much a fault raises the logarithm of the likelihood of all data, and of the retests.
 // It stops, with less than is needed, once even a perfect fit of the remaining flows would not give that.
 func (s *search) gain(f *fault, needed float64) (all, alone float64) {
-	left := 0.0
-	for _, v := range s.visits[f.part] {
-		left -= s.fits[v.flow][0]
-	}
+	left := s.room(f.part)
 	s.faults[f.part] = f
 	s.count++
 	for _, v := range s.visits[f.part] {
@@ -289,7 +283,7 @@ func (s *search) logPrior(f *fault) float64 {
 	prior := faultyRuns * priors[kind] / ends
 	switch kind {
 	case Pair:
-		prior /= ends
+		prior = pairPrior
 	case Port:
 		// Faults come in batches, such as a rack with bad firmware: the more ports are faulty,
 		// the likelier is one more.

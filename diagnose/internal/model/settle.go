@@ -9,50 +9,41 @@ import (
 
 // settle plans what a culprit lacks to be confirmed or cleared.
 func (p *planner) settle(s *search, c *Culprit) {
-	if c.Status == Distant && (p.bulk() || c.Kind == Port || c.Kind == Pair) {
+	if c.WithinHops && !p.within {
 		flows, part := c.toStream(p.Study)
 		p.stream(flows, part, c.streams, true)
 	}
-	if c.Status < Suspected || p.full() {
+	isDistance := c.WithinHops && p.within || c.MayBeLongerPath()
+	if isDistance || p.full() || c.Retests >= maxTries || c.tried >= 4*maxTries {
 		return
 	}
-	flows := c.witnesses(s)
+	flows := c.followed(s)
 	if c.Share == 1 && s == p.slow {
 		flows = p.through(c.fault.part, c.fault.side&p.timedWays())
 	}
-	missing := p.needed - c.controlled
+	missing := p.toConfirm(c) - c.controlled
 	if len(p.controls) == 0 {
 		missing = p.needed - c.Retests
 	}
-	if c.Retests >= maxTries || c.tried >= 4*maxTries {
-		return
-	}
 	for wave := range missing {
-		p.addControlled(wave, p.pick(s, flows, p.hiddenBy(s, c)))
+		p.addControlled(wave, p.pick(s, flows, p.masks(s, c)))
 	}
 	p.separate(s, c)
-	if s == p.slow {
-		p.tryOtherPartners(c)
-		p.tryRivalPairs(c)
-		p.tryToClear(c, flows)
+	if s != p.slow {
+		return
 	}
-	if c.Status >= Found && s == p.slow && missing <= 0 &&
-		(c.Kind == Port || c.Kind == Pair || p.bulk() && c.Share == 1) {
+	p.tryOtherPartners(c)
+	p.tryRivalPairs(c)
+	p.tryToClear(c, flows)
+	if missing <= 0 && (c.Kind == Port || c.Kind == Pair) {
 		p.stream(c.flows, c.fault.part, c.streams, false)
 	}
 }
 
-// hiddenBy makes a flow costly for a retest if the other faults on it would hide a culprit.
-func (p *planner) hiddenBy(s *search, c *Culprit) func(*flow) float64 {
+// masks makes a flow costly for a retest if another fault or an older port on it would hide a culprit.
+func (p *planner) masks(s *search, c *Culprit) func(*flow) float64 {
 	return func(f *flow) float64 {
-		if s != p.slow {
-			return 0
-		}
-		with := s.predicted(f)
-		s.faults[c.fault.part] = nil
-		without := s.predicted(f)
-		s.faults[c.fault.part] = c.fault
-		return 100 * float64(count(c.Share == 1 && with < without*(1+p.Threshold/2)))
+		return 100 * float64(count(s == p.slow && (p.crossesOther(f, c.fault.part) || f.expected() > c.Measured)))
 	}
 }
 
@@ -73,21 +64,23 @@ func (p *planner) separate(s *search, c *Culprit) {
 	}
 }
 
-// tryOtherPartners gives each end of a culprit's only flow a second partner in the same direction, if it has none.
-// In a ring nothing else tells a slow hop from a slow sender or receiver.
+// tryOtherPartners gives each port that could stand in for a culprit a retest with a sound partner.
+// In a ring, or if a host has turned slow, nothing else tells a slow pair from its sender and its receiver.
 func (p *planner) tryOtherPartners(c *Culprit) {
-	if len(c.flows) != 1 {
-		return
-	}
 	f := &p.flows[c.flows[0]]
 	other := p.soundRankBesides(f)
-	isOnlyFlow := func(rank int32, side Side) bool {
-		return len(p.through(p.partIDs.find(Part{Kind: Port, A: p.endOf[rank]}), side&p.timedWays())) == 1
+	lacksPartner := func(rank int32) bool {
+		port := Part{Kind: Port, A: p.endOf[rank]}
+		isOpen := slices.Contains(c.Alternatives, port) || c.Part == port && len(c.flows) == 1
+		return other >= 0 && isOpen && !slices.ContainsFunc(p.retested, func(i int32) bool {
+			g := &p.flows[i]
+			return g.from == rank && g.to == other || g.from == other && g.to == rank
+		})
 	}
-	if other >= 0 && isOnlyFlow(f.from, Forward) {
+	if lacksPartner(f.from) {
 		p.addPair(f.from, other, results.Reference)
 	}
-	if other >= 0 && isOnlyFlow(f.to, Reverse) {
+	if lacksPartner(f.to) {
 		p.addPair(other, f.to, results.Reference)
 	}
 }
@@ -119,27 +112,34 @@ func (p *planner) tryToClear(c *Culprit, flows []int32) {
 	case Pair:
 		p.varyPath(c)
 		p.tryNeighbours(c)
-	case Port:
+	default:
 		// Its fastest flow, and in a sampled sweep its likely neighbours.
 		fastest, least := int32(-1), math.Inf(1)
 		for _, i := range flows {
 			f := &p.flows[i]
 			switch m := f.best(); {
 			case !p.usable(i) || f.failed() || p.chosen[i]:
-			case m == nil && !p.Layout.Knows(c.A):
+			case m == nil && c.Kind == Port && !p.Layout.Knows(c.A):
 				p.add(i)
 			case m != nil && m.time < least:
 				fastest, least = i, m.time
 			}
 		}
-		if fastest >= 0 && len(p.flows[fastest].retests) == 0 && c.Retests < confirmations {
+		if fastest >= 0 && p.mayClear(c, &p.flows[fastest]) {
 			p.add(fastest)
 		}
 		if len(c.Alike) > 0 && !p.retestedWith(c, c.Alike) {
 			p.addPair(int32(p.Ends[c.A].Ranks[0]), int32(p.Ends[c.Alike[0]].Ranks[0]), results.Reference)
 		}
-	default:
 	}
+}
+
+// mayClear reports whether a retest of a culprit's fastest flow would tell more.
+func (p *planner) mayClear(c *Culprit, f *flow) bool {
+	if c.Share < 1 || len(f.retests) > 0 {
+		return false
+	}
+	return !p.isSlow(f, f.best()) || c.Kind == Port && c.Retests < confirmations
 }
 
 func (p *planner) addPair(from, to int32, purpose results.Purpose) {
@@ -153,7 +153,7 @@ func (p *planner) addPair(from, to int32, purpose results.Purpose) {
 // which tells its ends from the path that it happened to take.
 func (p *planner) varyPath(c *Culprit) {
 	if c.Kind == Pair || len(c.flows) < confirmations {
-		p.addPaths(&p.flows[c.flows[0]], confirmations)
+		p.addPaths(&p.flows[c.flows[0]], confirmations*(1+count(len(c.rivals) > 0)))
 	}
 }
 

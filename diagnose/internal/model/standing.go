@@ -6,21 +6,26 @@ import (
 	"slices"
 )
 
-// Standing is what a sweep shows of one end.
+// Standing is what a sweep shows of one end. Its times are seconds for a message, and NaN if it has none.
 type Standing struct {
-	Time     float64 // seconds for a message, in its fastest flows; NaN if it has none
+	Time     float64 // with its best partners
 	Mean     float64 // the same with the wait for cores left in
 	Expected float64 // for its generation
 	Base     float64 // for the fastest generation
 	Slack    float64 // that waiting for cores may add
-	Hidden   bool    // other faults slow all its flows
-	Slowdown float64 // Mean over that of the fastest ends of its generation
+	Slowdown float64 // Mean over that of the usual end of its generation
 	Scatter  float64 // the median deviation of its samples, over their mean
-	Shared   bool    // one of its ranks did not have a core to itself
-	Sound    bool    // it was as fast as expected with some partner, and met at least two
+	Fastest  float64 // of all its measurements
 
-	// Blind is the factor by which it could have been slower without being found.
-	Blind float64
+	Flows, Retested, Samples int // flows measured, flows retested, and samples in all
+
+	Collided bool // Time is from a sweep in which others may have been in its way
+	Hidden   bool // other faults slow all its flows
+	Shared   bool // one of its ranks did not have a core to itself
+	Sound    bool // it was as fast as expected with some partner
+
+	// Detectable is the least factor by which it would have had to be slower to be found.
+	Detectable float64
 }
 
 // Lead is a flow that was slow in every measurement, and that no culprit accounts for.
@@ -36,49 +41,47 @@ func (s *Study) takeStanding() {
 	s.Standing = make([]Standing, len(s.Ends))
 	var ratios []float64
 	for e := range s.Standing {
-		s.Standing[e] = Standing{Time: math.NaN(), Mean: math.NaN(), Slowdown: math.NaN(), Scatter: math.NaN(),
-			Blind: math.Inf(1)}
-		part := Part{Kind: Port, A: int32(e)}
+		standing, part := &s.Standing[e], Part{Kind: Port, A: int32(e)}
+		*standing = Standing{Time: math.NaN(), Mean: math.NaN(), Slowdown: math.NaN(), Scatter: math.NaN(),
+			Fastest: math.Inf(1), Detectable: math.Inf(1), Shared: slices.ContainsFunc(s.Ends[e].Ranks, s.sharesCore)}
 		if s.within {
 			part = Part{Kind: WholeHost, A: s.Ends[e].Host}
 		}
-		s.Standing[e].Shared = slices.ContainsFunc(s.Ends[e].Ranks, s.sharesCore)
 		if id := s.partIDs.find(part); id >= 0 {
-			s.stand(&s.Standing[e], id)
+			s.stand(standing, id)
 		}
-		if ratio := s.Standing[e].Slowdown; ratio > 0 {
-			ratios = append(ratios, math.Log(ratio))
+		if standing.Sound {
+			ratios = append(ratios, standing.Slowdown)
 		}
-	}
-	if len(ratios) == 0 {
-		return
 	}
 	// Means on shared cores are all above the expected times, which come from the fastest samples.
-	normal := max(math.Exp(quantile(ratios, 0)), min(math.Exp(Median(ratios)), 1))
-	for e := range s.Standing {
-		s.Standing[e].Slowdown /= normal
+	if usual := quantile(ratios, 0.25); usual > 1 {
+		for e := range s.Standing {
+			s.Standing[e].Slowdown /= usual
+		}
 	}
 }
 
-// telling returns the flows of a port that no other fault, older partner or partner's shared core slows.
-// Failing those, it returns all.
-func (s *Study) telling(part int32) (flows []*flow, hidden bool) {
-	own := s.slow.faults[part]
-	s.slow.faults[part] = nil
-	defer func() { s.slow.faults[part] = own }()
-	for _, v := range s.visits[part] {
-		if f := &s.flows[v.flow]; f.measured() {
-			flows = append(flows, f)
-		}
+// crossesOther reports whether a flow crosses a slow part besides one.
+func (s *Study) crossesOther(f *flow, part int32) bool {
+	isOther := func(c crossing) bool {
+		other := s.slow.faults[c.part]
+		return c.part != part && other != nil && other.matters
 	}
-	older := min(s.bounds[part][0].older, s.bounds[part][1].older)
+	return f.blamed && (slices.ContainsFunc(f.ways[0], isOther) || slices.ContainsFunc(f.ways[1], isOther))
+}
+
+// telling returns those of a port's flows that no other fault, older partner or partner's shared core slows.
+// Failing those, it returns all.
+func (s *Study) telling(flows []*flow, part int32) (telling []*flow, hidden bool) {
+	newest := slices.MinFunc(flows, func(f, g *flow) int { return cmp.Compare(f.older, g.older) }).older
 	for i, isWorse := range []func(*flow) bool{
-		s.slow.isRaised,
-		func(f *flow) bool { return f.older > older+f.base*s.Threshold/2 },
+		func(f *flow) bool { return s.crossesOther(f, part) },
+		func(f *flow) bool { return f.older > newest },
 		func(f *flow) bool { return f.best().shared },
 	} {
-		if rest := slices.DeleteFunc(slices.Clone(flows), isWorse); len(rest) > 0 {
-			flows = rest
+		if slices.ContainsFunc(flows, func(f *flow) bool { return !isWorse(f) }) {
+			flows = slices.DeleteFunc(flows, isWorse)
 		} else if i == 0 {
 			hidden = true
 		}
@@ -86,116 +89,122 @@ func (s *Study) telling(part int32) (flows []*flow, hidden bool) {
 	return flows, hidden
 }
 
+// typical returns the median flow of the fastest cluster among some, by a time over the expected one.
+func (s *Study) typical(flows []*flow, timeOf func(*measurement) float64) *flow {
+	ratio := func(f *flow) float64 { return timeOf(f.best()) / f.expected() }
+	slices.SortFunc(flows, func(f, g *flow) int { return cmp.Compare(ratio(f), ratio(g)) })
+	limit := max(ratio(flows[0]), 1) * math.Exp(s.bar)
+	n := 1
+	for n < len(flows) && ratio(flows[n]) < limit {
+		n++
+	}
+	return flows[(n-1)/2]
+}
+
 func (s *Study) stand(standing *Standing, part int32) {
-	flows, hidden := s.telling(part)
-	if len(flows) == 0 {
+	flows := make([]*flow, 0, len(s.visits[part]))
+	for _, v := range s.visits[part] {
+		if f := &s.flows[v.flow]; f.measured() {
+			flows = append(flows, f)
+			standing.Fastest = min(standing.Fastest, f.best().time)
+			standing.Retested += count(len(f.retests) > 0)
+			standing.Samples += int(f.sweep.samples)
+			for _, m := range f.retests {
+				standing.Samples += int(m.samples)
+			}
+		}
+	}
+	if standing.Flows = len(flows); len(flows) == 0 {
 		return
 	}
-	var times, means, scatters, allowances []float64
-	nearest := flows[0]
+	flows, standing.Hidden = s.telling(flows, part)
+	var scatters, allowances []float64
 	for _, f := range flows {
 		m := f.best()
-		times, means = append(times, math.Log(m.time/f.expected())), append(means, math.Log(m.mean/f.expected()))
 		allowances = append(allowances, (f.reach+m.slack)/f.expected())
 		standing.Slack = max(standing.Slack, m.slack)
 		if m.scatter >= 0 && !f.congested {
 			scatters = append(scatters, float64(m.scatter))
 		}
-		if f.expected() < nearest.expected() {
-			nearest = f
-		}
 	}
-	ratio := math.Exp(lowestMode(times, s.Noise))
-	standing.Expected, standing.Base, standing.Hidden = nearest.expected(), nearest.base, hidden
-	standing.Slowdown, standing.Scatter = math.Exp(lowestMode(means, s.Noise)), Median(scatters)
-	standing.Time, standing.Mean = standing.Expected*ratio, standing.Expected*standing.Slowdown
-	if hidden || len(s.visits[part]) < 2 {
-		return
-	}
-	standing.Sound = s.slow.faults[part] == nil && !s.isUncleared(part, s.bar) || ratio < 1+s.Threshold
+	byMean := s.typical(flows, func(m *measurement) float64 { return m.mean })
+	standing.Mean, standing.Slowdown = byMean.best().mean, byMean.best().mean/byMean.expected()
+	f := s.typical(flows, func(m *measurement) float64 { return m.time })
+	standing.Time, standing.Expected, standing.Base = f.best().time, f.expected(), f.base
+	standing.Collided = !f.informative()
+	standing.Scatter = Median(scatters)
+	own := s.slow.faults[part]
+	isFast := func(f *flow) bool { return f.excess(f.best()) <= s.bar+s.logOversubscription(f) }
+	standing.Sound = !standing.Hidden && (own == nil || !own.matters) && slices.ContainsFunc(flows, isFast)
 	// Slowed by this factor, a few of its flows would be beyond all that noise, hops and cores account for.
 	slices.Sort(allowances)
 	allowance := allowances[min(len(allowances), confirmations)-1]
-	standing.Blind = (math.Exp(s.bar+2*s.Noise) + allowance) / min(ratio, 1)
+	standing.Detectable = (math.Exp(s.bar+2*s.Noise) + allowance) / min(standing.Time/standing.Expected, 1)
 }
 
-// isUncleared reports whether in some direction even the fastest flows through a part are slower than this logarithm.
-func (s *Study) isUncleared(part int32, bar float64) bool {
-	return s.bounds[part][0].excess > bar || s.bounds[part][1].excess > bar
+// logOversubscription returns the logarithm of the factor by which the site allows others to slow a flow.
+func (s *Study) logOversubscription(f *flow) float64 {
+	if s.Oversubscription <= 1 || f.informative() {
+		return 0
+	}
+	return math.Log(s.Oversubscription)
 }
 
 // findUnexplained lists what stands in the way of calling the fabric healthy, besides culprits.
 func (s *Study) findUnexplained(dipping *search) {
 	for i := range s.flows {
 		f := &s.flows[i]
-		if f.trouble != nil && !dipping.touches(f) {
+		if f.trouble != nil && !dipping.touches(f) && !f.blamed {
 			s.Dips = append(s.Dips, f.trouble.dips...)
 		}
-		if lead, is := s.lead(int32(i)); is {
-			s.Unexplained = append(s.Unexplained, lead)
+		if f.informative() && !f.blamed && f.excess(f.best()) > s.outlierBar() {
+			s.Unexplained = append(s.Unexplained, Lead{From: int(f.from), To: int(f.to), Measured: f.best().figure(),
+				Expected: f.expected(), Retests: len(f.retests), flow: int32(i)})
 		}
+	}
+	if s.within {
+		s.keepIsolatedLeads()
 	}
 	slices.SortStableFunc(s.Unexplained, func(p, q Lead) int {
 		return cmp.Compare(q.Measured/q.Expected, p.Measured/p.Expected)
 	})
-	bar := s.bar
-	if s.Oversubscription > 1 {
-		bar += math.Log(s.Oversubscription)
-	}
 	for p, part := range s.parts {
-		if part.Kind != Pair && s.isUncleared(int32(p), bar) && s.needsRetest(int32(p), bar) {
+		if part.Kind != Pair && s.openSide(int32(p), s.bar) != 0 {
 			s.Untested = append(s.Untested, part)
 		}
 	}
 }
 
-func (s *Study) lead(i int32) (Lead, bool) {
-	f := &s.flows[i]
-	if !f.informative() {
-		return Lead{}, false
+// keepIsolatedLeads drops the slow flows within a host that are due to how it is built:
+// sockets, caches and PCIe switches set a good share of the pairs apart, or add little.
+func (s *Study) keepIsolatedLeads() {
+	const goodShare = 8 // one in so many
+	s.Unexplained = slices.DeleteFunc(s.Unexplained, func(l Lead) bool { return l.Measured < FarthestFactor*l.Expected })
+	if goodShare*len(s.Unexplained) > len(s.flows) {
+		s.Unexplained = nil
 	}
-	predicted, m := s.slow.predictedAtWorst(f), f.best()
-	bar := s.bar
-	if predicted > f.expected()*(1+s.Threshold) {
-		bar *= 2 // faulty parts are erratic
-	}
-	beyondHops := m.time-predicted > s.HopTime(predicted)*hiddenHops || s.isNear(f) && s.bulk()
-	if f.residual(m, predicted) <= bar || !beyondHops && len(f.retests) > 1 {
-		return Lead{}, false
-	}
-	return Lead{From: int(f.from), To: int(f.to), Measured: m.time, Expected: predicted, Retests: len(f.retests),
-		flow: i}, true
 }
 
-// needsRetest reports whether a part has a direction that was never fast, and that no fault accounts for.
-func (s *Study) needsRetest(part int32, bar float64) bool {
-	return s.openSide(part, bar) != 0
-}
-
-// openSide returns the directions of a part whose flows are all slow, and not all for a known reason.
+// openSide returns the directions of a part in which no flow was within a bar, and some only for want of a retest.
 func (s *Study) openSide(part int32, bar float64) Side {
-	var open Side
-	if s.slow.faults[part] != nil {
-		return 0
-	}
-	for d, side := range directions {
-		if !(s.bounds[part][d].excess > bar) {
+	var untested, cleared Side
+	for _, v := range s.visits[part] {
+		f := &s.flows[v.flow]
+		if !f.measured() || f.blamed {
 			continue
 		}
-		unexplained, explained := false, false
-		for _, v := range s.visits[part] {
-			f := &s.flows[v.flow]
-			if v.sure&side&s.timedWays() == 0 || !f.measured() || s.slow.isRaised(f) {
-				continue
-			}
-			residual := f.residual(f.best(), s.slow.predicted(f))
-			if s.wouldShow(f, s.bounds[part][d].older, residual) {
-				unexplained, explained = unexplained || residual > bar && f.congested, explained || residual <= bar
+		for _, side := range directions {
+			switch {
+			case v.sure&side&s.timedWays() == 0:
+			case f.excess(f.best()) <= bar+s.logOversubscription(f):
+				cleared |= side
+			case f.congested:
+				untested |= side
 			}
 		}
-		if unexplained && !explained {
-			open |= side
+		if cleared == Both {
+			break
 		}
 	}
-	return open
+	return untested &^ cleared
 }

@@ -19,14 +19,14 @@ func (s *Study) fitStreams(fastest float64) {
 		if !f.measured() || f.best().time > fastest*math.Exp(s.bar*2/3) {
 			continue
 		}
-		s.yardsticks++
+		s.streamControls++
 		for _, m := range slices.Concat(f.streams[:]...) {
 			times = append(times, math.Log(m.time))
 		}
 	}
 	if len(times) > 0 {
 		// A stream is never slower than a ping-pong, unless it was disturbed.
-		s.streamTime = min(math.Exp(lowestMode(times, s.Noise)), fastest*s.streamScale()*math.Exp(s.Noise))
+		s.streamTime = min(math.Exp(quantile(times, 0.25)), fastest*s.streamScale()*math.Exp(s.Noise))
 	}
 }
 
@@ -39,39 +39,25 @@ func (s *Study) streamScale() float64 {
 type streamTest struct {
 	fastest [2]float64 // by direction; 0 if there is none
 	slow    [2]int     // by direction: how many were slow, or -1 once one was not
-	normal  [2]bool    // by direction: one was as fast as between sound hosts
-
-	// nearerSound says that one was nearer to a sound stream than to a slowed one. Noise alone makes
-	// a stream through a small fault normal, and this is the evidence against that fault.
-	nearerSound [2]bool
 }
 
 // testStreams sums up the one-way retests of some flows, in the directions of a part, or as they are if that is -1.
-// A stream is slow if it takes half of the extra seconds that a ping-pong does, beyond what other faults add.
-func (s *Study) testStreams(flows []int32, part int32, extra, others float64) streamTest {
+// A stream is slow if it takes half of the extra seconds that a ping-pong does.
+func (s *Study) testStreams(flows []int32, part int32, extra float64) streamTest {
 	var t streamTest
-	scale := s.streamScale()
 	for _, i := range flows {
 		f := &s.flows[i]
 		for way, streams := range f.streams {
 			d, crosses := f.direction(way, part)
-			if !crosses {
-				continue
-			}
-			for _, m := range streams {
+			for _, m := range streams[:len(streams)*count(crosses)] {
 				if t.fastest[d] == 0 || m.time < t.fastest[d] {
 					t.fastest[d] = m.time
 				}
-				if s.yardsticks == 0 {
-					continue
-				}
-				normal := (s.streamTime + scale*f.older) * math.Exp(s.bar*2/3)
-				halfway := s.streamTime + scale*(max(f.older, others)+extra/2)
-				t.normal[d] = t.normal[d] || m.time < normal
-				t.nearerSound[d] = t.nearerSound[d] || m.time < halfway
-				if m.time-m.slack < max(normal, halfway) {
+				switch {
+				case s.streamControls == 0:
+				case m.time-m.slack < s.streamTime+s.streamScale()*(f.older+extra/2):
 					t.slow[d] = -1
-				} else if t.slow[d] >= 0 {
+				case t.slow[d] >= 0:
 					t.slow[d]++
 				}
 			}
@@ -95,14 +81,9 @@ func (f *flow) direction(way int, part int32) (d int, crosses bool) {
 // isSlow reports whether in some direction so many streams were slow, and none fast.
 func (t streamTest) isSlow(needed int) bool { return max(t.slow[0], t.slow[1]) >= needed }
 
-// isFast reports whether there are streams, and a normal one in each direction that has any.
+// isFast reports whether some streams were fast, and no direction has only slow ones.
 func (t streamTest) isFast() bool {
-	return (t.normal[0] || t.normal[1]) && (t.normal[0] || t.fastest[0] == 0) && (t.normal[1] || t.fastest[1] == 0)
-}
-
-// clearsRate reports whether streams are fast, and speak against a lower rate in each direction that has any.
-func (t streamTest) clearsRate() bool {
-	return t.isFast() && (t.nearerSound[0] || t.fastest[0] == 0) && (t.nearerSound[1] || t.fastest[1] == 0)
+	return min(t.slow[0], t.slow[1]) < 0 && max(t.slow[0], t.slow[1]) <= 0
 }
 
 // slowSide returns the one direction in which streams show a culprit, or Both. One stream each way is noisy,
@@ -184,7 +165,7 @@ func (p *planner) addStream(i int32, way, wave int, apart bool) {
 		p.plan = append(p.plan, oneWay(i, way))
 	}
 	// Streams are compared with those of the best flows.
-	for ; p.yardsticks < 2; p.yardsticks++ {
+	for ; p.streamControls < 2; p.streamControls++ {
 		best := slices.DeleteFunc(slices.Clone(p.Nearest().flows), func(i int32) bool {
 			f := &p.flows[i]
 			return !p.isControl(i) || len(f.streams[0]) > 0 || p.chosen[i]

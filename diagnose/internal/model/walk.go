@@ -88,6 +88,10 @@ func (w *walker) route(from, to int32, f *flow) bool {
 	known := false
 	w.channels = w.channels[:0]
 	switch {
+	case w.traces != nil && f.failed() && w.sweep.Streams > 1:
+		// Its streams take many paths, and it fails if one of them does.
+		w.crossUnseen(w.traces.UnseenBetween(from, to), 1)
+		return true
 	case w.traces != nil && f.failed() && w.leadsNowhere(f):
 		w.passUnseen(from, to, f) // the cables that its probes crossed work
 		return true
@@ -118,6 +122,10 @@ func (w *walker) passUnseen(from, to int32, f *flow) {
 	if len(cables) == 0 && len(w.traces.Beyond(to, from, f.label)) == 0 {
 		cables, chance = w.traces.UnseenBetween(from, to), unsure
 	}
+	w.crossUnseen(cables, chance)
+}
+
+func (w *walker) crossUnseen(cables []fabric.Cable, chance float32) {
 	for _, cable := range cables {
 		if !slices.Contains(w.Cables, cable) {
 			w.Cables = append(w.Cables, cable)

@@ -35,7 +35,7 @@ type SheetLine struct {
 
 // SheetMethod says what the figures of a sheet are.
 const SheetMethod = "Measured is the worst of the hosts, each with its best partners, and of the links between them. " +
-	"OPEN means that nothing misses the criterion, and that the run does not prove it."
+	"OPEN means that the run shows neither that the criterion is met nor that it is missed."
 
 // Acceptance returns the sheet of a run, or nil if it had no limits. Its last line is the
 // verdict, so that a fabric which has a fault and meets its limits does not pass.
@@ -58,8 +58,11 @@ func Acceptance(run *results.Run, r *diagnose.Result) *Sheet {
 
 func limitLine(run *results.Run, c diagnose.Criterion, style units.Style) SheetLine {
 	const none = "none"
-	line := SheetLine{Test: alike.TestOf(&run.Sweeps[c.Sweep]).String(), Required: "unknown", Measured: none,
+	line := SheetLine{Test: none, Required: "unknown", Measured: none,
 		Margin: none, Outcome: strings.ToUpper(c.Outcome), Hosts: fold(c.Hosts), Remarks: c.Remarks}
+	if c.Sweep != results.Unknown {
+		line.Test = alike.TestOf(&run.Sweeps[c.Sweep]).String()
+	}
 	switch c.ID {
 	case "min-bandwidth":
 		line.Criterion = "Bandwidth"
@@ -104,6 +107,7 @@ func faultLine(r *diagnose.Result) SheetLine {
 	case diagnose.Inconclusive:
 		line.Outcome, line.Remarks = Open, []string{r.Reason}
 	}
+	line.Remarks = append(line.Remarks, UntestedLines(r)...)
 	return line
 }
 

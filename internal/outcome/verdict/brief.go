@@ -44,10 +44,13 @@ func WriteBrief(w io.Writer, run *results.Run, r *diagnose.Result, file string) 
 	return err
 }
 
-// conclusion returns the lines that end a verdict: the answers on suspects, the acceptance, and the verdict.
+// conclusion returns the lines that end a verdict: the answers on suspects, what is open, the acceptance, and the verdict.
 func conclusion(run *results.Run, r *diagnose.Result) string {
 	var b strings.Builder
 	b.WriteString(answers(run, r))
+	for _, line := range OpenLines(r) {
+		fmt.Fprintln(&b, oneLine(line))
+	}
 	if sheet := Acceptance(run, r); sheet != nil {
 		fmt.Fprintf(&b, "Acceptance: %s. %s\n", sheet.Outcome, oneLine(sheet.inOneLine()))
 	}

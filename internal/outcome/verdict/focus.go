@@ -9,11 +9,7 @@ import (
 	"linktest/results"
 )
 
-// Witnesses is how many healthy hosts must bear a finding out. One alone could be the one at fault.
-const Witnesses = 2
-
-// answer returns the verdict on one host of a focused run, and why. To be as good as its partners proves
-// something only if two of them are healthy.
+// answer returns the verdict on one host of a focused run, and why.
 func answer(run *results.Run, r *diagnose.Result, host string) (diagnose.Verdict, string) {
 	own := diagnose.Inconclusive
 	var good []string
@@ -24,23 +20,23 @@ func answer(run *results.Run, r *diagnose.Result, host string) (diagnose.Verdict
 			good = append(good, h.Name)
 		}
 	}
-	switch {
-	case own == diagnose.Healthy && len(good) >= Witnesses:
+	switch own {
+	case diagnose.Healthy:
 		return own, "It is as fast as " + fold(good) + "."
-	case own == diagnose.Faulty:
+	case diagnose.Faulty:
 		return own, "A fault above names it."
-	case own == diagnose.Healthy:
-		return diagnose.Inconclusive, "Fewer than two of its partners are healthy; try others."
 	}
-	for _, f := range r.Findings {
-		if slices.Contains(f.Hosts, host) && f.Severity != diagnose.Note {
-			return own, f.Summary + "."
+	return own, whyOpen(r, host)
+}
+
+// whyOpen says what keeps a host from being cleared.
+func whyOpen(r *diagnose.Result, host string) string {
+	for _, open := range r.Open {
+		if slices.Contains(open.Hosts, host) {
+			return open.Summary + "."
 		}
 	}
-	if r.Verdict == diagnose.Healthy {
-		return own, "Too few good partners met it; add some on its own leaf."
-	}
-	return own, r.Reason
+	return r.Reason
 }
 
 // answers has a line for each host of a focused run, or for each verdict if they would fill the screen.

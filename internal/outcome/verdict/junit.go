@@ -63,9 +63,14 @@ func WriteJUnit(path string, run *results.Run, r *diagnose.Result) error {
 		case diagnose.Faulty:
 			s.Failures, c.Failure = s.Failures+1, faults[h.Name]
 		case diagnose.Inconclusive:
-			s.Skipped, c.Skipped = s.Skipped+1, &outcome{Message: "the run neither clears nor accuses this host"}
+			s.Skipped, c.Skipped = s.Skipped+1, &outcome{Message: whyOpen(r, h.Name)}
 		}
 		s.Cases = append(s.Cases, c)
+	}
+	for _, untested := range r.Untested {
+		s.Tests, s.Skipped = s.Tests+1, s.Skipped+1
+		s.Cases = append(s.Cases, testCase{Class: "linktest.untested", Name: "untested " + untested.Node,
+			Skipped: &outcome{Message: untested.Reason}})
 	}
 	data, err := xml.MarshalIndent(struct {
 		XMLName xml.Name `xml:"testsuites"`

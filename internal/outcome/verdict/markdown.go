@@ -46,6 +46,9 @@ func WriteMarkdown(path string, run *results.Run, r *diagnose.Result, commands .
 	if len(faulty) > 0 {
 		fmt.Fprintf(&b, "- Hosts named in faults (%d): %s\n", len(faulty), code(fold(faulty)))
 	}
+	for _, line := range OpenLines(r) {
+		fmt.Fprintf(&b, "- %s\n", text(line))
+	}
 	if sheet := Acceptance(run, r); sheet != nil {
 		sheet.markdown(&b)
 	}

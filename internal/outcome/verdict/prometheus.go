@@ -44,6 +44,11 @@ func WritePrometheus(path string, run *results.Run, r *diagnose.Result) error {
 	if !run.Started.IsZero() {
 		gauge("run_start_timestamp_seconds", "When the run started.")(float64(run.Started.Unix()))
 	}
+	gauge("open_items", "What keeps the run from being healthy, besides faults.")(float64(len(r.Open)))
+	series = gauge("node_untested", "1 for each node that was asked for and not measured.")
+	for _, untested := range r.Untested {
+		series(1, "node", untested.Node)
+	}
 	series = gauge("host_faulty", "1 if a fault names the host.")
 	for _, h := range r.Hosts {
 		series(is[h.Verdict == diagnose.Faulty], "host", h.Name)

@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -14,6 +15,9 @@ import (
 
 // maxShown findings are printed in full for people; the rest are counted.
 const maxShown = 20
+
+// maxOpen lines word what is open, and as many what is untested.
+const maxOpen = 3
 
 // Status returns the exit status that a verdict stands for.
 func Status(r *diagnose.Result) exit.Status {
@@ -42,6 +46,36 @@ func Write(w io.Writer, run *results.Run, r *diagnose.Result) error {
 	}
 	_, err := io.WriteString(w, b.String()+conclusion(run, r))
 	return err
+}
+
+// OpenLines words the first few open items that have no finding, each with what would settle it, and the untested nodes.
+func OpenLines(r *diagnose.Result) (lines []string) {
+	for _, open := range r.Open {
+		hasFinding := slices.ContainsFunc(r.Findings, func(f diagnose.Finding) bool { return f.ID == open.ID })
+		if !hasFinding && len(lines) < maxOpen {
+			lines = append(lines, "Open: "+open.Summary+". "+open.Remedy)
+		}
+	}
+	return append(lines, UntestedLines(r)...)
+}
+
+// UntestedLines words the nodes that were asked for and not measured, by their reasons.
+func UntestedLines(r *diagnose.Result) (lines []string) {
+	var reasons []string
+	nodes := map[string][]string{}
+	for _, untested := range r.Untested {
+		if nodes[untested.Reason] == nil {
+			reasons = append(reasons, untested.Reason)
+		}
+		nodes[untested.Reason] = append(nodes[untested.Reason], untested.Node)
+	}
+	for i, reason := range reasons {
+		if i == maxOpen {
+			return append(lines, "Untested: more nodes; `linktest check --json` lists them all.")
+		}
+		lines = append(lines, "Untested: "+fold(nodes[reason])+": "+strings.TrimSuffix(reason, ".")+".")
+	}
+	return lines
 }
 
 func headline(f diagnose.Finding) string { return Label(f) + ": " + oneLine(f.Summary) }

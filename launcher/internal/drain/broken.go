@@ -4,11 +4,11 @@ import (
 	"slices"
 
 	"linktest/diagnose"
-	"linktest/internal/outcome/verdict"
 	"linktest/results"
 )
 
-const witnesses = verdict.Witnesses
+// witnesses is how many healthy hosts must bear a finding out. One alone could be the one at fault.
+const witnesses = 2
 
 // isBroken reports whether a fault is of one host that is unreachable, flapping or short of a port.
 func isBroken(f *diagnose.Finding) bool {

@@ -53,10 +53,8 @@ func (s *Session) conclude(outcome coordinator.Outcome) error {
 
 	status := exit.OK
 	switch {
-	case p.Check:
+	case p.Check || outcome.Faults:
 		status = verdict.Status(result)
-	case outcome.Faults:
-		status = exit.Fault
 	case !outcome.Complete:
 		status = exit.NoAnswer
 	}

@@ -123,6 +123,11 @@ func (m *machine) slowHostBy(host int, size float64) *fault {
 
 func (m *machine) slowHost() { m.slowHostBy(m.anyHost(), m.drawSize()) }
 
+// delayHost adds 5 to 10 µs to a host's messages, at full bandwidth.
+func (m *machine) delayHost() {
+	m.harmHost(m.anyHost(), harm{planted: askedSize, delay: 5e-6 + 5e-6*m.rng.Float64()})
+}
+
 func (m *machine) slowLoneHost() { m.slowHostBy(0, m.drawSize()) }
 
 func (m *machine) oneWayHost() {

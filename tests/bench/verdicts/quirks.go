@@ -26,10 +26,10 @@ func (m *machine) occupyHost() {
 	m.sampleHosts(m.busyHost, func(s *results.HostSample) { s.Load = 0.4 + 0.6*m.rng.Float64() })
 }
 
-// addLatency delays a host, or all that leaves a leaf, by 1 to 3 µs at full bandwidth.
+// addLatency delays all that leaves a leaf by 0.3 to 1 µs, as long fibre would.
 func (m *machine) addLatency() {
-	wires := pick(m.rng, m.hostWires(m.anyHost()), m.cablesOf(m.takeLeaf()))
-	extra := 1e-6 + 2e-6*m.rng.Float64()
+	wires := m.cablesOf(m.takeLeaf())
+	extra := 0.3e-6 + 0.7e-6*m.rng.Float64()
 	for _, w := range wires {
 		w.delay += extra
 	}
@@ -63,13 +63,17 @@ func (m *machine) mixGenerations() []results.NodeClass {
 	return classes
 }
 
-func (m *machine) mixWithRates() { m.mixGenerations() }
-func (m *machine) mixDeclared()  { m.run.Declared.Classes = m.mixGenerations() }
-
-func (m *machine) mixWithBaseline() {
-	m.mixGenerations()
-	m.recordBaseline()
+// mixWithRates records each generation's adapter as a model of its own.
+func (m *machine) mixWithRates() {
+	for _, class := range m.mixGenerations() {
+		hardware := &results.Hardware{Ports: []results.Port{{Name: "mlx5_0:1", Type: "rdma", Up: true, Model: class.Name}}}
+		for _, name := range class.Hosts {
+			m.run.Hosts = append(m.run.Hosts, results.Host{Name: name, Hardware: hardware, Details: make([]results.PortDetail, 1)})
+		}
+	}
 }
+
+func (m *machine) mixDeclared() { m.run.Declared.Classes = m.mixGenerations() }
 
 // earlierRun sweeps the fabric as it is now, with other noise and another order of ranks.
 func (m *machine) earlierRun() *machine {

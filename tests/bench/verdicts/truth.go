@@ -57,12 +57,15 @@ func (m *machine) witness(f *flow, e *exchange, c *results.Cell) {
 	}
 	a, b := m.adapters[f.sweep.onto[f.from]].host, m.adapters[f.sweep.onto[f.to]].host
 	pair := [2]int{min(a, b), max(a, b)}
-	for _, bad := range slices.Clone(m.met) {
+	met := slices.Clone(m.met)
+	for _, bad := range met {
 		slowdown := slowdownBetween(e.transit, m.exchange(f, bad).transit)
 		if !inSweep || m.quiet() {
 			bad.alone = max(bad.alone, slowdown)
 		}
-		if !inSweep {
+		// What another fault slows too is explained by that one.
+		explained := slices.ContainsFunc(met, func(other *fault) bool { return other != bad && other.planted > 1+m.threshold })
+		if !inSweep || explained {
 			continue
 		}
 		bad.slowdowns[pair] = max(bad.slowdowns[pair], slowdown)

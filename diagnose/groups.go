@@ -1,0 +1,71 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// maxSeparate hosts that are wrong in the same way get a finding each. More share one.
+const maxSeparate = 3
+
+// grouped returns the items, with one for each set of hosts that are slow alike and for one cause.
+func (c *checker) grouped() []*item {
+	alike := map[string][]*item{}
+	for _, it := range c.items {
+		if it.Kind == KindHost && it.Slowdown != nil && len(it.Hosts) == 1 && it.ID == "host:"+it.Hosts[0] && !it.hasOnset {
+			key := fmt.Sprint(rule(it), it.Cause, it.Sweep, it.Adapters, it.Remedy)
+			alike[key] = append(alike[key], it)
+		}
+	}
+	standsFor := map[*item]*item{} // the group for its first member, and nil for the others
+	for _, members := range alike {
+		slices.SortStableFunc(members, func(p, q *item) int { return cmp.Compare(*p.Slowdown, *q.Slowdown) })
+		for len(members) > 0 {
+			n := 1
+			for n < len(members) && *members[n].Slowdown < *members[0].Slowdown*(1+2*c.limits.Threshold) {
+				n++
+			}
+			if unlocated := members[0].isFault() && rule(members[0]).open; n > maxSeparate || unlocated && n > 1 {
+				for _, it := range members[:n] {
+					standsFor[it] = nil
+				}
+				standsFor[members[0]] = groupOf(members[:n])
+			}
+			members = members[n:]
+		}
+	}
+	var items []*item
+	for _, it := range c.items {
+		if group, isMember := standsFor[it]; !isMember {
+			items = append(items, it)
+		} else if group != nil {
+			items = append(items, group)
+		}
+	}
+	return items
+}
+
+// groupOf words some items on single hosts as one, with the figures and evidence of the median.
+func groupOf(members []*item) *item {
+	median := members[(len(members)-1)/2]
+	group := *median
+	group.Hosts, group.Nodes, group.Ranks, group.Pairs = nil, nil, nil, nil
+	for _, it := range slices.SortedFunc(slices.Values(members), func(p, q *item) int { return cmp.Compare(p.ID, q.ID) }) {
+		group.Hosts, group.Nodes = append(group.Hosts, it.Hosts...), append(group.Nodes, it.Nodes...)
+		group.Ranks, group.Pairs = append(group.Ranks, it.Ranks...), append(group.Pairs, it.Pairs[:min(len(it.Pairs), 1)]...)
+	}
+	hosts := fold(group.Hosts)
+	group.ID, group.Summary = "host:"+hosts, strings.Replace(median.Summary, median.Hosts[0], hosts, 1)
+	group.Evidence = append([]string{fmt.Sprintf("These %d hosts are from %s to %s. The figures are those of %s.",
+		len(members), slower(*members[0].Slowdown), slower(*members[len(members)-1].Slowdown), median.Hosts[0])},
+		median.Evidence...)
+	group.Alternatives = slices.Clone(median.Alternatives)
+	for i, words := range group.Alternatives {
+		if strings.HasPrefix(words, sharedSwitch) {
+			group.Alternatives[i] = "a switch or uplink that they share"
+		}
+	}
+	return &group
+}

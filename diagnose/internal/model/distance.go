@@ -1,0 +1,147 @@
+package model
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+func (s *Study) distance(f *flow) int {
+	if s.within {
+		p, q := &s.Run.Ranks[f.from], &s.Run.Ranks[f.to]
+		return count(p.Core != q.Core) + count(p.CoreGroup != q.CoreGroup) + count(p.NUMA != q.NUMA)
+	}
+	a, b := s.endOf[f.from], s.endOf[f.to]
+	switch {
+	case s.stragglers[a] || s.stragglers[b]:
+		return unknownDistance
+	case s.Layout.SameLeaf(a, b):
+		return 0
+	case s.Layout.Map == nil && s.Layout.Leaf(a) >= 0, s.Layout.Knows(a) && s.Layout.Knows(b):
+		return s.Layout.Distance(a, b)
+	}
+	return unknownDistance
+}
+
+// HopTime returns the most that a switch and its fibre add to a message that takes so long without.
+func (a *Analysis) HopTime(seconds float64) float64 {
+	// A stream pays for one round trip in a batch of messages.
+	const streamed = 8
+	switch {
+	case a.sweep.Kernel.Streams():
+		return hopDelay / streamed
+	case a.sweep.Mode != "tcp" && a.sweep.Mode != "":
+		return hopDelay
+	}
+	// The rest of a small message's time is in the hosts' network stacks.
+	const wireShare = 0.25
+	return hopDelay + seconds*min(jumboBytes/float64(max(a.sweep.MessageBytes, 1)), wireShare)
+}
+
+// boundClasses gives each flow its class's time, as far as distance accounts for that. Hops add
+// latency and cost no bandwidth, so a far class is no faster than a near one, and slower by a few hops at most.
+func (s *Study) boundClasses() {
+	fastest, farthest := s.FastestTime(), 0.0
+	if len(s.Classes) > 1 && !s.within {
+		var all []int32
+		for _, c := range s.Classes {
+			all = append(all, c.flows...)
+		}
+		// A few sound hosts may show in no class by itself, and groups that only the times show may be lucky pairs.
+		overall := s.norm(all, func(f *flow) float64 { return bestTime(f) * float64(count(f.older == 0)) })
+		if overall*(1+s.Threshold) < fastest || overall > fastest && s.Layout.Map == nil {
+			fastest = overall
+		}
+	}
+	s.fitStreams(fastest)
+	for i := range s.Classes {
+		c := &s.Classes[i]
+		if !s.within {
+			s.boundClass(c, fastest, s.Classes[i+1:])
+		}
+		// An end without a place may be at any distance.
+		if c.Distance == unknownDistance && i > 0 {
+			c.Time, c.reach = fastest, max(farthest-fastest, 0)*float64(count(!s.bulk()))
+		}
+		farthest = max(farthest, c.Time+c.reach)
+		for _, f := range c.flows {
+			s.flows[f].class, s.flows[f].base, s.flows[f].reach = int32(i), c.Time, c.reach
+		}
+	}
+}
+
+func (s *Study) boundClass(c *Class, fastest float64, farther []Class) {
+	for _, other := range farther {
+		if other.Distance != unknownDistance {
+			c.Time = min(c.Time, other.Time)
+		}
+	}
+	c.Time = max(c.Time, fastest)
+	hops := min(c.Distance, 1) * (hiddenHops + min(c.Distance-1, hiddenHops))
+	limit := fastest + float64(hops)*s.HopTime(fastest)
+	if s.Layout.Map == nil && !s.Routed {
+		limit = min(limit, FarthestFactor*fastest) // nothing but the times says that these hops exist
+	}
+	// With large messages, more than the threshold is put down to hops only once streams have shown the full bandwidth.
+	c.toStream = s.bulk() && c.Time <= limit && c.Time > fastest*math.Exp(s.least())
+	c.streams = s.testStreams(c.flows, -1, c.Time-fastest)
+	if c.Time <= limit && (!c.toStream || c.streams.isFast()) {
+		c.reach = s.fitReach(c, limit)
+	} else {
+		// All its flows are faulty or congested, so it has no time of its own.
+		c.Time, c.reach = fastest, min(limit-fastest, fastest*s.Threshold/2)
+	}
+}
+
+// fitReach returns how far the times of small messages spread beyond their noise, for hops that the topology does not
+// show. Only ends that reach the class's time with some partners count, so a slow host or uplink widens nothing.
+func (s *Study) fitReach(c *Class, limit float64) float64 {
+	if s.bulk() || limit <= c.Time || len(s.Cables) > 0 {
+		return 0
+	}
+	levels, _ := s.levels(c.flows, bestTime)
+	isSlow := func(end int32) bool {
+		i, _ := slices.BinarySearchFunc(levels, end, func(r reached, end int32) int { return cmp.Compare(r.member, end) })
+		return levels[i].time > math.Log(c.Time)+s.bar
+	}
+	var times []float64
+	for _, i := range c.flows {
+		f := &s.flows[i]
+		if time := bestTime(f); time > 0 && time <= limit && !f.extreme && !isSlow(s.endOf[f.from]) && !isSlow(s.endOf[f.to]) {
+			times = append(times, time)
+		}
+	}
+	if len(times) == 0 {
+		return 0
+	}
+	// Among a few hosts, one slow pair is more than a tenth of the flows.
+	below := min(0.9, 1-2/float64(len(times)+1))
+	return max(quantile(times, below)*math.Exp(-decileOfNormal*s.Noise)-c.Time, 0)
+}
+
+// mayBeDistance reports whether hops and fibre that may be hidden in a culprit's part can add as much as it does.
+func (s *Study) mayBeDistance(c *Culprit) bool {
+	hops := float64(hiddenHops)
+	isLeaf := c.Kind == Switch && s.Layout.LeafAt(int(c.A)) >= 0
+	single := c.IsEndpoint() || c.Kind == Pair
+	switch {
+	case c.Measured >= FarthestFactor*c.Expected && (single || !c.FastStreams):
+		return false
+	case s.within:
+		return !s.bulk() // cores differ in their caches and in their place on the chip
+	case single && len(s.Cables) == 0 && s.Layout.Map == nil && s.medianRatio < headStart &&
+		c.Measured < c.Expected*s.medianRatio*(1+s.Threshold):
+		return true // it is like most pairs, and those that set the norm may be neighbours
+	case s.bulk() && (s.sweep.Kernel.Streams() || isLeaf):
+		return false
+	case c.Kind == Pair && s.Layout.Knows(c.A) && s.Layout.Knows(c.B) && !c.FastStreams:
+		return false
+	case c.Kind == Core, c.Kind == Rail, c.IsEndpoint() && s.Layout.Knows(s.EndsOf(c.Part)[0]) && !c.couldBeUplink():
+		return false
+	case c.Kind == Cable || c.Kind == Switch && !s.isWide(c.Part):
+		hops = 1
+	case len(s.Cables) > 0:
+		hops = 2 // no switch is hidden, only fibre
+	}
+	return c.Measured-c.Expected < hops*s.HopTime(c.Expected)
+}

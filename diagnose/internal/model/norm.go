@@ -1,0 +1,293 @@
+package model
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"linktest/diagnose/internal/fabric"
+	"linktest/internal/facts/dip"
+)
+
+// Generation is a set of ports that are known to be alike, and that may be slower than the fastest.
+type Generation struct {
+	Name   string
+	Factor float64 // how many times slower they may be; 0 for the fastest
+}
+
+// Class is the flows that take the same time if they are sound.
+type Class struct {
+	Distance int     // 0 on one leaf; within a host, 0 for the nearest cores
+	Samples  int     // of its measurements
+	Time     float64 // seconds for a message
+	Alone    float64 // the median mean of the retests that are not slow, or NaN
+	Loaded   float64 // the mean that many hosts reach in the sweep, or NaN
+	Slack    float64 // the most that waiting for cores may add
+
+	flows    []int32
+	reach    float64
+	toStream bool // its time may be due to hops or to a fault
+	streams  streamTest
+}
+
+const (
+	// unknownDistance is that of an end that no topology places.
+	unknownDistance = fabric.Farthest + 1
+	// hiddenHops may lie between two leaves that seem adjacent: up and down two tiers.
+	hiddenHops = 4
+	// jumboBytes is the largest Ethernet frame, which a switch may take in whole before it sends it on.
+	jumboBytes = 9000
+	// fewHosts is the number below which a single pair is a good part of them.
+	fewHosts = 6
+)
+
+// fitNorm works out each flow's time if all its parts are sound, and how far sound flows are from that.
+func (s *Study) fitNorm() {
+	s.allowForCores()
+	s.fitGenerations()
+	members := map[int][]int32{}
+	for i := range s.flows {
+		d := s.distance(&s.flows[i])
+		members[d] = append(members[d], int32(i))
+	}
+	for _, d := range slices.Sorted(maps.Keys(members)) {
+		s.Classes = append(s.Classes, s.newClass(d, members[d]))
+	}
+	s.Noise = max(s.Noise, s.spread())
+	s.bar = max(math.Log1p(s.Threshold)+s.Noise, outlier*s.Noise)
+	s.boundClasses()
+	var ratios []float64
+	reach := map[int32]bool{} // by member: whether it reaches the norm
+	for i := range s.flows {
+		if f := &s.flows[i]; f.measured() {
+			for _, member := range s.members(f) {
+				reach[member] = reach[member] || f.excess(f.best()) < s.bar
+			}
+			if !f.extreme {
+				ratios = append(ratios, f.best().time/f.expected())
+			}
+		}
+	}
+	reaching := 0
+	for _, reaches := range reach {
+		reaching += count(reaches)
+	}
+	s.medianRatio, s.normOfFew = Median(ratios), 2*reaching <= len(reach) && len(s.retested) == 0
+}
+
+// least returns the logarithm of the least slowdown of a part that matters: the threshold, unless sound ones differ as much.
+func (s *Study) least() float64 { return max(math.Log1p(s.Threshold), 2*s.Noise) }
+
+// outlierBar returns the logarithm of the least slowdown that noise does not give even to the slowest of all the cells.
+func (s *Study) outlierBar() float64 {
+	return max(s.bar, s.Noise*math.Sqrt(2*math.Log(float64(s.Measured+1))))
+}
+
+// members returns what a flow joins: two ends, or within a host two ranks.
+func (s *Study) members(f *flow) [2]int32 {
+	if s.within {
+		return [2]int32{f.from, f.to}
+	}
+	return [2]int32{s.endOf[f.from], s.endOf[f.to]}
+}
+
+// reached is the logarithm of a time that a member had with some partner.
+type reached struct {
+	member int32
+	time   float64
+}
+
+func bestTime(f *flow) float64 {
+	if m := f.best(); m != nil {
+		return m.time
+	}
+	return 0
+}
+
+// levels returns, ordered by member, the logarithm of the time that each reaches with a few of its partners.
+// It also returns those of all the flows, sorted. A flow whose time is 0 does not count.
+func (s *Study) levels(flows []int32, timeOf func(*flow) float64) (levels []reached, all []float64) {
+	// With so many flows, a member's fastest may be a lucky one. Of more, one in so many may be.
+	const severalFlows, luckyOneIn = 4, 32
+	var times []reached
+	for _, i := range flows {
+		f := &s.flows[i]
+		if seconds := timeOf(f); seconds > 0 {
+			members, time := s.members(f), math.Log(seconds)
+			times = append(times, reached{members[0], time}, reached{members[1], time})
+			if !f.extreme || len(f.retests) > 0 {
+				all = append(all, time)
+			}
+		}
+	}
+	slices.SortFunc(times, func(p, q reached) int {
+		return cmp.Or(cmp.Compare(p.member, q.member), cmp.Compare(p.time, q.time))
+	})
+	cellsOfPair := 1 + count(s.sweep.Kernel.Streams())
+	for len(times) > 0 {
+		n := 1
+		for n < len(times) && times[n].member == times[0].member {
+			n++
+		}
+		lucky := max(n/luckyOneIn, cellsOfPair*count(n >= severalFlows*cellsOfPair))
+		levels, times = append(levels, times[lucky]), times[n:]
+	}
+	slices.Sort(all)
+	return levels, all
+}
+
+// norm returns the time that many hosts reach in some flows, or +Inf if none has a time. Faults only add time, so that
+// is the fastest cluster of times which is more than a lucky pair, unless most flows come close to it.
+func (s *Study) norm(flows []int32, timeOf func(*flow) float64) float64 {
+	// Many is so many hosts, and at least one in so many.
+	const many, oneIn = 3, 16
+	levels, all := s.levels(flows, timeOf)
+	if len(all) == 0 {
+		return math.Inf(1)
+	}
+	slices.SortFunc(levels, func(p, q reached) int { return cmp.Compare(p.time, q.time) })
+	start := levels[min(max(many, len(levels)/oneIn), len(levels))-1].time
+	if len(levels) < fewHosts && len(s.Ends) < fewHosts {
+		start = all[0]
+	}
+	mode, median := nearestMode(all, start, s.Noise), all[(len(all)-1)/2]
+	atMode := 0
+	for _, level := range levels {
+		atMode += count(level.time < mode+2*s.Noise)
+	}
+	if 2*atMode <= len(levels) && median < mode+math.Log(headStart) {
+		mode = nearestMode(all, median, s.Noise)
+	}
+	return math.Exp(mode)
+}
+
+func (s *Study) newClass(distance int, flows []int32) Class {
+	c := Class{flows: flows, Distance: distance, Loaded: math.NaN()}
+	newest := slices.DeleteFunc(slices.Clone(flows), func(i int32) bool { return s.flows[i].older > 0 })
+	c.Time = s.norm(newest, bestTime)
+	if loaded := s.norm(newest, func(f *flow) float64 { return f.sweep.mean }); !math.IsInf(loaded, 1) {
+		c.Loaded = loaded
+	}
+	var alone []float64
+	for _, i := range newest {
+		f := &s.flows[i]
+		c.Slack, c.Samples = max(c.Slack, f.sweep.slack), c.Samples+int(f.sweep.samples)
+		for _, m := range f.retests {
+			c.Samples += int(m.samples)
+			if m.time-m.slack < c.Time*(1+s.Threshold) {
+				alone = append(alone, m.mean)
+			}
+		}
+	}
+	// Where collisions are the rule, the sweep has no cluster of its own at the true time.
+	c.Alone = Median(alone)
+	if len(alone) >= confirmations && c.Alone*math.Exp(2*s.Noise) < c.Time {
+		c.Time = c.Alone
+	}
+	return c
+}
+
+// spread returns the deviation of the flows near their class's time. Faults widen
+// the slow side and lucky pairs the fast one, so it goes by the narrower of the two.
+func (s *Study) spread() float64 {
+	const medianOfHalfNormal = 0.6745
+	var sides [2][]float64
+	for _, c := range s.Classes {
+		for _, i := range c.flows {
+			f := &s.flows[i]
+			residual := math.Log(bestTime(f) / (c.Time + f.older))
+			if !f.extreme && residual != 0 && math.Abs(residual) < outlier*widestSpread {
+				side := count(residual > 0)
+				sides[side] = append(sides[side], math.Abs(residual))
+			}
+		}
+	}
+	if len(sides[0]) == 0 || len(sides[1]) == 0 {
+		return 0
+	}
+	return min(min(Median(sides[0]), Median(sides[1]))/medianOfHalfNormal, widestSpread)
+}
+
+// coreWait returns how much of a measurement may be the wait for a core, given the median on shared cores.
+func (s *Study) coreWait(f *flow, m *measurement, typical float64) float64 {
+	if !m.shared {
+		return 0
+	}
+	wait := dip.CoreWait(s.sweep.MessageBytes)
+	// Ranks whose libraries poll on the same core take turns, however fast the others are. Sockets yield at once.
+	if s.sweep.Mode != "tcp" && s.Run.Ranks[f.from].Core == s.Run.Ranks[f.to].Core {
+		return wait
+	}
+	return min(wait, waitFactor*typical)
+}
+
+func (s *Study) allowForCores() {
+	var times []float64
+	for i := range s.flows {
+		if m := &s.flows[i].sweep; m.shared {
+			times = append(times, m.time)
+		}
+	}
+	typical := math.Inf(1)
+	if len(times) > 0 {
+		typical = Median(times)
+	}
+	for i := range s.flows {
+		f := &s.flows[i]
+		f.sweep.slack = s.coreWait(f, &f.sweep, typical)
+		for _, retests := range [][]measurement{f.retests, f.streams[0], f.streams[1]} {
+			for j := range retests {
+				retests[j].slack = s.coreWait(f, &retests[j], typical)
+			}
+		}
+	}
+}
+
+// generation returns that of the slower port of a flow.
+func (s *Study) generation(f *flow) Generation {
+	a, b := s.Ends[s.endOf[f.from]].Generation, s.Ends[s.endOf[f.to]].Generation
+	if cmp.Or(cmp.Compare(a.Factor, b.Factor), cmp.Compare(a.Name, b.Name)) < 0 {
+		return b
+	}
+	return a
+}
+
+// fitGenerations gives older ports the time that many of them reach, as far as their factor allows.
+func (s *Study) fitGenerations() {
+	if !slices.ContainsFunc(s.Ends, func(e End) bool { return e.Generation.Factor > 1 }) {
+		return
+	}
+	members := map[Generation][]int32{}
+	for i := range s.flows {
+		g := s.generation(&s.flows[i])
+		members[g] = append(members[g], int32(i))
+	}
+	times, fastest := map[Generation]float64{}, math.Inf(1)
+	for g, flows := range members {
+		times[g] = s.norm(flows, bestTime)
+		fastest = min(fastest, times[g])
+	}
+	for g, flows := range members {
+		time := min(times[g], fastest*g.Factor)
+		for _, i := range flows {
+			if time > fastest*math.Exp(2*s.Noise) {
+				s.flows[i].older = time - fastest
+			}
+		}
+	}
+}
+
+// Nearest returns the class with the shortest time.
+func (s *Study) Nearest() Class {
+	nearest := Class{Time: math.Inf(1)}
+	for _, c := range s.Classes {
+		if c.Time < nearest.Time {
+			nearest = c
+		}
+	}
+	return nearest
+}
+
+// FastestTime returns the seconds for a message between the best hosts.
+func (s *Study) FastestTime() float64 { return s.Nearest().Time }

@@ -1,0 +1,101 @@
+package model
+
+import (
+	"cmp"
+	"slices"
+)
+
+// The retests of a suspect are a sequential test. One that is slow multiplies the odds of a fault by 1 / disturbedAlone
+// and one that is fast by spuriouslyFast, so that the search drops the suspect. It is confirmed at the odds of
+// `confirmations` slow ones on a quiet fabric, which takes Study.needed of them. Only those count that are well apart
+// in time and have a sound control beside them.
+
+// burst is how many turns of retests in a row one disturbance may last. Those that are closer count as one.
+const burst = 4
+
+// holdToRetests sets a culprit's status by the retests that show its symptom.
+func (c *Culprit) holdToRetests(s *search, shows func(*flow, *measurement) bool) {
+	var shown []*measurement
+	partners := 0
+	controls := map[int32]float64{} // by turn
+	followed := c.followed(s)
+	for _, i := range s.retested {
+		f, before := &s.flows[i], len(shown)
+		crosses := s.crosses(i, c.fault)
+		c.tried += len(f.retests) * count(crosses)
+		for j := range f.retests {
+			m := &f.retests[j]
+			switch {
+			case shows(f, m) && crosses && slices.Contains(followed, i):
+				shown = append(shown, m)
+			case !shows(f, m) && !s.isSlow(f, m) && (!crosses || c.Share < 1):
+				controls[m.turn] = m.figure()
+			}
+		}
+		partners += count(len(shown) > before)
+	}
+	apart := c.countRetests(shown, controls, s.toConfirm(c))
+	// A run of another tool, or one that was cut short, has its retests all in a row.
+	repeated := c.Retests >= confirmations && apart > s.needed-confirmations
+	// Pairs of one step do not meet in a port, so its sweep counts, unless even retests are often disturbed.
+	sweptOften := c.Retests > 0 && c.IsEndpoint() && len(c.flows) > confirmations && s.needed < 3*confirmations
+	switch {
+	case c.controlled >= s.toConfirm(c) && (partners > 1 || c.Kind == Pair):
+		c.Status = Confirmed
+	case repeated || sweptOften:
+		c.Status = Found
+	default:
+		c.Status = Suspected
+	}
+}
+
+// toConfirm returns how many retests it takes to confirm a culprit. One that rests on a flow or two takes more,
+// since it is the worst of very many.
+func (s *Study) toConfirm(c *Culprit) int { return s.needed + 2*count(c.Kind == Pair || c.Share < 1) }
+
+// crosses reports whether a flow crosses a fault's side of its part for certain.
+func (s *Study) crosses(flow int32, f *fault) bool {
+	visits := s.visits[f.part]
+	at, found := slices.BinarySearchFunc(visits, flow, func(v visit, i int32) int { return cmp.Compare(v.flow, i) })
+	return found && visits[at].sure&f.side != 0
+}
+
+// followed returns the flows whose retests speak for a culprit. A fault on some paths only has just the
+// two with the most, since with any flow to choose from, each disturbed retest would speak for it.
+func (c *Culprit) followed(s *search) []int32 {
+	if c.Share == 1 {
+		return c.flows
+	}
+	flows := slices.Clone(c.flows)
+	slices.SortStableFunc(flows, func(a, b int32) int { return len(s.flows[b].retests) - len(s.flows[a].retests) })
+	return flows[:min(len(flows), 2)]
+}
+
+// countRetests counts those that show a culprit, and returns how many of them are well apart.
+func (c *Culprit) countRetests(shown []*measurement, controls map[int32]float64, needed int) (apart int) {
+	slices.SortFunc(shown, func(a, b *measurement) int { return cmp.Compare(a.turn, b.turn) })
+	var times, controlTimes []float64
+	last, lastControlled, samples := int32(-burst), int32(-burst), 0
+	for _, m := range shown {
+		times = append(times, m.figure())
+		if m.turn >= last+burst {
+			apart, last = apart+1, m.turn
+		}
+		for at := m.turn - burst + 1; at < m.turn+burst; at++ {
+			control, found := controls[at]
+			if !found {
+				continue
+			}
+			controlTimes, samples = append(controlTimes, control), samples+int(m.samples)
+			if m.turn >= lastControlled+burst {
+				c.controlled, lastControlled = c.controlled+1, m.turn
+			}
+			break
+		}
+	}
+	if samples < EnoughSamples {
+		c.controlled = min(c.controlled, needed-1)
+	}
+	c.Retests, c.Retested, c.Control = len(times), Median(times), Median(controlTimes)
+	return apart
+}

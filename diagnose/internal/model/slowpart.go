@@ -1,0 +1,213 @@
+package model
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"linktest/results"
+)
+
+// witness is the median measurement of a flow from the time that a fault lasted.
+type witness struct {
+	*flow
+	m      measurement
+	excess float64
+}
+
+// witnesses returns one for each flow that a culprit explains, the least slow first.
+func (s slowness) witnesses(c *Culprit) []witness {
+	var all []witness
+	// Where flows collide, the sweep overstates a fault.
+	aloneOnly := s.Congestion.Widespread() && slices.ContainsFunc(c.flows, func(i int32) bool { return len(s.flows[i].retests) > 0 })
+	for _, i := range c.flows {
+		f := &s.flows[i]
+		shown := slices.Clone(f.retests)
+		if f.sweep.time > 0 && c.fault.level > s.age(f) && !aloneOnly {
+			shown = append(shown, f.sweep)
+		}
+		if len(shown) == 0 {
+			continue
+		}
+		for _, m := range shown {
+			c.Samples += int(m.samples)
+		}
+		slices.SortFunc(shown, func(p, q measurement) int { return cmp.Compare(p.time, q.time) })
+		m := shown[(len(shown)-1)/2]
+		all = append(all, witness{f, m, math.Log(m.time/f.expected()) - f.allowed})
+	}
+	slices.SortFunc(all, func(p, q witness) int { return cmp.Compare(p.excess, q.excess) })
+	return all
+}
+
+// describe asks by how much a part is slow, now that it is known which flows it slows.
+func (s slowness) describe(x *search, c *Culprit) {
+	all := s.witnesses(c)
+	if len(all) == 0 {
+		return
+	}
+	median := all[(len(all)-1)/2]
+	c.Measured, c.Expected = median.m.figure(), median.expected()
+	// A part is no slower than its fastest flows, less their noise.
+	size := min(median.excess, all[(len(all)-1)/10].excess+decileOfNormal*s.Noise)
+	c.fault.size = max(size, 0)
+	least := max(math.Log1p(s.Threshold)+s.Noise/float64(len(c.flows)), s.least())
+	if size < least {
+		return
+	}
+	var fastest []float64
+	for _, w := range all {
+		fastest, c.Shared = append(fastest, w.m.fastest/w.expected()), c.Shared || w.m.shared
+	}
+	c.Erratic = Median(fastest) < 1+math.Expm1(median.excess)/3
+	c.Steady = s.isSteady(c)
+	c.Since = s.onset(c, all)
+	s.offerEnds(c, all)
+	c.holdToRetests(x, s.isSlow)
+	switch {
+	case c.Since != nil && !s.turnedSlow(x, c):
+		c.Status = Suspected
+	case c.Status == Suspected && (s.wasRepeated(c) || s.cannotBeLoad(c)):
+		c.Status = Found
+	case c.Status == Confirmed && (size < least+s.Noise || c.Retested < c.Control*(1+s.Threshold)):
+		// The worst of many sound parts can just reach the threshold, and retests would repeat that faithfully.
+		c.Status = Found
+	}
+	s.testDistance(c)
+	c.fault.matters = !c.MayBeLongerPath()
+}
+
+// MayBeLongerPath reports whether a culprit lies between switches, and hops or fibre would add as much.
+func (c *Culprit) MayBeLongerPath() bool {
+	mayBeHost := c.IsEndpoint() || c.Kind == Pair || slices.ContainsFunc(c.Alternatives, Part.IsEndpoint)
+	return c.WithinHops && !c.SlowStreams && !mayBeHost
+}
+
+// isSteady reports whether most retests through a culprit have about the same fastest sample, and that is slow.
+// Each counts by its samples: one that a stall cut short had few chances to be fast.
+func (s slowness) isSteady(c *Culprit) bool {
+	var ratios []float64
+	var samples []int
+	for _, i := range c.flows {
+		f := &s.flows[i]
+		for _, m := range f.retests {
+			fastest := m.time
+			if m.fastest > 0 {
+				fastest = m.fastest
+			}
+			ratios, samples = append(ratios, fastest/f.expected()), append(samples, int(m.samples))
+		}
+	}
+	usual := quantile(slices.Clone(ratios), 0.25)
+	levels := []float64{usual}
+	if c.Kind == Cable || c.Share < 1 {
+		levels = append(levels, (usual+1)/2, 2*usual-1) // for flows that cross it on one way less, or more
+	}
+	balance := 0
+	for i, ratio := range ratios {
+		atLevel := slices.ContainsFunc(levels, func(level float64) bool { return math.Abs(math.Log(ratio/level)) < s.bar/2 })
+		balance += samples[i] * (2*count(atLevel && ratio > math.Exp(s.bar/2)) - 1)
+	}
+	return balance >= 0
+}
+
+// onset returns the first step in which a culprit was slow, if it was sound before.
+func (s slowness) onset(c *Culprit, all []witness) *Onset {
+	if c.fault.level == throughout {
+		return nil
+	}
+	onset := &Onset{Step: results.Unknown}
+	for _, w := range all {
+		var steps []int32
+		if w.sweep.time > 0 && c.fault.level > s.age(w.flow) {
+			steps = append(steps, w.sweep.turn)
+		}
+		if w.trouble != nil {
+			steps = append(steps, w.trouble.dips...)
+		}
+		for _, step := range steps {
+			if onset.Step == results.Unknown || step < onset.Step {
+				onset.Step = step
+			}
+		}
+	}
+	return onset
+}
+
+// turnedSlow reports whether a culprit's onset is more than the order of its partners, whose late ones may lie behind
+// something else that is slow. It is if a flow was fast before and is slow now, or if little else is unexplained.
+func (s slowness) turnedSlow(x *search, c *Culprit) bool {
+	if s.anyTurned(c.flows) {
+		return true
+	}
+	unexplained := 0
+	for i := range s.flows {
+		out, back := x.levels(&s.flows[i])
+		unexplained += count(s.flows[i].odds.isSlow() && max(out, back) < throughout)
+	}
+	return 2*unexplained <= 3*len(c.flows)
+}
+
+// anyTurned reports whether one of some flows was fast in the sweep and slow in its retests.
+func (s slowness) anyTurned(flows []int32) bool {
+	return slices.ContainsFunc(flows, func(i int32) bool { return s.flows[i].odds.sweep < 1 && s.flows[i].odds.alone > 1 })
+}
+
+// offerEnds lists as alternatives the ports that all of a culprit's flows end at, unless they were
+// fast with another partner since. A host that turns slow must not pass for its last pair, nor for distance.
+func (s slowness) offerEnds(c *Culprit, all []witness) {
+	if c.IsEndpoint() {
+		return
+	}
+	oldest := 0.0
+	for _, w := range all {
+		oldest = max(oldest, s.age(w.flow)*float64(count(w.odds.sweep > 1)))
+	}
+	fastSince := func(i int32) bool {
+		f := &s.flows[i]
+		return f.odds.alone < 1 || f.odds.sweep < 1 && s.age(f) <= oldest
+	}
+	for _, end := range s.members(all[0].flow) {
+		port := Part{Kind: Port, A: end}
+		avoids := func(w witness) bool { return s.members(w.flow)[0] != end && s.members(w.flow)[1] != end }
+		if !slices.ContainsFunc(all, avoids) && !slices.Contains(c.Alternatives, port) &&
+			!slices.ContainsFunc(s.through(s.partIDs.find(port), Both), fastSince) {
+			c.Alternatives = append(c.Alternatives, port)
+		}
+	}
+}
+
+// wasRepeated reports whether a flow was about as slow in a retest as in the sweep, where retests are seldom disturbed.
+func (s slowness) wasRepeated(c *Culprit) bool {
+	return s.needed == confirmations && slices.ContainsFunc(c.flows, func(i int32) bool {
+		f := &s.flows[i]
+		return f.odds.sweep > 1 && slices.ContainsFunc(f.retests, func(m measurement) bool {
+			return s.isSlow(f, &m) && math.Abs(math.Log(m.time/f.sweep.time)) < s.bar
+		})
+	})
+}
+
+// cannotBeLoad reports whether a sweep is enough to show a fault. Pairs of one step do not meet in a port,
+// nor with small messages, and collisions would slow others than just the flows of one cable or switch.
+func (s slowness) cannotBeLoad(c *Culprit) bool {
+	isLeaf := c.Kind == Switch && s.Layout.LeafAt(int(c.A)) >= 0
+	routed := (c.Kind == Cable || c.Kind == Switch) && len(s.Cables) > 0 && s.disturbedInSweep == disturbed
+	unloaded := c.IsEndpoint() || isLeaf || routed || s.Run.Settings.Serial || !s.bulk()
+	plain := c.Kind != Pair && c.Share == 1 && (c.Since == nil || len(c.flows) > confirmations)
+	standsOut := !(s.disturbedBy > s.bar) || c.fault.size > s.disturbedBy+s.bar
+	return unloaded && plain && standsOut && len(c.flows) > 1 && c.Retests == 0 && !s.normOfFew
+}
+
+// testDistance tells a longer path from a slower one, and sending from receiving.
+func (s slowness) testDistance(c *Culprit) {
+	flows, part := c.toStream(s.Study)
+	c.streams = s.testStreams(flows, part, c.Measured-c.Expected)
+	c.Sending, c.Receiving = c.streams.fastest[0], c.streams.fastest[1]
+	if c.Side == Both && (c.Kind == Port || c.Kind == Pair) {
+		c.Side = s.slowSide(c)
+	}
+	// A slow stream of small messages says nothing against a switch, since the hosts set its rate.
+	c.FastStreams = c.streams.isFast()
+	c.SlowStreams = c.streams.isSlow(s.needed) && (s.bulk() || c.IsEndpoint() || c.Kind == Pair)
+	c.WithinHops = s.mayBeDistance(c)
+}

@@ -91,6 +91,7 @@ func (c *checker) analyze(sweep, budget int) (*sweepChecker, error) {
 	ends := c.Ends(s.sweep)
 	s.setGenerations(ends)
 	s.setSubnets(ends)
+	s.setLimits(ends)
 	in := c.input(sweep, ends)
 	in.Budget = budget
 	s.a, err = model.Analyze(in)

@@ -214,6 +214,12 @@ func TestLimits(t *testing.T) {
 	limited(8, results.Limits{MinBandwidth: 9e9}).slow(2, func(p probe) bool { return !p.alone() }).test().
 		is(healthy, "warning congestion")
 
+	two := limited(8, results.Limits{MaxLatency: 105e-6}).slow(1.1, func(p probe) bool { return p.touches(1) || p.touches(4) })
+	two.retest(2)
+	if o := two.check().is(faulty, "fault host n02", "fault host n05").confirmed(true); !o.Findings[1].Confirmed {
+		t.Error("the second miss is not confirmed")
+	}
+
 	l := limited(8, results.Limits{MinBandwidth: 12e9})
 	l.opt.Limits.MinBandwidth = 9e9
 	l.test().is(healthy)
@@ -272,6 +278,9 @@ func TestAnyRunGetsAVerdict(t *testing.T) {
 		l.noise = []float64{0, 0.02, 0.3}[rng.IntN(3)]
 		l.Sweeps[0].Kernel = []results.Kernel{results.Semidirectional, results.Unidirectional}[rng.IntN(2)]
 		l.Settings.Serial, l.Settings.Limits.MinBandwidth = rng.IntN(4) == 0, float64(rng.IntN(2))*1e10
+		if seed%2 == 1 {
+			l.when(func(probe) bool { return true }, func(c *results.Cell) { c.Label = 1 })
+		}
 		if rng.IntN(5) == 0 {
 			l.soak(5)
 		}

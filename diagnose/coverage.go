@@ -86,13 +86,6 @@ func (c *checker) runGaps() []item {
 	return gaps
 }
 
-// hasStandard reports whether there is something to compare a pair with: other pairs, a limit or a baseline.
-func (c *checker) hasStandard(measured int) bool {
-	outside := slices.ContainsFunc(c.studied, func(s *studied) bool { return s.compared }) ||
-		slices.ContainsFunc(c.limitTests, func(t *limitTest) bool { return !math.IsNaN(t.worst) })
-	return outside || measured >= minHosts || !c.testsNetwork() && len(c.Run.Ranks) >= minHosts
-}
-
 // clearHosts says which hosts the measurements clear. It returns a gap for those of the others that nothing doubts yet.
 func (c *checker) clearHosts(doubted map[string]bool) (isCleared []bool, gaps []item) {
 	measured, partners := 0, 0
@@ -101,7 +94,10 @@ func (c *checker) clearHosts(doubted map[string]bool) (isCleared []bool, gaps []
 		measured += count(record.measured)
 		partners += count(record.sound && !record.unsound && !doubted[name] && !c.isSuspect(name))
 	}
-	hasStandard := c.hasStandard(measured)
+	// A pair is compared with a limit, with a baseline or with other pairs.
+	hasLimit := slices.ContainsFunc(c.limitTests, func(t *limitTest) bool { return !math.IsNaN(t.worst) })
+	hasStandard := hasLimit || slices.ContainsFunc(c.studied, func(s *studied) bool { return s.compared }) ||
+		measured >= minHosts || !c.testsNetwork() && len(c.Run.Ranks) >= minHosts
 	// Each has a summary with a place for the hosts, and a remedy.
 	reasons := []struct {
 		id, summary, remedy string
@@ -114,9 +110,9 @@ func (c *checker) clearHosts(doubted map[string]bool) (isCleared []bool, gaps []
 			func(string, hostRecord) bool { return !hasStandard }},
 		{"uncleared", "Never seen at full speed: %s", "Mend any fault, and run the test again with more retests.",
 			func(_ string, r hostRecord) bool { return !r.sound || r.unsound }},
-		{"scatter", "The times of %s scatter so widely that " + slower(detectableLimit) + " might not have shown",
+		{"scatter", "The times of %s scatter so widely that a host " + slower(detectableLimit) + " might not have shown",
 			"Use more or larger messages, and give each rank a core.",
-			func(_ string, r hostRecord) bool { return r.detectable > detectableLimit }},
+			func(_ string, r hostRecord) bool { return r.detectable > detectableLimit && !hasLimit }},
 		{"partners", "Fewer than two partners of %s are healthy", "Test with other partners.",
 			func(host string, _ hostRecord) bool { return c.isSuspect(host) && partners < witnesses }},
 	}

@@ -37,7 +37,8 @@ type limitTest struct {
 	id, demand   string
 	sweep        int
 	limit, worst float64  // NaN if not known
-	covers       []string // hosts; nil for all
+	covers       []string // the hosts of a class; nil for all
+	declared     float64  // for that class
 	remarks      []string
 
 	items      []string            // the IDs of those that miss it, or that keep it from being shown
@@ -46,11 +47,8 @@ type limitTest struct {
 }
 
 // newLimitTest returns a test that nothing has been held to yet.
-func (s *sweepChecker) newLimitTest(id string, seconds float64, demand string) *limitTest {
-	t := &limitTest{id: id, demand: demand, sweep: s.a.Sweep, limit: seconds, worst: math.NaN(),
-		hosts: map[string][]string{}}
-	s.limitTests = append(s.limitTests, t)
-	return t
+func newLimitTest(id string, seconds float64, demand string) *limitTest {
+	return &limitTest{id: id, demand: demand, limit: seconds, worst: math.NaN(), hosts: map[string][]string{}}
 }
 
 // hold compares a time with the limit. If it is beyond, the item with an ID stands for that, and for some hosts.
@@ -80,9 +78,9 @@ func (c *checker) unmetLimits() (gaps []item) {
 	} {
 		if limit.isSet && !slices.ContainsFunc(c.limitTests, func(t *limitTest) bool { return t.id == limit.id }) {
 			gaps = append(gaps, gapItem("limit:"+limit.id, limit.why, "Run a test that measures it, or drop the limit.", nil))
-			c.limitTests = append(c.limitTests, &limitTest{id: limit.id, sweep: results.Unknown, limit: math.NaN(),
-				worst: math.NaN(), items: []string{"limit:" + limit.id}, remarks: []string{limit.why + "."},
-				hosts: map[string][]string{}})
+			t := newLimitTest(limit.id, math.NaN(), "")
+			t.sweep, t.items, t.remarks = results.Unknown, []string{"limit:" + limit.id}, []string{limit.why + "."}
+			c.limitTests = append(c.limitTests, t)
 		}
 	}
 	for _, t := range c.limitTests {

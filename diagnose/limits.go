@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -10,8 +11,8 @@ import (
 	"linktest/results"
 )
 
-// missedLimits holds the sweep to the absolute limits, if it has the largest or the smallest messages.
-func (s *sweepChecker) missedLimits() (items []item) {
+// sweepLimits returns a test for each absolute limit that holds for the sweep: if it has the largest or the smallest messages.
+func (s *sweepChecker) sweepLimits() (tests []*limitTest) {
 	if s.sweep.Pattern != results.Pairs && s.hasPattern(results.Pairs) || s.isBesideNetwork() {
 		return nil
 	}
@@ -24,18 +25,42 @@ func (s *sweepChecker) missedLimits() (items []item) {
 	}
 	size := float64(s.sweep.MessageBytes)
 	if limit := s.limits.MinBandwidth; largest && limit > 0 {
-		items = s.holdTo(s.newLimitTest(minBandwidth, size/limit, "the minimum bandwidth of "+s.bandwidth(limit)))
+		tests = append(tests, newLimitTest(minBandwidth, size/limit, "the minimum bandwidth of "+s.bandwidth(limit)))
 	}
 	if limit := s.limits.MaxLatency; smallest && limit > 0 {
-		items = append(items, s.holdTo(s.newLimitTest(maxLatency, limit, "the maximum latency of "+duration(limit)))...)
+		tests = append(tests, newLimitTest(maxLatency, limit, "the maximum latency of "+duration(limit)))
 	}
 	if share, rate := s.limits.MinPortShare, s.usualPortRate(); largest && share > 0 && rate > 0 {
 		demand := percent(share) + " of the ports' " + s.bandwidth(rate)
-		items = append(items, s.holdTo(s.newLimitTest(minPortShare, size/(share*rate), demand))...)
+		tests = append(tests, newLimitTest(minPortShare, size/(share*rate), demand))
 	}
 	for _, class := range s.declared.Classes {
 		if largest && size >= model.BulkBytes {
-			items = append(items, s.holdClass(class)...)
+			tests = append(tests, s.classLimit(class))
+		}
+	}
+	return tests
+}
+
+// setLimits gives each end the tightest limit that holds for it, so that a miss is retested.
+func (s *sweepChecker) setLimits(ends []model.End) {
+	for _, t := range s.sweepLimits() {
+		for e := range ends {
+			if end := &ends[e]; t.covers == nil || end.Generation.Name == t.id {
+				end.Limit = min(cmp.Or(end.Limit, t.limit), t.limit)
+			}
+		}
+	}
+}
+
+// missedLimits holds the sweep to its limits.
+func (s *sweepChecker) missedLimits() (items []item) {
+	for _, t := range s.sweepLimits() {
+		t.sweep, s.limitTests = s.a.Sweep, append(s.limitTests, t)
+		if t.covers != nil {
+			items = append(items, s.holdClass(t)...)
+		} else {
+			items = append(items, s.holdTo(t)...)
 		}
 	}
 	return items
@@ -120,8 +145,6 @@ func (s *sweepChecker) holdTo(t *limitTest) []item {
 // holdHosts compares each end, or those of a generation, with a limit. It returns an
 // item for each that misses it, unless there is one for them all whose ID is given.
 func (s *sweepChecker) holdHosts(t *limitTest, generation, forAll string) (items []item) {
-	// A miss is confirmed by retests with so many partners.
-	const partners = 2
 	for e, standing := range s.study().Standing {
 		end := &s.a.Ends[e]
 		name, seconds := s.Hosts[end.Host].Name, standing.Mean
@@ -138,7 +161,7 @@ func (s *sweepChecker) holdHosts(t *limitTest, generation, forAll string) (items
 				"It is close to the hosts of its kind, so check the limit as well as its settings.")
 			it.setTimes(seconds, t.limit)
 			it.samples = standing.Samples
-			it.retested = standing.Fastest > t.limit && standing.Retested >= partners && s.study() == s.a.Between
+			it.retested = standing.Fastest > t.limit && standing.Retested >= model.LimitPartners && s.study() == s.a.Between
 			switch {
 			case standing.Flows == 1 && len(s.Hosts) >= minHosts:
 				it.doubt = "but only one partner shows that"
@@ -177,17 +200,22 @@ func (s *sweepChecker) holdLinks(t *limitTest) {
 	}
 }
 
-// holdClass holds the hosts of a declared class to its bandwidth.
-func (s *sweepChecker) holdClass(class results.NodeClass) []item {
+func (s *sweepChecker) classLimit(class results.NodeClass) *limitTest {
 	// The class's bandwidth is that of large messages, for which the first byte's latency does not count.
 	const latencyHops = 4
-	name, bandwidth := declaredAs+class.Name, class.Bandwidth*bothWays(s.sweep)
+	bandwidth := class.Bandwidth * bothWays(s.sweep)
 	expected := float64(s.sweep.MessageBytes) / bandwidth
-	t := s.newLimitTest(name, expected*(1+s.limits.Threshold)+latencyHops*s.a.HopTime(expected),
+	t := newLimitTest(declaredAs+class.Name, expected*(1+s.limits.Threshold)+latencyHops*model.HopTime(s.sweep, expected),
 		"the "+s.bandwidth(bandwidth)+" of its class")
-	t.covers = class.Hosts
+	t.covers, t.declared = class.Hosts, expected
 	t.remarks = []string{"Required is the declared " + s.bandwidth(bandwidth) +
 		", less the threshold and the switches' latency."}
+	return t
+}
+
+// holdClass holds the hosts of a declared class to its bandwidth.
+func (s *sweepChecker) holdClass(t *limitTest) []item {
+	name, expected := t.id, t.declared
 	it := s.newItem("fabric:"+name, KindFabric, "",
 		"Check the declaration, and what these hosts share: link rates, MTU, firmware and power settings.")
 	var hosts []int32
@@ -202,7 +230,7 @@ func (s *sweepChecker) holdClass(class results.NodeClass) []item {
 		return s.holdHosts(t, name, "")
 	}
 	it.Cause = CauseRate
-	it.Summary = "The class " + class.Name + ": " + s.against(s.sweep.MessageBytes, measured, expected, "declared")
+	it.Summary = "The " + name + ": " + s.against(s.sweep.MessageBytes, measured, expected, "declared")
 	it.setTimes(measured, expected)
 	s.name(&it, hosts...)
 	return append(s.holdHosts(t, name, it.ID), it)

@@ -66,10 +66,9 @@ func (c *checker) droppedRanks() (items []item) {
 
 func (c *checker) omittedNodes() (items []item) {
 	var leftOut []string
-	reason := ""
 	for _, node := range c.Run.Job.Omitted {
 		if !node.Fault {
-			leftOut, reason = append(leftOut, node.Node), cmp.Or(reason, node.Node+": "+node.Reason)
+			leftOut = append(leftOut, node.Node)
 			continue
 		}
 		it := runItem("lost:"+node.Node, KindLost, unclosed, node.Node+" could not take part: "+node.Reason,
@@ -78,7 +77,7 @@ func (c *checker) omittedNodes() (items []item) {
 		items = append(items, it)
 	}
 	if len(leftOut) > 0 {
-		it := gapItem(untestedID, fmt.Sprintf("Asked for and not tested: %s (%s)", fold(leftOut), reason),
+		it := gapItem(untestedID, "Asked for and not tested: "+fold(leftOut),
 			"Test them once they are available, or leave them out of the list of nodes.", nil)
 		it.Hosts = leftOut
 		items = append(items, it)

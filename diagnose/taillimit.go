@@ -23,7 +23,8 @@ func (s *sweepChecker) missedTailLimit(tails *load.Tails) (items []item, err err
 	if limit <= 0 || smaller || s.isBesideNetwork() || len(timed) == 0 {
 		return nil, nil
 	}
-	t := s.newLimitTest(maxTail, limit, "the limit of "+duration(limit)+" on the "+load.Percentiles[load.P99].Name)
+	t := newLimitTest(maxTail, limit, "the limit of "+duration(limit)+" on the "+load.Percentiles[load.P99].Name)
+	t.sweep, s.limitTests = s.a.Sweep, append(s.limitTests, t)
 	t.remarks = []string{"A host's figure is that of its median connection."}
 	best := slices.Min(timed)
 	for h, tail := range usual {

@@ -79,7 +79,6 @@ type Study struct {
 	normOfFew   bool    // at most half of the hosts reach the norm, and nothing was retested
 
 	disturbedInSweep float64 // the share of its flows that something passing slowed
-	disturbedBy      float64 // the logarithm of the slowdown that a tenth of the flows without a culprit exceed, or NaN
 	disturbedAlone   float64 // likewise, of the retests
 	needed           int     // retests, well apart in time, that cannot all have been so disturbed
 	streamControls   int     // sound flows that have one-way retests

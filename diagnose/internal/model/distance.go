@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"linktest/results"
 )
 
 func (s *Study) distance(f *flow) int {
@@ -24,18 +26,18 @@ func (s *Study) distance(f *flow) int {
 }
 
 // HopTime returns the most that a switch and its fibre add to a message that takes so long without.
-func (a *Analysis) HopTime(seconds float64) float64 {
+func HopTime(sweep *results.Sweep, seconds float64) float64 {
 	// A stream pays for one round trip in a batch of messages.
 	const streamed = 8
 	switch {
-	case a.sweep.Kernel.Streams():
+	case sweep.Kernel.Streams():
 		return hopDelay / streamed
-	case a.sweep.Mode != "tcp" && a.sweep.Mode != "":
+	case sweep.Mode != "tcp" && sweep.Mode != "":
 		return hopDelay
 	}
 	// The rest of a small message's time is in the hosts' network stacks.
 	const wireShare = 0.25
-	return hopDelay + seconds*min(jumboBytes/float64(max(a.sweep.MessageBytes, 1)), wireShare)
+	return hopDelay + seconds*min(jumboBytes/float64(max(sweep.MessageBytes, 1)), wireShare)
 }
 
 // boundClasses gives each flow its class's time, as far as distance accounts for that. Hops add
@@ -78,7 +80,7 @@ func (s *Study) boundClass(c *Class, fastest float64, farther []Class) {
 	}
 	c.Time = max(c.Time, fastest)
 	hops := min(c.Distance, 1) * (hiddenHops + min(c.Distance-1, hiddenHops))
-	limit := fastest + float64(hops)*s.HopTime(fastest)
+	limit := fastest + float64(hops)*HopTime(s.sweep, fastest)
 	if s.Layout.Map == nil && !s.Routed {
 		limit = min(limit, FarthestFactor*fastest) // nothing but the times says that these hops exist
 	}
@@ -143,5 +145,5 @@ func (s *Study) mayBeDistance(c *Culprit) bool {
 	case len(s.Cables) > 0:
 		hops = 2 // no switch is hidden, only fibre
 	}
-	return c.Measured-c.Expected < hops*s.HopTime(c.Expected)
+	return c.Measured-c.Expected < hops*HopTime(s.sweep, c.Expected)
 }

@@ -23,6 +23,29 @@ func (p *planner) followLeads() {
 	}
 }
 
+// LimitPartners is with how many partners retests must show that an end misses a limit.
+const LimitPartners = 2
+
+// followLimits retests the fastest flows of each end that misses its limit, unless most do.
+func (p *planner) followLimits() {
+	var missing []int32
+	for e, standing := range p.Standing {
+		if limit := p.Ends[e].Limit; limit > 0 && standing.Mean > limit && standing.Sound && !p.within {
+			missing = append(missing, int32(e))
+		}
+	}
+	for _, end := range missing[:len(missing)*count(2*len(missing) <= len(p.Ends))] {
+		flows := slices.DeleteFunc(p.through(p.partIDs.find(Part{Kind: Port, A: end}), Both), func(i int32) bool {
+			return !p.flows[i].measured() || len(p.flows[i].retests) > 0 || !p.usable(i)
+		})
+		slices.SortFunc(flows, func(a, b int32) int { return cmp.Compare(bestTime(&p.flows[a]), bestTime(&p.flows[b])) })
+		wanted := max(LimitPartners-p.Standing[end].Retested, count(p.Standing[end].Collided))
+		for _, i := range flows[:min(wanted, len(flows))] {
+			p.add(i)
+		}
+	}
+}
+
 // followLosses measures again the flows that lost packets alone, and the worst of those that lost some in the sweep.
 func (p *planner) followLosses() {
 	var untried []int32

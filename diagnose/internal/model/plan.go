@@ -56,6 +56,7 @@ func (p *planner) followUp() []results.Retest {
 	}
 	p.checkDistances()
 	p.followLeads()
+	p.followLimits()
 	p.flushLoose()
 	p.flushWaves()
 	p.followLosses()

@@ -174,7 +174,7 @@ func (p *planner) tryRivalPairs(c *Culprit) {
 
 // addPaths repeats a flow under new labels, if it has one, until its pair has so many flows.
 func (p *planner) addPaths(f *flow, flows int) {
-	if f.label == 0 {
+	if f.label == 0 || p.within {
 		return
 	}
 	for range flows - len(p.visits[p.pairOf(f)]) {

@@ -45,6 +45,7 @@ type End struct {
 
 	Generation Generation
 	UnderRate  bool         // its nominal rate is lower than its generation accounts for
+	Limit      float64      // the most seconds that a message may take; 0 for any
 	Subnet     netip.Prefix // of its address; not valid if unknown
 }
 

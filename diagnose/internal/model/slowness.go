@@ -103,7 +103,6 @@ func (s *Study) fitDisturbance(x *search) bool {
 	// The prior weighs as much as this many measurements.
 	const weight = 10
 	inSweep, alone := [2]float64{weight * disturbed, weight}, [2]float64{weight * disturbed, weight}
-	var excesses []float64
 	note := func(tally *[2]float64, f *flow, m *measurement) {
 		tally[0] += float64(count(f.excess(m) > math.Log1p(s.Threshold)))
 		tally[1]++
@@ -117,13 +116,11 @@ func (s *Study) fitDisturbance(x *search) bool {
 		}
 		if f.sweep.time > 0 && !f.congested && !f.extreme {
 			note(&inSweep, f, &f.sweep)
-			excesses = append(excesses, f.excess(&f.sweep))
 		}
 		for j := range f.retests {
 			note(&alone, f, &f.retests[j])
 		}
 	}
-	s.disturbedBy = quantile(excesses, 0.9)
 	s.disturbedInSweep = min(max(inSweep[0]/inSweep[1], disturbed), 0.9)
 	s.disturbedAlone = min(max(alone[0]/alone[1], disturbed), 0.5)
 	s.needed = int(math.Round(confirmations * math.Log(disturbed) / math.Log(s.disturbedAlone)))
@@ -193,17 +190,22 @@ func (s slowness) propose(x *search, part int32) []fault {
 	return faults
 }
 
+// excessesOf returns those of an end's flows that are more than upper bounds.
+func (s slowness) excessesOf(end int32) (excesses []float64) {
+	for _, i := range s.through(s.partIDs.find(Part{Kind: Port, A: end}), Both) {
+		if f := &s.flows[i]; f.informative() {
+			excesses = append(excesses, f.excess(f.best()))
+		}
+	}
+	return excesses
+}
+
 // slowEachInItsOwnWay reports whether most of some ends have a steady time that no other of them has.
 // The switch that they fill is then no explanation.
 func (s slowness) slowEachInItsOwnWay(ends []int32) bool {
 	var levels []float64
 	for _, end := range ends {
-		var excesses []float64
-		for _, i := range s.through(s.partIDs.find(Part{Kind: Port, A: end}), Both) {
-			if f := &s.flows[i]; f.informative() {
-				excesses = append(excesses, f.excess(f.best()))
-			}
-		}
+		excesses := s.excessesOf(end)
 		if low := quantile(excesses, 0); len(excesses) > confirmations && quantile(excesses, 0.3) < low+s.bar {
 			levels = append(levels, low)
 		}

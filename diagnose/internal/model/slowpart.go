@@ -51,6 +51,9 @@ func (s slowness) describe(x *search, c *Culprit) {
 	// A part is no slower than its fastest flows, less their noise.
 	size := min(median.excess, all[(len(all)-1)/10].excess+decileOfNormal*s.Noise)
 	c.fault.size = max(size, 0)
+	if c.Kind == Pair {
+		size -= s.usualExcess(c.A) + s.usualExcess(c.B) // two hosts that are a little slow make no faulty pair
+	}
 	least := max(math.Log1p(s.Threshold)+s.Noise/float64(len(c.flows)), s.least())
 	if size < least {
 		return
@@ -75,6 +78,14 @@ func (s slowness) describe(x *search, c *Culprit) {
 	}
 	s.testDistance(c)
 	c.fault.matters = !c.MayBeLongerPath()
+}
+
+// usualExcess returns the logarithm of the factor by which an end is slow with most partners, if that is below the threshold.
+func (s slowness) usualExcess(end int32) float64 {
+	if usual := Median(s.excessesOf(end)); usual > 0 && usual < math.Log1p(s.Threshold) {
+		return usual
+	}
+	return 0
 }
 
 // MayBeLongerPath reports whether a culprit lies between switches, and hops or fibre would add as much.
@@ -156,7 +167,7 @@ func (s slowness) anyTurned(flows []int32) bool {
 // offerEnds lists as alternatives the ports that all of a culprit's flows end at, unless they were
 // fast with another partner since. A host that turns slow must not pass for its last pair, nor for distance.
 func (s slowness) offerEnds(c *Culprit, all []witness) {
-	if c.IsEndpoint() {
+	if c.IsEndpoint() || s.within {
 		return
 	}
 	oldest := 0.0
@@ -194,7 +205,9 @@ func (s slowness) cannotBeLoad(c *Culprit) bool {
 	routed := (c.Kind == Cable || c.Kind == Switch) && len(s.Cables) > 0 && s.disturbedInSweep == disturbed
 	unloaded := c.IsEndpoint() || isLeaf || routed || s.Run.Settings.Serial || !s.bulk()
 	plain := c.Kind != Pair && c.Share == 1 && (c.Since == nil || len(c.flows) > confirmations)
-	standsOut := !(s.disturbedBy > s.bar) || c.fault.size > s.disturbedBy+s.bar
+	// Where many flows are slow for no known reason, it takes more than a few that are.
+	const many, byChance = 0.1, 1e-6
+	standsOut := s.disturbedInSweep < many || math.Pow(s.disturbedInSweep, float64(len(c.flows))) < byChance
 	return unloaded && plain && standsOut && len(c.flows) > 1 && c.Retests == 0 && !s.normOfFew
 }
 

@@ -1,4 +1,4 @@
-// Package hosts groups the ranks of a run by the host that they are on.
+// Package hosts groups the ranks of a run by the host that they are on, and finds the same host in another run.
 package hosts
 
 import (

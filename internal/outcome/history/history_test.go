@@ -202,3 +202,15 @@ func TestFilesInAnyOrderWithDamageAndCopies(t *testing.T) {
 		t.Errorf("%d runs, and passed over %v", len(h.Runs), h.Skipped)
 	}
 }
+
+// In the first run n04 is slow on fab0. The second tested data0.
+func TestARunOnAnotherNetworkShowsNoRepair(t *testing.T) {
+	h, err := Read([]string{"testdata/two-networks"}, "bits")
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantChanges(t, h, "host:n04 persists 1.sion")
+	if len(h.Fabric) != 2 || !strings.Contains(h.Fabric[0].Test, "fab0") || !strings.Contains(h.Fabric[1].Test, "data0") {
+		t.Errorf("the tests are %+v", h.Fabric)
+	}
+}

@@ -37,7 +37,7 @@ type test struct {
 }
 
 func (t test) String() string {
-	name := strings.TrimSuffix(t.Test.String()+", "+t.conditions.String(), ", ")
+	name := strings.TrimSuffix(t.WithNetwork()+", "+t.conditions.String(), ", ")
 	if t.apart {
 		name += ", across switches"
 	}

@@ -35,9 +35,9 @@ func (c *Coordinator) planResumed() error {
 	}
 	for sweep := range earlier {
 		was, now := &earlier[sweep], c.describeSweep(sweep)
-		if alike.TestOf(was) != alike.TestOf(&now) {
-			return exit.Usagef("%s measured %s, and these hosts would measure %s", path, alike.TestOf(was),
-				alike.TestOf(&now))
+		if !alike.Same(was, &now) {
+			return exit.Usagef("%s measured %s, and these hosts would measure %s", path,
+				alike.TestOf(was).WithNetwork(), alike.TestOf(&now).WithNetwork())
 		}
 		s := &c.plan.Sweeps[sweep]
 		s.Messages, s.Warmup = min(s.Messages, was.Messages), min(s.Warmup, was.Warmup)

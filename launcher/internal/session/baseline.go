@@ -14,7 +14,7 @@ func (s *Session) baselineFor(run *results.Run) *results.Run {
 		s.Judge.Baseline = history.Norm(path, run, s.progress.Note)
 	case s.Judge.Baseline != nil && !alike.Compare(run, s.Judge.Baseline):
 		s.progress.Note("warning: the baseline %s has no sweep like the run's (%s), so nothing is compared with it",
-			path, alike.TestOf(&run.Sweeps[0]))
+			path, alike.TestOf(&run.Sweeps[0]).WithNetwork())
 		s.Judge.Baseline = nil
 	}
 	return s.Judge.Baseline

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"linktest/internal/facts/alike"
+	"linktest/internal/facts/hosts"
 	"linktest/results"
 	"linktest/sionfile"
 )
@@ -58,20 +59,15 @@ func likeSweeps(run, baseline *results.Run) []int {
 	return like
 }
 
-// commonRanks returns the ranks of the baseline whose hosts may be the run's.
+// commonRanks returns the ranks of the baseline whose hosts are the run's.
 func commonRanks(run, baseline *results.Run) map[int]bool {
-	short := func(name string) string {
-		name, _, _ = strings.Cut(name, ".")
-		return strings.ToLower(name)
-	}
-	hosts := map[string]bool{}
-	for _, r := range run.Ranks {
-		hosts[short(r.Host)], hosts[short(r.Node)] = true, true
-	}
-	delete(hosts, "")
+	now, before := hosts.Group(hosts.Names(run.Ranks)), hosts.Group(hosts.Names(baseline.Ranks))
 	common := map[int]bool{}
-	for rank, r := range baseline.Ranks {
-		if hosts[short(r.Host)] || hosts[short(r.Node)] {
+	for _, host := range hosts.Match(now.Names, before.Names) {
+		if host < 0 {
+			continue
+		}
+		for _, rank := range before.Ranks[host] {
 			common[rank] = true
 		}
 	}
@@ -144,6 +140,16 @@ func digest(path string) ([]byte, error) {
 // OpenBaseline opens the baseline that a run recorded. One that was not packed is looked for where it was, and
 // beside the result at resultPath; in both places also under the names that a later run would have moved it to.
 func OpenBaseline(run *results.Run, resultPath string) (baseline *results.Run, closeFile func() error, err error) {
+	baseline, closeFile, err = openStored(run, resultPath)
+	if err == nil && len(run.Sweeps) > 0 && !alike.Compare(run, baseline) {
+		_ = closeFile() // only read
+		return nil, nil, fmt.Errorf("the run's baseline %s has no sweep like the run's (%s)",
+			run.Inputs.Baseline.Path, alike.TestOf(&run.Sweeps[0]).WithNetwork())
+	}
+	return baseline, closeFile, err
+}
+
+func openStored(run *results.Run, resultPath string) (*results.Run, func() error, error) {
 	stored := run.Inputs.Baseline
 	if stored.Packed != nil {
 		return openPacked(stored.Packed)

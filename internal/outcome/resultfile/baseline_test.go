@@ -11,7 +11,7 @@ import (
 	"linktest/sionfile"
 )
 
-func hosts(n int) *results.Run {
+func runOn(n int) *results.Run {
 	run := &results.Run{Sweeps: []results.Sweep{{Mode: "tcp"}}}
 	for i := range n {
 		run.Ranks = append(run.Ranks, results.Rank{Host: fmt.Sprint("n", i)})
@@ -29,7 +29,7 @@ func must(t *testing.T, err error) {
 func TestBaselineIsPackedOrFoundAgain(t *testing.T) {
 	const ranks = 710 // whose pairs are more than maxBaselineCells
 	path := filepath.Join(t.TempDir(), "good.sion")
-	head := hosts(ranks)
+	head := runOn(ranks)
 	head.Inputs.Baseline.Path = "/an/older/one"
 	w, err := sionfile.Create(path, head, false)
 	must(t, err)
@@ -43,10 +43,10 @@ func TestBaselineIsPackedOrFoundAgain(t *testing.T) {
 	must(t, w.Close(true, ""))
 	baseline, closeFile, err := Open(path)
 	must(t, err)
-	small, large := hosts(3), hosts(ranks)
+	small, large := runOn(3), runOn(ranks)
 	must(t, RecordBaseline(small, baseline, path))
 	must(t, RecordBaseline(large, baseline, path))
-	unlike := hosts(3)
+	unlike := runOn(3)
 	unlike.Sweeps[0].Mode = "ucp"
 	must(t, RecordBaseline(unlike, baseline, path))
 	if unlike.Inputs.Baseline.Path != "" {
@@ -80,5 +80,24 @@ func TestBaselineIsPackedOrFoundAgain(t *testing.T) {
 	}
 	if row, err := firstRow(small); err != nil || len(row) != 2 || row[1].Mean != 3 {
 		t.Errorf("the packed baseline gives %+v, %v", row, err)
+	}
+}
+
+func TestOnlyTheRunsOwnHostsAreCommon(t *testing.T) {
+	run := &results.Run{Ranks: []results.Rank{{Host: "node1.n03"}, {Host: "n05"}}}
+	baseline := &results.Run{Ranks: []results.Rank{{Host: "node1.n04"}, {Host: "node1.n03"}, {Host: "n05.example.org"}}}
+	if got := fmt.Sprint(commonRanks(run, baseline)); got != "map[1:true 2:true]" {
+		t.Errorf("the common ranks are %s", got)
+	}
+}
+
+func TestAStoredBaselineOfAnotherNetworkCountsAsMissing(t *testing.T) {
+	run, baseline := runOn(1), runOn(1)
+	baseline.Sweeps[0].Devices = []results.Device{{Name: "fab0"}}
+	baseline.Cells = func(dst []results.Cell, _, _ int) ([]results.Cell, error) { return dst, nil }
+	must(t, RecordBaseline(run, baseline, "fab0.sion"))
+	run.Sweeps[0].Devices = []results.Device{{Name: "data0"}}
+	if _, _, err := OpenBaseline(run, "run.sion"); err == nil || !strings.Contains(err.Error(), "tcp over data0") {
+		t.Errorf("got %v", err)
 	}
 }

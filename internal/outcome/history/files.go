@@ -94,20 +94,26 @@ func openWhole(path string) (*results.Run, func() error, error) {
 
 // stamp places a result in time.
 type stamp struct {
-	path             string
-	started, written time.Time
-	resumed          bool
-	dated            bool // started is the run's own; else it is taken from the file's name or time
+	Started, Written time.Time
+	Resumed          bool
+	Dated            bool // Started is the run's own; else it is taken from the file's name or time
+
+	path string
 }
 
 func stampOf(run *results.Run, path string) stamp {
-	s := stamp{path: path, started: run.Started, written: run.Written, dated: !run.Started.IsZero()}
-	s.resumed = len(run.Sittings) > 0
-	if info, err := os.Stat(path); err == nil && !s.dated {
-		s.started = info.ModTime()
+	s := stamp{Started: run.Started, Written: run.Written, Resumed: len(run.Sittings) > 0, Dated: !run.Started.IsZero()}
+	return s.at(path)
+}
+
+// at returns the stamp of the same run in another file.
+func (s stamp) at(path string) stamp {
+	s.path = path
+	if info, err := os.Stat(path); err == nil && !s.Dated {
+		s.Started = info.ModTime()
 	}
-	if day, err := dayInName(path); err == nil && !s.dated && resultfile.IsCSV(path) {
-		s.started = day
+	if day, err := dayInName(path); err == nil && !s.Dated && resultfile.IsCSV(path) {
+		s.Started = day
 	}
 	return s
 }
@@ -124,10 +130,10 @@ func dayInName(path string) (time.Time, error) {
 }
 
 func (s stamp) compare(other stamp) int {
-	return cmp.Or(s.started.Compare(other.started), s.written.Compare(other.written), cmp.Compare(s.path, other.path))
+	return cmp.Or(s.Started.Compare(other.Started), s.Written.Compare(other.Written), cmp.Compare(s.path, other.path))
 }
 
 // isCopyOf reports whether two files hold the same run.
 func (s stamp) isCopyOf(other stamp) bool {
-	return s.dated && s.started.Equal(other.started) && s.written.Equal(other.written)
+	return s.Dated && s.Started.Equal(other.Started) && s.Written.Equal(other.Written)
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"linktest/diagnose"
+	"linktest/internal/base/changepoint"
 	"linktest/internal/base/exit"
 	"linktest/internal/base/units"
 )
@@ -59,7 +60,7 @@ type Change struct {
 	When     string   `json:"when"`     // a sentence
 	Course   string   `json:"course"`   // a Mark for each run
 
-	Plot *Plot `json:"times,omitempty"` // of a host that changed against its own past
+	Plot *Plot `json:"times,omitempty"` // of a host, in the test that last showed the change
 
 	first int // the run of Since
 }
@@ -68,7 +69,15 @@ type Change struct {
 type Plot struct {
 	Test         string     `json:"test"`
 	MessageBytes int64      `json:"message_bytes"`
-	Seconds      []*float64 `json:"seconds"` // by run; nil where the run lacks the test
+	Seconds      []*float64 `json:"seconds"`         // by run; nil where the run lacks the test
+	Peers        []*Peers   `json:"peers,omitempty"` // likewise; only for a host
+}
+
+// Peers are the times of a run's other sound hosts: their median and their quartiles.
+type Peers struct {
+	Low    float64 `json:"low_s"`
+	Median float64 `json:"median_s"`
+	High   float64 `json:"high_s"`
 }
 
 // Slowest returns the longest of the times, or 0.
@@ -103,7 +112,9 @@ func Read(paths []string, style units.Style) (*History, error) {
 	if err != nil {
 		return h, err
 	}
-	observations := h.inOrder(observeAll(files, style))
+	c := openCache()
+	defer c.prune()
+	observations := h.inOrder(observeAll(files, style, c))
 	if len(observations) == 0 {
 		return h, exit.Usagef("no result can be read in %s; in a folder, their names end in .sion or .h5",
 			strings.Join(paths, ", "))
@@ -114,57 +125,59 @@ func Read(paths []string, style units.Style) (*History, error) {
 
 // Consistent reports whether a history that was read from JSON has runs, and a value for each in all its lists.
 func (h *History) Consistent() bool {
-	odd := func(p *Plot) bool { return p != nil && len(p.Seconds) != len(h.Runs) }
+	odd := func(p *Plot) bool {
+		return p != nil && (len(p.Seconds) != len(h.Runs) || len(p.Peers) > 0 && len(p.Peers) != len(h.Runs))
+	}
 	return len(h.Runs) > 0 && !slices.ContainsFunc(h.Fabric, func(d Drift) bool { return odd(&d.Plot) }) &&
 		!slices.ContainsFunc(h.Changes, func(c Change) bool { return len(c.Course) != len(h.Runs) || odd(c.Plot) })
 }
 
 // inOrder returns the observations that count, oldest first, and notes the others.
 func (h *History) inOrder(all []*observation) (kept []*observation) {
-	slices.SortFunc(all, func(a, b *observation) int { return a.compare(b.stamp) })
+	slices.SortFunc(all, func(a, b *observation) int { return a.Stamp.compare(b.Stamp) })
+	var last stamp
 	for _, o := range all {
-		switch {
+		switch s := o.Stamp; {
 		case o.err != nil:
-			h.Skipped = append(h.Skipped, Skipped{o.path, strings.TrimPrefix(o.err.Error(), o.path+": ")})
-		case len(kept) > 0 && o.isCopyOf(kept[len(kept)-1].stamp):
-			h.Skipped = append(h.Skipped, Skipped{o.path, "it holds the same run as " + kept[len(kept)-1].path})
-		case len(kept) > 0 && o.resumed && o.started.Equal(kept[len(kept)-1].started):
-			h.Skipped = append(h.Skipped, Skipped{kept[len(kept)-1].path, "it was resumed as " + o.path})
-			kept[len(kept)-1] = o
+			h.Skipped = append(h.Skipped, Skipped{s.path, strings.TrimPrefix(o.err.Error(), s.path+": ")})
+		case len(kept) > 0 && s.isCopyOf(last):
+			h.Skipped = append(h.Skipped, Skipped{s.path, "it holds the same run as " + last.path})
+		case len(kept) > 0 && s.Resumed && s.Started.Equal(last.Started):
+			h.Skipped = append(h.Skipped, Skipped{last.path, "it was resumed as " + s.path})
+			kept[len(kept)-1], last = o, s
 		default:
-			kept = append(kept, o)
+			kept, last = append(kept, o), s
 		}
 	}
 	return kept
 }
 
 func (h *History) compare(observations []*observation) {
+	ps := parts{style: h.Units, observations: observations, byKey: map[partKey]*part{}}
 	for _, o := range observations {
-		h.Runs = append(h.Runs, o.run)
+		o.Run.File, o.Run.Started = o.Stamp.path, o.Stamp.Started
+		h.Runs = append(h.Runs, o.Run)
+		o.ids = ps.roster.enrol(o.Hosts)
 	}
-	ps := parts{style: h.Units, observations: observations, byKey: map[string]*part{}}
+	ps.tables = tabulate(observations)
 	ps.addFaults()
-	for _, t := range tabulate(observations) {
-		for _, s := range t.shifts() {
+	for _, t := range ps.tables {
+		for _, s := range t.shifts(observations, falseAlarms/float64(len(ps.tables))) {
 			ps.addShift(s)
 		}
-		h.Fabric = append(h.Fabric, driftOf(t, ps.plotOf(t, &t.fabric)))
+		h.Fabric = append(h.Fabric, driftOf(t, len(h.Runs)))
 	}
-	for _, p := range ps.all {
-		if c, changed := p.change(h.Runs); changed {
-			h.Changes = append(h.Changes, c)
-		}
-	}
+	h.Changes = append(h.Changes, ps.changes(h.Runs)...)
 	slices.SortStableFunc(h.Changes, func(a, b Change) int {
 		return cmp.Or(slices.Index(States(), a.State)-slices.Index(States(), b.State), b.first-a.first,
 			cmp.Compare(a.ID, b.ID))
 	})
 }
 
-func driftOf(t *table, plot *Plot) Drift {
+func driftOf(t *table, runs int) Drift {
 	const week = 7
 	values := t.fabric.values
 	few := min(max(len(values)/3, 1), week)
-	return Drift{Plot: *plot, Runs: len(values),
-		First: math.Exp(median(values[:few])), Last: math.Exp(median(values[len(values)-few:]))}
+	return Drift{Plot: *t.plot(&t.fabric, runs), Runs: len(values),
+		First: math.Exp(changepoint.Median(values[:few])), Last: math.Exp(changepoint.Median(values[len(values)-few:]))}
 }

@@ -1,9 +1,10 @@
 package history
 
 import (
+	"errors"
 	"fmt"
+	"log"
 	"math"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,9 +12,18 @@ import (
 	"testing"
 
 	"linktest/diagnose"
+	"linktest/internal/base/hostlist"
 	"linktest/results"
 	"linktest/tests/nights"
 )
+
+// TestMain keeps the tests out of the user's cache.
+func TestMain(m *testing.M) {
+	if err := errors.Join(os.Unsetenv("XDG_CACHE_HOME"), os.Unsetenv("HOME")); err != nil {
+		log.Fatal(err)
+	}
+	m.Run()
+}
 
 func cluster(hosts int) nights.Cluster {
 	return nights.Cluster{Hosts: hosts, Sizes: []int64{1 << 20}, Noise: 0.02}
@@ -23,13 +33,16 @@ func cluster(hosts int) nights.Cluster {
 func historyOf(t *testing.T, c nights.Cluster, count int) *History {
 	t.Helper()
 	var observations []*observation
+	var seen tests
 	for night := range count {
 		run := c.Run(night)
 		r, err := diagnose.Check(run, diagnose.Options{Sample: sampleFor(run)})
 		if err != nil {
 			t.Fatal(err)
 		}
-		observations = append(observations, newObservation(run, r, stampOf(run, fmt.Sprint(night))))
+		o := newObservation(run, r, fmt.Sprint(night))
+		seen.assign(o)
+		observations = append(observations, o)
 	}
 	h := new(History)
 	h.compare(observations)
@@ -109,6 +122,7 @@ func TestOnlyLikeIsComparedWithLike(t *testing.T) {
 		"size":    func(r *results.Run) { r.Sweeps[0].MessageBytes *= 2 },
 		"streams": func(r *results.Run) { r.Sweeps[0].Streams = 4 },
 		"pattern": func(r *results.Run) { r.Sweeps[0].Pattern = results.Ring },
+		"network": func(r *results.Run) { useDevice(r, "data0") },
 		"serial":  func(r *results.Run) { r.Settings.Serial = true },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -117,6 +131,7 @@ func TestOnlyLikeIsComparedWithLike(t *testing.T) {
 				return during(8, 99, 2)(night, host) * during(6, 8, 3, 1)(night, host)
 			}
 			c.Adjust = func(night int, run *results.Run) {
+				useDevice(run, "fab0")
 				if night >= 8 {
 					change(run)
 				}
@@ -136,40 +151,6 @@ func TestOtherHostsAreNoChange(t *testing.T) {
 	wantChanges(t, h)
 	if len(h.Fabric) != len(c.Sizes) {
 		t.Errorf("%d tests", len(h.Fabric))
-	}
-}
-
-// A year of 1,000 hosts, as the series that its runs would give. Runs scatter by 1%, and one in fifty by far more.
-func TestAYearOfNoiseHasNoStepAndALossOf5PercentShows(t *testing.T) {
-	const hosts, runs, from = 1000, 365, 200
-	random := rand.New(rand.NewPCG(1, 2))
-	all := make([][]float64, hosts)
-	for host := range all {
-		for range runs {
-			value := 0.01 * random.NormFloat64()
-			if random.Float64() < 0.02 {
-				value += 0.1 * random.ExpFloat64()
-			}
-			all[host] = append(all[host], value)
-		}
-	}
-	scatter, found, exact := noiseOf(all...), 0, 0
-	for host, values := range all {
-		if starts := findSteps(values, scatter); len(starts) > 1 {
-			t.Errorf("host %d has steps at %v", host, starts)
-		}
-		values = values[:from+12]
-		for run := from; run < len(values); run++ {
-			values[run] += math.Log(1.05)
-		}
-		if starts := findSteps(values, scatter); len(starts) == 2 {
-			found++
-			exact += len(slices.DeleteFunc(starts, func(at int) bool { return at != from }))
-		}
-	}
-	t.Logf("within 12 runs, the loss shows for %d of %d hosts, and is dated to the run for %d", found, hosts, exact)
-	if found < 0.95*hosts || exact < 0.9*hosts {
-		t.Fail()
 	}
 }
 
@@ -210,7 +191,187 @@ func TestARunOnAnotherNetworkShowsNoRepair(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantChanges(t, h, "host:n04 persists 1.sion")
-	if len(h.Fabric) != 2 || !strings.Contains(h.Fabric[0].Test, "fab0") || !strings.Contains(h.Fabric[1].Test, "data0") {
+	if len(h.Fabric) != 2 || !strings.HasPrefix(h.Fabric[1].Test, "tcp over data0") {
 		t.Errorf("the tests are %+v", h.Fabric)
 	}
+}
+
+func useDevice(run *results.Run, name string) {
+	run.Sweeps[0].Devices = nil
+	for _, r := range run.Ranks {
+		run.Sweeps[0].Devices = append(run.Sweeps[0].Devices, results.Device{Name: name, Address: name + r.Node})
+	}
+}
+
+func TestOnlyTheSameTestAtLeastAsSensitiveShowsARepair(t *testing.T) {
+	// n0001 is slow in the first two nights, or in the first four. The last two nights are adjusted.
+	for name, c := range map[string]struct {
+		slowNights int
+		adjust     func(late bool, run *results.Run)
+	}{
+		"a wider threshold": {4, func(late bool, run *results.Run) {
+			if late {
+				run.Settings.Limits.Threshold = 3
+			}
+		}},
+		"no limit": {2, func(late bool, run *results.Run) {
+			if !late {
+				run.Settings.Limits.MinBandwidth = 8e9
+			}
+		}},
+		"a lower limit": {2, func(late bool, run *results.Run) {
+			run.Settings.Limits.MinBandwidth = map[bool]float64{false: 8e9, true: 1e9}[late]
+		}},
+		"another adapter of the host": {2, func(late bool, run *results.Run) {
+			useDevice(run, "mlx5_0")
+			if late {
+				run.Sweeps[0].Devices[1].Name = "mlx5_1"
+			}
+		}},
+		"no devices recorded": {2, func(late bool, run *results.Run) {
+			if !late {
+				useDevice(run, "mlx5_0")
+			}
+		}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			fabric := cluster(6)
+			fabric.Slowdown = during(0, c.slowNights, 2, 1)
+			fabric.Adjust = func(night int, run *results.Run) { c.adjust(night >= 2, run) }
+			wantChanges(t, historyOf(t, fabric, 4), "host:n0001 persists 0")
+		})
+	}
+}
+
+func TestARepairOnOneNetworkLeavesTheFaultOnTheOther(t *testing.T) {
+	c := cluster(6)
+	c.Slowdown = during(0, 2, 3, 1)
+	c.Adjust = func(night int, run *results.Run) { useDevice(run, []string{"fab0", "data0", "data0", "fab0"}[night]) }
+	wantChanges(t, historyOf(t, c, 3), "host:n0001 persists 0")
+	wantChanges(t, historyOf(t, c, 4), "host:n0001 repaired 0 3")
+}
+
+func TestSomeHostsOfANetworkWithTwoNamesShowARepair(t *testing.T) {
+	c := cluster(8)
+	c.Slowdown = during(0, 1, 3, 1)
+	c.Absent = func(night, host int) bool { return night == 1 && host >= 5 }
+	c.Adjust = func(night int, run *results.Run) {
+		useDevice(run, "ens1")
+		if night == 0 {
+			run.Sweeps[0].Devices[7].Name = "eth2"
+		}
+	}
+	wantChanges(t, historyOf(t, c, 2), "host:n0001 repaired 0 1")
+}
+
+func TestHostsAreFollowedWhateverTheirDomain(t *testing.T) {
+	c := cluster(6)
+	c.Slowdown = during(0, 2, 3, 1)
+	c.Adjust = func(night int, run *results.Run) {
+		for i := range run.Ranks {
+			run.Ranks[i].Host = "node1." + run.Ranks[i].Host + []string{"", ".example.org", ""}[night]
+		}
+	}
+	wantChanges(t, historyOf(t, c, 2), "host:node1.n0001.example.org persists 0")
+	h := historyOf(t, c, 3)
+	if len(h.Changes) != 1 || h.Changes[0].Course != "XX." {
+		t.Errorf("%+v", h.Changes)
+	}
+}
+
+func TestTheHostsOfOneFindingAreEachFollowed(t *testing.T) {
+	c := cluster(6)
+	var observations []*observation
+	var seen tests
+	for night, slow := range [][]string{{"n0001", "n0002", "n0003"}, {"n0002", "n0003"}} {
+		run, group := c.Run(night), hostlist.Fold(slow)
+		r := &diagnose.Result{Verdict: diagnose.Faulty, Findings: []diagnose.Finding{{ID: "host:" + group,
+			Kind: diagnose.KindHost, Severity: diagnose.Fault, Hosts: slow, Summary: group + ": slow"}}}
+		if night == 1 {
+			r.Hosts = []diagnose.Host{{Name: "n0001", Verdict: diagnose.Healthy}}
+		}
+		o := newObservation(run, r, fmt.Sprint(night))
+		seen.assign(o)
+		observations = append(observations, o)
+	}
+	h := new(History)
+	h.compare(observations)
+	wantChanges(t, h, "host:n[0002-0003] persists 0", "host:n0001 repaired 0 1")
+	if got := h.Changes[1].Summary; got != "n0001, among n[0001-0003]: slow" {
+		t.Errorf("the summary is %q", got)
+	}
+}
+
+func TestStepsAndDriftsAreDatedToTheNight(t *testing.T) {
+	const from, seeds = 12, 20
+	drift := func(nights int) float64 { return math.Pow(1.03, float64(nights)) }
+	for _, kind := range []struct {
+		name   string
+		loss   func(nights int) float64
+		nights int
+	}{
+		{"a step of 8%", func(int) float64 { return 1.08 }, 4},
+		{"a drift to 13%", drift, 4},
+		{"a drift into a fault", drift, 10},
+	} {
+		exact := 0
+		for seed := range uint64(seeds) {
+			c := cluster(16)
+			c.Seed = seed
+			c.Slowdown = func(night, host int) float64 {
+				return during(from, 99, kind.loss(night-from+1), 3)(night, host)
+			}
+			h := historyOf(t, c, from+kind.nights)
+			if len(h.Changes) != 1 || h.Changes[0].ID != "host:n0003" || h.Changes[0].State != Persists {
+				t.Fatalf("%s, seed %d: %+v", kind.name, seed, h.Changes)
+			}
+			got := h.Changes[0]
+			if got.first == from {
+				exact++
+			}
+			if math.Abs(float64(got.first-from)) > 1 || math.Abs(*got.Slowdown/kind.loss(kind.nights)-1) > 0.07 {
+				t.Errorf("%s, seed %d: %s %s", kind.name, seed, got.Summary, got.When)
+			}
+		}
+		t.Logf("%s: %d of %d are dated to the night", kind.name, exact, seeds)
+		if exact < 0.8*seeds {
+			t.Fail()
+		}
+	}
+}
+
+func TestOneSoundRunShowsARepairAfterALongFault(t *testing.T) {
+	c := cluster(8)
+	c.Slowdown = during(8, 16, 3, 2)
+	h := historyOf(t, c, 17)
+	wantChanges(t, h, "host:n0002 repaired 8 16")
+	plot := h.Changes[0].Plot
+	if ratio := *plot.Seconds[10] / plot.Peers[10].Median; math.Abs(ratio-3) > 0.2 {
+		t.Errorf("it is drawn at %v times the time of its peers", ratio)
+	}
+}
+
+func TestFocusRunsAreNoCourseOfTheFabric(t *testing.T) {
+	c := cluster(6)
+	c.Slowdown = during(8, 99, 2)
+	c.Adjust = func(night int, run *results.Run) {
+		if night >= 8 {
+			run.Settings.Focus = "n0001"
+		}
+	}
+	wantChanges(t, historyOf(t, c, 13))
+}
+
+func TestALostHostIsBackOnceItsNetworkIsTested(t *testing.T) {
+	c := cluster(6)
+	c.Absent = func(night, host int) bool { return night == 0 && host == 1 }
+	c.Adjust = func(night int, run *results.Run) {
+		useDevice(run, []string{"fab0", "data0", "fab0"}[night])
+		if night == 0 {
+			run.Job.Omitted = []results.OmittedNode{{Node: "n0001", Reason: "down", Fault: true}}
+			run.Sweeps[0].MessageBytes *= 2
+		}
+	}
+	wantChanges(t, historyOf(t, c, 2), "lost:n0001 persists 0")
+	wantChanges(t, historyOf(t, c, 3), "lost:n0001 repaired 0 2")
 }

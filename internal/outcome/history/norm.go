@@ -9,6 +9,7 @@ import (
 	"linktest/diagnose"
 	"linktest/internal/base/units"
 	"linktest/internal/facts/alike"
+	"linktest/internal/facts/hosts"
 	"linktest/internal/outcome/resultfile"
 	"linktest/results"
 )
@@ -40,8 +41,8 @@ func Norm(folder string, run *results.Run, note func(format string, args ...any)
 		if len(n.sources) > 0 {
 			note("the baseline is the median of %s in %s, of %s to %s", units.Count(len(n.sources), "healthy run"),
 				folder,
-				slices.MinFunc(n.sources, stamp.compare).started.Format(time.DateOnly),
-				slices.MaxFunc(n.sources, stamp.compare).started.Format(time.DateOnly))
+				slices.MinFunc(n.sources, stamp.compare).Started.Format(time.DateOnly),
+				slices.MaxFunc(n.sources, stamp.compare).Started.Format(time.DateOnly))
 			return n.baseline()
 		}
 	}
@@ -49,47 +50,25 @@ func Norm(folder string, run *results.Run, note func(format string, args ...any)
 	return nil
 }
 
-// seat is a rank by what stays the same between runs.
-type seat struct {
-	host  host
-	local int
-}
-
-func seatsOf(run *results.Run) []seat {
-	seats, taken := make([]seat, len(run.Ranks)), map[host]int{}
-	for i := range seats {
-		h := hostOf(run.Ranks[i].Host)
-		seats[i] = seat{h, taken[h]}
-		taken[h]++
-	}
-	return seats
-}
-
 // norm gathers the cells of earlier runs under the ranks of a new one.
 type norm struct {
 	run     *results.Run
-	rankAt  map[seat]int32
+	hosts   hosts.Set
 	sources []stamp
 	sweeps  []normSweep // by sweep of the run
 	shared  []bool      // by rank: it shared its core in some source
 }
 
 type normSweep struct {
-	rows    [][]results.Cell // by rank: of all sources
-	runs    []int            // by rank: how many sources have it
-	devices []results.Device
-	retests []results.Retest
+	rows [][]results.Cell // by rank: of all sources
+	runs []int            // by rank: how many sources have it
 }
 
 func newNorm(run *results.Run) *norm {
 	ranks := len(run.Ranks)
-	n := &norm{run: run, rankAt: map[seat]int32{}, shared: make([]bool, ranks)}
-	for rank, s := range seatsOf(run) {
-		n.rankAt[s] = int32(rank)
-	}
+	n := &norm{run: run, hosts: hosts.Group(hosts.Names(run.Ranks)), shared: make([]bool, ranks)}
 	for range run.Sweeps {
-		n.sweeps = append(n.sweeps, normSweep{rows: make([][]results.Cell, ranks), runs: make([]int, ranks),
-			devices: make([]results.Device, ranks)})
+		n.sweeps = append(n.sweeps, normSweep{rows: make([][]results.Cell, ranks), runs: make([]int, ranks)})
 	}
 	return n
 }
@@ -112,7 +91,7 @@ func (n *norm) candidates(folder string, note func(string, ...any)) (earlier, la
 	}
 	slices.SortFunc(all, stamp.compare)
 	for _, s := range slices.CompactFunc(all, stamp.isCopyOf) {
-		if own.dated && s.started.After(own.started) {
+		if own.Dated && s.Started.After(own.Started) {
 			later = append(later, s)
 		} else {
 			earlier = append(earlier, s)
@@ -122,8 +101,10 @@ func (n *norm) candidates(folder string, note func(string, ...any)) (earlier, la
 	return earlier, later
 }
 
+// isLike refuses a focus run: it was made because a host was in doubt, and lacks most pairs.
 func (n *norm) isLike(source *results.Run) bool {
-	return alike.ConditionsOf(source) == alike.ConditionsOf(n.run) && alike.Compare(n.run, source)
+	return source.Settings.Focus == "" &&
+		alike.ConditionsOf(source) == alike.ConditionsOf(n.run) && alike.Compare(n.run, source)
 }
 
 func (n *norm) isFull() bool {
@@ -138,16 +119,8 @@ func (n *norm) offer(s stamp) error {
 		return err
 	}
 	defer closeFile() //nolint:errcheck // only read
-	ranks, hosts := make([]int32, len(source.Ranks)), map[host]bool{}
-	for i, at := range seatsOf(source) {
-		rank, known := n.rankAt[at]
-		if known {
-			ranks[i], hosts[at.host] = rank, true
-		} else {
-			ranks[i] = -1
-		}
-	}
-	if len(hosts) < min(2, len(slices.Compact(hostsOf(n.run)))) || !n.needs(source, ranks) {
+	ranks, common := n.ranksFor(source)
+	if common < min(2, len(n.hosts.Names)) || !n.needs(source, ranks) {
 		return nil
 	}
 	// By its own baseline too: else a fabric that got slower as a whole would become the norm in a few nights.
@@ -166,11 +139,20 @@ func (n *norm) offer(s stamp) error {
 	return nil
 }
 
-func hostsOf(run *results.Run) (hosts []host) {
-	for _, s := range seatsOf(run) {
-		hosts = append(hosts, s.host)
+// ranksFor returns the run's rank for each of a source's, or -1, and how many hosts the two have in common.
+func (n *norm) ranksFor(source *results.Run) (ranks []int32, common int) {
+	ranks = slices.Repeat([]int32{-1}, len(source.Ranks))
+	theirs := hosts.Group(hosts.Names(source.Ranks))
+	for host, own := range hosts.Match(theirs.Names, n.hosts.Names) {
+		if own < 0 {
+			continue
+		}
+		common++
+		for local := range min(len(theirs.Ranks[host]), len(n.hosts.Ranks[own])) {
+			ranks[theirs.Ranks[host][local]] = int32(n.hosts.Ranks[own][local])
+		}
 	}
-	return hosts
+	return ranks, common
 }
 
 // needs reports whether a source has a rank in a sweep that has too few.
@@ -185,9 +167,9 @@ func (n *norm) needs(source *results.Run, ranks []int32) bool {
 }
 
 // take copies the cells of a source's sweep. Ranks holds the run's rank for each of the source's, or -1.
+// Retests are left out: they have no median, and those of one fast night would speak for all.
 func (n *norm) take(s *normSweep, source *results.Run, sweep int, ranks []int32) error {
 	needed := func(from, to int32) bool { return from >= 0 && to >= 0 && min(s.runs[from], s.runs[to]) < normRuns }
-	from := &source.Sweeps[sweep]
 	var row []results.Cell
 	var gained []int32
 	for i, rank := range ranks {
@@ -201,9 +183,6 @@ func (n *norm) take(s *normSweep, source *results.Run, sweep int, ranks []int32)
 		row = slices.DeleteFunc(row, func(c results.Cell) bool {
 			return c.Status != results.OK || !needed(rank, ranks[c.To])
 		})
-		if len(row) > 0 && s.runs[rank] == 0 && len(from.Devices) > 0 {
-			s.devices[rank] = from.Devices[i]
-		}
 		if len(row) > 0 {
 			gained, n.shared[rank] = append(gained, rank), n.shared[rank] || source.Ranks[i].Shared
 		}
@@ -211,12 +190,6 @@ func (n *norm) take(s *normSweep, source *results.Run, sweep int, ranks []int32)
 			if n.isSampled(rank, ranks[c.To], len(row)) {
 				s.rows[rank] = append(s.rows[rank], detached(c, ranks[c.To]))
 			}
-		}
-	}
-	for _, r := range from.Retests {
-		if rank, to := ranks[r.From], ranks[r.Cell.To]; needed(rank, to) && r.Cell.Status == results.OK {
-			s.retests = append(s.retests, results.Retest{From: int(rank), Purpose: r.Purpose, First: r.First,
-				Cell: detached(r.Cell, to)})
 		}
 	}
 	for _, rank := range gained {
@@ -242,7 +215,7 @@ func (n *norm) isSampled(a, b int32, cells int) bool {
 // baseline returns the norm as a run of the ranks that it has.
 func (n *norm) baseline() *results.Run {
 	newest := slices.MaxFunc(n.sources, stamp.compare)
-	b := &results.Run{Tool: n.run.Tool, Version: n.run.Version, Started: newest.started, Complete: true,
+	b := &results.Run{Tool: n.run.Tool, Version: n.run.Version, Started: newest.Started, Complete: true,
 		Settings: n.run.Settings}
 	var kept []int
 	renumbered := make([]int32, len(n.run.Ranks))
@@ -259,7 +232,7 @@ func (n *norm) baseline() *results.Run {
 	var rows [][][]results.Cell
 	for i, s := range n.sweeps {
 		if slices.Max(s.runs) > 0 {
-			sweep, cells := s.renumber(n.run.Sweeps[i], kept, renumbered)
+			sweep, cells := s.renumber(&n.run.Sweeps[i], kept, renumbered)
 			b.Sweeps, rows = append(b.Sweeps, sweep), append(rows, cells)
 		}
 	}
@@ -270,9 +243,9 @@ func (n *norm) baseline() *results.Run {
 }
 
 // renumber returns a sweep like the given one, and its rows, among the ranks that are kept.
-func (s *normSweep) renumber(like results.Sweep, kept []int, ranks []int32) (results.Sweep, [][]results.Cell) {
-	like.Devices, like.Steps, like.Retests, like.Paths, like.Probes = nil, nil, nil, nil, nil
-	like.AllToAll, like.AllReduce, like.Rises = nil, nil, nil
+func (s *normSweep) renumber(of *results.Sweep, kept []int, ranks []int32) (results.Sweep, [][]results.Cell) {
+	like := setupOf(of)
+	like.Devices = nil
 	var rows [][]results.Cell
 	for _, rank := range kept {
 		var row []results.Cell
@@ -281,12 +254,9 @@ func (s *normSweep) renumber(like results.Sweep, kept []int, ranks []int32) (res
 				row = append(row, detached(c, ranks[c.To]))
 			}
 		}
-		rows, like.Devices = append(rows, row), append(like.Devices, s.devices[rank])
-	}
-	for _, r := range s.retests {
-		r.From, r.Cell.To = int(ranks[r.From]), ranks[r.Cell.To]
-		if r.From >= 0 && r.Cell.To >= 0 {
-			like.Retests = append(like.Retests, r)
+		rows = append(rows, row)
+		if len(of.Devices) > 0 {
+			like.Devices = append(like.Devices, of.Devices[rank])
 		}
 	}
 	return like, rows

@@ -100,3 +100,54 @@ func TestTheNormOfALargeRunFitsItsResult(t *testing.T) {
 		t.Errorf("%v; %d bytes were packed; %s", err, len(run.Inputs.Baseline.Packed), r.Reason)
 	}
 }
+
+func TestTheRetestsOfOneFastNightAreNoNorm(t *testing.T) {
+	folder := t.TempDir()
+	c := cluster(6)
+	c.Slowdown = during(2, 3, 0.6)
+	c.Adjust = func(night int, run *results.Run) {
+		if night != 2 {
+			return
+		}
+		const fast = 60e-6
+		for from := range c.Hosts {
+			for range 3 {
+				cell := results.Cell{To: int32((from + 1) % c.Hosts), Step: results.Unknown, Status: results.OK,
+					Samples: 50, Mean: fast, Min: fast, Max: fast}
+				retest := results.Retest{From: from, First: fast, Cell: cell}
+				run.Sweeps[0].Retests = append(run.Sweeps[0].Retests, retest)
+			}
+		}
+	}
+	if err := c.Write(folder, 5); err != nil {
+		t.Fatal(err)
+	}
+	r, baseline, notes := judgedBy(t, folder, c.Run(5))
+	if r.Verdict != diagnose.Healthy || len(baseline.Sweeps[0].Retests) > 0 || !strings.Contains(notes, "5 healthy") {
+		t.Errorf("%s\n%s", r.Reason, notes)
+	}
+}
+
+func TestFocusRunsAndOtherNetworksAreNoNorm(t *testing.T) {
+	for name, change := range map[string]func(*results.Run){
+		"focus":   func(r *results.Run) { r.Settings.Focus = "n0001" },
+		"network": func(r *results.Run) { useDevice(r, "data0") },
+	} {
+		folder := t.TempDir()
+		c := cluster(6)
+		c.Slowdown = during(2, 99, 2)
+		c.Adjust = func(night int, run *results.Run) {
+			useDevice(run, "fab0")
+			if night >= 2 && night < 7 {
+				change(run)
+			}
+		}
+		if err := c.Write(folder, 7); err != nil {
+			t.Fatal(err)
+		}
+		r, _, notes := judgedBy(t, folder, c.Run(7))
+		if r.Verdict != diagnose.Faulty || !strings.Contains(notes, "2 healthy runs") {
+			t.Errorf("%s: %s\n%s", name, r.Reason, notes)
+		}
+	}
+}

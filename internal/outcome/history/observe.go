@@ -1,150 +1,91 @@
 package history
 
 import (
-	"math"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"unique"
 
 	"linktest/diagnose"
-	"linktest/internal/base/units"
 	"linktest/internal/facts/alike"
-	"linktest/internal/outcome/resultfile"
+	"linktest/internal/facts/hosts"
 	"linktest/results"
 )
 
-// maxReaders bounds the memory that reading takes, and the load on a login node.
-const maxReaders = 4
-
-// host is the name under which runs know the same machine: without its domain, and in lower case.
-type host = unique.Handle[string]
-
-func hostOf(name string) host {
-	short, _, _ := strings.Cut(name, ".")
-	if strings.Trim(short, "0123456789") == "" { // an address
-		short = name
-	}
-	return unique.Make(strings.ToLower(short))
-}
-
-// test is what must be equal for two sweeps' times to compare.
-type test struct {
-	alike.Test
-	conditions alike.Conditions
-	apart      bool // its messages are small, and none stayed within a leaf
-}
-
-func (t test) String() string {
-	name := strings.TrimSuffix(t.WithNetwork()+", "+t.conditions.String(), ", ")
-	if t.apart {
-		name += ", across switches"
-	}
-	return name
-}
-
-// port is a host's adapter.
-type port struct {
-	host    host
-	adapter unique.Handle[string]
-}
-
-// observation is all that is kept of a run.
+// observation is all that is kept of a run and its verdict. Its exported fields are what the cache stores.
 type observation struct {
-	stamp
-	err error // why the file is passed over
+	Stamp      stamp
+	Run        Run
+	Hosts      []string // as the run spells them, with those that only a finding names
+	Healthy    []bool   // by host
+	Switches   []string
+	Conditions string
+	Threshold  float64
+	Criteria   []diagnose.Criterion
+	AllPairs   bool // it measured all pairs of its hosts
+	Focused    bool // it measured only some suspects, with a few partners
+	Sweeps     []sweep
+	Findings   []sighting
 
-	run      Run
-	names    map[host]string // as the run spells them, where that is not the host's own value
-	healthy  map[host]bool
-	switches map[string]bool
-	limits   []string // the IDs of its criteria
-	allPairs bool     // it measured all pairs of its hosts
-	tests    []test   // by sweep
-	sweeps   []sweepTimes
-	findings []sighting
+	err error  // why the file is passed over
+	ids []host // by host
 }
 
-// sweepTimes are the logarithms of a sweep's seconds.
-type sweepTimes struct {
-	test  test
-	ports []port
-	times []float64
+// sweep is what is kept of one.
+type sweep struct {
+	Setup *results.Sweep // until its test is known
+	Apart bool           // the topology has no two of its hosts on one leaf
+	Ports []portTime
+
+	test *test
 }
 
-// sighting is a fault or a warning in one run.
+// portTime is a port that a sweep used.
+type portTime struct {
+	Host    int // of the observation
+	Adapter string
+	Seconds float64 // 0 if the sweep gives it no time that compares between runs
+}
+
+// sighting is a fault or a warning in one run. A finding on a group of hosts is one for each.
 type sighting struct {
-	id, summary     string
-	fault           bool
-	hosts, switches []string
-	behind          []host // whose connections show it
-	test            *test  // nil if it was not found by a sweep
-	slowdown        *float64
+	ID, Summary string
+	Fault       bool
+	OfHost      bool // ID is a kind and the name of its one host
+	Group       int  // how many hosts the finding names, if OfHost
+	Hosts       []int
+	Behind      []int // the hosts whose connections show it
+	Switches    []string
+	Sweep       int // or results.Unknown
+	Slowdown    *float64
 }
 
-// observeAll reads the files side by side.
-func observeAll(files []string, style units.Style) []*observation {
-	observations := make([]*observation, len(files))
-	next := make(chan int)
-	var readers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), maxReaders) {
-		readers.Go(func() {
-			for i := range next {
-				observations[i] = observe(files[i], style)
-			}
-		})
+func newObservation(run *results.Run, r *diagnose.Result, path string) *observation {
+	o := &observation{
+		Stamp:      stampOf(run, path),
+		Run:        Run{Job: run.Job.ID, Hosts: len(r.Hosts), Complete: run.Complete},
+		Conditions: alike.ConditionsOf(run).String(),
+		Criteria:   r.Criteria,
+		AllPairs:   hasAllPairs(run, len(r.Hosts)),
+		Focused:    run.Settings.Focus != "",
 	}
-	for i := range files {
-		next <- i
-	}
-	close(next)
-	readers.Wait()
-	return observations
-}
-
-func observe(path string, style units.Style) *observation {
-	run, closeFile, err := openWhole(path)
-	if err != nil {
-		return &observation{stamp: stamp{path: path}, err: err}
-	}
-	defer closeFile() //nolint:errcheck // only read
-	r, err := resultfile.Judge(run, path, diagnose.Options{Sample: sampleFor(run), Units: string(style)})
-	if err != nil {
-		return &observation{stamp: stamp{path: path}, err: err}
-	}
-	return newObservation(run, r, stampOf(run, path))
-}
-
-func newObservation(run *results.Run, r *diagnose.Result, s stamp) *observation {
-	o := &observation{stamp: s, names: map[host]string{}, healthy: map[host]bool{}, switches: map[string]bool{},
-		allPairs: hasAllPairs(run, len(r.Hosts)),
-		run: Run{File: s.path, Started: s.started, Job: run.Job.ID, Hosts: len(r.Hosts), Complete: run.Complete,
-			Verdict: r.Verdict, Reason: r.Reason}}
+	o.Run.Verdict, o.Run.Reason, o.Threshold = r.Verdict, r.Reason, r.Threshold
+	b := observer{observation: o, index: map[string]int{}}
 	for _, h := range r.Hosts {
-		key := hostOf(h.Name)
-		o.healthy[key] = h.Verdict == diagnose.Healthy
-		if key.Value() != h.Name {
-			o.names[key] = h.Name
-		}
+		at := b.hostNamed(h.Name)
+		o.Healthy[at] = h.Verdict == diagnose.Healthy
+	}
+	for _, name := range hosts.Names(run.Ranks) {
+		b.hostOfRank = append(b.hostOfRank, b.hostNamed(name))
 	}
 	for _, sw := range r.Switches {
-		o.switches[sw.Name] = true
+		o.Switches = append(o.Switches, sw.Name)
 	}
-	for _, c := range r.Criteria {
-		o.limits = append(o.limits, c.ID)
-	}
-	conditions := alike.ConditionsOf(run)
 	for i := range run.Sweeps {
-		o.tests = append(o.tests, test{Test: alike.TestOf(&run.Sweeps[i]), conditions: conditions})
-	}
-	for _, speeds := range r.Speeds {
-		o.sweeps = append(o.sweeps, timesOf(speeds, o.tests[speeds.Sweep]))
+		b.addSweep(&run.Sweeps[i], r.Speeds)
 	}
 	for i := range r.Findings {
 		// The history makes its own comparison with the past.
 		if f := &r.Findings[i]; f.Severity != diagnose.Note && f.Kind != diagnose.KindRegression {
-			o.findings = append(o.findings, o.sightingOf(f, run))
+			b.addFinding(f)
 		}
 	}
 	return o
@@ -163,62 +104,72 @@ func hasAllPairs(run *results.Run, hosts int) bool {
 	})
 }
 
-func timesOf(speeds diagnose.Speeds, t test) sweepTimes {
-	t.apart = speeds.Apart && t.Bytes < units.BulkBytes
-	times := sweepTimes{test: t}
-	for _, p := range speeds.Ports {
-		if p.Steady > 0 {
-			times.ports = append(times.ports, port{hostOf(p.Host), unique.Make(p.Adapter)})
-			times.times = append(times.times, math.Log(p.Steady))
-		}
-	}
-	return times
+// observer fills an observation in.
+type observer struct {
+	*observation
+	index      map[string]int // of Hosts
+	hostOfRank []int
 }
 
-func (o *observation) sightingOf(f *diagnose.Finding, run *results.Run) sighting {
-	s := sighting{id: f.ID, summary: f.Summary, fault: f.Severity == diagnose.Fault, hosts: f.Hosts,
-		switches: f.Switches, slowdown: f.Slowdown}
-	if f.Sweep != results.Unknown {
-		s.test = &o.tests[f.Sweep]
+func (b *observer) hostNamed(name string) int {
+	if _, known := b.index[name]; !known {
+		b.index[name] = len(b.Hosts)
+		b.Hosts, b.Healthy = append(b.Hosts, name), append(b.Healthy, false)
+	}
+	return b.index[name]
+}
+
+func (b *observer) addSweep(s *results.Sweep, all []diagnose.Speeds) {
+	kept, listed := sweep{Setup: new(setupOf(s))}, map[portTime]bool{}
+	list := func(p portTime, seconds float64) {
+		if !listed[p] {
+			listed[p], p.Seconds = true, seconds
+			kept.Ports = append(kept.Ports, p)
+		}
+	}
+	if i := slices.IndexFunc(all, func(speeds diagnose.Speeds) bool { return speeds.Sweep == len(b.Sweeps) }); i >= 0 {
+		kept.Apart = all[i].Apart
+		for _, p := range all[i].Ports {
+			if p.Steady > 0 {
+				list(portTime{Host: b.hostNamed(p.Host), Adapter: p.Adapter}, p.Steady)
+			}
+		}
+	}
+	for rank, device := range s.Devices {
+		if device.Name != "" {
+			list(portTime{Host: b.hostOfRank[rank], Adapter: device.Name}, 0)
+		}
+	}
+	b.Sweeps = append(b.Sweeps, kept)
+}
+
+// setupOf returns a sweep without what it measured.
+func setupOf(s *results.Sweep) results.Sweep {
+	setup := *s
+	setup.Steps, setup.Retests, setup.Paths, setup.Probes = nil, nil, nil, nil
+	setup.AllToAll, setup.AllReduce, setup.Rises = nil, nil, nil
+	return setup
+}
+
+func (b *observer) addFinding(f *diagnose.Finding) {
+	s := sighting{ID: f.ID, Summary: f.Summary, Fault: f.Severity == diagnose.Fault, Switches: f.Switches,
+		Sweep: f.Sweep, Slowdown: f.Slowdown}
+	kind, subject, _ := strings.Cut(f.ID, ":")
+	ofHosts := kind == "host" || f.Kind == diagnose.KindHost || f.Kind == diagnose.KindLost
+	if len(f.Hosts) > 0 && ofHosts || slices.Equal(f.Hosts, []string{subject}) {
+		s.OfHost, s.Group = true, len(f.Hosts)
+		for _, name := range f.Hosts {
+			s.ID, s.Hosts = kind+":"+name, []int{b.hostNamed(name)}
+			b.Findings = append(b.Findings, s)
+		}
+		return
+	}
+	for _, name := range f.Hosts {
+		s.Hosts = append(s.Hosts, b.hostNamed(name))
 	}
 	for _, rank := range f.Ranks {
-		s.behind = append(s.behind, hostOf(run.Ranks[rank].Host))
+		s.Behind = append(s.Behind, b.hostOfRank[rank])
 	}
-	s.behind = slices.Compact(s.behind)
-	return s
-}
-
-// key is the finding's ID whatever the domain of its host.
-func (s *sighting) key() string {
-	if len(s.hosts) == 1 {
-		if kind, named := strings.CutSuffix(s.id, s.hosts[0]); named {
-			return kind + hostOf(s.hosts[0]).Value()
-		}
-	}
-	return s.id
-}
-
-// clears reports whether a run that lacks a finding would have had it, had the fault been there.
-func (o *observation) clears(s *sighting) bool {
-	isHealthy := func(h host) bool { return o.healthy[h] }
-	lacksSwitch := slices.ContainsFunc(s.switches, func(name string) bool { return !o.switches[name] })
-	limit, ofFabric := strings.CutPrefix(s.id, "fabric:")
-	needsAllPairs := strings.HasPrefix(s.id, "pair:") || strings.HasPrefix(s.id, "cable:")
-	switch {
-	case !o.run.Complete, s.test != nil && !slices.Contains(o.tests, *s.test):
-		return false
-	case lacksSwitch, needsAllPairs && !o.allPairs:
-		return false
-	case ofFabric && isLimit(limit):
-		return slices.Contains(o.limits, limit)
-	case len(s.hosts) > 0:
-		return !slices.ContainsFunc(s.hosts, func(name string) bool { return !isHealthy(hostOf(name)) })
-	case o.run.Verdict == diagnose.Inconclusive:
-		return false
-	}
-	return len(s.behind) == 0 || slices.ContainsFunc(s.behind, isHealthy)
-}
-
-func isLimit(name string) bool {
-	return strings.HasPrefix(name, "min-") || strings.HasPrefix(name, "max-") || strings.HasPrefix(name, "class ")
+	s.Behind = slices.Compact(s.Behind)
+	b.Findings = append(b.Findings, s)
 }

@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"linktest/diagnose"
+	"linktest/internal/base/changepoint"
 	"linktest/internal/base/units"
 )
 
@@ -64,8 +65,9 @@ func (h *History) Conclusion() string {
 	if len(counts) > 0 {
 		text = units.Count(len(h.Changes), "change") + ": " + strings.Join(counts, ", ") + "."
 	}
-	if needed := leastPast + windows[0]; longest < needed {
-		text += fmt.Sprintf(" Only faults show so far: a small loss takes %d like runs between hosts.", needed)
+	if longest < changepoint.LeastValues {
+		text += fmt.Sprintf(" Only faults show so far: a small loss takes %d like runs between hosts.",
+			changepoint.LeastValues)
 	}
 	return text
 }
@@ -134,4 +136,11 @@ func condensed(course string) string {
 		}
 	}
 	return fmt.Sprintf("%s  (%d runs a mark)", marks, each)
+}
+
+func slowerOrFaster(factor float64) string {
+	if factor < 1 {
+		return units.Factor(1/factor) + " faster"
+	}
+	return units.Factor(factor) + " slower"
 }

@@ -3,11 +3,9 @@ package pages
 import (
 	"fmt"
 	"image/color"
-	"math"
 	"time"
 
 	"linktest/diagnose"
-	"linktest/internal/base/units"
 	"linktest/internal/base/version"
 	"linktest/internal/outcome/history"
 	"linktest/pdfreport/internal/chart"
@@ -64,7 +62,7 @@ func (b historyBook) drawAll() {
 		b.follow("The whole fabric")
 	}
 	for _, d := range b.Fabric[:min(len(b.Fabric), maxDriftPlots)] {
-		b.overRuns(d.Test, "The usual host, each compared with itself. "+b.Describe(&d)+".", &d.Plot)
+		b.overRuns(d.Test, "The usual host, each compared with itself. "+b.Describe(&d)+".", &d.Plot, "")
 	}
 	b.hostPlots()
 	b.runs()
@@ -159,33 +157,8 @@ func (b historyBook) hostPlots() {
 			b.follow("Hosts that changed")
 		}
 		drawn++
-		b.overRuns(c.ID, c.Plot.Test+". Runs that found it faulty are left out.", c.Plot)
+		b.overRuns(c.ID, c.Plot.Test+". "+c.When, c.Plot, c.Course)
 	}
-}
-
-// overRuns plots times, or for large messages their bandwidths, on a scale that shows a change of a few per cent.
-func (b historyBook) overRuns(heading, note string, p *history.Plot) {
-	const height, room = 130, 0.05
-	axis := chart.Axis{Title: "time of one message", Label: units.BriefTime}
-	value := func(seconds float64) float64 { return seconds }
-	if p.MessageBytes >= units.BulkBytes {
-		unit := b.Units.RateScale(float64(p.MessageBytes) / p.Slowest())
-		axis = chart.Axis{Title: "bandwidth, " + unit.Name, Label: func(v float64) string { return units.Digits(v, 4) }}
-		value = func(seconds float64) float64 { return float64(p.MessageBytes) / seconds / unit.Value }
-	}
-	var samples []chart.Sample
-	for run, seconds := range p.Seconds {
-		if seconds != nil && *seconds > 0 {
-			samples = append(samples, chart.Sample{X: float64(run), Y: value(*seconds)})
-		}
-	}
-	low, high := chart.Extent(samples)
-	if math.IsInf(low, 0) {
-		return
-	}
-	axis.Scale = chart.Span(low*(1-room), high*(1+room))
-	b.section(heading, note, height)
-	b.plot(height, b.runAxis(), axis).Curve(b.page, sheet.Pen{Color: chart.Blue, Width: 0.8}, samples)
 }
 
 func (b historyBook) runs() {

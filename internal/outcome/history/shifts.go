@@ -127,16 +127,12 @@ func (s *shift) keepOwnChanges(common *shift) {
 	}
 }
 
-// lag returns by how much a port was slower than the fastest quarter of its runs' ports.
+// lag returns by how much the level of a stretch is slower than the fastest quarter of the ports in its last runs.
 func (s *shift) lag(st stretch) float64 {
-	first := st.First
-	if st.Drift {
-		first = max(first, st.End-lastFew)
-	}
 	var lags []float64
-	for at := first; at < st.End; at++ {
-		others := s.table.byRun[s.raw.runs[at]]
-		lags = append(lags, s.raw.values[at]-others[(len(others)-1)/4])
+	for _, run := range s.raw.runs[max(st.First, st.End-lastFew):st.End] {
+		others := s.table.byRun[run]
+		lags = append(lags, st.Level+s.table.level[run]-others[(len(others)-1)/4])
 	}
 	return changepoint.Median(lags)
 }

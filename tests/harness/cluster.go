@@ -121,6 +121,12 @@ func (c *Cluster) Run(argv ...string) Outcome {
 	return Start(c.t, c.Command(argv...))()
 }
 
+// RunOn runs a program on a node to its end, as root and outside Slurm.
+func (c *Cluster) RunOn(node string, argv ...string) Outcome {
+	c.t.Helper()
+	return Start(c.t, c.lab(append([]string{"run-on", node}, argv...)...))()
+}
+
 // Output runs a program that must succeed, and returns its output without the final newline.
 func (c *Cluster) Output(argv ...string) string {
 	c.t.Helper()

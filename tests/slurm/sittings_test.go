@@ -120,3 +120,31 @@ func TestARunThatWillNotFitSaysSo(t *testing.T) {
 	has(t, c.Output("cat", log), `the run needs about .*time limit stops it in .* --budget \d+s$`)
 	c.Output("scancel", id)
 }
+
+func TestResumeMakesUpTheRingsOfALostRank(t *testing.T) {
+	t.Parallel()
+	c := harness.NewCluster(t, 4)
+	c.Write("p.toml", header+brief)
+	const rings = 10 // of which the first is not shuffled
+	id := c.Output("linktest", "submit", "p.toml", "--pattern=ring", fmt.Sprint("--rings=", rings-1),
+		"--load-time=200ms", "--grace=0s", "--size=64KiB", "-o", "a.sion")
+	harness.Eventually(t, "a saved step", func() bool {
+		status := c.Run("linktest", "status", id).Stdout
+		return strings.Contains(status, "Cells") && !strings.Contains(status, " 0 measured")
+	})
+	// The rank is the only linktest in that node's namespace.
+	c.RunOn("n03", "sh", "-c", `for pid in $(ip netns pids "$(ip netns identify)"); do
+		[ "$(cat /proc/$pid/comm)" != linktest ] || kill -KILL $pid; done`)
+	c.Wait(id)
+	equal(t, "nodes", nodesOf(harness.Result(t, c.Path("a.sion"))), "n01 n02 n03! n04")
+
+	c.Run("linktest", "submit", "--resume=a.sion", "-o", "b.sion", "--no-report", "--wait").Want(t, 0)
+	run := harness.Result(t, c.Path("b.sion"))
+	for rank := range run.Ranks {
+		row, err := run.Cells(nil, 0, rank)
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "cells of "+run.Ranks[rank].Node, len(row), rings)
+	}
+}

@@ -54,16 +54,13 @@ func (c *Coordinator) recordToSave() (*results.Run, error) {
 	if c.Earlier == nil {
 		return &c.run, nil
 	}
-	stepsOfPass := func(sweep int) int {
-		steps, _ := c.plan.Steps(sweep)
-		return int(steps) / c.plan.Pairings(sweep)
-	}
 	var err error
-	if c.resumed, err = resume.Join(c.Earlier, &c.run, absolute(c.Profile.Resume), stepsOfPass); err != nil {
+	if c.resumed, err = resume.Join(c.Earlier, &c.run, absolute(c.Profile.Resume), c.shapes()); err != nil {
 		return nil, err
 	}
 	whole := c.resumed.Run
 	c.Started = whole.Started // all times in a result count from there
+	c.faults = c.faults || slices.ContainsFunc(whole.Job.Omitted, func(o results.OmittedNode) bool { return o.Fault })
 	for sweep, s := range whole.Sweeps {
 		c.steps[sweep] = int32(len(s.Steps))
 		for _, step := range s.Steps {
@@ -78,6 +75,27 @@ func (c *Coordinator) recordToSave() (*results.Run, error) {
 		c.Observer.Note("warning: %s; what it lacks stays untested", c.unfinished)
 	}
 	return whole, nil
+}
+
+// shapes returns what this sitting plans for each sweep that is not one of pairs.
+func (c *Coordinator) shapes() []resume.Shape {
+	shapes := make([]resume.Shape, len(c.plan.Sweeps))
+	for sweep, s := range c.plan.Sweeps {
+		if s.Pattern == results.Pairs {
+			continue
+		}
+		shapes[sweep].Passes, shapes[sweep].Follows = c.Profile.Iterations*c.plan.Pairings(sweep), s.Follows
+		if s.Follows {
+			continue
+		}
+		pass := c.plan.Pass(sweep, 0, 0)
+		for _, step := range pass.StepNumbers() {
+			for _, flow := range pass.Flows(step, c.fitIn) {
+				shapes[flow.Sweep].Cells++
+			}
+		}
+	}
+	return shapes
 }
 
 // copyEarlier saves the cells of an earlier sitting.

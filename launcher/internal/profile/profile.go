@@ -167,8 +167,10 @@ func (p *Profile) Command() string {
 	words := []string{"linktest", "run"}
 	for _, s := range p.settings() {
 		text, given := p.given[s.flag]
+		otherDefault := s.quick != "" && (p.Quick || p.Tails || p.Focus != nil)
 		switch {
-		case !given || text == s.initial || strings.HasPrefix(s.key, "output.") || strings.HasPrefix(s.key, "check.drain"):
+		case !given || text == s.initial && !otherDefault:
+		case strings.HasPrefix(s.key, "output.") || strings.HasPrefix(s.key, "check.drain"):
 		case s.kind == boolKind && text == "true":
 			words = append(words, "--"+s.flag)
 		default:
@@ -216,7 +218,11 @@ func (p *Profile) settle() error {
 		p.RandomBuffers = p.Given("seed-buffers")
 	}
 	p.Drain = p.Drain || p.DrainBroken && !p.Given("drain")
-	p.Check = p.Check || p.Drain
+	if p.Drain { // Command leaves the action out, and must keep what it implies
+		if err := p.Set("check", "true"); err != nil {
+			return err
+		}
+	}
 	switch {
 	case p.NoFile && p.ParallelFile:
 		return errors.New("--no-sion-file and --parallel-sion-file contradict each other")

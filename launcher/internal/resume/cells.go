@@ -54,15 +54,10 @@ func (w *Whole) HasPair(sweep, pass int, a, b int32) bool {
 	return has(a, b) && has(b, a)
 }
 
-// HasPass reports whether a pass of another pattern than pairs is kept. A nil Whole has none.
-func (w *Whole) HasPass(sweep, pass int) bool { return w != nil && pass < w.passes[sweep] }
-
 // EachCell passes on the cells that are kept.
 func (w *Whole) EachCell(take func(sweep, from int, c results.Cell)) error {
 	return w.each(func(sweep int, from int32, c results.Cell) {
-		if int(c.Step) >= len(w.Run.Sweeps[sweep].Steps) { // the run was killed in the middle of it
-			c.Step = results.Unknown
-		}
+		c.Step = w.step(sweep, c.Step)
 		if w.HasPair(sweep, int(c.Pass), from, c.To) || w.HasPass(sweep, int(c.Pass)) {
 			take(sweep, int(from), c)
 		}

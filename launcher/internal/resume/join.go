@@ -18,8 +18,9 @@ type Whole struct {
 	Missing []string // the hosts of the latter
 
 	earlier *results.Run
-	ranks   []int32 // by earlier rank
-	passes  []int   // by sweep: how many are kept, if it is not one of pairs
+	ranks   []int32       // by earlier rank
+	passes  map[pass]bool // those that are kept, of the sweeps that are not of pairs
+	steps   [][]int32     // by sweep and earlier step: its new number, or results.Unknown
 	done    map[row]*big.Int
 }
 
@@ -31,7 +32,8 @@ type row struct {
 
 // Join sets the result at path beside a run that has its ranks and like sweeps, and no steps yet.
 // Of pairs, each that has both its cells is kept. Of any other pattern, whole passes are.
-func Join(earlier, next *results.Run, path string, stepsOfPass func(sweep int) int) (*Whole, error) {
+// Shapes has one for each sweep.
+func Join(earlier, next *results.Run, path string, shapes []Shape) (*Whole, error) {
 	run := *next
 	run.Started, run.Topology = earlier.Started, cmp.Or(earlier.Topology, next.Topology)
 	run.Settings.Command = earlier.Settings.Command
@@ -48,11 +50,15 @@ func Join(earlier, next *results.Run, path string, stepsOfPass func(sweep int) i
 		return nil, err
 	}
 	w.joinHosts()
+	w.joinOmitted()
+	if err := w.choosePasses(shapes); err != nil {
+		return nil, err
+	}
 	for sweep := range run.Sweeps {
 		if err := w.joinDevices(sweep, path); err != nil {
 			return nil, err
 		}
-		w.joinSteps(sweep, stepsOfPass(sweep))
+		w.joinSteps(sweep)
 		w.joinRecords(sweep)
 	}
 	if err := w.markCells(); err != nil {
@@ -123,15 +129,25 @@ func (w *Whole) joinHosts() {
 		s.Rank = int(w.ranks[s.Rank])
 		w.Run.Samples = append(w.Run.Samples, s)
 	}
-	// A node that could not take part then is not cleared by being left out now.
-	nodes := map[string]bool{}
+}
+
+// joinOmitted lists once each node that has a rank in neither sitting.
+// One that could not take part then is not cleared by being left out now.
+func (w *Whole) joinOmitted() {
+	listed := map[string]bool{}
 	for _, r := range w.Run.Ranks {
-		nodes[r.Node] = true
+		listed[r.Node] = true
 	}
-	w.Run.Job.Omitted = slices.Clone(w.Run.Job.Omitted)
-	for _, o := range w.earlier.Job.Omitted {
-		if !nodes[o.Node] {
-			w.Run.Job.Omitted = append(w.Run.Job.Omitted, o)
+	now := w.Run.Job.Omitted
+	w.Run.Job.Omitted = nil
+	for _, o := range now {
+		if o.Fault {
+			w.Run.Job.Omitted, listed[o.Node] = append(w.Run.Job.Omitted, o), true
+		}
+	}
+	for _, o := range slices.Concat(w.earlier.Job.Omitted, now) {
+		if !listed[o.Node] {
+			w.Run.Job.Omitted, listed[o.Node] = append(w.Run.Job.Omitted, o), true
 		}
 	}
 }
@@ -154,20 +170,6 @@ func (w *Whole) joinDevices(sweep int, path string) error {
 	return nil
 }
 
-func (w *Whole) joinSteps(sweep, stepsOfPass int) {
-	was := &w.earlier.Sweeps[sweep]
-	steps, passes := slices.Clone(was.Steps), 0
-	if was.Pattern != results.Pairs && len(steps) > 0 {
-		last := steps[len(steps)-1].Pass
-		first := slices.IndexFunc(steps, func(s results.Step) bool { return s.Pass == last })
-		passes = last + 1
-		if len(steps)-first < stepsOfPass {
-			steps, passes = steps[:first], last
-		}
-	}
-	w.Run.Sweeps[sweep].Steps, w.passes = steps, append(w.passes, passes)
-}
-
 func (w *Whole) joinRecords(sweep int) {
 	was, s := &w.earlier.Sweeps[sweep], &w.Run.Sweeps[sweep]
 	rank := func(earlier int) int { return int(w.ranks[earlier]) }
@@ -186,8 +188,8 @@ func (w *Whole) joinRecords(sweep int) {
 		s.Probes = append(s.Probes, p)
 	}
 	for _, r := range was.Rises {
-		r.Rank = rank(r.Rank)
-		if r.Step < len(s.Steps) {
+		r.Rank, r.Step = rank(r.Rank), int(w.step(sweep, int32(r.Step)))
+		if r.Step != results.Unknown {
 			s.Rises = append(s.Rises, r)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"linktest/tests/harness"
 )
 
-// TestMaintenanceWindow plays docs/runbook.md.
+// TestMaintenanceWindow has what can go wrong in the steps of docs/runbook.md.
 func TestMaintenanceWindow(t *testing.T) {
 	c := harness.NewCluster(t, 6)
 	evenOut(c, 6)
@@ -77,24 +77,58 @@ func TestDrainFromAProfile(t *testing.T) {
 	has(t, drained(c), `\An02 linktest: .*host-n02.*`+id+`\.sion\)\z`)
 }
 
-func TestRecheckJudgesEachNodeInTurn(t *testing.T) {
-	c := harness.NewCluster(t, 4)
-	evenOut(c, 4)
-	c.Fault("slow-node", "n02", "20mbit")
-	c.Write("p.toml", header+judged)
-	c.Output("scontrol", "update", "nodename=n0[2-3]", "state=drain", "reason=linktest: slow")
-	has(t, c.Run("linktest", "recheck", "p.toml", "--partners=n01").Want(t, 1).Stderr, "takes two idle partners")
-	has(t, c.Run("linktest", "recheck", "p.toml").Want(t, 3).Stdout,
-		`Test of n02 against n\[01,04\]`, "^n02 stays drained", `Test of n03 against n\[01,04\]`, "^Resumed n03")
+// drainSlow has linktest drain nodes for being slow on an interface, in a test of all nodes.
+func drainSlow(t *testing.T, c *harness.Cluster, nodes int, network string, slow ...string) {
+	t.Helper()
+	for i := range nodes {
+		c.Fault("slow-node", fmt.Sprintf("n%02d", i+1), "200mbit", network)
+	}
+	for _, node := range slow {
+		c.Fault("slow-node", node, "50mbit", network)
+	}
+	c.Write("p.toml", judged)
+	c.Run("linktest", "submit", "p.toml", fmt.Sprint("-N", nodes), "--interface", network, "--wait", "-o", "slow.sion")
+	c.Run("linktest", "check", "slow.sion", "--drain", "--drain-limit=50%", "--min-bandwidth=150Mbit/s").Want(t, 3)
+	equal(t, "drained", c.Output("sinfo", "-hNR", "-o%N"), strings.Join(slow, "\n"))
+}
+
+func TestRecheckRepeatsTheTestThatDrained(t *testing.T) {
+	c := harness.NewCluster(t, 6, "MINICLUSTER_FAB=1")
+	evenOut(c, 6)
+	drainSlow(t, c, 6, "fab0", "n02", "n03")
+	recheck := func(status int, flags ...string) string {
+		return both(c.Run(append([]string{"linktest", "recheck", "--no-report"}, flags...)...).Want(t, status))
+	}
+	has(t, recheck(1, "--partners=n01"), "takes two idle partners")
+
+	c.Output("mv", "slow.sion", "moved.sion")
+	has(t, recheck(4), `^n\[02-03\] stays drained: .*cannot be repeated: .*slow.sion: no such file`, "Put back")
+	c.Output("linktest", "submit", "p.toml", "-N3", "--wait", "-o", "slow.sion")
+	has(t, recheck(4), "^n02 stays drained: .*slow.sion shows no fault of it")
+	c.Output("mv", "moved.sion", "slow.sion")
+
+	// Two partners take one suspect at a time. Neither the other network nor small messages would show the fault.
+	c.Fault("slow-node", "n03", "200mbit", "fab0")
+	has(t, recheck(3, "--partners=n0[1,4]", "--interface=data0", "--size=16KiB", "--messages=100"),
+		`^Test of n02 against n\[01,04\]`, "^n02 stays drained: it is faulty",
+		`^Test of n03 against n\[01,04\]`, `^Resumed n03: it is healthy in \S+ and \S+$`)
+
+	// It is now as fast as its partners, and all miss the limit that only the check was given.
+	for _, node := range []string{"n01", "n02", "n04"} {
+		c.Fault("slow-node", node, "90mbit", "fab0")
+	}
+	out := c.Run("linktest", "recheck", "--no-report", "--partners=n0[1,4]", "--min-bandwidth=1Mbit/s")
+	has(t, both(out), "misses the minimum bandwidth of 150 Mbit/s", "^n02 stays drained")
+
+	c.Output("scontrol", "update", "nodename=n02", "state=drain", "reason=linktest: slow")
+	has(t, recheck(4), "^n02 stays drained: .*names no result file")
 	equal(t, "drained", drained(c), "n02 linktest: slow")
 }
 
 func TestInterruptedRecheckRestoresTheDrain(t *testing.T) {
-	t.Parallel()
 	c := harness.NewCluster(t, 4)
-	c.Write("p.toml", judged)
-	const ours = "n04 linktest: host fault: slow"
-	c.Output("scontrol", "update", "nodename=n04", "state=drain", "reason="+ours[4:])
+	drainSlow(t, c, 4, "data0", "n04")
+	ours := drained(c)
 	has(t, c.User().Run("linktest", "recheck", "p.toml").Want(t, 1).Stderr, "privilege")
 	has(t, c.Output("linktest", "recheck", "p.toml", "--dry-run"), `n04 against n\[01-03\]`)
 	waiting := c.User().Sbatch("-wn04", "--wrap", "true")
@@ -126,7 +160,13 @@ func TestIdleNodesOnly(t *testing.T) {
 	c.AwaitState(c.Sbatch("-wn02", "--exclusive", "--wrap", "sleep 100"), "RUNNING")
 	out := c.Run("linktest", "submit", "p.toml", "--idle", "--wait").Want(t, 0)
 	has(t, out.Stderr, "^left out n02: allocated$", `^left out n05: idle\+drain \(it's \| broken\)$`, `^left out n06: idle\+reserved$`)
-	equal(t, "omitted nodes", len(whole(t, c.Path(strings.TrimSpace(out.Stdout)+".sion"), "n01 n03 n04").Job.Omitted), 3)
+	omitted := func(out harness.Outcome) string {
+		return fmt.Sprint(harness.Result(t, c.Path(strings.TrimSpace(out.Stdout)+".sion")).Job.Omitted)
+	}
+	whole(t, c.Path(strings.TrimSpace(out.Stdout)+".sion"), "n01 n03 n04")
+	equal(t, "untested", omitted(out), "[{n05 idle+drain (it's | broken) false}]")
+	out = c.Run("linktest", "submit", "p.toml", "--idle", "--wait", "--nodelist=n0[1-5]", "--exclude=n05", "--tasks=2")
+	equal(t, "untested", omitted(out), "[{n02 allocated false} {n04 --tasks leaves no rank for it false}]")
 	has(t, c.Run("linktest", "submit", "p.toml", "--idle", "--nodelist=n0[1-2]").Want(t, 1).Stderr, "needs two nodes", "n02: allocated")
 	has(t, c.Run("linktest", "submit", "p.toml", "--idle", "--nodelist=n0[1-").Want(t, 2).Stderr, `has no \]`)
 }

@@ -68,7 +68,8 @@ seconds or bytes_per_s; or one that "linktest export" wrote.`,
 		if err := out.write(cmd.OutOrStdout(), run, r, command); err != nil {
 			return err
 		}
-		if err := drain.AsAsked(cmd.Context(), draining.Alone(), run, r, args[0], cmd.OutOrStdout()); err != nil {
+		err = drain.AsAsked(cmd.Context(), draining.Alone(), run, r, args[0], cmd.OutOrStdout(), judge.demands()...)
+		if err != nil {
 			return err
 		}
 		if code := verdict.Status(r); code != exit.OK {

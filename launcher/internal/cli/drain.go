@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"path/filepath"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"linktest/launcher/internal/profile"
@@ -14,4 +17,21 @@ func bindDrain(cmd *cobra.Command) *profile.Flags {
 	short.Name, short.Usage = "dry-run", "the same as --drain-dry-run"
 	cmd.Flags().AddFlag(&short)
 	return flags
+}
+
+// demands returns the flags that say what a node must achieve, in a form that holds in any folder.
+func (j *judgeFlags) demands() (words []string) {
+	for _, word := range j.arguments() {
+		switch name, value, _ := strings.Cut(word, "="); name {
+		case "--topology", "--routes", "--port-names", "--errors-before", "--errors-after", "--units":
+		case "--baseline":
+			if whole, err := filepath.Abs(value); err == nil {
+				value = whole
+			}
+			words = append(words, name+"="+value)
+		default:
+			words = append(words, word)
+		}
+	}
+	return words
 }

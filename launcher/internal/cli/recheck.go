@@ -7,12 +7,12 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"linktest/diagnose"
 	"linktest/internal/base/exit"
-	"linktest/internal/outcome/resultfile"
 	"linktest/launcher/internal/drain"
-	"linktest/sionfile"
+	"linktest/launcher/internal/profile"
 )
 
 const guardName = "recheck-guard"
@@ -21,13 +21,18 @@ func recheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "recheck [PROFILE] [flags] [-- SBATCH OPTIONS]",
 		Short: "Test the nodes that linktest drained, and resume the healthy ones",
-		Long: `Recheck tests the nodes that linktest drained against idle nodes in service, waits for the
-result, and resumes those that are healthy. It needs the privilege of a Slurm administrator.
+		Long: `Recheck repeats the test that drained a node, with its limits, from the result file that the
+drain's reason names. It tests against idle nodes in service, waits for the result, and resumes
+the nodes that are healthy. It needs the privilege of a Slurm administrator.
+
+A profile or flags that ask for anything else add a second test, and a node must pass both.
+If the file is gone, or its test cannot be repeated, the node stays drained.
 
 A reservation keeps other jobs away while the drain is lifted to start the test. Whatever
 interrupts it, unproven nodes stay drained. Results go to ` + drain.ResultFile + `.
 The exit status is 0 if all were resumed, 3 if one is still faulty, and 4 if one could not be judged.`,
-		Example: "  linktest recheck acceptance.toml --reservation maint",
+		Example: `  linktest recheck --reservation maint
+  linktest recheck --nodelist n06 --threshold 5%`,
 	}
 	var r drain.Recheck
 	cmd.Flags().StringVar(&r.Nodes, "nodelist", "", "recheck only these `nodes`")
@@ -58,17 +63,7 @@ The exit status is 0 if all were resumed, 3 if one is still faulty, and 4 if one
 			return err
 		}
 		r.Request, r.Guard, r.Out, r.Progress = request, []string{self, guardName}, cmd.OutOrStdout(), cmd.ErrOrStderr()
-		r.Judge = func(path string) (*diagnose.Result, error) {
-			file, err := sionfile.Open(path)
-			if err != nil {
-				return nil, err
-			}
-			defer file.Close()
-			if !file.Run.Complete {
-				return nil, fmt.Errorf("the test in %s stopped early", path)
-			}
-			return resultfile.Judge(file.Run, path, diagnose.Options{})
-		}
+		r.Open = func(source drain.Source) (*drain.Original, error) { return openOriginal(source, p) }
 		ctx, stop := untilSignal(cmd.Context())
 		defer stop()
 		// Losing the reader of the output must not end the process halfway.
@@ -76,6 +71,36 @@ The exit status is 0 if all were resumed, 3 if one is still faulty, and 4 if one
 		return r.Run(ctx)
 	}
 	return cmd
+}
+
+// openOriginal judges the result that drained a node as the drain did. Wanted are the user's settings.
+func openOriginal(source drain.Source, wanted *profile.Profile) (*drain.Original, error) {
+	var judge judgeFlags
+	flags := pflag.NewFlagSet("check", pflag.ContinueOnError)
+	judge.bind(flags)
+	if err := flags.Parse(source.Flags); err != nil {
+		return nil, fmt.Errorf("the flags in its reason: %w", err)
+	}
+	run, closeFile, err := openResult(source.File)
+	if err != nil {
+		return nil, err
+	}
+	options, done, err := judge.loadFor(run, source.File)
+	o := &drain.Original{Run: run, Baseline: options.Baseline, Close: func() {
+		done()
+		_ = closeFile() // it was only read
+	}}
+	if err == nil {
+		o.Result, err = diagnose.Check(run, options)
+	}
+	if err == nil {
+		o.Tests, err = wanted.Rechecks(run, source.File, judge.settings.Alone())
+	}
+	if err != nil {
+		o.Close()
+		return nil, err
+	}
+	return o, nil
 }
 
 // guardCommand is the process that recheck starts to restore the drains should it be killed.

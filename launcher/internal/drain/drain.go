@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"linktest/diagnose"
 	"linktest/internal/base/exit"
@@ -21,14 +20,12 @@ import (
 	"linktest/results"
 )
 
-// mark starts every reason that linktest gives.
-const mark = "linktest:"
-
 // Options bound what Drain does.
 type Options struct {
 	Limit  string // a number of nodes such as "3", or a share of the run's nodes such as "10%"
 	Broken bool   // also drain hosts that are unreachable, flapping or short of a port
 	DryRun bool
+	Flags  []string  // as in Source
 	Out    io.Writer // takes a line for each node
 }
 
@@ -48,15 +45,15 @@ func ParseLimit(limit string, nodes int) (int, error) {
 	return max(1, int(share*float64(nodes)/100)), nil
 }
 
-// AsAsked calls Drain if the settings ask for it.
+// AsAsked calls Drain if the settings ask for it. The flags are as in Source.
 func AsAsked(ctx context.Context, p *profile.Profile, run *results.Run, r *diagnose.Result, file string,
-	out io.Writer) error {
+	out io.Writer, flags ...string) error {
 	wanted := p.Drain || p.DrainDryRun || p.DrainBroken && !p.Given("drain")
 	if !wanted {
 		return nil
 	}
 	return Drain(ctx, run, r, file, Options{Limit: p.DrainLimit, Broken: p.DrainBroken, DryRun: p.DrainDryRun,
-		Out: out})
+		Flags: flags, Out: out})
 }
 
 // Drain drains the nodes that have a confirmed host fault in the run, which was read from
@@ -114,7 +111,7 @@ func culprits(run *results.Run, r *diagnose.Result, file string, o Options) (map
 			continue
 		}
 		for _, node := range f.Nodes {
-			reasons[node] = oneLine(fmt.Sprintf("%s %s fault: %s (%s)", mark, f.Kind, strings.TrimSuffix(f.Summary, "."), file))
+			reasons[node] = Source{File: file, Flags: o.Flags}.reason(&f)
 		}
 	}
 	return reasons, nil
@@ -136,10 +133,6 @@ func objectionTo(f *diagnose.Finding, run *results.Run, r *diagnose.Result, brok
 		return doubtAbout(f, run, r)
 	}
 	return "", nil
-}
-
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, unicode.IsControl), " ")
 }
 
 func apply(ctx context.Context, names []string, reasons map[string]string, o Options) error {

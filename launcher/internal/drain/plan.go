@@ -21,7 +21,21 @@ type plan struct {
 	skipped   slurm.LeftOut // suspects that cannot be tested now
 }
 
-func (r Recheck) plan(ctx context.Context) (*plan, error) {
+// bySource groups the suspects that one test drained.
+func (p *plan) bySource() (groups [][]string) {
+	index := map[string]int{}
+	for _, node := range p.suspects {
+		key := fmt.Sprint(sourceOf(p.reasons[node]))
+		if _, known := index[key]; !known {
+			index[key] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[index[key]] = append(groups[index[key]], node)
+	}
+	return groups
+}
+
+func (r *Recheck) plan(ctx context.Context) (*plan, error) {
 	if r.Request.Heterogeneous() {
 		return nil, exit.Usagef("recheck chooses the nodes itself, so it takes no heterogeneous job")
 	}
@@ -67,7 +81,7 @@ func (r Recheck) plan(ctx context.Context) (*plan, error) {
 	return p, err
 }
 
-func (r Recheck) partners(ctx context.Context, nodes []slurm.Node, partition string) ([]string, error) {
+func (r *Recheck) partners(ctx context.Context, nodes []slurm.Node, partition string) ([]string, error) {
 	list := r.Partners
 	if name := r.Request.Option("reservation"); name != "" && list == "" {
 		reserved, err := slurm.ReservationNodes(ctx, name)

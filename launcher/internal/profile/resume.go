@@ -17,6 +17,10 @@ import (
 var ofSitting = []string{"resume", "port-range", "timeout", "start-timeout", "grace", "mpi-library", "check",
 	"drain", "drain-broken", "drain-limit", "drain-dry-run"}
 
+func (s setting) isOfSitting() bool {
+	return strings.HasPrefix(s.key, "output.") || slices.Contains(ofSitting, s.flag)
+}
+
 // notRepeated are the settings whose effect is taken from the result itself: its ranks, its counts of
 // messages, and the inputs of its verdict, whose files may be gone.
 var notRepeated = []string{"tasks", "budget", "topology", "routes", "port-names", "baseline", "class"}
@@ -31,8 +35,14 @@ func (p *Profile) resumed(typed map[string]string) (*Profile, error) {
 	defer file.Close()
 	run := file.Run
 	earlier, err := settingsOf(run, p.Resume)
-	if err != nil {
+	dropped := slices.ContainsFunc(run.Ranks, func(r results.Rank) bool { return r.State != results.Active })
+	switch {
+	case err != nil:
 		return nil, err
+	case !run.Complete && keep.IsLocked(p.Resume):
+		return nil, fmt.Errorf("%s is still being written; 'linktest status' says how far it is", p.Resume)
+	case run.Complete && !dropped:
+		return nil, fmt.Errorf("%s is complete, and lacks nothing", p.Resume)
 	}
 	if run.Settings.Title != "" {
 		earlier["title"] = run.Settings.Title
@@ -45,9 +55,8 @@ func (p *Profile) resumed(typed map[string]string) (*Profile, error) {
 	for _, s := range next.settings() {
 		text, given := earlier[s.flag]
 		wanted, isTyped := typed[s.flag]
-		free := strings.HasPrefix(s.key, "output.") || slices.Contains(ofSitting, s.flag)
 		switch {
-		case free && p.Given(s.flag):
+		case s.isOfSitting() && p.Given(s.flag):
 			text, given = p.given[s.flag], true
 		case isTyped && wanted != text && (given || wanted != s.initial):
 			return nil, fmt.Errorf("it takes the settings of %s; leave out --%s", p.Resume, s.flag)
@@ -64,18 +73,12 @@ func (p *Profile) resumed(typed map[string]string) (*Profile, error) {
 	return next, nil
 }
 
-// settingsOf returns the flags of a run that can be resumed, by name.
+// settingsOf returns the flags of a run, by name.
 func settingsOf(run *results.Run, path string) (map[string]string, error) {
 	words := shell.Split(run.Settings.Command)
 	start := slices.Index(words, "run")
-	dropped := slices.ContainsFunc(run.Ranks, func(r results.Rank) bool { return r.State != results.Active })
-	switch {
-	case run.Tool != "linktest" || start < 0:
+	if run.Tool != "linktest" || start < 0 {
 		return nil, fmt.Errorf("%s does not hold the settings of a linktest run", path)
-	case !run.Complete && keep.IsLocked(path):
-		return nil, fmt.Errorf("%s is still being written; 'linktest status' says how far it is", path)
-	case run.Complete && !dropped:
-		return nil, fmt.Errorf("%s is complete, and lacks nothing", path)
 	}
 	flags := map[string]string{}
 	for _, word := range words[start+1:] {

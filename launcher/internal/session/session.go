@@ -219,7 +219,8 @@ func (s *Session) coordinate(ctx context.Context, ranks *start.Ranks, first func
 		Judge: s.Judge, Observer: s.progress, Restartable: s.restartable, File: s.resultFile,
 		Baseline: s.baselineFor, Earlier: s.earlier, Retesting: s.progress.retesting}
 	if job := s.Job; job != nil {
-		config.Job = results.Job{ID: job.ID, Cluster: job.Cluster, Omitted: append(job.Omitted, ranks.Omitted...)}
+		config.Job = results.Job{ID: job.ID, Cluster: job.Cluster,
+			Omitted: slices.Concat(job.Omitted, ranks.Omitted, s.withoutRanks())}
 		config.Topology = job.Topology
 		if !job.End.IsZero() {
 			var cancel context.CancelFunc
@@ -244,6 +245,20 @@ func (s *Session) coordinate(ctx context.Context, ranks *start.Ranks, first func
 		return err
 	}
 	return s.conclude(outcome)
+}
+
+// withoutRanks returns the nodes of the job that --tasks leaves empty.
+// A resumed or focused run asks only for certain nodes.
+func (s *Session) withoutRanks() (omitted []results.OmittedNode) {
+	if s.earlier != nil || s.Profile.Focus != nil {
+		return nil
+	}
+	for _, slot := range s.Job.Slots {
+		if slot.Tasks == 0 {
+			omitted = append(omitted, results.OmittedNode{Node: slot.Node, Reason: "--tasks leaves no rank for it"})
+		}
+	}
+	return omitted
 }
 
 // resultFile names the result in a job's output, where `linktest status` looks for it.

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"linktest/internal/base/hostlist"
 	"linktest/results"
@@ -33,7 +34,8 @@ func (l LeftOut) Variable() string {
 	for reason, nodes := range l {
 		// Linux refuses a variable over 128 KiB, and there may be a reason for every node.
 		if len(l) > 200 {
-			folded["not available"] += hostlist.Fold(nodes) + " "
+			state, _, _ := strings.Cut(reason, " (")
+			folded[state] += hostlist.Fold(nodes) + " "
 		} else {
 			folded[fmt.Sprintf("%.200s", reason)] += hostlist.Fold(nodes) + " "
 		}

@@ -32,6 +32,9 @@ func (r *Request) ChooseNodes(ctx context.Context, onlyIdle bool) error {
 }
 
 // available returns the nodes that the job may have now, and notes the others in LeftOut.
+//
+// They are also Untested if they were asked for. A node list or a reservation asks for each of its nodes. A partition
+// alone asks for those that no job or reservation holds: a busy node is not wanted, and one out of service is missed.
 func (r *Request) available(ctx context.Context, nodes []slurm.Node, onlyIdle bool) ([]string, error) {
 	if r.Heterogeneous() {
 		return nil, exit.Usagef("the nodes of a heterogeneous job cannot be chosen for it; name them in its components")
@@ -56,22 +59,22 @@ func (r *Request) available(ctx context.Context, nodes []slurm.Node, onlyIdle bo
 		}
 	}
 	var chosen []string
-	r.LeftOut = slurm.LeftOut{}
+	r.LeftOut, r.Untested = slurm.LeftOut{}, slurm.LeftOut{}
 	for _, node := range nodes {
 		inPartition := slices.Contains(node.Partitions, partition) || partition == "" && node.InDefault
 		inReservation := slices.Contains(reserved, node.Name)
-		why := ""
+		why, asked := "", len(named) > 0 || reservation != "" || !node.Usable()
 		switch {
 		case len(named) > 0 && !named[node.Name]:
 			continue
 		case len(named) == 0 && (reservation != "" && !inReservation || reservation == "" && !inPartition):
 			continue
+		case excluded[node.Name]:
+			why, asked = "excluded", false
 		case !inPartition:
-			why = "not in the job's partition"
+			why, asked = "not in the job's partition", len(named) > 0 || partition == ""
 		case reservation != "" && !inReservation:
 			why = "not in the reservation"
-		case excluded[node.Name]:
-			why = "excluded"
 		case !node.Usable() || onlyIdle && !node.Idle() || reservation == "" && node.Reserved():
 			why = node.Condition()
 		default:
@@ -79,6 +82,9 @@ func (r *Request) available(ctx context.Context, nodes []slurm.Node, onlyIdle bo
 			continue
 		}
 		r.LeftOut[why] = append(r.LeftOut[why], node.Name)
+		if asked {
+			r.Untested[why] = append(r.Untested[why], node.Name)
+		}
 	}
 	return chosen, nil
 }

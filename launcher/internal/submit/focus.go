@@ -54,7 +54,7 @@ func (r *Request) FocusOn(ctx context.Context, suspects []string, topology *diag
 	if err != nil {
 		return nil, err
 	}
-	r.LeftOut = nil // they were not asked for
+	r.LeftOut, r.Untested = nil, nil // they were not asked for
 	idle = slices.DeleteFunc(idle, func(node string) bool { return named[node] })
 	if len(idle) < 2 {
 		return nil, fmt.Errorf("testing %s takes two idle partners, and there are %d; "+

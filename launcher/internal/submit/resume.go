@@ -17,11 +17,11 @@ func (r *Request) AsBefore(ctx context.Context, run *results.Run, ask bool) erro
 	if r.typed("nodelist") != "" || r.Heterogeneous() {
 		return r.SizeByNodeList()
 	}
-	ranks, most := map[string]int{}, 0
+	ranks := map[string]int{}
 	var names []string
 	for _, rank := range run.Ranks {
 		ranks[rank.Node]++
-		names, most = append(names, rank.Node), max(most, ranks[rank.Node])
+		names = append(names, rank.Node)
 	}
 	if ranks[""] > 0 {
 		return exit.Usagef("that run was not in a Slurm job; resume it with 'linktest run'")
@@ -39,11 +39,22 @@ func (r *Request) AsBefore(ctx context.Context, run *results.Run, ask bool) erro
 				names = slices.DeleteFunc(names, func(name string) bool { return name == node.Name })
 			}
 		}
+		r.Untested = r.LeftOut
 	}
 	if len(names) == 0 {
 		return errors.New("no node of that run is in service")
 	}
-	r.Options[0] = append(r.Options[0], fmt.Sprint("--ntasks-per-node=", most))
-	r.On(hostlist.Fold(names), len(names))
+	r.OnLike(names, run)
 	return nil
+}
+
+// OnLike puts the job on these nodes, with as many tasks on each as an earlier run had on its fullest.
+func (r *Request) OnLike(nodes []string, run *results.Run) {
+	ranks, most := map[string]int{}, 0
+	for _, rank := range run.Ranks {
+		ranks[rank.Node]++
+		most = max(most, ranks[rank.Node])
+	}
+	r.Options[0] = append(r.Options[0], fmt.Sprint("--ntasks-per-node=", most))
+	r.On(hostlist.Fold(nodes), len(nodes))
 }

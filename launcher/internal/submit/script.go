@@ -18,7 +18,8 @@ import (
 type Request struct {
 	Flags    []string      // for `linktest run`
 	Options  [][]string    // sbatch's words for each component; they beat the profile's
-	LeftOut  slurm.LeftOut // to be recorded in the result
+	LeftOut  slurm.LeftOut // for the user to see
+	Untested slurm.LeftOut // those of them that were asked for, to be recorded in the result
 	Warnings []string
 
 	name, profile string
@@ -46,6 +47,16 @@ func NewRequest(path, profile string, words []string) (*Request, error) {
 		r.directives = append(r.directives, nil)
 	}
 	return r, nil
+}
+
+// WithOnly returns a copy whose run has these flags and no other settings. The profile's lines for Slurm stay.
+func (r *Request) WithOnly(flags []string) *Request {
+	other := *r
+	other.Flags, other.profile, other.Options = flags, "", nil
+	for _, words := range r.Options {
+		other.Options = append(other.Options, slices.Clone(words))
+	}
+	return &other
 }
 
 // Heterogeneous says whether the job has several components.
@@ -107,8 +118,8 @@ func (r *Request) Batch() (slurm.Batch, error) {
 	if sbatch, err := exec.LookPath("sbatch"); err == nil {
 		fmt.Fprintf(&s, "export PATH=%s:\"$PATH\"\n", shell.Join(filepath.Dir(sbatch)))
 	}
-	if len(r.LeftOut) > 0 {
-		fmt.Fprintf(&s, "export %s\n", shell.Join(r.LeftOut.Variable()))
+	if len(r.Untested) > 0 {
+		fmt.Fprintf(&s, "export %s\n", shell.Join(r.Untested.Variable()))
 	}
 	end := "PROFILE"
 	for strings.Contains(r.profile, end) {

@@ -31,6 +31,9 @@ extern char **environ;
 /* Exit statuses: linktest's, and that of timeout(1). */
 enum { HEALTHY = 0, CANNOT_RUN = 1, FAULTY = 3, NO_ANSWER = 4, TIMED_OUT = 124 };
 
+/* At least as many as the check's command line has, besides the flags of plugstack.conf. */
+enum { OWN_WORDS = 20 };
+
 static bool wanted;
 static char *user_profile;
 
@@ -77,8 +80,22 @@ static int run(char **argv, char **env) {
     return WIFEXITED(status) ? WEXITSTATUS(status) : CANNOT_RUN;
 }
 
-static int attach(uint32_t job, int ac, char **av, char **env) {
-    char id[16], *argv[ac + 16];
+/* Writes the flag that keeps a result in the folder. Returns false if there is none that the user can write
+ * to. */
+static bool name_result(char *flag, size_t size, const char *folder) {
+    if (!folder)
+        return false;
+    /* linktest would take a per cent sign for a pattern. */
+    if (strchr(folder, '%') || access(folder, W_OK | X_OK)) {
+        fprintf(stderr, "linktest: warning: cannot write to %s, so the check keeps no result\n", folder);
+        return false;
+    }
+    snprintf(flag, size, "--output=%s/linktest-%%j-%%F-%%H%%M%%S.sion", folder);
+    return true;
+}
+
+static int attach(uint32_t job, bool requeue, int ac, char **av, char **env) {
+    char id[16], output[2 * PATH_MAX], *argv[ac + OWN_WORDS];
     int n = 0;
 
     snprintf(id, sizeof id, "%u", job);
@@ -89,7 +106,15 @@ static int attach(uint32_t job, int ac, char **av, char **env) {
     argv[n++] = lookup(ac, av, "program=", "linktest");
     argv[n++] = "attach";
     argv[n++] = "--quick";
-    argv[n++] = "--no-sion-file";
+    if (name_result(output, sizeof output, lookup(ac, av, "results=", NULL))) {
+        argv[n++] = output;
+        argv[n++] = "--no-sion-file=false";
+        argv[n++] = "--no-report";
+    } else {
+        argv[n++] = "--no-sion-file";
+    }
+    if (requeue)
+        argv[n++] = "--requeue";
     for (int i = 0; i < ac; i++)
         if (!strncmp(av[i], "--", 2))
             argv[n++] = av[i];
@@ -103,7 +128,7 @@ static int attach(uint32_t job, int ac, char **av, char **env) {
 }
 
 /* Returns the status with which the job is to fail, or 0 to let it start. */
-static int check(spank_t spank, int ac, char **av, char **env) {
+static int check(spank_t spank, bool batch, int ac, char **av, char **env) {
     uint32_t job = 0, nodes = 0;
 
     spank_get_item(spank, S_JOB_ID, &job);
@@ -113,11 +138,12 @@ static int check(spank_t spank, int ac, char **av, char **env) {
         fputs("linktest: the job has one node, so there is no link to check\n", stderr);
         return 0;
     }
-    int status = attach(job, ac, av, env);
+    const char *on_failure = lookup(ac, av, "on_failure=", "fail");
+    int status = attach(job, batch && !strcmp(on_failure, "requeue"), ac, av, env);
     if (status == HEALTHY)
         return 0;
     bool unsure = status == NO_ANSWER || status == TIMED_OUT;
-    bool go_on = unsure || !strcmp(lookup(ac, av, "on_failure=", "fail"), "warn");
+    bool go_on = unsure || !strcmp(on_failure, "warn");
     fprintf(stderr, "linktest: the check %s; %s\n",
             status == FAULTY ? "found a fault"
             : unsure         ? "had no answer"
@@ -144,7 +170,7 @@ int slurm_spank_local_user_init(spank_t spank, int ac, char **av) {
     char text[16];
     uint32_t job;
 
-    int status = wanted ? check(spank, ac, av, environ) : 0;
+    int status = wanted ? check(spank, false, ac, av, environ) : 0;
     if (!status)
         return 0;
     /* By now the environment can be changed for only one component of a heterogeneous step. */
@@ -165,6 +191,7 @@ int slurm_spank_task_init(spank_t spank, int ac, char **av) {
     char text[PATH_MAX], **env;
     uint32_t step;
     uid_t user;
+    sigset_t term, before;
 
     if (spank_getenv(spank, FAILED, text, sizeof text) == ESPANK_SUCCESS)
         _exit(atoi(text));
@@ -181,8 +208,14 @@ int slurm_spank_task_init(spank_t spank, int ac, char **av) {
     if (spank_get_item(spank, S_JOB_UID, &user) || getuid() != user || geteuid() != user ||
         spank_get_item(spank, S_JOB_ENV, &env))
         _exit(CANNOT_RUN);
-    int status = check(spank, ac, av, env);
+    /* A requeue sends SIGTERM, and if this process ended, Slurm would kill the check before it has excluded
+     * nodes. */
+    sigemptyset(&term);
+    sigaddset(&term, SIGTERM);
+    sigprocmask(SIG_BLOCK, &term, &before);
+    int status = check(spank, true, ac, av, env);
     if (status)
         _exit(status);
+    sigprocmask(SIG_SETMASK, &before, NULL);
     return 0;
 }

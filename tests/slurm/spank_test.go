@@ -8,16 +8,22 @@ import (
 	"linktest/tests/harness"
 )
 
-func TestSPANK(t *testing.T) {
-	c := harness.NewCluster(t, 4).User()
+// buildPlugin returns the function that installs the plugin with a value of on_failure and further settings.
+func buildPlugin(t *testing.T, c *harness.Cluster) func(onFailure string) {
+	t.Helper()
 	if harness.Run(t, c.Dir, "sh", "-c", "echo '#include <slurm/spank.h>' | cc $CPPFLAGS -E -").Status != 0 {
 		harness.Lack(t, "Slurm's headers")
 	}
 	plugin := filepath.Join(c.Bin, "linktest.so")
 	harness.Run(t, harness.Root(), "make", "-C", "contrib/spank", "PLUGIN="+plugin).Want(t, 0)
-	install := func(onFailure string) {
+	return func(onFailure string) {
 		c.Plugstack(strings.NewReplacer("/usr/local/lib/slurm", c.Bin, "/usr/local/bin", c.Bin, "on_failure=fail", "on_failure="+onFailure).Replace(shipped(t, "etc/plugstack.conf")))
 	}
+}
+
+func TestSPANK(t *testing.T) {
+	c := harness.NewCluster(t, 4).User()
+	install := buildPlugin(t, c)
 	install("fail --size=256KiB --messages=3 --threshold=80%")
 	evenOut(c, 4)
 	// A profile cannot make the plugin drain.
@@ -50,4 +56,34 @@ func TestSPANK(t *testing.T) {
 	if files, _ := filepath.Glob(c.Path("*.sion")); len(files) > 0 {
 		t.Errorf("the checks left %s", files)
 	}
+}
+
+func TestSPANKMovesAJobAndKeepsTheEvidence(t *testing.T) {
+	root := harness.NewCluster(t, 6, "MINICLUSTER_LEAF_SIZE=6")
+	c := root.User()
+	install := buildPlugin(t, c)
+	const settings = " --size=256KiB --messages=3 --threshold=80%"
+	root.Output("mkdir", "-m", "1777", "kept")
+	install("requeue results=" + c.Path("kept") + settings)
+	evenOut(c, 6)
+	c.Fault("slow-node", "n03", "50mbit")
+	c.Write("job", "#!/bin/sh\n#SBATCH -N4 --linktest --open-mode=append\necho started on $SLURM_JOB_NODELIST\n")
+
+	id := c.Sbatch("--exclude=n05", "--array=7", "--output=slurm-%A.out", "job")
+	harness.Eventually(t, "the requeue", func() bool {
+		return c.JobField(id, "RestartCnt") == "1" && c.JobField(id, "State") == "PENDING"
+	})
+	// Slurm would hold it back for two minutes.
+	root.Output("scontrol", "update", "jobid="+id, "starttime=now")
+	has(t, c.Wait(id).Want(t, 0).Stdout, "requeueing job .* without n03$", `\nstarted on n\[01-02,04,06\]\n\z`)
+	files, _ := filepath.Glob(c.Path("kept/linktest-" + id + "-*"))
+	if len(files) != 2 {
+		t.Fatalf("the two checks left %q", files)
+	}
+	has(t, c.Run("linktest", "check", files[0]).Want(t, 3).Stdout, "^fault.*n03")
+
+	install("requeue results=/nowhere" + settings)
+	has(t, c.Wait(c.Sbatch("--no-requeue", "job")).Want(t, 3).Stdout, "keeps no result", "it has --no-requeue")
+	has(t, c.Wait(c.Sbatch("-wn03", "job")).Want(t, 3).Stdout, "asks for a faulty node", "the job does not start")
+	equal(t, "drained nodes", drained(c), "")
 }

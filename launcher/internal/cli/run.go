@@ -42,24 +42,6 @@ Flags beat the profile.`,
 	return cmd
 }
 
-func attachCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "attach JOBID [PROFILE]",
-		Short: "Measure beside a running Slurm job",
-		Long: `Runs the test on the nodes of a job that is running, one rank on each, alongside whatever
-the job is doing. The job must be yours, unless you are root.`,
-		Args: cobra.RangeArgs(1, 2),
-	}
-	r := bindRun(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return r.run(cmd, cmp.Or(append(args[1:], "")...), func(s *session.Session) (err error) {
-			s.Job, err = slurm.Lookup(cmd.Context(), args[0])
-			return err
-		})
-	}
-	return cmd
-}
-
 // run measures with the profile at path, which may be empty. Adjust, unless it is nil, has the last word.
 func (r *runner) run(cmd *cobra.Command, path string, adjust func(*session.Session) error) error {
 	p, err := r.flags.Load(path)

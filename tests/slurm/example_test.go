@@ -81,11 +81,31 @@ func TestDemo(t *testing.T) {
 	has(t, harness.Run(t, dir, "pdftotext", "-l", "1", "demo.pdf", "-").Want(t, 0).Stdout, "(?i)faulty", "n06")
 }
 
+// nhc runs the check in the file $0. Its die stands for NHC's own function, by which a check reports failure.
+const nhc = `die() { echo "unhealthy: $2"; }; . "$0"; check_linktest "$@"`
+
+func TestNHCFailsANodeWhosePortIsDown(t *testing.T) {
+	t.Parallel()
+	c := harness.NewCluster(t, 2)
+	c.Write("linktest.nhc", shipped(t, "contrib/nhc/linktest.nhc"))
+	c.Output("mkdir", "-p", "sys/class/infiniband/mlx5_1/ports/1")
+	c.Write("sys/class/infiniband/mlx5_1/ports/1/state", "1: DOWN\n")
+	check := func(sysfs string, flags ...string) harness.Outcome {
+		argv := []string{"env", "LINKTEST_SYSFS=" + sysfs, "bash", "-c", nhc, "./linktest.nhc", "--size=4KiB"}
+		return c.RunOn("n01", append(argv, flags...)...)
+	}
+	check("/sys").Want(t, 0)
+	has(t, check("sys").Want(t, 1).Stdout, `^unhealthy: check_linktest: mlx5_1:1 is down \(DOWN\)$`)
+	check("sys", "--exclude-device", "mlx5_1").Want(t, 0)
+	c.Fault("port", "n01", "down")
+	has(t, check("/sys").Want(t, 1).Stdout, "^unhealthy: check_linktest: data0 is down$")
+	has(t, check("/sys", "--interface=data0").Want(t, 1).Stdout, "^unhealthy: .*data0 is down")
+	check("/sys", "--interface=mgmt0").Want(t, 0)
+}
+
 func TestNHCCheck(t *testing.T) {
 	dir := t.TempDir()
 	check := func(seconds string, flags ...string) harness.Outcome {
-		// die stands for NHC's own function, by which a check reports failure.
-		const nhc = `die() { echo "unhealthy: $2"; }; . "$0"; check_linktest "$@"`
 		return harness.Run(t, dir, append([]string{"env", "SLURM_JOB_ID=1", "LINKTEST_PROGRAM=" + harness.Binary(t), "LINKTEST_NHC_SECONDS=" + seconds,
 			"bash", "-c", nhc, filepath.Join(harness.Root(), "contrib", "nhc", "linktest.nhc"), "--mode=shm", "--size=4KiB"}, flags...)...)
 	}

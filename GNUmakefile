@@ -12,7 +12,7 @@ TOOLS ?= /opt/linktest-tools
 export PATH := $(PATH):/usr/sbin:/sbin:$(TOOLS)/bin:$(TOOLS)/mpich/bin
 export LINKTEST_TOOLS := $(TOOLS)
 
-.PHONY: all build run test test-long test-install lint api docs install dist deps spank demo bench bench-scale bench-report score score-plain score-measured campaign-healthy campaign-routed chaos fuzz sanitize test-gpu test-loads clean
+.PHONY: all build run test test-long test-install lint api docs install dist deps spank demo bench bench-scale bench-report score score-plain score-measured campaign-healthy campaign-loop campaign-routed chaos fuzz sanitize test-gpu test-loads clean
 
 all: build bin/man
 
@@ -115,6 +115,11 @@ score-plain: bin/release/linktest-1.0.0
 
 campaign-healthy: build
 	$(GO) test ./tests/campaign -v -count=1 -timeout 1h -run TestHealthyCluster -healthy-runs 300 -healthy-keep '$(abspath $(KEEP))'
+
+ROUNDS ?= 200
+campaign-loop: build
+	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test ./tests/campaign -v -count=1 -timeout 3h -parallel 4 \
+		-run TestLoop -loop-rounds $(ROUNDS) -loop-clusters 4 -loop-seed $(or $(SEED),1)
 
 campaign-routed: build
 	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test ./tests/routed -v -count=1 -timeout 2h -run TestCampaign \

@@ -37,8 +37,9 @@ func TestTheRunbookKeepsBrokenNodesOutOfService(t *testing.T) {
 		c.Run("env", "USER=root", "sh", "-c", step).Want(t, statuses[i])
 	}
 	has(t, drained(c), `\An03 linktest: .*\nn05 linktest: .*\nn07 Not responding\z`)
-	has(t, c.Read("ticket.md"), "FAIL", "n03", "n05")
-	has(t, fmt.Sprint(harness.Result(t, c.Path("after.sion")).Job.Omitted), `n03 \S+drain`, `n05 \S+drain`, "n07 down")
+	has(t, c.Read("ticket.md"), "FAIL", "n03", "n05", "n07.*Not responding")
+	c.Run("linktest", "check", "after.sion", "--markdown=sheet.md").Want(t, 4)
+	has(t, c.Read("sheet.md"), "OPEN", "n03.*drain", "n05.*drain", "n07.*Not responding")
 }
 
 func TestATestOfIdleNodesGivesWayToAJob(t *testing.T) {

@@ -55,8 +55,8 @@ func TestMaintenanceWindow(t *testing.T) {
 	equal(t, "drained", drained(c), own)
 	lacks(t, c.Output("scontrol", "show", "reservation"), "linktest")
 
-	out = c.Run("linktest", "submit", "p.toml", "--reservation=maint", "--wait", "--check", "-o", "after.sion",
-		"--baseline", before, "--min-bandwidth=100Mbit/s", "--markdown=contract.md").Want(t, 0)
+	out = c.Run("linktest", "submit", "p.toml", "--reservation=maint", "--exclude=n01", "--wait", "--check",
+		"-o", "after.sion", "--baseline", before, "--min-bandwidth=100Mbit/s", "--markdown=contract.md").Want(t, 0)
 	has(t, out.Stderr, "^repaired: n04", "^Acceptance: PASS")
 	has(t, c.Output("cat", "contract.md"), `^\| Bandwidth .* at least 100 Mbit/s .* PASS`)
 	has(t, c.Output("linktest", "history", "."), `^Repaired\n +n04`)

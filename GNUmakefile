@@ -12,7 +12,7 @@ TOOLS ?= /opt/linktest-tools
 export PATH := $(PATH):/usr/sbin:/sbin:$(TOOLS)/bin:$(TOOLS)/mpich/bin
 export LINKTEST_TOOLS := $(TOOLS)
 
-.PHONY: all build run test test-long test-install lint api docs install dist deps spank demo bench bench-scale bench-report score score-plain score-measured campaign-healthy campaign-loop campaign-routed chaos fuzz sanitize test-gpu test-loads clean
+.PHONY: all build run test test-long test-install lint api docs install dist deps spank demo bench bench-scale bench-report score score-plain score-measured campaign-healthy campaign-loop campaign-routed chaos fuzz sanitize test-gpu test-loads clean build-gpu-tests
 
 all: build bin/man
 
@@ -156,8 +156,15 @@ sanitize:
 test-install:
 	.ci/install
 
-test-gpu: build
-	LINKTEST_GPU=1 LINKTEST_LONG=1 $(GO) test -count=1 -v -timeout 30m -run TestRealGPU ./tests/conformance
+# bin/gpu can be copied to a host that has a GPU and no compiler.
+build-gpu-tests:
+	@GO='$(GO)' cgo/note-headers
+	$(GO) build -ldflags=-s -o bin/gpu/linktest ./cmd/linktest
+	$(GO) test -c -ldflags=-s -o bin/gpu/conformance.test ./tests/conformance
+	cp tests/lab/cuda/test-gpu bin/gpu
+
+test-gpu: build-gpu-tests
+	bin/gpu/test-gpu
 
 clean:
 	rm -rf bin dist cgo/internal/*/headers.sum.h contrib/spank/linktest.so

@@ -3,7 +3,6 @@ package conformance
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"linktest/tests/harness"
@@ -40,34 +39,4 @@ func TestCUDAOnTheStub(t *testing.T) {
 	}
 	Target{Mode: "cuda", OneLink: true, Env: []string{"LD_LIBRARY_PATH=" + dir}}.refusal(t,
 		"cuInit: this libcuda is the toolkit's stub")
-}
-
-// TestRealGPU is what `make test-gpu` runs. One GPU is enough; with two, the copies cross between them.
-func TestRealGPU(t *testing.T) {
-	if os.Getenv("LINKTEST_GPU") == "" {
-		t.Skip("`make test-gpu` runs this on a host with a GPU")
-	}
-	// Ranks that share a GPU take turns at it, and a context takes seconds to make.
-	x := Target{Mode: "cuda", OneLink: true, OnGPU: true, Timeout: "30s"}
-	t.Run("cuda", x.Run)
-	t.Run("the clock waits for the copy", func(t *testing.T) {
-		const bytes, beyondAnyGPU = 1 << 30, 20e12 // per second; merely starting the copy would read as 100e12
-		cell := harness.Matrix(t, x.finish(t, "--tasks=2", "-s", "1GiB", "-n", "5"), 0)[0][1]
-		if t.Logf("%.1f GB/s", bytes/cell.Mean/1e9); bytes/cell.Mean > beyondAnyGPU {
-			t.Error("no GPU is so fast")
-		}
-	})
-	for mode, refusal := range map[string]string{"mpi": "CUDA-aware", "ucp": "CUDA-aware", "ofi": "GPU memory", "ibverbs": "GPU memory"} {
-		t.Run(mode, func(t *testing.T) {
-			x := Target{Mode: mode, Flags: []string{"--use-gpu-memory"}, OnGPU: true, Timeout: "30s", Largest: 64 << 20, Fragile: mode == "mpi"}
-			if mode != "ibverbs" {
-				x.Wrap = Namespace(t)
-			}
-			needMode(t, x)
-			if o := harness.Start(t, x.Command(t, "--tasks=2", "-n", "1"))(); o.Status == 1 && strings.Contains(o.Stderr, refusal) {
-				t.Skipf("it declines GPU memory here:\n%s", o.Stderr)
-			}
-			x.Run(t)
-		})
-	}
 }

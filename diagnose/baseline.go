@@ -6,9 +6,9 @@ import (
 	"math"
 	"slices"
 
-	"linktest/diagnose/internal/fabric"
 	"linktest/diagnose/internal/model"
 	"linktest/internal/facts/alike"
+	"linktest/internal/facts/hosts"
 	"linktest/results"
 )
 
@@ -41,18 +41,10 @@ func (c *checker) useBaseline(run *results.Run) error {
 	b := &baseline{checker: earlier, sides: [2]side{{Site: c.Site}, {Site: earlier.Site}}}
 	now, before := &b.sides[0], &b.sides[1]
 	now.slot, before.slot = slices.Repeat([]int32{-1}, len(now.Hosts)), slices.Repeat([]int32{-1}, len(before.Hosts))
-	byName := map[string]int32{}
-	for h, host := range before.Hosts {
-		byName[fabric.ShortName(host.Name)], byName[host.Name] = int32(h), int32(h)
-	}
-	for h, host := range now.Hosts {
-		old, found := byName[host.Name]
-		if !found {
-			old, found = byName[fabric.ShortName(host.Name)]
-		}
-		if found && before.slot[old] < 0 {
+	for h, old := range hosts.Match(c.namesOf(c.allHosts()), earlier.namesOf(earlier.allHosts())) {
+		if old >= 0 {
 			now.slot[h], before.slot[old] = int32(len(now.common)), int32(len(now.common))
-			now.common, before.common = append(now.common, int32(h)), append(before.common, old)
+			now.common, before.common = append(now.common, int32(h)), append(before.common, int32(old))
 		}
 	}
 	if len(now.common) == 0 {
@@ -65,7 +57,7 @@ func (c *checker) useBaseline(run *results.Run) error {
 		b.sweeps = append(b.sweeps, alike.Find(run, &c.Run.Sweeps[i]))
 	}
 	if len(b.sweeps) > 0 && slices.Max(b.sweeps) < 0 {
-		return fmt.Errorf("the baseline has no sweep like the run's (%s)", alike.TestOf(&c.Run.Sweeps[0]))
+		return fmt.Errorf("the baseline has no sweep like the run's (%s)", alike.TestOf(&c.Run.Sweeps[0]).WithNetwork())
 	}
 	c.baseline = b
 	return nil

@@ -256,6 +256,47 @@ func TestBaseline(t *testing.T) {
 	}
 }
 
+func TestHostsOfABaselineMayDifferAfterADot(t *testing.T) {
+	named := func(l *lab) *lab {
+		for i := range l.Ranks {
+			l.Ranks[i].Host = "node1." + l.Ranks[i].Host
+		}
+		return l
+	}
+	before := named(newLab(t, 6, 1).slow(2, rank(3)))
+	before.Ranks[2].Host = "node1.other"
+	l := named(newLab(t, 6, 1))
+	l.opt.Baseline = before.Run
+	if o := l.test().is(healthy, "note regression node1.n04"); len(o.Comparison.Hosts) != 5 {
+		t.Errorf("compared: %v", o.Comparison.Hosts)
+	}
+}
+
+func TestThinEvidenceAccusesNobody(t *testing.T) {
+	l := newLab(t, 4, 1).slow(2, rank(1)).when(across(1), func(c *results.Cell) { c.Samples = 2 })
+	l.check().is(inconclusive, "warning host n02").says("rests on 12 samples")
+	l.test().is(faulty, "fault host n02")
+}
+
+// A shaper lets a burst through, and on a shared core the fastest sample stands for the cell.
+func TestABurstOnOneRailAccusesNoOther(t *testing.T) {
+	l := newLab(t, 4, 1)
+	l.Sweeps = []results.Sweep{{Mode: "tcp", MessageBytes: 1 << 20, Rail: "rail1"}, {Mode: "tcp", MessageBytes: 1 << 20, Rail: "rail2"}}
+	for i := range l.Ranks {
+		l.Ranks[i].Shared, l.Ranks[i].Core = true, i
+	}
+	l.slow(1000, across(1))
+	cells := l.Cells
+	l.Cells = func(dst []results.Cell, sweep, from int) ([]results.Cell, error) {
+		dst, err := cells(dst, sweep, from)
+		for i := range dst[:len(dst)*sweep] {
+			dst[i].Min = 0.6 * dst[i].Mean
+		}
+		return dst, err
+	}
+	l.check().is(healthy)
+}
+
 func TestReadErrorsArePassedOn(t *testing.T) {
 	l, broken := newLab(t, 8, 1), errors.New("bad frame")
 	l.Cells = func([]results.Cell, int, int) ([]results.Cell, error) { return nil, broken }

@@ -136,7 +136,7 @@ func (s *sweepChecker) holdTo(t *limitTest) []item {
 		t.remarks = append(t.remarks, "That is one pair at a time. With all at once they have "+s.speed(worst.Loaded)+".")
 		return []item{it}
 	}
-	it.samples, it.retested, it.doubted = worst.Samples, worst.Alone > t.limit, s.allHosts()
+	it.samples, it.retested, it.doubted = study.Samples, worst.Alone > t.limit, s.allHosts()
 	t.hold(worst.Loaded, it.ID)
 	t.remarks = append(t.remarks, it.Evidence[0])
 	return append(s.holdHosts(t, "", it.ID), it)

@@ -67,7 +67,7 @@ func differOnlyInRail(a, b *results.Sweep) bool {
 func (c *checker) slowRail(rail, best *studied, others float64) item {
 	x, bytes, time := railSubject(rail.sweep.Rail), rail.sweep.MessageBytes, rail.good.Time
 	it := runItem(x.id, x.kind, unclosed, x.title()+": "+c.against(bytes, time, others, "rail "+best.sweep.Rail), x.remedy)
-	it.Sweep, it.Adapters, it.samples = rail.index, x.adapters, min(rail.good.Samples, best.good.Samples)
+	it.Sweep, it.Adapters, it.samples = rail.index, x.adapters, min(rail.samples, best.samples)
 	it.setTimes(time, others)
 	it.cite("That holds for its fastest pairs, so for every host.")
 	if rail.topRate > 0 {

@@ -137,7 +137,7 @@ func (s *sweepChecker) changedFabric(good model.Class, drift, slackBefore float6
 	if sign == 0 {
 		return nil
 	}
-	it.samples, it.doubted = good.Samples, s.allHosts()
+	it.samples, it.doubted = s.study().Samples, s.allHosts()
 	it.cite("That holds for most hosts, with messages of " + units.Size(s.sweep.MessageBytes) + ".")
 	now, before := &s.baseline.sides[0], &s.baseline.sides[1]
 	moreRanks := len(now.HostOf)*len(before.Hosts) > len(before.HostOf)*len(now.Hosts)

@@ -30,6 +30,7 @@ type studied struct {
 	onNetwork bool             // it has times between hosts; else what follows is of those within hosts
 	standing  []model.Standing // by end
 	good      model.Class      // the nearest
+	samples   int              // behind that
 	topRate   float64          // nominal, of the fastest port; or 0
 	slowParts []string         // their IDs
 	congested bool
@@ -48,7 +49,7 @@ func (s *sweepChecker) study() *model.Study {
 func (s *sweepChecker) summary() *studied {
 	study := s.study()
 	summary := &studied{index: s.a.Sweep, sweep: s.sweep, ends: s.a.Ends, onNetwork: study == s.a.Between,
-		standing: study.Standing, good: study.Nearest(), topRate: s.topPort.rate,
+		standing: study.Standing, good: study.Nearest(), samples: study.Samples, topRate: s.topPort.rate,
 		congested: study.Congestion.Widespread(), compared: s.canCompare(), cables: s.coveredCables()}
 	for _, c := range s.a.Between.Slow {
 		summary.slowParts = append(summary.slowParts, s.subject(c.Part, c.Share < 1).id)

@@ -64,6 +64,7 @@ type Study struct {
 	Unexplained []Lead      // slow flows that no culprit accounts for and no retest cleared, the worst first
 	Untested    []Part      // never seen fast, and not retested
 	Dips        []int32     // the steps with a dip that no culprit accounts for
+	Samples     int         // behind the norm
 	Noise       float64     // the deviation of the logarithm of a sound flow's time
 
 	within   bool

@@ -19,7 +19,6 @@ type Generation struct {
 // Class is the flows that take the same time if they are sound.
 type Class struct {
 	Distance int     // 0 on one leaf; within a host, 0 for the nearest cores
-	Samples  int     // of its measurements
 	Time     float64 // seconds for a message
 	Alone    float64 // the median mean of the retests that are not slow, or NaN
 	Loaded   float64 // the mean that many hosts reach in the sweep, or NaN
@@ -172,9 +171,9 @@ func (s *Study) newClass(distance int, flows []int32) Class {
 	var alone []float64
 	for _, i := range newest {
 		f := &s.flows[i]
-		c.Slack, c.Samples = max(c.Slack, f.sweep.slack), c.Samples+int(f.sweep.samples)
+		c.Slack, s.Samples = max(c.Slack, f.sweep.slack), s.Samples+int(f.sweep.samples)
 		for _, m := range f.retests {
-			c.Samples += int(m.samples)
+			s.Samples += int(m.samples)
 			if m.time-m.slack < c.Time*(1+s.Threshold) {
 				alone = append(alone, m.mean)
 			}

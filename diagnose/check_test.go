@@ -272,6 +272,10 @@ func TestHostsOfABaselineMayDifferAfterADot(t *testing.T) {
 	}
 }
 
+func TestASlowRowIsNotHealthy(t *testing.T) {
+	newLab(t, 8, 1).slow(2, func(p probe) bool { return p.from == 3 }).check().is(inconclusive, "warning host n04")
+}
+
 func TestThinEvidenceAccusesNobody(t *testing.T) {
 	l := newLab(t, 4, 1).slow(2, rank(1)).when(across(1), func(c *results.Cell) { c.Samples = 2 })
 	l.check().is(inconclusive, "warning host n02").says("rests on 12 samples")

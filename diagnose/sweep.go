@@ -60,7 +60,7 @@ func (s *sweepChecker) summary() *studied {
 // detectors returns those of a sweep of pairs or rings. Each sees the items of the ones before it.
 func (s *sweepChecker) detectors() []func() []item {
 	return []func() []item{s.failures, s.slowParts, s.lossyParts, s.dips, s.slowCables, s.slowPorts, s.slowPairs,
-		s.neverFast, s.missedLimits, s.congestion, s.busyAndJitter, s.topologyNotes, s.failedAllReduce, s.changes}
+		s.neverFast, s.oneSided, s.missedLimits, s.congestion, s.busyAndJitter, s.topologyNotes, s.failedAllReduce, s.changes}
 }
 
 // newItem returns one that this sweep shows.
@@ -121,6 +121,21 @@ func (s *sweepChecker) neverFast() []item {
 	}
 	it.Summary, it.doubt = "Never seen at full speed: "+list(it.Alternatives), "and the retests did not settle why"
 	return []item{it}
+}
+
+// oneSided returns an item for each host whose row of the matrix is slow and whose column is not, or the other way round.
+func (s *sweepChecker) oneSided() (items []item) {
+	for e, standing := range s.a.Between.Standing {
+		if host := s.a.Ends[e].Host; standing.OneSided {
+			it := s.newItem("host:"+s.Hosts[host].Name, KindHost,
+				s.endName(int32(e))+": with nearly every partner, the same one of the two cells is slow",
+				"Test with --kernel unidirectional, which times each direction by itself.")
+			it.doubt = "though both cross the same path"
+			s.name(&it, host)
+			items = append(items, it)
+		}
+	}
+	return items
 }
 
 // congestion words what was slow in the sweep and is fine alone. It blames no hardware.

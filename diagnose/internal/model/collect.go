@@ -68,9 +68,9 @@ func (s *Study) fitNoise(differences []float64) {
 	if len(alone) >= enough && s.sweep.Kernel.Streams() {
 		s.Noise = min(s.Noise, margin*(Median(alone)-quantile(alone, 0.1))/decileOfNormal)
 	}
-	// Two streams take different paths, which may be slow, and one step's pairs meet the same trouble.
+	// The two streams of a pair take different paths, so what they differ by is more than noise.
 	if s.sweep.Kernel.Streams() {
-		s.Noise = min(s.Noise, 2*widestSpread)
+		s.Noise = min(s.Noise, widestSpread)
 	}
 	s.Noise = max(s.Noise, resolution*math.Log1p(s.Threshold))
 }
@@ -153,6 +153,10 @@ func (c *collector) add(from int32, r reading) {
 	}
 	f := c.flowOf(from, r.usual, extreme)
 	if f.sweep.time > 0 {
+		if f.starter = from; m.time < f.sweep.time {
+			f.starter = to
+		}
+		f.slower = float32(max(m.time, f.sweep.time))
 		m = join(f.sweep, m, c.Threshold)
 	}
 	f.sweep, c.lastStep = m, max(c.lastStep, m.turn)

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"maps"
 	"math"
 	"slices"
 )
@@ -64,6 +65,40 @@ func (*dips) describe(s *search, c *Culprit) {
 	c.Status = Suspected
 	if len(Episodes(c.Steps)) > 1 && c.fault.score > math.Log(leastOdds) {
 		c.Status = Found
+	}
+}
+
+// findSpells adds a suspect for each end that dipped in more steps in a row than chance would give to any.
+// Among many passing dips, their number alone would not show it.
+func (s *Study) findSpells(dipping *search) {
+	const byChance = 0.01
+	trials, byEnd := 0.0, map[int32]*Culprit{}
+	for i := range s.flows {
+		f := &s.flows[i]
+		trials += float64(f.passes)
+		if f.trouble == nil || len(f.trouble.dips) == 0 || f.congested || f.blamed || dipping.touches(f) {
+			continue
+		}
+		for _, end := range s.members(f) {
+			if byEnd[end] == nil {
+				byEnd[end] = &Culprit{Part: Part{Kind: Port, A: end}, Side: Both, Share: 1, Status: Suspected}
+			}
+			c := byEnd[end]
+			c.Steps, c.Examples = append(c.Steps, f.trouble.dips...), appendExample(c.Examples, f)
+			c.Measured, c.Expected = f.trouble.dipped, f.sweep.mean
+		}
+	}
+	rate := float64(len(s.Dips)) / trials
+	for _, end := range slices.Sorted(maps.Keys(byEnd)) {
+		c, chance := byEnd[end], 1.0
+		for _, episode := range Episodes(c.Steps) {
+			// Each further dip may be in the next step or the one after it.
+			steps := len(slices.Compact(slices.Clone(within(c.Steps, episode[0], episode[1]+1))))
+			chance *= min(math.Pow(2*rate, float64(steps-1))*float64(len(c.Steps)), 1)
+		}
+		if chance*float64(len(s.Ends)) < byChance {
+			s.Dipping = append(s.Dipping, c)
+		}
 	}
 }
 

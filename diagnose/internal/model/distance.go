@@ -49,8 +49,9 @@ func (s *Study) boundClasses() {
 		for _, c := range s.Classes {
 			all = append(all, c.flows...)
 		}
+		all = slices.DeleteFunc(all, func(i int32) bool { return s.flows[i].older > 0 })
 		// A few sound hosts may show in no class by itself, and groups that only the times show may be lucky pairs.
-		overall := s.norm(all, func(f *flow) float64 { return bestTime(f) * float64(count(f.older == 0)) })
+		overall := s.norm(all, s.Layout.Map != nil, bestTime)
 		if overall*(1+s.Threshold) < fastest || overall > fastest && s.Layout.Map == nil {
 			fastest = overall
 		}

@@ -19,6 +19,8 @@ type flow struct {
 	extreme   bool  // kept for being among its row's fastest or slowest, so not part of a fair sample
 	congested bool  // others may have been in its way, so its time in the sweep is only an upper bound
 	class     int32
+	starter   int32   // the rank that started the slower of its two cells
+	slower    float32 // that cell's time, or 0
 
 	ways   [2][]crossing // out and back
 	queued [2]bool       // the way feeds a slower link, whose queue overflows

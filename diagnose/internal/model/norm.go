@@ -137,8 +137,9 @@ func (s *Study) levels(flows []int32, timeOf func(*flow) float64) (levels []reac
 }
 
 // norm returns the time that many hosts reach in some flows, or +Inf if none has a time. Faults only add time, so that
-// is the fastest cluster of times which is more than a lucky pair, unless most flows come close to it.
-func (s *Study) norm(flows []int32, timeOf func(*flow) float64) float64 {
+// is the fastest cluster of times which is more than a lucky pair. Among flows whose distances are not known, a few
+// neighbours may be that cluster; there it is the median, if that comes close.
+func (s *Study) norm(flows []int32, placed bool, timeOf func(*flow) float64) float64 {
 	// Many is so many hosts, and at least one in so many.
 	const many, oneIn = 3, 16
 	levels, all := s.levels(flows, timeOf)
@@ -155,7 +156,7 @@ func (s *Study) norm(flows []int32, timeOf func(*flow) float64) float64 {
 	for _, level := range levels {
 		atMode += count(level.time < mode+2*s.Noise)
 	}
-	if 2*atMode <= len(levels) && median < mode+math.Log(headStart) {
+	if !placed && 2*atMode <= len(levels) && median < mode+math.Log(headStart) {
 		mode = nearestMode(all, median, s.Noise)
 	}
 	return math.Exp(mode)
@@ -164,11 +165,12 @@ func (s *Study) norm(flows []int32, timeOf func(*flow) float64) float64 {
 func (s *Study) newClass(distance int, flows []int32) Class {
 	c := Class{flows: flows, Distance: distance, Loaded: math.NaN()}
 	newest := slices.DeleteFunc(slices.Clone(flows), func(i int32) bool { return s.flows[i].older > 0 })
-	c.Time = s.norm(newest, bestTime)
-	if loaded := s.norm(newest, func(f *flow) float64 { return f.sweep.mean }); !math.IsInf(loaded, 1) {
+	c.Time = s.norm(newest, distance != unknownDistance, bestTime)
+	if loaded := s.norm(newest, distance != unknownDistance, func(f *flow) float64 { return f.sweep.mean }); !math.IsInf(loaded, 1) {
 		c.Loaded = loaded
 	}
-	var alone []float64
+	var alone, retested []float64
+	eased := 0
 	for _, i := range newest {
 		f := &s.flows[i]
 		c.Slack, s.Samples = max(c.Slack, f.sweep.slack), s.Samples+int(f.sweep.samples)
@@ -178,11 +180,16 @@ func (s *Study) newClass(distance int, flows []int32) Class {
 				alone = append(alone, m.mean)
 			}
 		}
+		if len(f.retests) > 0 {
+			retested = append(retested, f.best().time)
+			eased += count(f.sweep.time > f.best().time*(1+s.Threshold)+f.sweep.slack)
+		}
 	}
-	// Where collisions are the rule, the sweep has no cluster of its own at the true time.
 	c.Alone = Median(alone)
-	if len(alone) >= confirmations && c.Alone*math.Exp(2*s.Noise) < c.Time {
-		c.Time = c.Alone
+	// Where collisions are the rule, the sweep has no cluster of its own at the true time. A few retested flows have.
+	slices.Sort(retested)
+	if eased >= confirmations && retested[confirmations-1]*math.Exp(2*s.Noise) < c.Time {
+		c.Time = nearestMode(retested, retested[confirmations-1], s.Noise*retested[0])
 	}
 	return c
 }
@@ -264,7 +271,7 @@ func (s *Study) fitGenerations() {
 	}
 	times, fastest := map[Generation]float64{}, math.Inf(1)
 	for g, flows := range members {
-		times[g] = s.norm(flows, bestTime)
+		times[g] = s.norm(flows, s.Layout.Map != nil, bestTime)
 		fastest = min(fastest, times[g])
 	}
 	for g, flows := range members {

@@ -21,6 +21,7 @@ type Standing struct {
 
 	Collided bool // Time is from a sweep in which others may have been in its way
 	Hidden   bool // other faults slow all its flows
+	OneSided bool // of the two cells with nearly every partner, only the one that it started is slow, or only the other
 	Shared   bool // one of its ranks did not have a core to itself
 	Sound    bool // it was as fast as expected with some partner
 
@@ -117,6 +118,7 @@ func (s *Study) stand(standing *Standing, part int32) {
 	if standing.Flows = len(flows); len(flows) == 0 {
 		return
 	}
+	standing.OneSided = s.isOneSided(flows, s.parts[part].A)
 	flows, standing.Hidden = s.telling(flows, part)
 	var scatters, allowances []float64
 	for _, f := range flows {
@@ -139,7 +141,21 @@ func (s *Study) stand(standing *Standing, part int32) {
 	// Slowed by this factor, a few of its flows would be beyond all that noise, hops and cores account for.
 	slices.Sort(allowances)
 	allowance := allowances[min(len(allowances), confirmations)-1]
-	standing.Detectable = (math.Exp(s.bar+2*s.Noise) + allowance) / min(standing.Time/standing.Expected, 1)
+	standing.Detectable = (math.Exp(max(s.least(), outlier*s.Noise)+(outlier-1)*s.Noise) + allowance) / min(standing.Time/standing.Expected, 1)
+}
+
+// isOneSided looks at the cells that were taken for disturbed since their twins were fast. Chance would not pick one side.
+func (s *Study) isOneSided(flows []*flow, end int32) bool {
+	const fewest, nearlyAll = 5, 0.8
+	var slow [2]int
+	for _, f := range flows {
+		cell := measurement{time: float64(f.slower), slack: f.sweep.slack}
+		if !s.within && !f.congested && f.excess(&cell) > s.bar && f.excess(&f.sweep) < s.bar {
+			slow[count(s.endOf[f.starter] == end)]++
+		}
+	}
+	most := max(slow[0], slow[1])
+	return most >= fewest && float64(most) >= nearlyAll*float64(len(flows))
 }
 
 // logOversubscription returns the logarithm of the factor by which the site allows others to slow a flow.
@@ -164,6 +180,8 @@ func (s *Study) findUnexplained(dipping *search) {
 	}
 	if s.within {
 		s.keepIsolatedLeads()
+	} else {
+		s.findSpells(dipping)
 	}
 	slices.SortStableFunc(s.Unexplained, func(p, q Lead) int {
 		return cmp.Compare(q.Measured/q.Expected, p.Measured/p.Expected)

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"math"
 	"slices"
 )
@@ -42,7 +43,7 @@ func normal(x, sigma float64) float64 {
 }
 
 // within returns the sorted values from low up to high.
-func within(sorted []float64, low, high float64) []float64 {
+func within[T cmp.Ordered](sorted []T, low, high T) []T {
 	first, _ := slices.BinarySearch(sorted, low)
 	end, _ := slices.BinarySearch(sorted, high)
 	return sorted[first:max(first, end)]

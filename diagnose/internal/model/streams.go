@@ -190,10 +190,14 @@ func (p *planner) checkDistances() {
 			f, g := &p.flows[a], &p.flows[b]
 			return cmp.Or(len(g.streams[0])-len(f.streams[0]), cmp.Compare(f.best().time, g.best().time))
 		})
-		flows = flows[:min(len(flows), 1)]
-		if math.IsNaN(class.Alone) {
-			p.add(p.pick(p.slow, flows, nil))
+		// Under collisions its time may be that of the slowest flows, which were retested first.
+		fastest := min(len(flows), 1+confirmations*count(p.Congestion.Widespread()))
+		for _, i := range flows[:fastest] {
+			if len(p.flows[i].retests) == 0 {
+				p.add(i)
+			}
 		}
+		flows = flows[:min(len(flows), 1)]
 		p.stream(flows, -1, class.streams, true)
 	}
 }

@@ -63,7 +63,13 @@ func (b *book) verdict() {
 		b.page.Text(chart.Body, left+tab+padding, banner.Center().Y+offset+chart.Body.Middle(), line)
 	}
 	b.y += 2
+	for _, line := range b.OpenLines() {
+		b.write(chart.Body, line, 2)
+	}
 }
+
+// OpenLines words what is open and has no finding, with what would settle it, and the untested nodes.
+func (r *Report) OpenLines() []string { return verdict.OpenLines(r.Verdict) }
 
 // findings sets out what the verdict rests on, and marks the culprits in the matrix and on the topology.
 func (b *book) findings() {

@@ -2,7 +2,10 @@ package main
 
 import (
 	"regexp"
+	"slices"
 	"testing"
+
+	"linktest/diagnose"
 )
 
 // sensitivitySlice is the number of seeds on which the tests try the stated sensitivity. Each is another healthy kind.
@@ -58,5 +61,42 @@ func BenchmarkCheckWithRoutes(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+// TestRunsThatWereOnceMisjudged holds sound parts that were accused, and faults that were called healthy.
+func TestRunsThatWereOnceMisjudged(t *testing.T) {
+	const first = 4_000_000
+	seeds := map[string][]uint64{
+		"host, generations with port rates":  {first + 33},
+		"host, generations declared":         {first + 12},
+		"healthy, cover, ECMP":               {first + 181},
+		"healthy, 8% noise":                  {first + 116},
+		"healthy, oversubscription declared": {first + 7},
+		"pair":                               {first + 8},
+		"uplink":                             {first + 93},
+		"uplink of a pod":                    {first + 5},
+		"host, flapping in a soak":           {first + 8, first + 39},
+		"host, cells of one sample":          {first + 3},
+		"leaf switch":                        {6},
+	}
+	for _, s := range scenarios() {
+		for _, seed := range seeds[s.name] {
+			trial, err := try(s, seed)
+			if err != nil {
+				t.Fatal(err)
+			}
+			calledHealthy := !s.healthy && trial.result.Verdict == diagnose.Healthy
+			guessConfirmed := slices.ContainsFunc(trial.result.Findings, func(f diagnose.Finding) bool {
+				return f.Confirmed && f.Confidence != nil && *f.Confidence < 0.6
+			})
+			if calledHealthy || guessConfirmed || trial.tally.fair.bad() > 0 {
+				t.Error(trial.explain(seed))
+			}
+		}
+		delete(seeds, s.name)
+	}
+	if len(seeds) > 0 {
+		t.Errorf("no such rows: %v", seeds)
 	}
 }

@@ -186,6 +186,9 @@ func (s *sweepChecker) holdLinks(t *limitTest) {
 	for _, study := range []*model.Study{s.a.Between, s.a.Within} {
 		for _, c := range study.Slow {
 			x := s.slowSubject(c, study)
+			if s.byID[x.id] == nil && c.Kind == model.Pair {
+				x = s.pathsSubject() // it is one of several
+			}
 			if it := s.byID[x.id]; it == nil || it.closed != unclosed {
 				continue
 			}

@@ -15,11 +15,31 @@ func joinSorted(names []string) string { return strings.Join(sortedSet(names), "
 
 // slowParts words the culprits for slowness, between hosts and within them.
 func (s *sweepChecker) slowParts() (items []item) {
-	for _, study := range []*model.Study{s.a.Between, s.a.Within} {
-		for _, c := range study.Slow {
-			if !s.isLossy(c) && (study == s.a.Between || !s.isSlowOnNetwork(s.subject(c.Part, false).ranks...)) {
-				items = append(items, s.slowPart(c, study))
+	pairsOf := map[int32]int{} // by end
+	for _, c := range s.a.Between.Slow {
+		if c.Kind == model.Pair {
+			pairsOf[c.A]++
+			pairsOf[c.B]++
+		}
+	}
+	for _, c := range s.a.Between.Slow {
+		if s.isLossy(c) {
+			continue
+		}
+		x := s.slowSubject(c, s.a.Between)
+		// Several slow pairs of one port have one cause, which the run does not locate.
+		if end := c.A; c.Kind == model.Pair && max(pairsOf[c.A], pairsOf[c.B]) >= maxSeparate {
+			if pairsOf[c.B] > pairsOf[c.A] {
+				end = c.B
 			}
+			x = s.pathsSubject()
+			x.words += " of " + s.endName(end)
+		}
+		items = append(items, s.slowPart(c, x, false))
+	}
+	for _, c := range s.a.Within.Slow {
+		if x := s.slowSubject(c, s.a.Within); !s.isSlowOnNetwork(x.ranks...) {
+			items = append(items, s.slowPart(c, x, true))
 		}
 	}
 	return items
@@ -47,8 +67,7 @@ func (s *sweepChecker) slowSubject(c *model.Culprit, study *model.Study) *subjec
 	return x
 }
 
-func (s *sweepChecker) slowPart(c *model.Culprit, study *model.Study) item {
-	x, within := s.slowSubject(c, study), study == s.a.Within
+func (s *sweepChecker) slowPart(c *model.Culprit, x *subject, within bool) item {
 	it := s.start(c, x)
 	it.setTimes(c.Measured, c.Expected)
 	it.Summary = x.title() + ": " + s.against(s.sweep.MessageBytes, c.Measured, c.Expected, x.others) + s.direction(c) +

@@ -51,7 +51,7 @@ func (s *Study) boundClasses() {
 		}
 		all = slices.DeleteFunc(all, func(i int32) bool { return s.flows[i].older > 0 })
 		// A few sound hosts may show in no class by itself, and groups that only the times show may be lucky pairs.
-		overall := s.norm(all, s.Layout.Map != nil, bestTime)
+		overall := s.soundTime(all, s.Layout.Map != nil)
 		if overall*(1+s.Threshold) < fastest || overall > fastest && s.Layout.Map == nil {
 			fastest = overall
 		}

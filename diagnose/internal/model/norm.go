@@ -162,15 +162,34 @@ func (s *Study) norm(flows []int32, placed bool, timeOf func(*flow) float64) flo
 	return math.Exp(mode)
 }
 
+// soundTime returns the norm of some flows when nothing else is in their way.
+func (s *Study) soundTime(flows []int32, placed bool) float64 {
+	var retested []float64
+	eased := 0
+	for _, i := range flows {
+		if f := &s.flows[i]; len(f.retests) > 0 {
+			retested = append(retested, math.Log(f.best().time))
+			eased += count(f.sweep.time > f.best().time*(1+s.Threshold)+f.sweep.slack)
+		}
+	}
+	slices.Sort(retested)
+	norm := s.norm(flows, placed, bestTime)
+	// Where collisions are the rule, the sweep has no cluster of its own at the true time. A few retested flows have.
+	if eased >= confirmations && retested[confirmations-1]+2*s.Noise < math.Log(norm) {
+		return math.Exp(nearestMode(retested, retested[confirmations-1], s.Noise))
+	}
+	return norm
+}
+
 func (s *Study) newClass(distance int, flows []int32) Class {
 	c := Class{flows: flows, Distance: distance, Loaded: math.NaN()}
 	newest := slices.DeleteFunc(slices.Clone(flows), func(i int32) bool { return s.flows[i].older > 0 })
-	c.Time = s.norm(newest, distance != unknownDistance, bestTime)
-	if loaded := s.norm(newest, distance != unknownDistance, func(f *flow) float64 { return f.sweep.mean }); !math.IsInf(loaded, 1) {
+	placed := distance != unknownDistance
+	c.Time = s.soundTime(newest, placed)
+	if loaded := s.norm(newest, placed, func(f *flow) float64 { return f.sweep.mean }); !math.IsInf(loaded, 1) {
 		c.Loaded = loaded
 	}
-	var alone, retested []float64
-	eased := 0
+	var alone []float64
 	for _, i := range newest {
 		f := &s.flows[i]
 		c.Slack, s.Samples = max(c.Slack, f.sweep.slack), s.Samples+int(f.sweep.samples)
@@ -180,17 +199,8 @@ func (s *Study) newClass(distance int, flows []int32) Class {
 				alone = append(alone, m.mean)
 			}
 		}
-		if len(f.retests) > 0 {
-			retested = append(retested, f.best().time)
-			eased += count(f.sweep.time > f.best().time*(1+s.Threshold)+f.sweep.slack)
-		}
 	}
 	c.Alone = Median(alone)
-	// Where collisions are the rule, the sweep has no cluster of its own at the true time. A few retested flows have.
-	slices.Sort(retested)
-	if eased >= confirmations && retested[confirmations-1]*math.Exp(2*s.Noise) < c.Time {
-		c.Time = nearestMode(retested, retested[confirmations-1], s.Noise*retested[0])
-	}
 	return c
 }
 
@@ -271,7 +281,7 @@ func (s *Study) fitGenerations() {
 	}
 	times, fastest := map[Generation]float64{}, math.Inf(1)
 	for g, flows := range members {
-		times[g] = s.norm(flows, s.Layout.Map != nil, bestTime)
+		times[g] = s.soundTime(flows, s.Layout.Map != nil)
 		fastest = min(fastest, times[g])
 	}
 	for g, flows := range members {

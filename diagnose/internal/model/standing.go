@@ -141,7 +141,11 @@ func (s *Study) stand(standing *Standing, part int32) {
 	// Slowed by this factor, a few of its flows would be beyond all that noise, hops and cores account for.
 	slices.Sort(allowances)
 	allowance := allowances[min(len(allowances), confirmations)-1]
-	standing.Detectable = (math.Exp(max(s.least(), outlier*s.Noise)+(outlier-1)*s.Noise) + allowance) / min(standing.Time/standing.Expected, 1)
+	least := s.least()
+	if len(flows) < confirmations {
+		least = s.bar
+	}
+	standing.Detectable = (math.Exp(least+(outlier-1)*s.Noise) + allowance) / min(standing.Time/standing.Expected, 1)
 }
 
 // isOneSided looks at the cells that were taken for disturbed since their twins were fast. Chance would not pick one side.

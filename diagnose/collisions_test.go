@@ -30,6 +30,18 @@ func TestCollisionsAloneAreNoFault(t *testing.T) {
 	even.test().is(healthy, "warning congestion").says("Collisions may hide")
 }
 
+// Ranks that share a port all collide, so a slow host alone is as fast as the others are in the sweep.
+func TestCollisionsSetNoNorm(t *testing.T) {
+	crowded := func() *lab {
+		return newLab(t, 8, 1).slow(3, rank(2)).slow(3, func(p probe) bool { return !p.alone() })
+	}
+	crowded().test().faults("host:n03 rate").confirmed(true)
+	l := crowded()
+	l.retest(4)
+	l.Sweeps[0].Retests = l.Sweeps[0].Retests[:4]
+	l.check().is(inconclusive, "warning congestion").hosts("hhihhhhh")
+}
+
 func TestFaultsSmallerThanTheCollisions(t *testing.T) {
 	l, _ := onInfiniBand(t)
 	l.collide(8).slowCable(1.5).test().faults("cable:leaf3:21,spine3:3 rate").

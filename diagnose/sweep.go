@@ -164,6 +164,10 @@ func (s *sweepChecker) congestion() []item {
 		it.closed = declared
 		it.cite("The site declares an oversubscription of " + threeDigits(factor) + ".")
 	}
+	if c.Uncontrolled {
+		it.closed, it.doubted, it.doubt = unclosed, x.hosts, "but no other pair was retested to compare them with"
+		it.Remedy = retestRemedy
+	}
 	if s.Run.Settings.Serial {
 		it.ID, it.Kind, it.Summary = "jitter", KindJitter, subject+" were slow for a while, and fine when measured again"
 		it.Remedy = "Look for other traffic or work at that time; a soak shows whether it comes back."

@@ -13,6 +13,9 @@ type Congestion struct {
 	Loaded   float64 // their median time in the sweep
 	Alone    float64 // and alone
 	Examples [][2]int
+
+	// Uncontrolled says that every retest crossed the part, which is in a host. They may all be slow.
+	Uncontrolled bool
 }
 
 // eased reports whether a flow was faster alone than in the sweep by more than noise.
@@ -100,6 +103,9 @@ func (s *Study) describeCongestion(where Part, all tally, eased []bool) {
 		}
 	}
 	c.Loaded, c.Alone = Median(loaded), Median(alone)
+	c.Uncontrolled = where.IsEndpoint() && !slices.ContainsFunc(s.retested, func(i int32) bool {
+		return !s.crosses(i, &fault{part: s.partIDs.find(where), side: Both})
+	})
 	s.Congestion = c
 }
 

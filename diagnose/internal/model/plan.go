@@ -54,7 +54,7 @@ func (p *planner) followUp() []results.Retest {
 		p.separate(p.failed, c)
 		p.varyPath(c)
 	}
-	p.checkDistances()
+	p.checkNorms()
 	p.followLeads()
 	p.followLimits()
 	p.flushLoose()

@@ -176,28 +176,31 @@ func (p *planner) addStream(i int32, way, wave int, apart bool) {
 	}
 }
 
-// checkDistances tests the fastest flows of each distance that takes longer than the nearest by enough to hide a fault.
-func (p *planner) checkDistances() {
+// checkNorms tests the fastest flows of each distance whose time may be that of a fault or of collisions.
+func (p *planner) checkNorms() {
 	for _, class := range p.Classes {
-		if !class.toStream {
+		collided := p.Congestion.Widespread() && !p.within
+		if !class.toStream && !collided {
 			continue
 		}
-		// Both ways of one flow are needed, since a fault may lie on either.
 		flows := slices.DeleteFunc(slices.Clone(class.flows), func(i int32) bool {
-			return !p.flows[i].measured() || !p.usable(i)
+			return !p.flows[i].measured() || !p.usable(i) || p.flows[i].older > 0
 		})
 		slices.SortStableFunc(flows, func(a, b int32) int {
 			f, g := &p.flows[a], &p.flows[b]
 			return cmp.Or(len(g.streams[0])-len(f.streams[0]), cmp.Compare(f.best().time, g.best().time))
 		})
-		// Under collisions its time may be that of the slowest flows, which were retested first.
-		fastest := min(len(flows), 1+confirmations*count(p.Congestion.Widespread()))
-		for _, i := range flows[:fastest] {
+		// The slowest flows were retested first, and may all cross one fault. These are their controls.
+		controls := slices.DeleteFunc(slices.Clone(flows), func(i int32) bool { return p.flows[i].sweep.time == 0 })
+		slices.SortStableFunc(controls, func(a, b int32) int { return cmp.Compare(p.flows[a].sweep.time, p.flows[b].sweep.time) })
+		for _, i := range controls[:min(len(controls), 1+(confirmations-1)*count(collided))] {
 			if len(p.flows[i].retests) == 0 {
 				p.add(i)
 			}
 		}
-		flows = flows[:min(len(flows), 1)]
-		p.stream(flows, -1, class.streams, true)
+		// Both ways of one flow are needed, since a fault may lie on either.
+		if class.toStream {
+			p.stream(flows[:min(len(flows), 1)], -1, class.streams, true)
+		}
 	}
 }

@@ -22,7 +22,8 @@ func (s *sweepChecker) failures() (items []item) {
 	for _, c := range s.failedParts() {
 		switch {
 		case c.OnSlowPath:
-			it := s.newItem("pair:failed", KindUnreachable, "The connection of "+s.pairNames(c.Examples)+" failed on a slow path",
+			it := s.newItem("pair:failed", KindUnreachable,
+				"The connection of "+s.pairNames(c.Examples)+" failed on a slow path",
 				"Repair what is slow, and run the test again.")
 			it.Pairs, it.doubt = c.Examples, "which may be a fault of its own"
 			items = append(items, it)
@@ -53,7 +54,8 @@ func (s *sweepChecker) failures() (items []item) {
 		}
 	}
 	if railsApart {
-		it := s.newItem("fabric:rails", KindFabric, "The rails are not joined: each adapter reaches only those of the same name",
+		it := s.newItem("fabric:rails", KindFabric,
+			"The rails are not joined: each adapter reaches only those of the same name",
 			"Test rail by rail, with --rails. If the rails should be joined, check the links and routes between them.")
 		it.doubt = "which may be by design"
 		items = append(items, it)
@@ -93,14 +95,15 @@ func (s *sweepChecker) partlyCutOff(culprits []*model.Culprit) item {
 	hosts := fold(s.hostNames(ends))
 	it := s.newItem("uplink:"+hosts, KindUnreachable,
 		"The link from "+hosts+" to the other hosts carries no data, on all or some paths",
-		"Check the uplink of the switch that they share, and their routes and netmasks. With --topology the switch is named.")
+		"Check the uplink of the switch that they share, and their routes and netmasks. "+
+			"With --topology the switch is named.")
 	it.Ranks, it.Pairs, it.doubted = s.ranksOf(ends), pairs, s.hostsOf(ends)
 	it.Evidence = []string{"Each of these hosts still reaches some others, so its own port works."}
 	it.Alternatives = []string{"the same wrong setting on each of " + hosts}
 	return it
 }
 
-// explainByDeadCables makes the dead paths of a switch evidence for a dead cable of that switch, which other sweeps name.
+// explainByDeadCables makes the dead paths of a switch evidence for its dead cable, which another sweep names.
 // A flow of several streams fails on an uplink of which a single cable is dead.
 func (c *checker) explainByDeadCables() {
 	isDeadCable := func(it *item) bool { return it.Kind == KindUnreachable && strings.HasPrefix(it.ID, "cable:") }

@@ -61,9 +61,13 @@ func TestSavedCases(t *testing.T) {
 		"one-size":           func(o outcome) { o.is(faulty, "fault host n01").says("slower) at 64 KiB") },
 		"latency-host":       func(o outcome) { o.is(faulty, "fault host n08").says("slower) at 8 B") },
 		"latency-pair":       func(o outcome) { o.is(faulty, "fault pair n02 n06") },
-		"one-rank":           func(o outcome) { o.is(faulty, "fault host n12").confirmed(false).says("Rank 22", "its link is sound") },
-		"one-gpu":            func(o outcome) { o.is(faulty, "fault host n01").says("Rank 2 on n01, with its GPU") },
-		"slow-from-mid-run":  func(o outcome) { o.is(faulty, "fault host n03").confirmed(true).says("since 12:35:23 UTC") },
+		"one-rank": func(o outcome) {
+			o.is(faulty, "fault host n12").confirmed(false).says("Rank 22", "its link is sound")
+		},
+		"one-gpu": func(o outcome) { o.is(faulty, "fault host n01").says("Rank 2 on n01, with its GPU") },
+		"slow-from-mid-run": func(o outcome) {
+			o.is(faulty, "fault host n03").confirmed(true).says("since 12:35:23 UTC")
+		},
 		"dead-cable-streams": func(o outcome) { o.faults("cable:leaf2:spine1,spine1:leaf2 down").hosts("hhhhhh") },
 		"one-dip":            func(o outcome) { o.faults() },
 		"rails-not-joined":   func(o outcome) { o.is(inconclusive, "warning fabric").says("not joined", "--rails") },
@@ -101,7 +105,8 @@ func TestTheSheetAndTheVerdictTellOneStory(t *testing.T) {
 	} {
 		o := checkCase(t, savedCase(t, name), diagnose.Options{Limits: c.limits})
 		line := o.Criteria[0]
-		if got := strings.Join(append([]string{line.Outcome}, line.Hosts...), " "); got != c.outcome || o.Verdict != c.verdict {
+		if got := strings.Join(append([]string{line.Outcome}, line.Hosts...), " "); got != c.outcome ||
+			o.Verdict != c.verdict {
 			t.Errorf("%s: the sheet says %s, and the verdict is %s", name, got, o.Verdict)
 		}
 	}

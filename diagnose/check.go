@@ -122,8 +122,9 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 	// The first open item is the reason of an inconclusive verdict, so those that say most about the run go first.
 	c.addFirst(slices.Concat(c.outages(), c.runGaps())...)
 	switchCounters := func() []item { return c.portErrors(opt.ErrorsBefore, opt.ErrorsAfter) }
-	for _, detect := range []func() []item{c.slowRails, c.droppedRanks, c.missedMeetings, c.counterErrors, switchCounters,
-		c.oddHosts, c.networkSetUp, c.uncomparedBaseline, c.uncoveredCables, c.sittings, c.unmetLimits} {
+	detectors := []func() []item{c.slowRails, c.droppedRanks, c.missedMeetings, c.counterErrors, switchCounters,
+		c.oddHosts, c.networkSetUp, c.uncomparedBaseline, c.uncoveredCables, c.sittings, c.unmetLimits}
+	for _, detect := range detectors {
 		c.add(detect()...)
 	}
 	c.explainAllRails()

@@ -46,7 +46,8 @@ func TestSharedMemorySaysNothingOfTheNetwork(t *testing.T) {
 	l := newLab(t, 4, 4).skip(across(4))
 	l.Sweeps[0].Mode = "shm"
 	l.check().is(healthy).says("nothing about the network")
-	l.slow(2, func(p probe) bool { return p.from/4 == 1 }).test().is(faulty, "fault host n02").hosts("hfhh").confirmed(false)
+	l.slow(2, func(p probe) bool { return p.from/4 == 1 })
+	l.test().is(faulty, "fault host n02").hosts("hfhh").confirmed(false)
 }
 
 func TestWaitingForCoresWidensTheNorm(t *testing.T) {
@@ -159,8 +160,8 @@ func TestBusyHostOrBadLink(t *testing.T) {
 		return l
 	}
 	sampled(results.HostSample{Load: 0.35}).test().is(faulty, "fault host n03")
-	sampled(results.HostSample{Load: 0.9}).test().is(inconclusive, "warning busy n03").confirmed(false).hosts("hhihhhhh").
-		says("90% of its CPU")
+	sampled(results.HostSample{Load: 0.9}).test().is(inconclusive, "warning busy n03").confirmed(false).
+		hosts("hhihhhhh").says("90% of its CPU")
 	sampled(results.HostSample{Steal: 0.2}).test().is(inconclusive, "warning busy n03").says("hypervisor")
 
 	l := sampled(results.HostSample{Load: 0.9, Counters: map[string]uint64{"mlx5_0:1/symbol_error": 412}})
@@ -214,7 +215,9 @@ func TestLimits(t *testing.T) {
 	limited(8, results.Limits{MinBandwidth: 9e9}).slow(2, func(p probe) bool { return !p.alone() }).test().
 		is(healthy, "warning congestion")
 
-	two := limited(8, results.Limits{MaxLatency: 105e-6}).slow(1.1, func(p probe) bool { return p.touches(1) || p.touches(4) })
+	two := limited(8, results.Limits{MaxLatency: 105e-6}).slow(1.1, func(p probe) bool {
+		return p.touches(1) || p.touches(4)
+	})
 	two.retest(2)
 	if o := two.check().is(faulty, "fault host n02", "fault host n05").confirmed(true); !o.Findings[1].Confirmed {
 		t.Error("the second miss is not confirmed")
@@ -285,7 +288,8 @@ func TestThinEvidenceAccusesNobody(t *testing.T) {
 // A shaper lets a burst through, and on a shared core the fastest sample stands for the cell.
 func TestABurstOnOneRailAccusesNoOther(t *testing.T) {
 	l := newLab(t, 4, 1)
-	l.Sweeps = []results.Sweep{{Mode: "tcp", MessageBytes: 1 << 20, Rail: "rail1"}, {Mode: "tcp", MessageBytes: 1 << 20, Rail: "rail2"}}
+	l.Sweeps = []results.Sweep{{Mode: "tcp", MessageBytes: 1 << 20, Rail: "rail1"},
+		{Mode: "tcp", MessageBytes: 1 << 20, Rail: "rail2"}}
 	for i := range l.Ranks {
 		l.Ranks[i].Shared, l.Ranks[i].Core = true, i
 	}

@@ -88,7 +88,8 @@ func (c *checker) missedMeetings() []item {
 		}
 	}
 	names := fold(c.namesOf(subject))
-	it := runItem("control:"+names, KindControl, unclosed, "Pairs of "+names+" could not meet on the management network",
+	it := runItem("control:"+names, KindControl, unclosed,
+		"Pairs of "+names+" could not meet on the management network",
 		"Ranks connect to each other on the management network: check its links and firewalls, then run again.")
 	it.doubt, it.doubted = "and were not measured", hosts
 	c.name(&it, subject...)

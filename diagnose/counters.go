@@ -226,7 +226,9 @@ func (c *checker) counterErrors() (items []item) {
 				items = append(items, c.portCounters(host, port, used, withOthers)...)
 			}
 		}
-		stuck := slices.DeleteFunc(sortedSet(h.saturated), func(name string) bool { return !used.mayHave(portOf(name)) })
+		stuck := slices.DeleteFunc(sortedSet(h.saturated), func(name string) bool {
+			return !used.mayHave(portOf(name))
+		})
 		if len(stuck) > 0 {
 			it := saturated(c.Hosts[host].Name, stuck)
 			it.ID = "host:" + c.Hosts[host].Name

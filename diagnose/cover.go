@@ -85,7 +85,8 @@ func (c *checker) uncoveredCables() []item {
 		missed = append(missed, strings.ReplaceAll(strings.TrimPrefix(id, "cable:"), ",", " - "))
 	}
 	it := runItem("fabric:uncovered", KindFabric, remark,
-		fmt.Sprintf("%d of %d known cables were not crossed in both directions", len(missed), len(missed)+len(cables.Covered)),
+		fmt.Sprintf("%d of %d known cables were not crossed in both directions", len(missed),
+			len(missed)+len(cables.Covered)),
 		"No route that was tried takes them. To test them, run on more of the fabric's hosts.")
 	it.cite("They are " + list(missed) + ".")
 	return []item{it}

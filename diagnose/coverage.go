@@ -32,7 +32,7 @@ type hostRecord struct {
 
 // testsNetwork reports whether a run is about the links between hosts.
 func (c *checker) testsNetwork() bool {
-	return len(c.Hosts) > 1 && slices.ContainsFunc(c.Run.Sweeps, func(s results.Sweep) bool { return model.OnNetwork(&s) })
+	return len(c.Hosts) > 1 && c.hasNetworkSweep()
 }
 
 // hostRecords sums up the sweeps of the network, or if there is none, those within hosts.
@@ -68,18 +68,18 @@ func (c *checker) hostRecords() []hostRecord {
 
 // runGaps returns what a run as a whole leaves open.
 func (c *checker) runGaps() []item {
-	const again = "Run the test again."
+	const again = "Resume it, or run it again."
 	var gaps []item
 	gap := func(id, summary, remedy string) {
 		gaps = append(gaps, gapItem("run:"+id, summary, remedy, c.allHosts()))
 	}
 	switch {
 	case !c.Run.Complete && c.Run.Stopped != "":
-		gap("stopped", "The run stopped early ("+strings.TrimSuffix(c.Run.Stopped, ".")+")", "Resume it, or run it again.")
+		gap("stopped", "The run stopped early ("+strings.TrimSuffix(c.Run.Stopped, ".")+")", again)
 	case !c.Run.Complete:
-		gap("stopped", "The run did not reach its end", "Resume it, or run it again.")
+		gap("stopped", "The run did not reach its end", again)
 	case c.measured == 0:
-		gap("empty", "Nothing was measured", again)
+		gap("empty", "Nothing was measured", "See why in `linktest inspect`.")
 	case len(c.studied) == 0:
 		gap("loads", "Under load a slow link looks like a busy one", "Add pairs, as in --pattern pairs,incast.")
 	}
@@ -110,7 +110,8 @@ func (c *checker) clearHosts(doubted map[string]bool) (isCleared []bool, gaps []
 			func(string, hostRecord) bool { return !hasStandard }},
 		{"uncleared", "Never seen at full speed: %s", "Mend any fault, and run the test again with more retests.",
 			func(_ string, r hostRecord) bool { return !r.sound || r.unsound }},
-		{"scatter", "The times of %s scatter so widely that a host " + slower(detectableLimit) + " might not have shown",
+		{"scatter", "The times of %s scatter so widely that a host " + slower(detectableLimit) +
+			" might not have shown",
 			"Use more or larger messages, and give each rank a core.",
 			func(_ string, r hostRecord) bool { return r.detectable > detectableLimit && !hasLimit }},
 		{"partners", "Fewer than two partners of %s are healthy", "Test with other partners.",
@@ -161,7 +162,7 @@ func (c *checker) untested() []Untested {
 	return untested
 }
 
-// assurance says what a healthy verdict covers: the hosts, the network, the sizes, and how slow one could have been unseen.
+// assurance says what a healthy verdict covers: hosts, network, sizes, and how slow a host could be unseen.
 func (c *checker) assurance(r *Result) string {
 	var factors []float64
 	for _, record := range c.records {
@@ -196,8 +197,8 @@ func (c *checker) tests() string {
 	var modes, networks, sizes []string
 	for _, s := range slices.Backward(c.studied) {
 		modes, sizes = append(modes, s.sweep.Mode), append(sizes, units.Size(s.sweep.MessageBytes))
-		for _, end := range s.ends[:len(s.ends)*count(s.onNetwork)] {
-			if !slices.Contains(networks, end.Device.Name) {
+		for _, end := range s.ends {
+			if s.onNetwork && !slices.Contains(networks, end.Device.Name) {
 				networks = append(networks, end.Device.Name)
 			}
 		}

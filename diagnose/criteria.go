@@ -73,11 +73,13 @@ func (c *checker) unmetLimits() (gaps []item) {
 			c.limits.MaxLatency > 0},
 		{minPortShare, "The run has no nominal port rates, so the limit on their share cannot be checked",
 			c.limits.MinPortShare > 0},
-		{maxTail, "The run timed too few single round trips to check --max-tail; it takes --tails and 100 messages at least",
+		{maxTail, "The run timed too few single round trips to check --max-tail; " +
+			"it takes --tails and 100 messages at least",
 			c.limits.MaxTail > 0},
 	} {
 		if limit.isSet && !slices.ContainsFunc(c.limitTests, func(t *limitTest) bool { return t.id == limit.id }) {
-			gaps = append(gaps, gapItem("limit:"+limit.id, limit.why, "Run a test that measures it, or drop the limit.", nil))
+			gaps = append(gaps, gapItem("limit:"+limit.id, limit.why, "Run a test that measures it, or drop the limit.",
+				nil))
 			t := newLimitTest(limit.id, math.NaN(), "")
 			t.sweep, t.items, t.remarks = results.Unknown, []string{"limit:" + limit.id}, []string{limit.why + "."}
 			c.limitTests = append(c.limitTests, t)
@@ -89,7 +91,8 @@ func (c *checker) unmetLimits() (gaps []item) {
 		}
 		c.tieMissingData(t)
 	}
-	slices.SortStableFunc(c.limitTests, func(a, b *limitTest) int { return cmp.Compare(uint(a.sweep), uint(b.sweep)) }) // unknown last
+	// Those of no sweep come last.
+	slices.SortStableFunc(c.limitTests, func(a, b *limitTest) int { return cmp.Compare(uint(a.sweep), uint(b.sweep)) })
 	return gaps
 }
 
@@ -107,7 +110,9 @@ func (c *checker) tieMissingData(t *limitTest) {
 	for _, it := range c.items {
 		noData := (it.Kind == KindUnreachable || it.Kind == KindLost) && it.closed == unclosed
 		leftOut := it.ID == "run:stopped" || it.ID == untestedID
-		covered := t.covers == nil || slices.ContainsFunc(it.Hosts, func(h string) bool { return slices.Contains(t.covers, h) })
+		covered := t.covers == nil || slices.ContainsFunc(it.Hosts, func(h string) bool {
+			return slices.Contains(t.covers, h)
+		})
 		if !leftOut && (!noData || !covered) {
 			continue
 		}
@@ -137,7 +142,8 @@ func (c *checker) criterion(t *limitTest, outcome string) Criterion {
 		criterion.Unit = "bytes_per_s"
 		required, measured, margin = bytes/t.limit, bytes/t.worst, t.limit/t.worst-1
 	}
-	given := map[string]float64{minBandwidth: c.limits.MinBandwidth, maxLatency: c.limits.MaxLatency, maxTail: c.limits.MaxTail}
+	given := map[string]float64{minBandwidth: c.limits.MinBandwidth, maxLatency: c.limits.MaxLatency,
+		maxTail: c.limits.MaxTail}
 	required = cmp.Or(given[t.id], required)
 	if outcome == undecided && t.worst > t.limit {
 		criterion.Remarks = append(criterion.Remarks, "Too few measurements show the miss.")

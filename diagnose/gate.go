@@ -105,7 +105,10 @@ func (c *checker) judge(r *Result) {
 }
 
 func (c *checker) verdict(r *Result) (Verdict, string) {
-	faults := slices.IndexFunc(append(slices.Clip(r.Findings), Finding{}), func(f Finding) bool { return f.Severity != Fault })
+	faults := 0
+	for _, f := range r.Findings {
+		faults += count(f.Severity == Fault)
+	}
 	switch {
 	case faults == 1:
 		return Faulty, r.Findings[0].Summary + "."
@@ -160,7 +163,9 @@ func (it *item) asFinding(ruled ruling) Finding {
 			f.Kind = KindPair // which also stands for paths that have nothing known in common
 		}
 	}
-	for _, list := range []*[]string{&f.Hosts, &f.Switches, &f.Ports, &f.Adapters, &f.Nodes, &f.Evidence, &f.Alternatives} {
+	// In JSON an empty list is not null.
+	lists := []*[]string{&f.Hosts, &f.Switches, &f.Ports, &f.Adapters, &f.Nodes, &f.Evidence, &f.Alternatives}
+	for _, list := range lists {
 		*list = append([]string{}, *list...)
 	}
 	return f

@@ -62,12 +62,15 @@ func (s *sweepChecker) setGenerations(ends []model.End) {
 	for e := range ends {
 		end, port := &ends[e], &s.ports[e]
 		class, isDeclared := classes[s.Hosts[end.Host].Name]
-		if end.Generation = class; isDeclared || !s.isUnderRate(int32(e)) {
+		end.Generation = class
+		if isDeclared || !s.isUnderRate(int32(e)) {
 			continue
 		}
 		port.lower = port.against(s.topPort, len(hostsAt[port.rate]))
-		if end.UnderRate = port.lower == trainedDown; !end.UnderRate {
-			end.Generation = model.Generation{Name: ratedAs + s.bandwidth(port.rate), Factor: s.topPort.rate / port.rate}
+		end.UnderRate = port.lower == trainedDown
+		if !end.UnderRate {
+			end.Generation = model.Generation{Name: ratedAs + s.bandwidth(port.rate),
+				Factor: s.topPort.rate / port.rate}
 		}
 	}
 }
@@ -168,7 +171,8 @@ func (s *sweepChecker) slowPorts() (items []item) {
 		name := ratedAs + s.bandwidth(port.rate)
 		it := s.newItem("fabric:"+name, KindFabric, fmt.Sprintf("%s have %s and others at %s",
 			fold(s.hostNames(members[port])), name, s.bandwidth(s.topPort.rate)),
-			"If they are meant to, declare them as a class in the profile. If not, check their cables and switch ports.")
+			"If they are meant to, declare them as a class in the profile. "+
+				"If not, check their cables and switch ports.")
 		it.doubted = s.hostsOf(members[port])
 		switch port.lower {
 		case maybeSplit:

@@ -14,7 +14,8 @@ const maxSeparate = 3
 func (c *checker) grouped() []*item {
 	alike := map[string][]*item{}
 	for _, it := range c.items {
-		if it.Kind == KindHost && it.Slowdown != nil && len(it.Hosts) == 1 && it.ID == "host:"+it.Hosts[0] && !it.hasOnset {
+		isOneHost := it.Kind == KindHost && len(it.Hosts) == 1 && it.ID == "host:"+it.Hosts[0]
+		if isOneHost && it.Slowdown != nil && !it.hasOnset {
 			key := fmt.Sprint(rule(it), it.Cause, it.Sweep, it.Adapters, it.Remedy)
 			alike[key] = append(alike[key], it)
 		}
@@ -27,7 +28,8 @@ func (c *checker) grouped() []*item {
 			for n < len(members) && *members[n].Slowdown < *members[0].Slowdown*(1+2*c.limits.Threshold) {
 				n++
 			}
-			if unlocated := members[0].isFault() && rule(members[0]).open; n > maxSeparate || unlocated && n > 1 {
+			unlocated := members[0].isFault() && rule(members[0]).open
+			if n > maxSeparate || unlocated && n > 1 {
 				for _, it := range members[:n] {
 					standsFor[it] = nil
 				}
@@ -52,9 +54,12 @@ func groupOf(members []*item) *item {
 	median := members[(len(members)-1)/2]
 	group := *median
 	group.Hosts, group.Nodes, group.Ranks, group.Pairs = nil, nil, nil, nil
-	for _, it := range slices.SortedFunc(slices.Values(members), func(p, q *item) int { return cmp.Compare(p.ID, q.ID) }) {
-		group.Hosts, group.Nodes = append(group.Hosts, it.Hosts...), append(group.Nodes, it.Nodes...)
-		group.Ranks, group.Pairs = append(group.Ranks, it.Ranks...), append(group.Pairs, it.Pairs[:min(len(it.Pairs), 1)]...)
+	byName := slices.SortedFunc(slices.Values(members), func(p, q *item) int { return cmp.Compare(p.ID, q.ID) })
+	for _, it := range byName {
+		group.Hosts = append(group.Hosts, it.Hosts...)
+		group.Nodes = append(group.Nodes, it.Nodes...)
+		group.Ranks = append(group.Ranks, it.Ranks...)
+		group.Pairs = append(group.Pairs, it.Pairs[:min(len(it.Pairs), 1)]...)
 	}
 	hosts := fold(group.Hosts)
 	group.ID, group.Summary = "host:"+hosts, strings.Replace(median.Summary, median.Hosts[0], hosts, 1)

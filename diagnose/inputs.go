@@ -67,7 +67,8 @@ func (c *checker) cabled() bool { return c.topology != nil && c.topology.Cabled 
 // missInput says that a file which the run was judged with is not at hand. Without it the run cannot be called healthy.
 func (c *checker) missInput(what string, input results.Input) {
 	it := runItem("input:"+what, KindConfig, unclosed,
-		fmt.Sprintf("The run was judged with the %s %s, which is not at hand", what, input.Path), "Give it with --"+what+".")
+		fmt.Sprintf("The run was judged with the %s %s, which is not at hand", what, input.Path),
+		"Give it with --"+what+".")
 	it.doubt = "so this verdict may differ"
 	c.add(it)
 }
@@ -115,7 +116,8 @@ func (c *checker) noteMissingHosts() {
 		}
 	}
 	if len(missing) > 0 {
-		c.add(runItem("input:hosts", KindFabric, remark, "The topology lacks "+fold(missing)+", whose pairs count as far apart",
+		c.add(runItem("input:hosts", KindFabric, remark,
+			"The topology lacks "+fold(missing)+", whose pairs count as far apart",
 			"Save the topology again, or correct the hosts' names in it."))
 	}
 }

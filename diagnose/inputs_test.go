@@ -156,7 +156,8 @@ func TestPortErrorsExplainEarlierFindings(t *testing.T) {
 	run := quietRun("mlx5_0:1")
 	run.Ranks[3].Host = "n6"
 	c := checkerWith(t, run, Options{Topology: parsed(t, ReadTopology, "ibsim/ibnetdiscover.txt")})
-	c.add(item{retested: true, Finding: Finding{ID: "host:n6", Kind: KindHost, Cause: CauseRate, Hosts: []string{"n6"}}},
+	c.add(item{retested: true, Finding: Finding{ID: "host:n6", Kind: KindHost, Cause: CauseRate,
+		Hosts: []string{"n6"}}},
 		item{Finding: Finding{ID: "uplink:leaf1", Kind: KindUplink, Switches: []string{"leaf1"}}},
 		item{Finding: Finding{ID: "uplink:spine1", Kind: KindUplink, Switches: []string{"spine1"}}})
 	c.add(c.portErrors(parsed(t, ReadPortErrors, "ibsim/errors-before.txt"),

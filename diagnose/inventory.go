@@ -90,7 +90,9 @@ func (c *checker) weakHost(name string, differences []inventory.Difference) []it
 
 // maySplit reports whether the lower rate of a host's port is open already, as that of a split cable.
 func (c *checker) maySplit(host int32) bool {
-	return slices.ContainsFunc(c.items, func(it *item) bool { return it.doubt == splitCable && slices.Contains(it.doubted, host) })
+	return slices.ContainsFunc(c.items, func(it *item) bool {
+		return it.doubt == splitCable && slices.Contains(it.doubted, host)
+	})
 }
 
 // explainByInventory cites a host's differences in the items that its times gave, and takes their cause from them.
@@ -98,7 +100,8 @@ func (c *checker) explainByInventory() {
 	timed := map[string][]*item{}
 	for _, it := range c.items {
 		measured := it.Sweep != results.Unknown || it.Kind == KindUnreachable
-		if len(it.Hosts) == 1 && it.closed == unclosed && measured && (it.Kind == KindHost || it.Kind == KindUnreachable) {
+		if len(it.Hosts) == 1 && it.closed == unclosed && measured &&
+			(it.Kind == KindHost || it.Kind == KindUnreachable) {
 			timed[it.Hosts[0]] = append(timed[it.Hosts[0]], it)
 		}
 	}

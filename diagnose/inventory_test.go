@@ -86,7 +86,8 @@ func TestADifferenceExplainsASlowHost(t *testing.T) {
 		run.Sweeps[0].Devices[3].Name = c.device
 		check := checkerWith(t, run, Options{})
 		check.add(item{retested: true,
-			Finding: Finding{Kind: KindHost, ID: "host:n04", Hosts: []string{"n04"}, Cause: c.before, Slowdown: &c.slowdown}})
+			Finding: Finding{Kind: KindHost, ID: "host:n04", Hosts: []string{"n04"}, Cause: c.before,
+				Slowdown: &c.slowdown}})
 		check.add(check.oddHosts()...)
 		check.explainByInventory()
 		f := check.items[0]

@@ -11,7 +11,7 @@ import (
 	"linktest/results"
 )
 
-// sweepLimits returns a test for each absolute limit that holds for the sweep: if it has the largest or the smallest messages.
+// sweepLimits returns a test for each absolute limit that holds for the sweep, by the size of its messages.
 func (s *sweepChecker) sweepLimits() (tests []*limitTest) {
 	if s.sweep.Pattern != results.Pairs && s.hasPattern(results.Pairs) || s.isBesideNetwork() {
 		return nil
@@ -68,9 +68,11 @@ func (s *sweepChecker) missedLimits() (items []item) {
 
 // isBesideNetwork reports whether the sweep stays within hosts, in a run whose limits are meant for the network.
 func (s *sweepChecker) isBesideNetwork() bool {
-	return !model.OnNetwork(s.sweep) && slices.ContainsFunc(s.Run.Sweeps, func(other results.Sweep) bool {
-		return model.OnNetwork(&other)
-	})
+	return !model.OnNetwork(s.sweep) && s.hasNetworkSweep()
+}
+
+func (c *checker) hasNetworkSweep() bool {
+	return slices.ContainsFunc(c.Run.Sweeps, func(s results.Sweep) bool { return model.OnNetwork(&s) })
 }
 
 // bothWays is the factor between a rate one way and the bandwidth that a sweep's kernel reports.
@@ -105,7 +107,8 @@ func (s *sweepChecker) holdTo(t *limitTest) []item {
 			means = append(means, standing.Mean)
 		}
 	}
-	if usual := model.Median(means); usual > worst.Loaded && usual > t.limit {
+	usual := model.Median(means)
+	if usual > worst.Loaded && usual > t.limit {
 		worst.Loaded = usual // what most hosts miss is no fault of each
 	}
 	s.holdLinks(t)
@@ -133,7 +136,8 @@ func (s *sweepChecker) holdTo(t *limitTest) []item {
 		it.Remedy = "No hardware is at fault. Look at oversubscription and ranks per host; " +
 			"--serial-tests measures without load."
 		t.hold(worst.Alone, "")
-		t.remarks = append(t.remarks, "That is one pair at a time. With all at once they have "+s.speed(worst.Loaded)+".")
+		t.remarks = append(t.remarks,
+			"That is one pair at a time. With all at once they have "+s.speed(worst.Loaded)+".")
 		return []item{it}
 	}
 	it.samples, it.retested, it.doubted = study.Samples, worst.Alone > t.limit, s.allHosts()
@@ -161,7 +165,8 @@ func (s *sweepChecker) holdHosts(t *limitTest, generation, forAll string) (items
 				"It is close to the hosts of its kind, so check the limit as well as its settings.")
 			it.setTimes(seconds, t.limit)
 			it.samples = standing.Samples
-			it.retested = standing.Fastest > t.limit && standing.Retested >= model.LimitPartners && s.study() == s.a.Between
+			it.retested = standing.Fastest > t.limit && standing.Retested >= model.LimitPartners &&
+				s.study() == s.a.Between
 			switch {
 			case standing.Flows == 1 && len(s.Hosts) >= minHosts:
 				it.doubt = "but only one partner shows that"
@@ -208,8 +213,8 @@ func (s *sweepChecker) classLimit(class results.NodeClass) *limitTest {
 	const latencyHops = 4
 	bandwidth := class.Bandwidth * bothWays(s.sweep)
 	expected := float64(s.sweep.MessageBytes) / bandwidth
-	t := newLimitTest(declaredAs+class.Name, expected*(1+s.limits.Threshold)+latencyHops*model.HopTime(s.sweep, expected),
-		"the "+s.bandwidth(bandwidth)+" of its class")
+	limit := expected*(1+s.limits.Threshold) + latencyHops*model.HopTime(s.sweep, expected)
+	t := newLimitTest(declaredAs+class.Name, limit, "the "+s.bandwidth(bandwidth)+" of its class")
 	t.covers, t.declared = class.Hosts, expected
 	t.remarks = []string{"Required is the declared " + s.bandwidth(bandwidth) +
 		", less the threshold and the switches' latency."}
@@ -225,7 +230,8 @@ func (s *sweepChecker) holdClass(t *limitTest) []item {
 	var times []float64
 	for e, standing := range s.a.Between.Standing {
 		if s.a.Ends[e].Generation.Name == name && standing.Sound {
-			hosts, times, it.samples = append(hosts, s.a.Ends[e].Host), append(times, standing.Time), it.samples+standing.Samples
+			hosts, times = append(hosts, s.a.Ends[e].Host), append(times, standing.Time)
+			it.samples += standing.Samples
 		}
 	}
 	measured := model.Median(times)

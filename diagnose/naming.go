@@ -39,8 +39,10 @@ const sharedSwitch = "a switch or uplink that it shares with "
 // start returns an item on a culprit, without its summary.
 func (s *sweepChecker) start(c *model.Culprit, x *subject) item {
 	f := s.newItem(x.id, x.kind, "", x.remedy)
-	f.Pairs, f.Switches, f.Ports, f.Adapters, f.Alternatives = c.Examples, x.switches, x.ports, x.adapters, x.alternatives
-	f.Confidence, f.rivals, f.retested, f.samples = figure(c.Confidence), len(c.Alternatives), c.Status == model.Confirmed, c.Samples
+	f.Switches, f.Ports, f.Adapters, f.Alternatives = x.switches, x.ports, x.adapters, x.alternatives
+	f.Pairs, f.Confidence = c.Examples, figure(c.Confidence)
+	f.rivals, f.samples = len(c.Alternatives), c.Samples
+	f.retested = c.Status == model.Confirmed
 	if c.Status == model.Suspected {
 		f.doubt = "but too few retests show it"
 	}
@@ -106,7 +108,7 @@ func (s *sweepChecker) hostSubject(p model.Part) *subject {
 		x.remedy = "Look at what shares that rank's core, and at how far the core is from the adapter."
 		if s.usesGPUs() {
 			x.words += ", with " + s.gpuOf(int(p.A))
-			x.remedy = "Check that GPU's NVLink and PCIe links (nvidia-smi nvlink -s, nvidia-smi topo -m), and its clocks."
+			x.remedy = "Check that GPU's NVLink and PCIe links (nvidia-smi nvlink -s), and its clocks."
 		}
 	case p.Kind == model.Port && s.oneOfSeveral(p.A):
 		x.words, x.adapters = s.endName(p.A), []string{s.a.Ends[p.A].Device.Name}
@@ -275,7 +277,8 @@ func (s *sweepChecker) ranksOf(ends []int32) []int {
 // oneOfSeveral says whether the end's host has used other adapters too.
 func (s *sweepChecker) oneOfSeveral(end int32) bool {
 	e := &s.a.Ends[end]
-	return e.Device.Name != "" && model.OnNetwork(s.sweep) && (s.sweep.Rail != "" || len(e.Ranks) < len(s.Hosts[e.Host].Ranks))
+	return e.Device.Name != "" && model.OnNetwork(s.sweep) &&
+		(s.sweep.Rail != "" || len(e.Ranks) < len(s.Hosts[e.Host].Ranks))
 }
 
 func (s *sweepChecker) endName(end int32) string {

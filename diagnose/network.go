@@ -78,7 +78,8 @@ func (c *checker) passedOver() (items []item) {
 	for _, name := range slices.Sorted(maps.Keys(ports)) {
 		p := ports[name]
 		it := runItem("config:untested:"+name, KindConfig, remark,
-			fmt.Sprintf("%s on %s was not tested: %s", name, fold(p.hosts), p.why), "Name the network that you mean with --interface.")
+			fmt.Sprintf("%s on %s was not tested: %s", name, fold(p.hosts), p.why),
+			"Name the network that you mean with --interface.")
 		if p.up {
 			it.closed, it.doubt = unclosed, "and may be the network that was meant"
 		}

@@ -34,7 +34,8 @@ func (c *checker) slowRails() (items []item) {
 			}
 		}
 		time, others := rail.good.Time, mean(best)
-		if rail.onNetwork && rail.sweep.Rail != "" && time > others*(1+c.limits.Threshold) && time > others+rail.good.Slack {
+		if rail.onNetwork && rail.sweep.Rail != "" && time > others*(1+c.limits.Threshold) &&
+			time > others+rail.good.Slack {
 			items = append(items, c.slowRail(rail, best, others))
 		}
 	}
@@ -54,7 +55,8 @@ func (c *checker) explainAllRails() {
 		if it.Kind == KindHost && it.Slowdown != nil && len(rails) > 1 && slices.Equal(it.Adapters, rails) {
 			_, it.Summary, _ = strings.Cut(it.Summary, " of ")
 			it.Summary, it.Adapters = it.Summary+fmt.Sprintf(", on all %d rails", len(rails)), nil
-			it.Remedy = "Check what its adapters share: the host's load, clock rates, memory, PCIe root and BIOS settings."
+			it.Remedy = "Check what its adapters share: the host's load, clock rates, memory, " +
+				"PCIe root and BIOS settings."
 		}
 	}
 }
@@ -66,7 +68,8 @@ func differOnlyInRail(a, b *results.Sweep) bool {
 
 func (c *checker) slowRail(rail, best *studied, others float64) item {
 	x, bytes, time := railSubject(rail.sweep.Rail), rail.sweep.MessageBytes, rail.good.Time
-	it := runItem(x.id, x.kind, unclosed, x.title()+": "+c.against(bytes, time, others, "rail "+best.sweep.Rail), x.remedy)
+	it := runItem(x.id, x.kind, unclosed, x.title()+": "+c.against(bytes, time, others, "rail "+best.sweep.Rail),
+		x.remedy)
 	it.Sweep, it.Adapters, it.samples = rail.index, x.adapters, min(rail.samples, best.samples)
 	it.setTimes(time, others)
 	it.cite("That holds for its fastest pairs, so for every host.")

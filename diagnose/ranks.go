@@ -58,7 +58,8 @@ func (c *checker) droppedRanks() (items []item) {
 	blame(cutOff, "host:", KindUnreachable, "reached no other host",
 		"Check that the host's port is up, and its cable, address and filter rules.")
 	if hosts := c.hostsOfRanks(setAside); len(hosts) > 0 {
-		items = append(items, gapItem("run:set-aside", "The run gave up on "+fold(c.namesOf(hosts))+", whose connections failed",
+		items = append(items, gapItem("run:set-aside", "The run gave up on "+fold(c.namesOf(hosts))+
+			", whose connections failed",
 			"Mend what the findings name, and run the test again.", hosts))
 	}
 	return append(items, c.omittedNodes()...)

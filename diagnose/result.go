@@ -142,8 +142,8 @@ type Host struct {
 	Name string
 	Node string // Slurm's name, if known
 
-	// Verdict is Faulty if a fault names the host. It is Healthy if the host met at
-	// least two others, was as fast as expected with some, and nothing casts doubt on it.
+	// Verdict is Faulty if a fault names the host. It is Healthy if the host was as fast as expected
+	// in what the run tested, and no open item casts doubt on it.
 	Verdict Verdict
 
 	// Slowdown is the host's time with its best partners over the expected time, in the sweep

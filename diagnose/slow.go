@@ -28,7 +28,8 @@ func (s *sweepChecker) slowParts() (items []item) {
 		}
 		x := s.slowSubject(c, s.a.Between)
 		// Several slow pairs of one port have one cause, which the run does not locate.
-		if end := c.A; c.Kind == model.Pair && max(pairsOf[c.A], pairsOf[c.B]) >= maxSeparate {
+		if c.Kind == model.Pair && max(pairsOf[c.A], pairsOf[c.B]) >= maxSeparate {
+			end := c.A
 			if pairsOf[c.B] > pairsOf[c.A] {
 				end = c.B
 			}
@@ -45,7 +46,8 @@ func (s *sweepChecker) slowParts() (items []item) {
 	return items
 }
 
-// isSlowOnNetwork reports whether a culprit between hosts holds one of some ranks. That explains them within their host too.
+// isSlowOnNetwork reports whether a culprit between hosts holds one of some ranks. That explains them within their
+// host too.
 func (s *sweepChecker) isSlowOnNetwork(ranks ...int) bool {
 	return slices.ContainsFunc(s.a.Between.Slow, func(c *model.Culprit) bool {
 		return c.IsEndpoint() && slices.ContainsFunc(s.subject(c.Part, false).ranks, func(rank int) bool {
@@ -83,10 +85,12 @@ func (s *sweepChecker) slowPart(c *model.Culprit, x *subject, within bool) item 
 	case c.WithinHops && within, c.MayBeLongerPath() && (soundWhenLarger || c.FastStreams):
 		return s.longerPath(c, x)
 	case c.WithinHops && (soundWhenLarger || !c.SlowStreams):
-		it.doubt, it.Remedy = "which is a fault or a longer path", "Test with large messages too, and give a --topology."
+		it.doubt, it.Remedy = "which is a fault or a longer path",
+			"Test with large messages too, and give a --topology."
 		it.cite("A longer cable or a further switch would add as much.")
 	case c.Erratic && c.IsEndpoint() && c.Kind != model.Rail && !s.linkErrors(x.hosts[0]):
-		it.ID, it.Kind, it.Remedy, it.doubt = "jitter:"+it.Hosts[0], KindJitter, jitterRemedy, "which may be its cores or its link"
+		it.ID, it.Kind, it.Remedy, it.doubt = "jitter:"+it.Hosts[0], KindJitter, jitterRemedy,
+			"which may be its cores or its link"
 		it.cite("Its fastest messages are as fast as those of others, so its link has the full rate.")
 	case c.Status == model.Suspected:
 		it.Alternatives, it.Remedy = append(it.Alternatives, "congestion or a passing disturbance"), retestRemedy
@@ -135,7 +139,8 @@ func (s *sweepChecker) since(onset *model.Onset) string {
 // longerPath words latency that the topology does not account for, and that is no more than hops and fibre add.
 func (s *sweepChecker) longerPath(c *model.Culprit, x *subject) item {
 	it := s.newItem("topology:distance", KindFabric,
-		fmt.Sprintf("%s: %s more latency than %s, as a longer path would add", x.title(), duration(c.Measured-c.Expected),
+		fmt.Sprintf("%s: %s more latency than %s, as a longer path would add", x.title(),
+			duration(c.Measured-c.Expected),
 			x.others), "None is needed if it is built so. Large messages show whether the bandwidth is there.")
 	it.closed, it.Pairs = distance, c.Examples
 	it.setTimes(c.Measured, c.Expected)

@@ -83,11 +83,13 @@ func TestPortsAtALowerRate(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			l := newLab(t, 8, 1).slow(2, func(p probe) bool { return min(p.from, p.to) < c.hosts })
 			for i, rank := range l.Ranks {
-				port := results.Port{Name: "mlx5_0:1", Type: "rdma", Up: true, Rate: 25e9, Link: "4X HDR", Model: "newer"}
+				port := results.Port{Name: "mlx5_0:1", Type: "rdma", Up: true, Rate: 25e9, Link: "4X HDR",
+					Model: "newer"}
 				if i < c.hosts {
 					port.Rate, port.Link, port.Model = 12.5e9, c.link, c.model
 				}
-				l.Sweeps[0].Devices = append(l.Sweeps[0].Devices, results.Device{Name: port.Name, Rate: port.Rate, Link: port.Link})
+				l.Sweeps[0].Devices = append(l.Sweeps[0].Devices,
+					results.Device{Name: port.Name, Rate: port.Rate, Link: port.Link})
 				if c.model != "" {
 					l.Hosts = append(l.Hosts, results.Host{Name: rank.Host, Details: make([]results.PortDetail, 1),
 						Hardware: &results.Hardware{Ports: []results.Port{port}}})
@@ -113,7 +115,8 @@ func TestALuckyPairSetsNoNorm(t *testing.T) {
 func TestAHostThatTurnsSlow(t *testing.T) {
 	for _, step := range []int{3, 6, 7} {
 		turned := func(p probe) bool { return p.touches(2) && (p.alone() || p.step >= step) }
-		newLab(t, 8, 1).slow(3, turned).test().is(faulty, "fault host n03").confirmed(true).says(fmt.Sprint("since step ", step))
+		newLab(t, 8, 1).slow(3, turned).test().is(faulty,
+			"fault host n03").confirmed(true).says(fmt.Sprint("since step ", step))
 	}
 }
 

@@ -29,7 +29,8 @@ func (c *checker) speeds() (all []Speeds) {
 		if !s.onNetwork {
 			continue
 		}
-		speeds := Speeds{Sweep: s.index, Good: s.good.Time, Apart: s.good.Distance > 0 && s.good.Distance <= fabric.Farthest}
+		speeds := Speeds{Sweep: s.index, Good: s.good.Time, Apart: s.good.Distance > 0 &&
+			s.good.Distance <= fabric.Farthest}
 		for e, standing := range s.standing {
 			port := PortSpeed{Host: c.Hosts[s.ends[e].Host].Name, Adapter: s.ends[e].Device.Name, Mean: standing.Mean,
 				Steady: standing.Time / standing.Base * s.good.Time}

@@ -60,7 +60,8 @@ func (s *sweepChecker) summary() *studied {
 // detectors returns those of a sweep of pairs or rings. Each sees the items of the ones before it.
 func (s *sweepChecker) detectors() []func() []item {
 	return []func() []item{s.failures, s.slowParts, s.lossyParts, s.dips, s.slowCables, s.slowPorts, s.slowPairs,
-		s.neverFast, s.oneSided, s.missedLimits, s.congestion, s.busyAndJitter, s.topologyNotes, s.failedAllReduce, s.changes}
+		s.neverFast, s.oneSided, s.missedLimits, s.congestion, s.busyAndJitter, s.topologyNotes, s.failedAllReduce,
+		s.changes}
 }
 
 // newItem returns one that this sweep shows.
@@ -84,7 +85,11 @@ func (s *sweepChecker) leads() []model.Lead {
 // slowPairs returns an item for each lead, or one for them all if they are many.
 func (s *sweepChecker) slowPairs() (items []item) {
 	leads := s.leads()
-	for some := range slices.Chunk(leads, max(len(leads)*count(len(leads) > maxSeparate), 1)) {
+	each := 1
+	if len(leads) > maxSeparate {
+		each = len(leads)
+	}
+	for some := range slices.Chunk(leads, each) {
 		it := s.newItem("pair:unexplained", KindPair, "", retestRemedy)
 		it.doubt, it.Alternatives = "but too few measurements show it", []string{"congestion or a passing disturbance"}
 		for i, l := range some {
@@ -123,7 +128,8 @@ func (s *sweepChecker) neverFast() []item {
 	return []item{it}
 }
 
-// oneSided returns an item for each host whose row of the matrix is slow and whose column is not, or the other way round.
+// oneSided returns an item for each host whose row of the matrix is slow and whose column is not, or the other way
+// round.
 func (s *sweepChecker) oneSided() (items []item) {
 	for e, standing := range s.a.Between.Standing {
 		if host := s.a.Ends[e].Host; standing.OneSided {
@@ -169,7 +175,8 @@ func (s *sweepChecker) congestion() []item {
 		it.Remedy = retestRemedy
 	}
 	if s.Run.Settings.Serial {
-		it.ID, it.Kind, it.Summary = "jitter", KindJitter, subject+" were slow for a while, and fine when measured again"
+		it.ID, it.Kind, it.Summary = "jitter", KindJitter,
+			subject+" were slow for a while, and fine when measured again"
 		it.Remedy = "Look for other traffic or work at that time; a soak shows whether it comes back."
 	}
 	return []item{it}
@@ -210,8 +217,9 @@ func (s *sweepChecker) busyAndJitter() (items []item) {
 				it.closed = cleared // by its fastest messages
 			}
 		case standing.Scatter > max(scatterShare, scatterFactor*usual) && s.byID["tail:"+name] == nil:
-			it = s.newItem("jitter:"+name, KindJitter, fmt.Sprintf("%s: its times scatter by %s, those of other nodes by %s",
-				s.endName(end), percent(standing.Scatter), percent(usual)), jitterRemedy)
+			it = s.newItem("jitter:"+name, KindJitter,
+				fmt.Sprintf("%s: its times scatter by %s, those of other nodes by %s",
+					s.endName(end), percent(standing.Scatter), percent(usual)), jitterRemedy)
 			it.closed = cleared
 		default:
 			continue

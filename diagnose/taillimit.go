@@ -34,7 +34,8 @@ func (s *sweepChecker) missedTailLimit(tails *load.Tails) (items []item, err err
 			t.unmeasured = append(t.unmeasured, host)
 		case math.IsNaN(tail):
 		case tail > limit && best <= limit:
-			it := s.newItem("tail:"+name, KindHost, fmt.Sprintf("%s: %s, which misses %s", name, duration(tail), t.demand),
+			it := s.newItem("tail:"+name, KindHost, fmt.Sprintf("%s: %s, which misses %s", name, duration(tail),
+				t.demand),
 				jitterRemedy)
 			it.Evidence = append([]string{"Half of its connections or more are that slow."}, s.citeHost(host)...)
 			s.name(&it, host)

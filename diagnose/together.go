@@ -50,7 +50,8 @@ func (s *sweepChecker) slowOnAllRails(h *load.RailHost, rails int, others float6
 		direction = "sends"
 	}
 	var partners []int32
-	f := s.newItem("together:"+name, KindHost, fmt.Sprintf("%s: %s %s on %s at once, %s one by one (%s)", name, direction,
+	f := s.newItem("together:"+name, KindHost, fmt.Sprintf("%s: %s %s on %s at once, %s one by one (%s)", name,
+		direction,
 		s.bandwidth(h.Together), units.Count(rails, "rail"), s.bandwidth(h.Alone), slower(1/h.Kept())), sharedByPorts)
 	f.Alternatives = []string{"a link or switch that its rails share"}
 	for _, e := range h.Exchanges {

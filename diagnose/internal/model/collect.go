@@ -153,7 +153,8 @@ func (c *collector) add(from int32, r reading) {
 	}
 	f := c.flowOf(from, r.usual, extreme)
 	if f.sweep.time > 0 {
-		if f.starter = from; m.time < f.sweep.time {
+		f.starter = from
+		if m.time < f.sweep.time {
 			f.starter = to
 		}
 		f.slower = float32(max(m.time, f.sweep.time))

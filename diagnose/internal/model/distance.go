@@ -104,13 +104,16 @@ func (s *Study) fitReach(c *Class, limit float64) float64 {
 	}
 	levels, _ := s.levels(c.flows, bestTime)
 	isSlow := func(end int32) bool {
-		i, _ := slices.BinarySearchFunc(levels, end, func(r reached, end int32) int { return cmp.Compare(r.member, end) })
+		i, _ := slices.BinarySearchFunc(levels, end, func(r reached, end int32) int {
+			return cmp.Compare(r.member, end)
+		})
 		return levels[i].time > math.Log(c.Time)+s.bar
 	}
 	var times []float64
 	for _, i := range c.flows {
 		f := &s.flows[i]
-		if time := bestTime(f); time > 0 && time <= limit && !f.extreme && !isSlow(s.endOf[f.from]) && !isSlow(s.endOf[f.to]) {
+		time := bestTime(f)
+		if time > 0 && time <= limit && !f.extreme && !isSlow(s.endOf[f.from]) && !isSlow(s.endOf[f.to]) {
 			times = append(times, time)
 		}
 	}

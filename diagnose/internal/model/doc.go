@@ -5,6 +5,7 @@
 //	collect.go, sample.go, flow.go  cells and retests become flows
 //	arrange.go, infer.go            the ends get their place in the topology, or in groups that the times show
 //	norm.go, distance.go            how long a sound flow takes
+//	observe.go                      which measurements are slow
 //	congestion.go                   whether others were in its way
 //	parts.go, walk.go               which parts a flow crossed
 //	search.go                       the explanation with the best penalised likelihood

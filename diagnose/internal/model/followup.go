@@ -34,11 +34,16 @@ func (p *planner) followLimits() {
 			missing = append(missing, int32(e))
 		}
 	}
-	for _, end := range missing[:len(missing)*count(2*len(missing) <= len(p.Ends))] {
+	if 2*len(missing) > len(p.Ends) {
+		return
+	}
+	for _, end := range missing {
 		flows := slices.DeleteFunc(p.through(p.partIDs.find(Part{Kind: Port, A: end}), Both), func(i int32) bool {
 			return !p.flows[i].measured() || len(p.flows[i].retests) > 0 || !p.usable(i)
 		})
-		slices.SortFunc(flows, func(a, b int32) int { return cmp.Compare(bestTime(&p.flows[a]), bestTime(&p.flows[b])) })
+		slices.SortFunc(flows, func(a, b int32) int {
+			return cmp.Compare(bestTime(&p.flows[a]), bestTime(&p.flows[b]))
+		})
 		wanted := max(LimitPartners-p.Standing[end].Retested, count(p.Standing[end].Collided))
 		for _, i := range flows[:min(wanted, len(flows))] {
 			p.add(i)

@@ -75,7 +75,7 @@ func (s *Study) fitNorm() {
 	s.medianRatio, s.normOfFew = Median(ratios), 2*reaching <= len(reach) && len(s.retested) == 0
 }
 
-// least returns the logarithm of the least slowdown of a part that matters: the threshold, unless sound ones differ as much.
+// least returns the logarithm of the least slowdown that matters: the threshold, unless sound paths differ as much.
 func (s *Study) least() float64 { return max(math.Log1p(s.Threshold), 2*s.Noise) }
 
 // outlierBar returns the logarithm of the least slowdown that noise does not give even to the slowest of all the cells.

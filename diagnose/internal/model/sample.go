@@ -146,7 +146,8 @@ func (c *collector) keepExtremes(r *row, extremes []reading) {
 	slices.SortFunc(some, func(p, q *results.Cell) int { return cmp.Compare(p.Mean, q.Mean) })
 	typical, factor := some[(len(some)-1)/2], 1+standsOut*c.Threshold
 	for _, cell := range extremes {
-		if cell.extreme = true; cell.usual.Mean > typical.Mean*factor || cell.usual.Mean*factor < typical.Mean {
+		cell.extreme = true
+		if cell.usual.Mean > typical.Mean*factor || cell.usual.Mean*factor < typical.Mean {
 			r.kept = append(r.kept, cell)
 		}
 	}

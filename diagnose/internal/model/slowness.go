@@ -17,55 +17,6 @@ type slowness struct {
 // throughout is the level of a fault that was there from the start.
 const throughout = math.MaxInt32
 
-// slowOdds says how much likelier a flow's measurements are if a fault slows them, than if none does.
-type slowOdds struct{ sweep, alone float64 }
-
-func (o slowOdds) isSlow() bool { return o.sweep*o.alone > 1 }
-
-// oddsOf returns how much likelier a measurement is through a slow part than through sound ones. The first
-// takes any time beyond the threshold. The second is normal about the norm, but for a share that is disturbed.
-func (s *Study) oddsOf(f *flow, m *measurement, disturbedShare float64) float64 {
-	// masked is the odds of a time that is as expected, where so much is allowed for that a fault could hide in it.
-	const masked = 0.8
-	// Real fabrics have more paths that are a little slow than a normal distribution does.
-	const shoulderShare, shoulderWidth = 0.1, 2.5
-	excess, threshold := max(f.excess(m), 0), math.Log1p(s.Threshold)
-	slow := math.Erfc((threshold-excess)/s.Noise/math.Sqrt2) / 2
-	sound := (1-shoulderShare)*normal(excess, s.Noise) + shoulderShare*normal(excess, shoulderWidth*s.Noise)
-	floor := spuriouslyFast
-	if excess < threshold && m.time > f.base*(1+s.Threshold) && m.slack+f.reach+f.older+f.allowed > 0 {
-		floor = masked
-	}
-	return max(slow/((1-disturbedShare)*sound+disturbedShare*slow), floor)
-}
-
-// observe works out the odds of every flow.
-func (s *Study) observe() {
-	// The odds of many retests are kept within what a float holds.
-	const certainty = 1e100
-	outlierBar := s.outlierBar()
-	for i := range s.flows {
-		f := &s.flows[i]
-		f.odds = slowOdds{1, 1}
-		if f.blamed {
-			continue // nobody else is accused of it
-		}
-		if f.sweep.time > 0 {
-			f.odds.sweep = s.oddsOf(f, &f.sweep, s.disturbedInSweep)
-		}
-		// An upper bound clears, and never accuses. Nor does a cell that was picked for being slow, as some always are.
-		if f.congested || f.extreme && f.excess(&f.sweep) < outlierBar {
-			f.odds.sweep = min(f.odds.sweep, 1)
-		}
-		for j := range f.retests {
-			f.odds.alone = min(max(f.odds.alone*s.oddsOf(f, &f.retests[j], s.disturbedAlone), 1/certainty), certainty)
-		}
-	}
-}
-
-// isSlow reports whether one measurement speaks for a fault.
-func (s *Study) isSlow(f *flow, m *measurement) bool { return s.oddsOf(f, m, disturbed) > 1 }
-
 // age returns how many steps before the retests a flow was timed in the sweep.
 func (s *Study) age(f *flow) float64 {
 	if f.sweep.turn == results.Unknown {
@@ -87,7 +38,8 @@ func (s *Study) searchSlowness() {
 	s.slow = s.newSearch(slowness{Study: s})
 	for level := 1; x.count > 0; level++ {
 		s.Slow = append(s.Slow, s.takeAsGiven(x)...)
-		if level == depth || s.isFirstRound() || !slices.ContainsFunc(x.held(), func(f *fault) bool { return !f.matters }) {
+		allowedMore := slices.ContainsFunc(x.held(), func(f *fault) bool { return !f.matters })
+		if level == depth || s.isFirstRound() || !allowedMore {
 			break
 		}
 		s.observe()
@@ -95,36 +47,6 @@ func (s *Study) searchSlowness() {
 	}
 	s.findAlike()
 	s.doubtSwitches()
-}
-
-// fitDisturbance estimates how often something passing slows a measurement, from
-// the flows that no part of an explanation accounts for. It reports whether that is notably often.
-func (s *Study) fitDisturbance(x *search) bool {
-	// The prior weighs as much as this many measurements.
-	const weight = 10
-	inSweep, alone := [2]float64{weight * disturbed, weight}, [2]float64{weight * disturbed, weight}
-	note := func(tally *[2]float64, f *flow, m *measurement) {
-		tally[0] += float64(count(f.excess(m) > math.Log1p(s.Threshold)))
-		tally[1]++
-	}
-	for i := range s.flows {
-		f := &s.flows[i]
-		out, back := x.levels(f)
-		stayedSlow := len(f.retests) > 0 && s.isSlow(f, f.best())
-		if stayedSlow || max(out, back) > 0 {
-			continue
-		}
-		if f.sweep.time > 0 && !f.congested && !f.extreme {
-			note(&inSweep, f, &f.sweep)
-		}
-		for j := range f.retests {
-			note(&alone, f, &f.retests[j])
-		}
-	}
-	s.disturbedInSweep = min(max(inSweep[0]/inSweep[1], disturbed), 0.9)
-	s.disturbedAlone = min(max(alone[0]/alone[1], disturbed), 0.5)
-	s.needed = int(math.Round(confirmations * math.Log(disturbed) / math.Log(s.disturbedAlone)))
-	return max(s.disturbedInSweep, s.disturbedAlone) > 2*disturbed
 }
 
 // takeAsGiven returns the culprits of a search, and notes in the flows what its faults account for.
@@ -138,8 +60,11 @@ func (s *Study) takeAsGiven(x *search) []*Culprit {
 			sure := f.share == 1 && v.sure&f.side&s.timedWays() != 0
 			mayCross := f.share < 1 || v.sure == 0
 			if sure || mayCross && flow.measured() && s.isSlow(flow, flow.best()) {
-				flow.allowed += f.size * float64(count(!f.matters))
-				flow.blamed = flow.blamed || f.matters
+				if f.matters {
+					flow.blamed = true
+				} else {
+					flow.allowed += f.size
+				}
 			}
 		}
 	}

@@ -19,7 +19,9 @@ type witness struct {
 func (s slowness) witnesses(c *Culprit) []witness {
 	var all []witness
 	// Where flows collide, the sweep overstates a fault.
-	aloneOnly := s.Congestion.Widespread() && slices.ContainsFunc(c.flows, func(i int32) bool { return len(s.flows[i].retests) > 0 })
+	aloneOnly := s.Congestion.Widespread() && slices.ContainsFunc(c.flows, func(i int32) bool {
+		return len(s.flows[i].retests) > 0
+	})
 	for _, i := range c.flows {
 		f := &s.flows[i]
 		shown := slices.Clone(f.retests)
@@ -80,7 +82,7 @@ func (s slowness) describe(x *search, c *Culprit) {
 	c.fault.matters = !c.MayBeLongerPath()
 }
 
-// usualExcess returns the logarithm of the factor by which an end is slow with most partners, if that is below the threshold.
+// usualExcess returns the logarithm of the factor by which an end is slow with most partners, below the threshold.
 func (s slowness) usualExcess(end int32) float64 {
 	if usual := Median(s.excessesOf(end)); usual > 0 && usual < math.Log1p(s.Threshold) {
 		return usual
@@ -116,7 +118,9 @@ func (s slowness) isSteady(c *Culprit) bool {
 	}
 	balance := 0
 	for i, ratio := range ratios {
-		atLevel := slices.ContainsFunc(levels, func(level float64) bool { return math.Abs(math.Log(ratio/level)) < s.bar/2 })
+		atLevel := slices.ContainsFunc(levels, func(level float64) bool {
+			return math.Abs(math.Log(ratio/level)) < s.bar/2
+		})
 		balance += samples[i] * (2*count(atLevel && ratio > math.Exp(s.bar/2)) - 1)
 	}
 	return balance >= 0
@@ -161,7 +165,9 @@ func (s slowness) turnedSlow(x *search, c *Culprit) bool {
 
 // anyTurned reports whether one of some flows was fast in the sweep and slow in its retests.
 func (s slowness) anyTurned(flows []int32) bool {
-	return slices.ContainsFunc(flows, func(i int32) bool { return s.flows[i].odds.sweep < 1 && s.flows[i].odds.alone > 1 })
+	return slices.ContainsFunc(flows, func(i int32) bool {
+		return s.flows[i].odds.sweep < 1 && s.flows[i].odds.alone > 1
+	})
 }
 
 // offerEnds lists as alternatives the ports that all of a culprit's flows end at, unless they were
@@ -172,7 +178,9 @@ func (s slowness) offerEnds(c *Culprit, all []witness) {
 	}
 	oldest := 0.0
 	for _, w := range all {
-		oldest = max(oldest, s.age(w.flow)*float64(count(w.odds.sweep > 1)))
+		if w.odds.sweep > 1 {
+			oldest = max(oldest, s.age(w.flow))
+		}
 	}
 	fastSince := func(i int32) bool {
 		f := &s.flows[i]

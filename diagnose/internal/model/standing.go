@@ -115,7 +115,8 @@ func (s *Study) stand(standing *Standing, part int32) {
 			}
 		}
 	}
-	if standing.Flows = len(flows); len(flows) == 0 {
+	standing.Flows = len(flows)
+	if len(flows) == 0 {
 		return
 	}
 	standing.OneSided = s.isOneSided(flows, s.parts[part].A)
@@ -148,7 +149,7 @@ func (s *Study) stand(standing *Standing, part int32) {
 	standing.Detectable = (math.Exp(least+(outlier-1)*s.Noise) + allowance) / min(standing.Time/standing.Expected, 1)
 }
 
-// isOneSided looks at the cells that were taken for disturbed since their twins were fast. Chance would not pick one side.
+// isOneSided looks at the cells that passed for disturbed since their twins were fast. Chance picks no side.
 func (s *Study) isOneSided(flows []*flow, end int32) bool {
 	const fewest, nearlyAll = 5, 0.8
 	var slow [2]int
@@ -201,7 +202,9 @@ func (s *Study) findUnexplained(dipping *search) {
 // sockets, caches and PCIe switches set a good share of the pairs apart, or add little.
 func (s *Study) keepIsolatedLeads() {
 	const goodShare = 8 // one in so many
-	s.Unexplained = slices.DeleteFunc(s.Unexplained, func(l Lead) bool { return l.Measured < FarthestFactor*l.Expected })
+	s.Unexplained = slices.DeleteFunc(s.Unexplained, func(l Lead) bool {
+		return l.Measured < FarthestFactor*l.Expected
+	})
 	if goodShare*len(s.Unexplained) > len(s.flows) {
 		s.Unexplained = nil
 	}

@@ -49,7 +49,10 @@ func (s *Study) testStreams(flows []int32, part int32, extra float64) streamTest
 		f := &s.flows[i]
 		for way, streams := range f.streams {
 			d, crosses := f.direction(way, part)
-			for _, m := range streams[:len(streams)*count(crosses)] {
+			if !crosses {
+				continue
+			}
+			for _, m := range streams {
 				if t.fastest[d] == 0 || m.time < t.fastest[d] {
 					t.fastest[d] = m.time
 				}
@@ -87,7 +90,7 @@ func (t streamTest) isFast() bool {
 }
 
 // slowSide returns the one direction in which streams show a culprit, or Both. One stream each way is noisy,
-// so they must differ by half of what the culprit adds, and the faster must be nearer to a sound time than to a slowed one.
+// so they must differ by half of what the culprit adds, and the faster must be nearer to a sound time than to a slow one.
 func (s *Study) slowSide(c *Culprit) Side {
 	half := s.streamScale() * (c.Measured - c.Expected) / 2
 	halfway := s.streamScale()*c.Expected + half
@@ -192,7 +195,9 @@ func (p *planner) checkNorms() {
 		})
 		// The slowest flows were retested first, and may all cross one fault. These are their controls.
 		controls := slices.DeleteFunc(slices.Clone(flows), func(i int32) bool { return p.flows[i].sweep.time == 0 })
-		slices.SortStableFunc(controls, func(a, b int32) int { return cmp.Compare(p.flows[a].sweep.time, p.flows[b].sweep.time) })
+		slices.SortStableFunc(controls, func(a, b int32) int {
+			return cmp.Compare(p.flows[a].sweep.time, p.flows[b].sweep.time)
+		})
 		for _, i := range controls[:min(len(controls), 1+(confirmations-1)*count(collided))] {
 			if len(p.flows[i].retests) == 0 {
 				p.add(i)

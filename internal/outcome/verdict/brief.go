@@ -44,7 +44,8 @@ func WriteBrief(w io.Writer, run *results.Run, r *diagnose.Result, file string) 
 	return err
 }
 
-// conclusion returns the lines that end a verdict: the answers on suspects, what is open, the acceptance, and the verdict.
+// conclusion returns the lines that end a verdict: the answers on suspects, what is open, the acceptance, and the
+// verdict.
 func conclusion(run *results.Run, r *diagnose.Result) string {
 	var b strings.Builder
 	b.WriteString(answers(run, r))

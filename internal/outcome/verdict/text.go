@@ -48,7 +48,8 @@ func Write(w io.Writer, run *results.Run, r *diagnose.Result) error {
 	return err
 }
 
-// OpenLines words the first few open items that have no finding, each with what would settle it, and the untested nodes.
+// OpenLines words the first few open items that have no finding, each with what would settle it, and the untested
+// nodes.
 func OpenLines(r *diagnose.Result) (lines []string) {
 	for _, open := range r.Open {
 		hasFinding := slices.ContainsFunc(r.Findings, func(f diagnose.Finding) bool { return f.ID == open.ID })

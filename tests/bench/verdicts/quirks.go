@@ -66,9 +66,11 @@ func (m *machine) mixGenerations() []results.NodeClass {
 // mixWithRates records each generation's adapter as a model of its own.
 func (m *machine) mixWithRates() {
 	for _, class := range m.mixGenerations() {
-		hardware := &results.Hardware{Ports: []results.Port{{Name: "mlx5_0:1", Type: "rdma", Up: true, Model: class.Name}}}
+		hardware := &results.Hardware{Ports: []results.Port{{Name: "mlx5_0:1", Type: "rdma", Up: true,
+			Model: class.Name}}}
 		for _, name := range class.Hosts {
-			m.run.Hosts = append(m.run.Hosts, results.Host{Name: name, Hardware: hardware, Details: make([]results.PortDetail, 1)})
+			m.run.Hosts = append(m.run.Hosts, results.Host{Name: name, Hardware: hardware,
+				Details: make([]results.PortDetail, 1)})
 		}
 	}
 }

@@ -64,7 +64,9 @@ func (m *machine) witness(f *flow, e *exchange, c *results.Cell) {
 			bad.alone = max(bad.alone, slowdown)
 		}
 		// What another fault slows too is explained by that one.
-		explained := slices.ContainsFunc(met, func(other *fault) bool { return other != bad && other.planted > 1+m.threshold })
+		explained := slices.ContainsFunc(met, func(other *fault) bool {
+			return other != bad && other.planted > 1+m.threshold
+		})
 		if !inSweep || explained {
 			continue
 		}

@@ -1,8 +1,9 @@
 GO ?= go
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/^const Number = "\(.*\)"/\1/p' internal/base/version/version.go)
-# The commit of release 1.0.0.
-RELEASE := b041368
+# The commits of the latest release, whose API must hold, and of 1.0.0, which is a peer in benchmarks.
+RELEASE := 46172a1
+FIRST_RELEASE := b041368
 ALIASES := linktest-report mympingpong mympingponganalysis \
 	$(addprefix linktest.,tcp shm mpi ucp ibverbs ofi psm2 cuda portals)
 
@@ -95,7 +96,7 @@ bench: build bin/release/linktest-1.0.0
 
 bin/release/linktest-1.0.0:
 	mkdir -p $(@D)
-	source=$$(mktemp -d) && trap 'rm -r "$$source"' EXIT && git archive $(RELEASE) | tar -xC "$$source" && \
+	source=$$(mktemp -d) && trap 'rm -r "$$source"' EXIT && git archive $(FIRST_RELEASE) | tar -xC "$$source" && \
 		$(GO) build -C "$$source" -o $(CURDIR)/$@ ./cmd/linktest
 
 bench-scale: build
@@ -128,7 +129,7 @@ campaign-routed: build
 test-loads: build
 	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test ./tests/loads -v -count=1 -timeout 1h -repeats 5
 
-bench-report: build
+bench-report: build bin/release/linktest-1.0.0
 	$(GO) run ./tests/bench/report
 	$(GO) run ./tests/bench/history
 

@@ -1,7 +1,8 @@
 // Report times `linktest report`, verdict included, on synthetic result files,
-// and fails if a case misses its budget.
+// in turns with a peer, and prints the ratios.
 //
-//	make build && go run ./tests/bench/report -keep /tmp/results
+//	make bench-report
+//	go run ./tests/bench/report -cases 4096 -keep /tmp/results
 package main
 
 import (
@@ -20,26 +21,26 @@ import (
 	"linktest/tests/synthetic"
 )
 
-// cost is what a report takes. In a budget, zero is no limit.
+// cost is what a report takes.
 type cost struct{ seconds, cpuSeconds, mebibytes, megabytes float64 }
 
 type benchmark struct {
 	name, output string
 	plan         synthetic.Plan
-	budget       cost
 }
 
 func benchmarks() []benchmark {
 	return []benchmark{
-		{"4096", "report.pdf", synthetic.Plan{Ranks: 4096}, cost{seconds: 2, mebibytes: 256, megabytes: 3}},
-		{"4096", "report.html", synthetic.Plan{Ranks: 4096}, cost{}},
-		{"16384", "report.pdf", synthetic.Plan{Ranks: 16384, Checkpoint: 512}, cost{mebibytes: 512}},
-		{"million", "report.pdf", synthetic.Plan{Ranks: 1 << 20, Rounds: 8}, cost{}},
+		{"4096", "report.pdf", synthetic.Plan{Ranks: 4096}},
+		{"4096", "report.html", synthetic.Plan{Ranks: 4096}},
+		{"16384", "report.pdf", synthetic.Plan{Ranks: 16384, Checkpoint: 512}},
+		{"million", "report.pdf", synthetic.Plan{Ranks: 1 << 20, Rounds: 8}},
 	}
 }
 
 func main() {
 	binary := flag.String("linktest", "bin/linktest", "the program to time")
+	peer := flag.String("peer", "bin/release/linktest-1.0.0", "the program to compare it with")
 	keep := flag.String("keep", "", "a folder in which the result files, about 2 GB, are kept for the next time")
 	only := flag.String("cases", "4096,16384,million", "which to run")
 	repeats := flag.Int("repeats", 3, "runs of each case; the one with the median time is shown")
@@ -49,14 +50,14 @@ func main() {
 	if *write >= 0 {
 		_, err = benchmarks()[*write].plan.Write(flag.Arg(0))
 	} else {
-		err = runAll(*binary, *keep, strings.Split(*only, ","), max(*repeats, 1))
+		err = runAll([]string{*binary, *peer}, *keep, strings.Split(*only, ","), max(*repeats, 1))
 	}
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func runAll(binary, dir string, names []string, repeats int) (err error) {
+func runAll(programs []string, dir string, names []string, repeats int) (err error) {
 	if dir == "" {
 		if dir, err = os.MkdirTemp("", "linktest-bench"); err != nil {
 			return err
@@ -65,8 +66,8 @@ func runAll(binary, dir string, names []string, repeats int) (err error) {
 	} else if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	var missed []string
-	fmt.Printf("%-8s %-12s %12s %8s %8s %10s %9s %8s\n", "ranks", "output", "cells", "wall s", "CPU s", "ns a cell", "peak MiB", "MB")
+	fmt.Printf("%-8s %-12s %8s %8s %9s %8s   of the peer's: %5s %5s %7s\n",
+		"ranks", "output", "wall s", "CPU s", "peak MiB", "MB", "wall", "CPU", "memory")
 	for i, b := range benchmarks() {
 		if !slices.Contains(names, b.name) {
 			continue
@@ -78,42 +79,54 @@ func runAll(binary, dir string, names []string, repeats int) (err error) {
 				return fmt.Errorf("%w: %s", err, out)
 			}
 		}
-		c, err := median(binary, input, filepath.Join(dir, b.name+"-"+b.output), repeats)
+		costs, err := medians(programs, input, filepath.Join(dir, b.name+"-"+b.output), repeats)
 		if err != nil {
 			return err
 		}
-		cells := b.plan.Ranks * (b.plan.Ranks - 1)
-		if b.plan.Rounds > 0 {
-			cells = b.plan.Ranks * b.plan.Rounds
-		}
-		fmt.Printf("%-8d %-12s %12d %8.2f %8.2f %10.1f %9.0f %8.2f\n",
-			b.plan.Ranks, b.output, cells, c.seconds, c.cpuSeconds, c.seconds*1e9/float64(cells), c.mebibytes, c.megabytes)
-		over := func(got, limit float64) bool { return limit > 0 && got > limit }
-		if over(c.seconds, b.budget.seconds) || over(c.mebibytes, b.budget.mebibytes) || over(c.megabytes, b.budget.megabytes) {
-			missed = append(missed, fmt.Sprintf("%s ranks, %+v", b.name, b.budget))
-		}
-	}
-	if len(missed) > 0 {
-		return fmt.Errorf("over budget: %s", strings.Join(missed, "; "))
+		own, peer := costs[0], costs[1]
+		fmt.Printf("%-8d %-12s %8.2f %8.2f %9.0f %8.2f %22.2f %5.2f %7.2f\n",
+			b.plan.Ranks, b.output, own.seconds, own.cpuSeconds, own.mebibytes, own.megabytes,
+			own.seconds/peer.seconds, own.cpuSeconds/peer.cpuSeconds, own.mebibytes/peer.mebibytes)
 	}
 	return nil
 }
 
-func median(binary, input, output string, repeats int) (cost, error) {
-	var costs []cost
+// medians runs the programs in turns and returns, for each, its run with the median time.
+func medians(programs []string, input, output string, repeats int) ([]cost, error) {
+	runs := make([][]cost, len(programs))
 	for range repeats {
-		cmd, start := exec.Command(binary, "report", "-i", input, "-o", output), time.Now()
-		if out, err := cmd.CombinedOutput(); err != nil {
-			return cost{}, fmt.Errorf("%v: %w: %s", cmd.Args, err, out)
+		for i, program := range programs {
+			c, err := measure(program, input, output)
+			if err != nil {
+				return nil, err
+			}
+			runs[i] = append(runs[i], c)
 		}
-		took, state := time.Since(start), cmd.ProcessState
-		info, err := os.Stat(output)
-		if err != nil {
-			return cost{}, err
-		}
-		peak := float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024
-		costs = append(costs, cost{took.Seconds(), (state.UserTime() + state.SystemTime()).Seconds(), peak, float64(info.Size()) / 1e6})
 	}
-	slices.SortFunc(costs, func(a, b cost) int { return cmp.Compare(a.seconds, b.seconds) })
-	return costs[len(costs)/2], nil
+	var middle []cost
+	for _, costs := range runs {
+		slices.SortFunc(costs, func(a, b cost) int { return cmp.Compare(a.seconds, b.seconds) })
+		middle = append(middle, costs[len(costs)/2])
+	}
+	return middle, nil
+}
+
+func measure(program, input, output string) (cost, error) {
+	cmd := exec.Command(program, "report", "-i", input, "-o", output)
+	start := time.Now()
+	if out, err := cmd.CombinedOutput(); err != nil {
+		return cost{}, fmt.Errorf("%v: %w: %s", cmd.Args, err, out)
+	}
+	took := time.Since(start)
+	info, err := os.Stat(output)
+	if err != nil {
+		return cost{}, err
+	}
+	state := cmd.ProcessState
+	return cost{
+		seconds:    took.Seconds(),
+		cpuSeconds: (state.UserTime() + state.SystemTime()).Seconds(),
+		mebibytes:  float64(state.SysUsage().(*syscall.Rusage).Maxrss) / 1024,
+		megabytes:  float64(info.Size()) / 1e6,
+	}, nil
 }

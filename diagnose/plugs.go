@@ -33,6 +33,9 @@ func (c *checker) plugs(findings []Finding) (plugs []Plug) {
 			ports[port] = true
 		}
 	}
+	if len(accused) == 0 && len(ports) == 0 {
+		return nil
+	}
 	byGUID, byHost := map[string]fabric.Adapter{}, map[string][]fabric.Adapter{}
 	for _, a := range c.topology.Adapters {
 		byGUID[fmt.Sprintf("0x%016x", a.GUID)] = a
@@ -40,7 +43,9 @@ func (c *checker) plugs(findings []Finding) (plugs []Plug) {
 	}
 	nodes := map[string]string{}
 	for i := range c.Hosts {
-		nodes[c.Hosts[i].Name] = c.Hosts[i].Node
+		if accused[c.Hosts[i].Name] {
+			nodes[c.Hosts[i].Name] = c.Hosts[i].Node
+		}
 	}
 	plug := func(host, port string, a fabric.Adapter) {
 		s := &c.topology.Switches[a.Switch]

@@ -109,7 +109,8 @@ func bestTime(f *flow) float64 {
 func (s *Study) levels(flows []int32, timeOf func(*flow) float64) (levels []reached, all []float64) {
 	// With so many flows, a member's fastest may be a lucky one. Of more, one in so many may be.
 	const severalFlows, luckyOneIn = 4, 32
-	var times []reached
+	times := make([]reached, 0, 2*len(flows))
+	all = make([]float64, 0, len(flows))
 	for _, i := range flows {
 		f := &s.flows[i]
 		if seconds := timeOf(f); seconds > 0 {

@@ -18,7 +18,7 @@ type Set struct {
 // Group takes the ranks that have one name for a host.
 func Group(names []string) Set {
 	s := Set{Of: make([]int32, len(names))}
-	index := map[string]int32{}
+	index := make(map[string]int32, len(names))
 	for rank, name := range names {
 		host, known := index[name]
 		if !known {
@@ -39,7 +39,9 @@ func Names(ranks []results.Rank) []string {
 	for i := range ranks {
 		node := ranks[i].Node
 		name := cmp.Or(ranks[i].Host, node)
-		firstNode[name] = cmp.Or(firstNode[name], node)
+		if node != "" && firstNode[name] == "" {
+			firstNode[name] = node
+		}
 		switch {
 		case name == "":
 			name = "rank" + strconv.Itoa(i)

@@ -62,6 +62,9 @@ func kindOf(r *results.Rank) (kind Kind, affected bool) {
 
 // Find returns the events of a run, by kind and then by time.
 func Find(run *results.Run) []Event {
+	if !slices.ContainsFunc(run.Ranks, func(r results.Rank) bool { _, affected := kindOf(&r); return affected }) {
+		return nil
+	}
 	var byKind [Returned + 1][]int
 	ranksOn := map[string]int{}
 	for i := range run.Ranks {

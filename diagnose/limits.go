@@ -162,7 +162,7 @@ func (s *sweepChecker) holdHosts(t *limitTest, generation, forAll string) (items
 		case seconds > t.limit && forAll == "":
 			it := s.newItem("host:"+name, KindHost,
 				fmt.Sprintf("%s: %s, which misses %s", s.endName(int32(e)), s.speed(seconds), t.demand),
-				"It is close to the hosts of its kind, so check the limit as well as its settings.")
+				"Check its link rate and settings. If the hosts of its kind are hardly faster, check the limit too.")
 			it.setTimes(seconds, t.limit)
 			it.samples = standing.Samples
 			it.retested = standing.Fastest > t.limit && standing.Retested >= model.LimitPartners &&

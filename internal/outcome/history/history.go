@@ -116,7 +116,7 @@ func Read(paths []string, style units.Style) (*History, error) {
 	defer c.prune()
 	observations := h.inOrder(observeAll(files, style, c))
 	if len(observations) == 0 {
-		return h, exit.Usagef("no result can be read in %s; in a folder, their names end in .sion or .h5",
+		return h, exit.Usagef("no result can be read in %s; in a folder, their names end in .sion, .h5 or .csv",
 			strings.Join(paths, ", "))
 	}
 	h.compare(observations)

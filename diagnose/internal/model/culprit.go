@@ -45,6 +45,7 @@ type Culprit struct {
 
 	WithinHops               bool // a longer path could add as much time
 	FastStreams, SlowStreams bool // one-way retests, which a longer path does not slow, show the one or the other
+	overlong                 bool // a cable would have to be longer than most are, so it is not closed as distance
 
 	Flows, Affected   int // measured through it, and of those explained by it
 	Samples           int // of the measurements that show it slow

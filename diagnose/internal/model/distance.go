@@ -130,8 +130,12 @@ func (s *Study) mayBeDistance(c *Culprit) bool {
 	hops := float64(hiddenHops)
 	isLeaf := c.Kind == Switch && s.Layout.LeafAt(int(c.A)) >= 0
 	single := c.IsEndpoint() || c.Kind == Pair
+	near := c.Expected
+	if c.Kind == Pair && c.Control > near {
+		near = c.Control // the norm may be that of neighbours, and the controls show what sound pairs take
+	}
 	switch {
-	case c.Measured >= FarthestFactor*c.Expected && (single || !c.FastStreams):
+	case c.Measured >= FarthestFactor*near && (single || !c.FastStreams):
 		return false
 	case s.within:
 		return !s.bulk() // cores differ in their caches and in their place on the chip
@@ -144,9 +148,9 @@ func (s *Study) mayBeDistance(c *Culprit) bool {
 		return false
 	case c.Kind == Core, c.Kind == Rail, c.IsEndpoint() && s.Layout.Knows(s.EndsOf(c.Part)[0]) && !c.couldBeUplink():
 		return false
-	case c.Kind == Cable || c.Kind == Switch && !s.isWide(c.Part):
+	case c.Kind == Switch && !s.isWide(c.Part):
 		hops = 1
-	case len(s.Cables) > 0:
+	case c.Kind == Cable, len(s.Cables) > 0:
 		hops = 2 // no switch is hidden, only fibre
 	}
 	return c.Measured-c.Expected < hops*HopTime(s.sweep, c.Expected)

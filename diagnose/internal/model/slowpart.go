@@ -93,7 +93,7 @@ func (s slowness) usualExcess(end int32) float64 {
 // MayBeLongerPath reports whether a culprit lies between switches, and hops or fibre would add as much.
 func (c *Culprit) MayBeLongerPath() bool {
 	mayBeHost := c.IsEndpoint() || c.Kind == Pair || slices.ContainsFunc(c.Alternatives, Part.IsEndpoint)
-	return c.WithinHops && !c.SlowStreams && !mayBeHost
+	return c.WithinHops && !c.SlowStreams && !mayBeHost && !c.overlong
 }
 
 // isSteady reports whether most retests through a culprit have about the same fastest sample, and that is slow.
@@ -231,4 +231,5 @@ func (s slowness) testDistance(c *Culprit) {
 	c.FastStreams = c.streams.isFast()
 	c.SlowStreams = c.streams.isSlow(s.needed) && (s.bulk() || c.IsEndpoint() || c.Kind == Pair)
 	c.WithinHops = s.mayBeDistance(c)
+	c.overlong = c.Kind == Cable && c.Measured-c.Expected >= HopTime(s.sweep, c.Expected)
 }

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -49,8 +50,10 @@ func TestNightlyRunNoticesARegression(t *testing.T) {
 	for _, node := range strings.Fields(all) {
 		c.Fault("slow-node", node, "20mbit")
 	}
+	// At that rate a shortened cell has one sample, so a fault needs more retests to rest on.
+	night := append(slices.Clone(shortening), "--retests=6")
 	table := strings.NewReplacer("/usr/local/bin", c.Bin, "/usr/local/share/linktest", c.Dir, "/var/lib/linktest", c.Dir,
-		"--baseline", strings.Join(shortening, " ")+" --baseline").Replace(shipped(t, "contrib/scrontab/nightly"))
+		"--baseline", strings.Join(night, " ")+" --baseline").Replace(shipped(t, "contrib/scrontab/nightly"))
 	var id string
 	if scrontab, err := exec.LookPath("scrontab"); err == nil {
 		// The job gets a login's PATH, on which this Slurm need not be.

@@ -3,7 +3,9 @@ package tests
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -28,6 +30,7 @@ func TestScripts(t *testing.T) {
 	})
 }
 
+// exits runs a command that must end with one of the statuses, as in "exits 0,4 linktest run".
 func exits(ts *testscript.TestScript, _ bool, args []string) {
 	status := 0
 	if err := ts.Exec(args[1], args[2:]...); err != nil {
@@ -37,7 +40,7 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 		}
 		status = exited.ExitCode()
 	}
-	if strconv.Itoa(status) != args[0] {
+	if !slices.Contains(strings.Split(args[0], ","), strconv.Itoa(status)) {
 		ts.Fatalf("exit status %d, want %s", status, args[0])
 	}
 }

@@ -210,7 +210,8 @@ func (s slowness) wasRepeated(c *Culprit) bool {
 // nor with small messages, and collisions would slow others than just the flows of one cable or switch.
 func (s slowness) cannotBeLoad(c *Culprit) bool {
 	isLeaf := c.Kind == Switch && s.Layout.LeafAt(int(c.A)) >= 0
-	routed := (c.Kind == Cable || c.Kind == Switch) && len(s.Cables) > 0 && s.disturbedInSweep == disturbed
+	matches := s.disturbedInSweep == disturbed && 2*c.Affected > c.Flows
+	routed := (c.Kind == Cable || c.Kind == Switch) && len(s.Cables) > 0 && matches
 	unloaded := c.IsEndpoint() || isLeaf || routed || s.Run.Settings.Serial || !s.bulk()
 	plain := c.Kind != Pair && c.Share == 1 && (c.Since == nil || len(c.flows) > confirmations)
 	// Where many flows are slow for no known reason, it takes more than a few that are.

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -274,13 +275,22 @@ func (fc *failureCase) allCited(sweep int, test func(results.Cell) bool) bool {
 
 func connected(d results.Dial) bool { return d.Outcome == results.DialConnected }
 
-// ceased reports whether a rank worked with other hosts in a sweep, and in no retest.
+// ceased reports whether a rank worked with other hosts in a sweep, but neither after a failure nor in a retest.
 // Hosts remember an answer to ARP for half a minute, so then it proves nothing.
 func (fc *failureCase) ceased(rank int) bool {
 	remote := func(other int) bool { return fc.HostOf[other] != fc.HostOf[rank] }
 	for _, t := range fc.sweep.Retests {
 		to := int(t.Cell.To)
 		if t.Cell.Status == results.OK && (t.From == rank && remote(to) || to == rank && remote(t.From)) {
+			return false
+		}
+	}
+	if cells, _ := fc.Run.Cells(nil, fc.a.Sweep, rank); len(cells) > 0 {
+		last := slices.MaxFunc(cells, func(p, q results.Cell) int { return cmp.Compare(p.Step, q.Step) })
+		failedBefore := slices.ContainsFunc(cells, func(c results.Cell) bool {
+			return c.Status == results.Failed && c.Step < last.Step
+		})
+		if failedBefore && last.Status == results.OK && remote(int(last.To)) {
 			return false
 		}
 	}

@@ -48,9 +48,9 @@ func TestNightlyRunNoticesARegression(t *testing.T) {
 	c.Output(append([]string{"linktest", "submit", "acceptance.toml", "--nodes", "4", "--wait", "-o", "baseline.sion"},
 		shortening...)...)
 	for _, node := range strings.Fields(all) {
-		c.Fault("slow-node", node, "20mbit")
+		c.Fault("slow-node", node, "50mbit")
 	}
-	// At that rate a shortened cell has one sample, so a fault needs more retests to rest on.
+	// A shortened cell has few samples, so a fault needs more retests to rest on.
 	night := append(slices.Clone(shortening), "--retests=6")
 	table := strings.NewReplacer("/usr/local/bin", c.Bin, "/usr/local/share/linktest", c.Dir, "/var/lib/linktest", c.Dir,
 		"--baseline", strings.Join(night, " ")+" --baseline").Replace(shipped(t, "contrib/scrontab/nightly"))

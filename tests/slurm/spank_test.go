@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"linktest/tests/harness"
 )
@@ -71,9 +72,11 @@ func TestSPANKMovesAJobAndKeepsTheEvidence(t *testing.T) {
 
 	id := c.Sbatch("--exclude=n05", "--array=7", "--output=slurm-%A.out", "job")
 	harness.Eventually(t, "the requeue", func() bool {
-		return c.JobField(id, "RestartCnt") == "1" && c.JobField(id, "State") == "PENDING"
+		return c.JobField(id, "RestartCnt") == "1" && c.JobField(id, "State") == "PENDING" &&
+			strings.Contains(c.Read("slurm-"+id+".out"), "the job does not start")
 	})
-	// Slurm would hold it back for two minutes.
+	// Slurm would hold it back for two minutes, so that the end of its first start is not taken for that of the next.
+	time.Sleep(5 * time.Second)
 	root.Output("scontrol", "update", "jobid="+id, "starttime=now")
 	has(t, c.Wait(id).Want(t, 0).Stdout, "requeueing job .* without n03$", `\nstarted on n\[01-02,04,06\]\n\z`)
 	files, _ := filepath.Glob(c.Path("kept/linktest-" + id + "-*"))

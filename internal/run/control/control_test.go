@@ -85,7 +85,7 @@ func TestLosingAnInnerNodeLosesOnlyThatNode(t *testing.T) {
 	var parts []Part
 	var nodes []*Node
 	for rank := range int32(ranks) {
-		node := NewNode(network, int(rank), func() bool { return true }, nil)
+		node := NewNode(network, int(rank), func() bool { return true })
 		members = append(members, Member{Rank: rank, Address: serve(t, network, int(rank), node.Accept)})
 		parts, nodes = append(parts, Part{Rank: rank, Body: []byte{byte(rank)}}), append(nodes, node)
 		go func() {
@@ -160,7 +160,7 @@ func FuzzMessages(f *testing.F) {
 		f.Add(bytes.Repeat(frame.Bytes(), 2))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		node := NewNode(Network{}, 4, func() bool { return true }, nil)
+		node := NewNode(Network{}, 4, func() bool { return true })
 		parent := newPeer()
 		node.parent, node.children = parent, []*child{{peer: newPeer(), members: []Member{{Rank: 5}, {Rank: 6}}}}
 		for conn := (&Conn{reader: bufio.NewReader(bytes.NewReader(data))}); ; {

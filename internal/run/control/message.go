@@ -22,10 +22,6 @@ type Order struct {
 	Number uint64   // rises from 1
 	Body   []byte
 	Parts  []Part // ordered by rank
-
-	// Formula stands for the parts of the ranks up to Last, on the way from the launcher to a Deputy.
-	Formula []byte
-	Last    int32
 }
 
 // Loss names a rank that died or fell silent.
@@ -46,10 +42,6 @@ type Report struct {
 	Lost    []Loss `cbor:"3,keyasint,omitempty"`
 	Urgent  bool   `cbor:"4,keyasint,omitempty"` // pass the replies on without waiting for the rest
 	Stop    string `cbor:"5,keyasint,omitempty"` // a rank asks to end the run, for this reason
-
-	// A Deputy answers a delegated order with one of these.
-	Digests  []Digest `cbor:"6,keyasint,omitempty"`
-	OneByOne bool     `cbor:"7,keyasint,omitempty"` // the replies of its ranks follow as they are
 }
 
 // command flows away from the launcher. An empty one is a heartbeat.
@@ -59,7 +51,6 @@ type command struct {
 	Cancel uint64    `cbor:"3,keyasint,omitempty"`
 	Exit   *Exit     `cbor:"4,keyasint,omitempty"`
 	Block  []int32   `cbor:"6,keyasint,omitempty"` // ancestors that were given up
-	Roster []byte    `cbor:"7,keyasint,omitempty"` // for a Deputy
 }
 
 // adoption is a parent's first command.
@@ -73,9 +64,6 @@ type adoption struct {
 type Patience struct {
 	Silence time.Duration // after which a child is lost
 	Grace   time.Duration // for which a lost rank may come back
-
-	// Unhurried lets deputies keep replies back for as long as an order lasts.
-	Unhurried bool
 }
 
 // Exit ends the run for a rank.

@@ -32,11 +32,9 @@ type Node struct {
 
 // NewNode returns a node that waits to be adopted. Alive tells whether the
 // launcher still exists, which an orphan asks before it waits for a new parent.
-// The deputy is used while the node is a child of the launcher.
-func NewNode(network Network, rank int, alive func() bool, deputy Deputy) *Node {
+func NewNode(network Network, rank int, alive func() bool) *Node {
 	n := &Node{subtree: subtree{network: network, rank: int32(rank)}, Jobs: make(chan Job, 1), Done: make(chan struct{}),
 		parentRank: int32(rank), cancelJob: func() {}, alive: alive}
-	n.deputy = deputy
 	n.report = func(r Report) {
 		if n.parent != nil {
 			n.parent.send(r)
@@ -122,8 +120,6 @@ func (n *Node) obey(from *peer, c command) {
 	case c.Cancel != 0 && c.Cancel == n.order.Number:
 		n.cancelJob()
 		n.cancel()
-	case c.Roster != nil:
-		n.deputy.Learn(c.Roster)
 	case c.Order != nil && c.Order.Number > n.order.Number:
 		n.begin(*c.Order)
 	}
@@ -132,11 +128,7 @@ func (n *Node) obey(from *peer, c command) {
 // begin passes an order on, and makes a job of the rank's own part in it.
 func (n *Node) begin(order Order) {
 	n.cancelJob()
-	if order.Formula != nil {
-		n.startAsDeputy(order)
-	} else {
-		n.start(order)
-	}
+	n.start(order)
 	parts := n.order.Parts
 	if len(parts) == 0 || parts[0].Rank != n.rank {
 		return

@@ -20,7 +20,6 @@ func NewRoot(network Network, members []Member, patience Patience) *Root {
 		Ready: make(chan struct{}, 1), members: members}
 	r.report = func(news Report) {
 		r.news.Replies = append(r.news.Replies, news.Replies...)
-		r.news.Digests = append(r.news.Digests, news.Digests...)
 		for _, loss := range news.Lost {
 			loss.At = time.Now()
 			r.news.Lost = append(r.news.Lost, loss)
@@ -54,7 +53,7 @@ func (r *Root) Readmit(ranks []int32) {
 func (r *Root) Start(body []byte, parts []Part) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.news.Replies, r.news.Digests = nil, nil
+	r.news.Replies = nil
 	r.start(Order{Number: r.order.Number + 1, Body: body, Parts: parts})
 }
 
@@ -73,16 +72,13 @@ func (r *Root) Collect() (news Report, done bool) {
 	r.pass(Report{})
 	<-r.Ready
 	news, r.news = r.news, Report{}
-	return news, len(r.waiting) == 0 && !r.owed()
+	return news, len(r.waiting) == 0
 }
 
 // GiveUp reports the ranks that still owe a reply as lost.
 func (r *Root) GiveUp(reason string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, c := range r.children {
-		r.expand(c)
-	}
 	var late Report
 	for _, part := range r.order.Parts {
 		if r.waiting[part.Rank] {

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,7 +40,6 @@ type subtree struct {
 	waiting    map[int32]bool // ranks whose reply to the order has not come
 	replies    []Part
 	passed     int // replies already reported
-	delegation
 }
 
 type child struct {
@@ -48,8 +48,6 @@ type child struct {
 	unanswered map[int32]bool // of its descendants, in a roll call; nil if there is none
 	reached    bool
 	dropped    bool
-	briefed    bool // it has the roster
-	owes       bool // an answer to a delegated order
 }
 
 // tick is how often a node looks at the clock. Silence is counted in ticks, so
@@ -110,7 +108,6 @@ func (s *subtree) reach(c *child) {
 		defer s.mu.Unlock()
 		c.missed, c.unanswered = 0, nil
 		if !c.dropped {
-			s.settle(c, r)
 			s.take(r)
 		}
 	}, lose)
@@ -120,7 +117,6 @@ func (s *subtree) lose(c *child, reason string) {
 	if c.dropped || s.ended {
 		return
 	}
-	s.expand(c)
 	s.children = slices.DeleteFunc(s.children, func(other *child) bool { return other == c })
 	c.drop()
 	losses := []Loss{{Rank: c.members[0].Rank, Reason: reason}}
@@ -156,29 +152,28 @@ func (s *subtree) forward(c *child) {
 	if len(share.Parts) == 0 {
 		return
 	}
-	share.Parts = slices.Clone(share.Parts) // expand may move them before they are written
 	c.send(command{Order: &share})
 	if s.cancelled {
 		c.send(command{Cancel: share.Number})
 	}
 }
 
-func (s *subtree) start(order Order) {
-	s.order, s.cancelled, s.replies, s.passed = order, false, nil, 0
-	s.condensing, s.digests = false, nil
-	s.waiting = make(map[int32]bool, len(order.Parts))
-	s.await(order.Parts)
-	for _, c := range s.children {
-		c.owes = false
-		s.forward(c)
-	}
+// position returns where a rank's part is, or would be.
+func position(parts []Part, rank int32) int {
+	i, _ := slices.BinarySearchFunc(parts, rank, func(p Part, r int32) int { return cmp.Compare(p.Rank, r) })
+	return i
 }
 
-func (s *subtree) await(parts []Part) {
-	for _, part := range parts {
+func (s *subtree) start(order Order) {
+	s.order, s.cancelled, s.replies, s.passed = order, false, nil, 0
+	s.waiting = make(map[int32]bool, len(order.Parts))
+	for _, part := range order.Parts {
 		if !s.gone[part.Rank] {
 			s.waiting[part.Rank] = true
 		}
+	}
+	for _, c := range s.children {
+		s.forward(c)
 	}
 }
 
@@ -224,16 +219,12 @@ func (s *subtree) take(r Report) {
 func (s *subtree) pass(news Report) {
 	news.Order, news.Replies = s.order.Number, s.replies[s.passed:]
 	s.passed = len(s.replies)
-	news.Digests, s.digests = s.digests, nil
-	if s.condensing {
-		s.condense(&news)
-	}
 	s.report(news)
 }
 
 // beat is called every tick.
 func (s *subtree) beat() {
-	if len(s.digests) > 0 || s.passed < len(s.replies) && !s.holds() {
+	if s.passed < len(s.replies) {
 		s.pass(Report{})
 	}
 	for _, c := range slices.Clone(s.children) {

@@ -41,7 +41,7 @@ func (c *Coordinator) try(sweep int) plan.Pace {
 		return pace
 	}
 	for step := range c.plan.Pass(sweep, 0, 0).Steps() {
-		pairs := l.fitOf(step.Pairs())
+		pairs := l.fitOf(step)
 		var means []float64
 		start := time.Now()
 		failures := c.attempt(protocol.Meet{Lane: s.Lane, Test: s.Test, Sweep: -1}, pairs, func(r reply) { means = append(means, r.Mean) })

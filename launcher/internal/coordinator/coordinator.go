@@ -13,7 +13,6 @@ import (
 	"linktest/internal/base/shell"
 	"linktest/internal/base/version"
 	"linktest/internal/run/control"
-	"linktest/internal/run/deputy"
 	"linktest/launcher/internal/plan"
 	"linktest/launcher/internal/profile"
 	"linktest/launcher/internal/resume"
@@ -42,8 +41,6 @@ type Config struct {
 
 	// File returns the path of the result file, once the run is sure to have one.
 	File func() (string, error)
-
-	unhurried bool // for simulations in which a few cores do the work of all ranks, so that a step takes seconds
 }
 
 // Observer hears what happens, between steps.
@@ -69,7 +66,6 @@ type Coordinator struct {
 
 	run       results.Run
 	addresses []string // by rank; empty for one that is absent, lost or held by a library
-	dropped   []int32  // each rank that was taken out of addresses, as often as it was
 	plan      *plan.Plan
 	lanes     []*lane
 	faults    bool
@@ -92,7 +88,6 @@ type Coordinator struct {
 	watcher  watcher
 	tracing  tracing
 	failures failures
-	deputy   *deputy.Deputy // says who meets whom in a delegated step; nil until the first
 }
 
 // New builds the control tree over the ranks that joined at the registry, after its Wait.
@@ -118,17 +113,8 @@ func New(ctx context.Context, registry *Registry, config Config) *Coordinator {
 	for _, omitted := range config.Job.Omitted {
 		c.faults = c.faults || omitted.Fault
 	}
-	c.root = control.NewRoot(registry.network, members, c.patience())
+	c.root = control.NewRoot(registry.network, members, control.Patience{Silence: c.silence(), Grace: c.Profile.Grace})
 	return c
-}
-
-func (c *Coordinator) patience() control.Patience {
-	return control.Patience{
-		Silence: c.silence(),
-		Grace:   c.Profile.Grace,
-		// Where the ranks save their own cells, a reply is no safer for reaching the launcher early.
-		Unhurried: c.Profile.ParallelFile || c.unhurried,
-	}
 }
 
 // silence is the time after which a rank is lost. A busy host may keep a rank

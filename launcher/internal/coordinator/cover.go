@@ -85,7 +85,7 @@ func (c *Coordinator) explore(sweeps []int) []results.Path {
 			break
 		}
 		steps++
-		pairs := l.fitOf(step.Pairs())
+		pairs := l.fitOf(step)
 		for _, failed := range c.attempt(m, pairs, want) {
 			want(failed)
 		}

@@ -150,7 +150,6 @@ func BenchmarkLauncher(b *testing.B) {
 func timeLauncher(b *testing.B, ranks int, parallel bool) {
 	sim := simulate(ranks)
 	sim.profile.Rounds, sim.profile.ParallelFile = 16, parallel
-	sim.unhurried = true
 	var steps, saves []float64
 	before := protocol.CPUSeconds()
 	sim.after = func(int) {

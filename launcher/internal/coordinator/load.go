@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"linktest/internal/run/deputy"
 	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
@@ -163,12 +162,12 @@ func (c *Coordinator) recordLoad(pass plan.Pass, ran load) {
 }
 
 func (c *Coordinator) recordCells(pass plan.Pass, cells []reply, ran load) {
-	var times deputy.Times
+	var times results.Summary
 	l := c.laneOf(pass)
 	for _, r := range cells {
 		cell := r.Cell(r.to, int32(pass.Number), c.steps[pass.Sweep])
 		if r.Status == results.OK {
-			times.Add(r.Mean)
+			times.Add(cell)
 		}
 		c.store.launcherCell(pass.Sweep, r.from, cell)
 		c.wantPath(pass.Sweep, r, false)
@@ -179,7 +178,7 @@ func (c *Coordinator) recordCells(pass plan.Pass, cells []reply, ran load) {
 		}
 	}
 	if len(cells) > 0 {
-		c.recordStep(pass, times, len(cells)-times.Count, ran.start, ran.took)
+		c.recordStep(pass, times, len(cells)-int(times.Measured), ran.start, ran.took)
 	}
 }
 

@@ -46,13 +46,6 @@ const (
 func order[Reply any](c *Coordinator, o protocol.Order, parts []control.Part, limit time.Duration,
 	take func(rank int32, r Reply) reaction) {
 	c.root.Start(control.Encode(o), parts)
-	await(c, o, limit, take, nil)
-}
-
-// await follows the order under way to its end. Only a delegated one has digests; open
-// takes each, and returns the replies in it that are for take.
-func await[Reply any](c *Coordinator, o protocol.Order, limit time.Duration, take func(rank int32, r Reply) reaction,
-	open func(control.Digest) []control.Part) {
 	deadline := awake.NewTimer(limit)
 	defer deadline.Stop()
 	cancelled := false
@@ -65,9 +58,6 @@ func await[Reply any](c *Coordinator, o protocol.Order, limit time.Duration, tak
 	needsAll := o.Collective != nil || o.Flows != nil
 	for {
 		news, done := c.root.Collect()
-		for _, digest := range news.Digests {
-			news.Replies = append(news.Replies, open(digest)...)
-		}
 		proceed := carryOn
 		for _, part := range news.Replies {
 			var reply Reply
@@ -125,7 +115,6 @@ func (c *Coordinator) giveUpOn(rank int32, why string) {
 // drop gives a rank no further orders.
 func (c *Coordinator) drop(rank int32) {
 	c.addresses[rank] = ""
-	c.dropped = append(c.dropped, rank)
 	for _, l := range c.lanes {
 		l.leave(rank)
 	}

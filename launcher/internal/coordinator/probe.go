@@ -117,7 +117,7 @@ func (c *Coordinator) catchUp(l *lane, passes []walked, back map[int32]int) {
 				break
 			}
 			missed := func(rank int32) bool { return back[rank] > 0 && back[rank] < position }
-			due := slices.DeleteFunc(step.Pairs(), func(p plan.Pair) bool {
+			due := slices.DeleteFunc(step, func(p plan.Pair) bool {
 				return !missed(p.A) && !missed(p.B) || !l.fit(p.A) || !l.fit(p.B)
 			})
 			if len(due) > 0 {

@@ -30,10 +30,6 @@ func (c *Coordinator) restAndWatch(sample, congestion bool) {
 	if c.store.parallel {
 		o.File = c.store.path
 	}
-	if !sample && len(c.store.handed) == 0 && c.deputy != nil {
-		c.delegateRest(o)
-		return
-	}
 	var watches map[string]*protocol.Watch
 	if sample {
 		watches = c.watches(congestion)

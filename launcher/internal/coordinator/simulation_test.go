@@ -14,7 +14,6 @@ import (
 	"linktest/cgo"
 	"linktest/internal/base/version"
 	"linktest/internal/run/control"
-	"linktest/internal/run/deputy"
 	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/profile"
 	"linktest/results"
@@ -30,8 +29,6 @@ type simulation struct {
 	measure func(rank, partner int32, order *protocol.Meet) protocol.Measured // nil for all well
 	dies    func(rank int32, order *protocol.Meet) bool
 	after   func(step int) // is called between steps, and may be nil
-
-	unhurried bool // as in Config
 
 	sites []*site // the launcher's, then the ranks'
 	steps []time.Duration
@@ -163,7 +160,7 @@ func (sim *simulation) rank(tb testing.TB, rank int32, secret control.Secret, jo
 	own := sim.sites[rank+1]
 	defer own.Close()
 	network := sim.network(secret, own)
-	node := control.NewNode(network, int(rank), func() bool { return true }, new(deputy.Deputy))
+	node := control.NewNode(network, int(rank), func() bool { return true })
 	go network.Serve(own, int(rank), 8, node.Accept)
 	name := "n" + strconv.Itoa(int(rank)/sim.perHost)
 	conn, err := network.Persist(tb.Context(), sim.sites[0].address.String(), control.Hello{Purpose: control.Join, From: rank, To: control.Launcher})
@@ -260,7 +257,7 @@ func (sim *simulation) coordinate(tb testing.TB, registry *Registry) (*results.R
 	registry.Wait(tb.Context(), nil, time.Minute)
 	path := filepath.Join(tb.TempDir(), "r.sion")
 	c := New(tb.Context(), registry, Config{Profile: sim.profile, Started: time.Now(), Observer: sim,
-		unhurried: sim.unhurried, Expected: make([]results.Rank, sim.ranks), File: func() (string, error) { return path, nil }})
+		Expected: make([]results.Rank, sim.ranks), File: func() (string, error) { return path, nil }})
 	defer c.Close()
 	sim.coordinator = c
 	outcome, err := c.Run()

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"linktest/internal/run/control"
-	"linktest/internal/run/deputy"
 	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
@@ -100,7 +99,7 @@ type tally struct {
 	pass   plan.Pass
 	order  protocol.Meet
 	start  time.Duration
-	times  deputy.Times
+	times  results.Summary
 	failed []reply
 }
 
@@ -119,7 +118,7 @@ func (c *Coordinator) count(t *tally, r reply) {
 		t.failed = append(t.failed, r)
 		return
 	}
-	t.times.Add(r.Mean)
+	t.times.Add(r.Cell(r.to, 0, 0))
 	c.store.cell(sweep, r.from, r.Cell(r.to, t.order.Pass, t.order.Step))
 	// A host whose cable is pulled still reaches itself.
 	if c.crosses(l, sweep, r.from, r.to) {
@@ -135,7 +134,7 @@ func (c *Coordinator) endStep(t *tally, pairs []plan.Pair) {
 		failedCells = append(failedCells, failedCell{r.from, r.Cell(r.to, t.order.Pass, t.order.Step)})
 	}
 	c.storeFailed(t.pass, pairs, failedCells)
-	if t.times.Count+len(t.failed) == 0 {
+	if t.times.Measured == 0 && len(t.failed) == 0 {
 		return
 	}
 	c.judge(c.laneOf(t.pass), t.failed)
@@ -150,14 +149,14 @@ func (c *Coordinator) step(pass plan.Pass, pairs []plan.Pair) {
 	c.endStep(t, pairs)
 }
 
-func (c *Coordinator) recordStep(pass plan.Pass, times deputy.Times, failed int, start, took time.Duration) {
+func (c *Coordinator) recordStep(pass plan.Pass, times results.Summary, failed int, start, took time.Duration) {
 	step := results.Step{Pass: pass.Number, Pairing: pass.Pairing, Start: start.Seconds(), Duration: took.Seconds(),
-		Measured: times.Count, Failed: failed}
-	step.Min, step.Avg, step.Max = times.Range()
+		Measured: int(times.Measured), Failed: failed}
+	step.Min, step.Avg, step.Max = times.Times()
 	c.store.writer.Step(pass.Sweep, step)
 	c.steps[pass.Sweep]++
 	c.spent[pass.Sweep] += took
-	if times.Count > 0 {
+	if times.Measured > 0 {
 		c.slowest[pass.Sweep] = max(c.slowest[pass.Sweep], step.Max)
 	}
 	c.Observer.Step(pass.Sweep, step, c.done())
@@ -187,7 +186,6 @@ func (c *Coordinator) walk(pass plan.Pass) {
 	l := c.lanes[c.plan.Sweeps[pass.Sweep].Lane]
 	l.walked = append(l.walked, walked{Pass: pass, first: l.position})
 	defer c.trace(pass.Sweep)
-	var calm *calm
 	for step := range pass.Steps() {
 		if !c.going() || l.abandoned != "" || c.outOfTime(pass.Sweep) {
 			return
@@ -196,12 +194,7 @@ func (c *Coordinator) walk(pass plan.Pass) {
 		l.walked[len(l.walked)-1].steps++
 		c.stepped++
 		c.rejoin()
-		calm = c.calm(l, calm)
-		if calm != nil && step.Round != nil && c.resumed == nil {
-			c.delegateStep(pass, step, calm)
-			continue
-		}
-		pairs := c.lacking(pass, step.Pairs())
+		pairs := c.lacking(pass, step)
 		c.owe(pass, pairs, nil)
 		if fit := l.fitOf(pairs); len(fit) > 0 {
 			c.step(pass, fit)

@@ -19,16 +19,6 @@ type Pass struct {
 	plan *Plan
 }
 
-// Step is the pairs that meet at the same time.
-type Step struct {
-	// Round is a formula for the pairs. It is nil if they were chosen one by one.
-	Round *pattern.Round
-	// Pairs lists them, which for a Round takes time for every rank. The caller may change the list.
-	Pairs func() []Pair
-}
-
-func listed(pairs []Pair) Step { return Step{Pairs: func() []Pair { return slices.Clone(pairs) }} }
-
 // The uses of the seed.
 const (
 	shufflingRanks = iota
@@ -48,15 +38,15 @@ func (p *Plan) Exploration(sweep int) Pass {
 	return all.Pass(sweep, 0, 0)
 }
 
-// Steps yields the steps of a pass over pairs. None is empty.
-func (s Pass) Steps() iter.Seq[Step] {
-	return func(yield func(Step) bool) {
+// Steps yields the pairs of each step of a pass. No list is empty, and the caller may change it.
+func (s Pass) Steps() iter.Seq[[]Pair] {
+	return func(yield func([]Pair) bool) {
 		cover := s.plan.Sweeps[s.Sweep].Cover
 		if cover == nil {
 			s.rounds(yield)
 		}
 		for _, pairs := range cover {
-			if !yield(listed(pairs)) {
+			if !yield(slices.Clone(pairs)) {
 				return
 			}
 		}
@@ -64,25 +54,20 @@ func (s Pass) Steps() iter.Seq[Step] {
 }
 
 // rounds yields the steps of the schedule, or under --serial-tests their pairs one by one.
-func (s Pass) rounds(yield func(Step) bool) {
-	round := pattern.Round{Seating: s.seating(), Kinds: s.plan.kinds(s.Sweep)}
-	seats := round.Seating.Seats(s.plan.hosts)
+func (s Pass) rounds(yield func([]Pair) bool) {
+	seats := s.seats()
 	rounds := 0
 	for _, step := range s.order(seats) {
-		pairs := s.pairs(seats, step, 1)
-		if isEmpty(pairs) {
+		pairs := slices.Collect(s.pairs(seats, step, 1))
+		if len(pairs) == 0 {
 			continue
 		}
+		atOnce := len(pairs)
 		if s.plan.Settings.Serial {
-			for pair := range pairs {
-				if !yield(listed([]Pair{pair})) {
-					return
-				}
-			}
-		} else {
-			this := round
-			this.Step = step
-			if !yield(Step{Round: &this, Pairs: func() []Pair { return slices.Collect(pairs) }}) {
+			atOnce = 1
+		}
+		for some := range slices.Chunk(pairs, atOnce) {
+			if !yield(some) {
 				return
 			}
 		}
@@ -93,20 +78,17 @@ func (s Pass) rounds(yield func(Step) bool) {
 	}
 }
 
-func isEmpty(pairs iter.Seq[Pair]) bool {
-	for range pairs {
-		return false
+// seats returns the rank at each seat of the schedule. In a bisection a rank keeps its side.
+func (s Pass) seats() []int32 {
+	seats := s.plan.Members(s.Sweep)
+	if s.plan.Settings.Pairings == 0 {
+		return seats
 	}
-	return true
-}
-
-func (s Pass) seating() pattern.Seating {
-	settings := s.plan.Settings
-	seating := pattern.Seating{Hosts: s.plan.Sweeps[s.Sweep].Hosts, Split: settings.Split}
-	if settings.Pairings > 0 {
-		seating.Shuffled, seating.Seed = true, s.plan.seed(shufflingRanks, s.Pairing)
+	random, split := s.plan.random(shufflingRanks, s.Pairing), s.plan.Settings.Split
+	for _, side := range [][]int32{seats[:split], seats[split:]} {
+		random.Shuffle(len(side), func(i, j int) { side[i], side[j] = side[j], side[i] })
 	}
-	return seating
+	return seats
 }
 
 func (s Pass) schedule(seats []int32) pattern.Pairs {
@@ -158,16 +140,16 @@ func (s Pass) pairs(seats []int32, step, stride int) iter.Seq[Pair] {
 
 // Wanted reports whether the transport and the settings allow a pair.
 func (p *Plan) Wanted(sweep int, pair Pair) bool {
-	return p.kinds(sweep).Allow(p.hosts[pair.A] == p.hosts[pair.B], p.ranks[pair.A].Core == p.ranks[pair.B].Core)
-}
-
-func (p *Plan) kinds(sweep int) pattern.Kinds {
 	group := p.p.Group
-	acrossHosts := !p.Sweeps[sweep].oneHost && group != profile.WithinHost
-	return pattern.Kinds{
-		SameHost:  !p.Settings.AcrossHosts && group != profile.Apart,
-		SameCore:  acrossHosts && group != profile.Apart,
-		OtherCore: acrossHosts && group != profile.Near,
+	switch {
+	case p.hosts[pair.A] == p.hosts[pair.B]:
+		return !p.Settings.AcrossHosts && group != profile.Apart
+	case p.Sweeps[sweep].oneHost || group == profile.WithinHost:
+		return false
+	case p.ranks[pair.A].Core == p.ranks[pair.B].Core:
+		return group != profile.Apart
+	default:
+		return group != profile.Near
 	}
 }
 

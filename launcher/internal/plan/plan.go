@@ -116,11 +116,15 @@ func split(ranks []results.Rank) int {
 
 // Members returns the ranks that take part in a sweep.
 func (p *Plan) Members(sweep int) []int32 {
-	return pattern.Seating{Hosts: p.Sweeps[sweep].Hosts}.Seats(p.hosts)
+	hosts := p.Sweeps[sweep].Hosts
+	members := make([]int32, 0, len(p.hosts))
+	for rank, host := range p.hosts {
+		if hosts == 0 || int(host) < hosts {
+			members = append(members, int32(rank))
+		}
+	}
+	return members
 }
-
-// HostOfRank returns each rank's host, numbered in order of appearance.
-func (p *Plan) HostOfRank() []int32 { return p.hosts }
 
 // Hosts returns the number of hosts.
 func (p *Plan) Hosts() int { return p.count }
@@ -192,12 +196,7 @@ func (p *Plan) Steps(sweep int) (steps, pairs int64) {
 	return steps * passes, pairs * passes
 }
 
-// seed returns the state of the generator for one use of the run's seed.
-func (p *Plan) seed(use, number int) [2]uint64 {
-	return [2]uint64{p.Settings.Seed, uint64(use)<<32 | uint64(number)}
-}
-
+// random returns the generator for one use of the run's seed.
 func (p *Plan) random(use, number int) *rand.Rand {
-	seed := p.seed(use, number)
-	return rand.New(rand.NewPCG(seed[0], seed[1]))
+	return rand.New(rand.NewPCG(p.Settings.Seed, uint64(use)<<32|uint64(number)))
 }

@@ -28,7 +28,7 @@ func planFor(t *testing.T, n, perHost int, change func(*profile.Profile)) *Plan 
 
 func collect(pass Pass) (steps [][]Pair) {
 	for step := range pass.Steps() {
-		steps = append(steps, step.Pairs())
+		steps = append(steps, step)
 	}
 	return steps
 }

@@ -15,7 +15,6 @@ import (
 	"linktest/internal/base/version"
 	"linktest/internal/facts/machine"
 	"linktest/internal/run/control"
-	"linktest/internal/run/deputy"
 	"linktest/internal/run/protocol"
 	"linktest/internal/run/task"
 	"linktest/worker/internal/partner"
@@ -52,7 +51,7 @@ func (r *rank) join(contact protocol.Contact) error {
 	}
 	defer conn.Close()
 	launcher := conn.RemoteAddr().String()
-	r.node = control.NewNode(r.network, int(r.number), func() bool { return listening(launcher) }, new(deputy.Deputy))
+	r.node = control.NewNode(r.network, int(r.number), func() bool { return listening(launcher) })
 	r.serve(listener, datagrams)
 
 	var refusal string

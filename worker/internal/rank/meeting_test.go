@@ -77,7 +77,7 @@ func newRank(t *testing.T, number int, network control.Network, timeout time.Dur
 	t.Cleanup(func() { endpoint.Close(false) })
 	link := kernels.NewLink(endpoint, buffers, true, timeout)
 	return &rank{number: int32(number), network: network, inbox: newInbox(), timeout: timeout, datagrams: true,
-		node: control.NewNode(network, number, nil, nil), links: []*kernels.Link{link}}
+		node: control.NewNode(network, number, nil), links: []*kernels.Link{link}}
 }
 
 func order() *protocol.Meet {

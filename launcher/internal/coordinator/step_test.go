@@ -25,7 +25,7 @@ func plannedCells(p *plan.Plan) map[[3]int32]int32 {
 	var number int32
 	for pairing := range p.Pairings(0) {
 		for step := range p.Pass(0, 0, pairing).Steps() {
-			for _, pair := range step.Pairs() {
+			for _, pair := range step {
 				cells[[3]int32{int32(pairing), pair.A, pair.B}] = number
 				cells[[3]int32{int32(pairing), pair.B, pair.A}] = number
 			}
@@ -35,17 +35,16 @@ func plannedCells(p *plan.Plan) map[[3]int32]int32 {
 	return cells
 }
 
-// Whatever the settings, and whoever dies, the deputies measure what the plan lists.
-func TestDeputiesMeasureThePlannedPairs(t *testing.T) {
+// Whatever the settings, and whoever dies, the run measures what the plan lists.
+func TestThePlannedPairsAreMeasured(t *testing.T) {
 	random := rand.New(rand.NewPCG(17, 17))
 	coin := func() bool { return random.IntN(2) == 0 }
-	delegated := 0
 	for range 12 {
 		sim := simulate(40 + random.IntN(120))
 		p := sim.profile
 		sim.perHost, p.AcrossHosts, p.Bisection = 1+random.IntN(3), coin(), coin()
 		p.Pairings, p.Rounds, p.Seed, p.Grace = random.IntN(3), 12, random.Uint64(), 0
-		// Rank 0 is a deputy. Each death costs the launcher half a second.
+		// Rank 0 is an inner node of the tree. Each death costs the launcher half a second.
 		victim, fatal := []int32{-1, -1, 0, int32(1 + random.IntN(30))}[random.IntN(4)], int32(9)
 		var diedIn atomic.Int32
 		diedIn.Store(math.MaxInt32)
@@ -54,9 +53,6 @@ func TestDeputiesMeasureThePlannedPairs(t *testing.T) {
 		}
 		sim.measure = byPair
 		run, _ := sim.run(t)
-		if sim.coordinator.deputy != nil {
-			delegated++
-		}
 		planned := plannedCells(sim.coordinator.plan)
 		measured := make([]int, len(run.Sweeps[0].Steps))
 		for from := range int32(sim.ranks) {
@@ -91,12 +87,9 @@ func TestDeputiesMeasureThePlannedPairs(t *testing.T) {
 			}
 		}
 	}
-	if delegated < 10 {
-		t.Errorf("only %d runs had deputies", delegated)
-	}
 }
 
-func TestACablePulledInADelegatedStepSetsItsRankAside(t *testing.T) {
+func TestACablePulledInMidSweepSetsItsRankAside(t *testing.T) {
 	const ranks, pulled, from = 70, 8, 10
 	run, sum, waits := cut(t, ranks, func(a, _ int32, order *protocol.Meet) bool {
 		return a == pulled && (order.Step >= from || order.Sweep < 0)

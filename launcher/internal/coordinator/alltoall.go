@@ -14,50 +14,45 @@ import (
 
 // allToAll times the exchange that comes before or after a sweep of pairs, if the run has them.
 // One that an outage broke off is tried once more.
-func (c *Coordinator) allToAll(sweep int, after bool) {
-	c.rejoin()
-	record, interrupted := c.exchange(sweep, after)
+func (co *collectives) allToAll(sweep int, after bool) {
+	co.rejoiner.rejoin()
+	record, interrupted := co.exchange(sweep, after)
 	if interrupted {
-		c.rejoin()
-		if len(c.fitMembers(sweep)) >= record.Ranks {
-			record, _ = c.exchange(sweep, after)
+		co.rejoiner.rejoin()
+		if len(co.roster.fitMembers(sweep)) >= record.Ranks {
+			record, _ = co.exchange(sweep, after)
 		}
 	}
 	if record != nil {
-		c.store.writer.AllToAll(sweep, *record)
-		c.store.touch()
+		co.store.writer.AllToAll(sweep, *record)
+		co.store.touch()
 	}
-}
-
-func (c *Coordinator) fitMembers(sweep int) []int32 {
-	l := c.lanes[c.plan.Sweeps[sweep].Lane]
-	return slices.DeleteFunc(c.plan.Members(sweep), func(rank int32) bool { return !l.fit(rank) })
 }
 
 // exchange returns nil if there is nothing to record. Interrupted says that the control
 // connections or the loss of a rank made it fail, so that it says nothing of the fabric.
-func (c *Coordinator) exchange(sweep int, after bool) (record *results.AllToAll, interrupted bool) {
-	s := &c.plan.Sweeps[sweep]
-	l := c.lanes[s.Lane]
-	if !c.Profile.AllToAll || s.Pattern != results.Pairs || !c.going() || l.abandoned != "" {
+func (co *collectives) exchange(sweep int, after bool) (record *results.AllToAll, interrupted bool) {
+	s := &co.plan.Sweeps[sweep]
+	l := co.roster.lanes[s.Lane]
+	if !co.profile.AllToAll || s.Pattern != results.Pairs || !co.clock.going() || l.abandoned != "" {
 		return nil, false
 	}
-	members := c.fitMembers(sweep)
-	record = &results.AllToAll{After: after, MessageBytes: c.plan.AllToAllSize(sweep), Ranks: len(members)}
+	members := co.roster.fitMembers(sweep)
+	record = &results.AllToAll{After: after, MessageBytes: co.plan.AllToAllSize(sweep), Ranks: len(members)}
 	var t timing
 	switch {
-	case c.plan.SpansHosts(sweep):
+	case co.plan.SpansHosts(sweep):
 		t.failure = fmt.Sprintf("mode %s does not reach other hosts", l)
 	case len(members) < 2:
 		t.failure = "fewer than two ranks are left"
-	case c.overBudget():
+	case co.clock.overBudget():
 		t.failure = "the budget was spent"
-	case c.worldIsWhole(sweep):
-		t = c.collective(protocol.Collective{Lane: s.Lane, Bytes: record.MessageBytes})
+	case co.worldIsWhole(sweep):
+		t = co.collective(protocol.Collective{Lane: s.Lane, Bytes: record.MessageBytes})
 	default:
-		t = c.exchangeInSteps(sweep, members, record.MessageBytes)
+		t = co.exchangeInSteps(sweep, members, record.MessageBytes)
 	}
-	if !c.going() && !c.faults {
+	if !co.clock.going() && !co.incidents.faults {
 		return nil, false
 	}
 	record.Min, record.Avg, record.Max = t.ranks.Times()
@@ -66,11 +61,11 @@ func (c *Coordinator) exchange(sweep int, after bool) (record *results.AllToAll,
 }
 
 // exchangeInSteps has each rank exchange with as many others at once as it can hold links, and adds the steps up.
-func (c *Coordinator) exchangeInSteps(sweep int, members []int32, bytes int64) (t timing) {
-	l := c.lanes[c.plan.Sweeps[sweep].Lane]
+func (co *collectives) exchangeInSteps(sweep int, members []int32, bytes int64) (t timing) {
+	l := co.roster.laneOf(sweep)
 	all := pattern.AllToAll{Seats: len(members), Width: min(l.links, plan.AllToAllWidth)}
-	test := kernels.Test{Bytes: bytes, Cap: c.Profile.CellTime}
-	limit := c.collectiveLimit()
+	test := kernels.Test{Bytes: bytes, Cap: co.profile.CellTime}
+	limit := co.collectiveLimit()
 	seconds := map[int32]float64{}
 	for step := range all.Steps() {
 		// One link carries both directions.
@@ -78,7 +73,7 @@ func (c *Coordinator) exchangeInSteps(sweep int, members []int32, bytes int64) (
 		for i := range flows {
 			flows[i].Sweep = sweep
 		}
-		s := c.connectFlows(test, flows, 4*limit, false)
+		s := co.meetings.connectFlows(test, flows, 4*limit, false)
 		if s.firstFailure() == "" {
 			s.run(protocol.Exchange, limit)
 		}
@@ -88,7 +83,7 @@ func (c *Coordinator) exchangeInSteps(sweep int, members []int32, bytes int64) (
 			if s.interrupted {
 				failure = ""
 			}
-			return c.failTiming(t, "the all-to-all", cmp.Or(failure, "a rank was lost or stopped"))
+			return co.failTiming(t, "the all-to-all", cmp.Or(failure, "a rank was lost or stopped"))
 		}
 		for rank, spent := range s.seconds {
 			seconds[rank] += spent
@@ -104,7 +99,7 @@ func (c *Coordinator) exchangeInSteps(sweep int, members []int32, bytes int64) (
 func (s *stagedStep) firstFailure() string {
 	for _, f := range s.flows {
 		if failure, _ := f.failure(); failure != nil {
-			return fmt.Sprintf("%s: %v: with rank %d: %s", s.c.name(f.From), failure.Cause, f.To, failure.Detail)
+			return fmt.Sprintf("%s: %v: with rank %d: %s", s.roster.name(f.From), failure.Cause, f.To, failure.Detail)
 		}
 	}
 	return ""

@@ -13,38 +13,40 @@ import (
 const loadOverhead = 0.05
 
 // fitBudget tries one short step of each sweep, and shrinks the plan to the time that is left.
-func (c *Coordinator) fitBudget() {
-	paces := make([]plan.Pace, len(c.plan.Sweeps))
+func (pl *planner) fitBudget() {
+	paces := make([]plan.Pace, len(pl.plan.Sweeps))
 	for sweep := range paces {
-		paces[sweep] = c.try(sweep)
+		paces[sweep] = pl.try(sweep)
 	}
-	if c.Profile.MayCover() && !c.Profile.Quick && !c.plan.Fits(c.Profile.Budget-c.elapsed(), paces) {
-		c.planCover()
+	if pl.profile.MayCover() && !pl.profile.Quick && !pl.plan.Fits(pl.profile.Budget-pl.clock.elapsed(), paces) {
+		pl.planCover()
 	}
-	c.plan.Fit(max(c.Profile.Budget-c.elapsed(), 0), paces)
-	for _, s := range c.plan.Sweeps {
-		if s.Pattern == results.Pairs && s.Messages != c.Profile.Messages {
-			c.Observer.Note("to fit the budget, cells of %d bytes get %d messages after %d to warm up", s.Bytes, s.Messages, s.Warmup)
+	pl.plan.Fit(max(pl.profile.Budget-pl.clock.elapsed(), 0), paces)
+	for _, s := range pl.plan.Sweeps {
+		if s.Pattern == results.Pairs && s.Messages != pl.profile.Messages {
+			pl.incidents.note("to fit the budget, cells of %d bytes get %d messages after %d to warm up",
+				s.Bytes, s.Messages, s.Warmup)
 		}
 	}
 }
 
 // try keeps nothing of what it sees: a pair that fails here fails again in the sweep.
-func (c *Coordinator) try(sweep int) plan.Pace {
-	s := c.plan.Sweeps[sweep]
-	l := c.lanes[s.Lane]
+func (pl *planner) try(sweep int) plan.Pace {
+	s := pl.plan.Sweeps[sweep]
+	l := pl.roster.lanes[s.Lane]
 	s.Messages, s.Warmup, s.Check = min(s.Messages, 8), min(s.Warmup, 2), false
-	s.Cap = min(s.Cap, c.Profile.Budget/time.Duration(50*len(c.plan.Sweeps)))
+	s.Cap = min(s.Cap, pl.profile.Budget/time.Duration(50*len(pl.plan.Sweeps)))
 	pace := plan.Pace{Message: 1e-6, Overhead: 1e-3}
 	if s.Bundled {
 		pace.Overhead = loadOverhead
 		return pace
 	}
-	for step := range c.plan.Pass(sweep, 0, 0).Steps() {
+	for step := range pl.plan.Pass(sweep, 0, 0).Steps() {
 		pairs := l.fitOf(step)
 		var means []float64
 		start := time.Now()
-		failures := c.attempt(protocol.Meet{Lane: s.Lane, Test: s.Test, Sweep: -1}, pairs, func(r reply) { means = append(means, r.Mean) })
+		m := protocol.Meet{Lane: s.Lane, Test: s.Test, Sweep: -1}
+		failures := pl.meetings.attempt(m, pairs, func(r reply) { means = append(means, r.Mean) })
 		if len(means) == 0 {
 			break
 		}
@@ -56,17 +58,4 @@ func (c *Coordinator) try(sweep int) plan.Pace {
 		break
 	}
 	return pace
-}
-
-// outOfTime reports whether a further step would overrun a sweep's share of the budget. The first always runs.
-func (c *Coordinator) outOfTime(sweep int) bool {
-	slice, steps := c.plan.Sweeps[sweep].Slice, time.Duration(c.steps[sweep])
-	return slice > 0 && steps > 0 && (c.spent[sweep]+c.spent[sweep]/steps > slice || c.overBudget())
-}
-
-func (c *Coordinator) overBudget() bool { return c.overBudgetIn(0) }
-
-// overBudgetIn leaves a twentieth of the budget for the verdict and the report.
-func (c *Coordinator) overBudgetIn(wait time.Duration) bool {
-	return c.Profile.Budget > 0 && c.elapsed()+wait > c.Profile.Budget/20*19
 }

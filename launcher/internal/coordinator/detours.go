@@ -13,12 +13,12 @@ import (
 const routeSamples = 8
 
 // findDetours records, and warns, where the traffic of mode tcp may use another interface than the one that is named.
-func (c *Coordinator) findDetours() {
-	index := slices.IndexFunc(c.lanes, func(l *lane) bool { return l.Name == "tcp" })
-	if index < 0 || c.plan.Hosts() == 1 || !c.going() {
+func (su *starter) findDetours() {
+	index := slices.IndexFunc(su.roster.lanes, func(l *lane) bool { return l.Name == "tcp" })
+	if index < 0 || su.plan.Hosts() == 1 || !su.clock.going() {
 		return
 	}
-	devices := c.lanes[index].devices
+	devices := su.roster.lanes[index].devices
 	var o protocol.Routes
 	for i := range routeSamples {
 		address, err := netip.ParseAddr(devices[i*len(devices)/routeSamples].Address)
@@ -27,17 +27,18 @@ func (c *Coordinator) findDetours() {
 		}
 	}
 	var leaving []string
-	order(c, protocol.Order{Routes: &o}, c.everyone(func(int32) any { return nil }), time.Minute+c.Profile.Timeout,
+	parts := su.roster.everyone(func(int32) any { return nil })
+	order(su.dispatcher, protocol.Order{Routes: &o}, parts, time.Minute+su.profile.Timeout,
 		func(rank int32, d protocol.Detour) reaction {
 			devices[rank].LeavesBy, devices[rank].MayArriveBy = d.LeavesBy, d.MayArriveBy
 			if d.LeavesBy != "" {
-				leaving = append(leaving, c.run.Ranks[rank].Host)
+				leaving = append(leaving, su.roster.ranks[rank].Host)
 			}
 			return carryOn
 		})
 	for _, d := range devices {
 		if d.LeavesBy != "" {
-			c.Observer.Note("warning: on %s the traffic of %s leaves by %s",
+			su.incidents.note("warning: on %s the traffic of %s leaves by %s",
 				hostlist.Fold(hostlist.Sorted(leaving)), d.Name, d.LeavesBy)
 			return
 		}

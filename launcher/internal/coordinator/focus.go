@@ -13,13 +13,13 @@ import (
 )
 
 // planFocus has each suspect meet its partners, and those each other, which shows whether they are good.
-func (c *Coordinator) planFocus() error {
-	machines := hosts.Group(hosts.Names(c.run.Ranks))
-	suspects, err := c.findSuspects(machines)
+func (pl *planner) planFocus() error {
+	machines := hosts.Group(hosts.Names(pl.roster.ranks))
+	suspects, err := pl.findSuspects(machines)
 	if err != nil {
 		return err
 	}
-	leafOfRank, err := diagnose.Leaves(&c.run, c.Judge)
+	leafOfRank, err := diagnose.Leaves(pl.run, pl.judge)
 	if err != nil {
 		return exit.With(exit.Usage, err)
 	}
@@ -28,7 +28,7 @@ func (c *Coordinator) planFocus() error {
 	for h, name := range machines.Names {
 		ranks := machines.Ranks[h]
 		leaves[name], ranksOf[name] = leafOfRank[ranks[0]], ranks
-		if !slices.Contains(suspects, name) && c.addresses[ranks[0]] != "" {
+		if !slices.Contains(suspects, name) && pl.roster.addresses[ranks[0]] != "" {
 			candidates = append(candidates, name)
 		}
 	}
@@ -45,14 +45,14 @@ func (c *Coordinator) planFocus() error {
 			}
 		}
 	}
-	c.plan.Focus(suspects, pairs)
+	pl.plan.Focus(suspects, pairs)
 	partners := focus.AllPartners(suspects, candidates, leaves)
-	c.Observer.Note("testing %s against %s", hostlist.Fold(suspects), hostlist.Fold(hostlist.Sorted(partners)))
+	pl.incidents.note("testing %s against %s", hostlist.Fold(suspects), hostlist.Fold(hostlist.Sorted(partners)))
 	return nil
 }
 
 // findSuspects returns the result's names for the hosts of --focus, which may be Slurm's or lack the domain.
-func (c *Coordinator) findSuspects(machines hosts.Set) (suspects []string, err error) {
+func (pl *planner) findSuspects(machines hosts.Set) (suspects []string, err error) {
 	short := func(name string) string {
 		name, _, _ = strings.Cut(strings.ToLower(name), ".")
 		return name
@@ -62,9 +62,9 @@ func (c *Coordinator) findSuspects(machines hosts.Set) (suspects []string, err e
 		known[short(name)] = name
 	}
 	for h, name := range machines.Names {
-		known[name], known[c.run.Ranks[machines.Ranks[h][0]].Node] = name, name
+		known[name], known[pl.roster.ranks[machines.Ranks[h][0]].Node] = name, name
 	}
-	for _, typed := range c.Profile.Focus {
+	for _, typed := range pl.profile.Focus {
 		name, found := known[typed]
 		if !found {
 			name, found = known[short(typed)]

@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-	"fmt"
 	"slices"
 
 	"linktest/cgo"
@@ -86,48 +85,12 @@ func (l *lane) worked(rank int32) {
 	s.proven, s.misses, s.partners = true, 0, nil
 }
 
-// judge sets aside ranks that keep failing with partners who work with others,
-// and gives a lane up in which nothing works. Each miss costs a whole time-out.
-func (c *Coordinator) judge(l *lane, failed []reply) {
-	failed = slices.DeleteFunc(failed, func(f reply) bool {
-		return f.Cause == results.RankLost || f.Cause == results.Corrupt || f.Cause == results.TooSlow
-	})
-	if len(failed) == 0 {
-		return
-	}
-	for _, f := range failed {
-		l.deadPaths = l.deadPaths || f.Cause == results.Timeout || f.Cause == results.Unreachable
-		l.routed = l.routed || f.Carried.Routed
-		s := &l.ranks[f.from]
-		s.misses++
-		if !slices.Contains(s.partners, f.to) {
-			s.partners = append(s.partners, f.to)
-		}
-	}
-	for _, f := range failed {
-		sound := 0
-		for _, partner := range l.ranks[f.from].partners {
-			// The miss with this very rank does not count against the partner.
-			if p := l.ranks[partner]; p.proven && p.misses <= 1 {
-				sound++
-			}
-		}
-		enough := strikes
-		if f.Carried.Routed {
-			enough = routedStrikes
-		}
-		if sound >= enough && l.ranks[f.from].aside == 0 {
-			l.ranks[f.from].aside = l.position
-			if c.run.Ranks[f.from].State == results.Active {
-				c.setState(f.from, results.SetAside, fmt.Sprintf("it failed with %d partners in a row over %s (%v), and they work with others", sound, l, f.Cause))
-			}
-		}
-	}
+// setAside returns the ranks that are left out of a lane, but alive.
+func (l *lane) setAside() (ranks []int32) {
 	for rank, s := range l.ranks {
-		if l.fit(int32(rank)) && (s.misses < strikes || s.proven) {
-			return
+		if s.open && s.aside > 0 {
+			ranks = append(ranks, int32(rank))
 		}
 	}
-	l.abandoned = fmt.Sprintf("no pair works over %s", l)
-	c.Observer.Note("%s; leaving the rest of it untested", l.abandoned)
+	return ranks
 }

@@ -155,7 +155,7 @@ func timeLauncher(b *testing.B, ranks int, parallel bool) {
 	sim.after = func(int) {
 		stepped := protocol.CPUSeconds()
 		c := sim.coordinator
-		c.rest(false)
+		c.rests.rest(false)
 		saved := protocol.CPUSeconds()
 		steps, saves = append(steps, stepped-before), append(saves, saved-stepped)
 		before = saved

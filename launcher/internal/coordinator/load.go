@@ -1,7 +1,6 @@
 package coordinator
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -15,49 +14,50 @@ import (
 // loadTries is how often a step is run that losses or the management network keep breaking off.
 const loadTries = 3
 
+// loader measures the sweeps in which ranks hold several links at once.
+type loader struct {
+	env
+	absences *absences
+	meetings *meetings
+	progress *progress
+	stepper  *stepper
+	rejoiner *rejoiner
+	tracer   *tracer
+	prober   *prober
+	rests    *rests
+}
+
 // walkFlows runs the steps of a pass that is not one of pairs. One that a rank
 // is away for waits until the end of the pass, and then runs with whoever is there.
-func (c *Coordinator) walkFlows(pass plan.Pass) {
-	sweep := &c.plan.Sweeps[pass.Sweep]
+func (lo *loader) walkFlows(pass plan.Pass) {
+	sweep := &lo.plan.Sweeps[pass.Sweep]
 	if sweep.Follows {
 		return
 	}
-	l := c.lanes[sweep.Lane]
+	l := lo.roster.lanes[sweep.Lane]
 	if len(l.walked) == 0 && sweep.Bundled {
-		l.walked = append(l.walked, walked{Pass: pass, first: l.position}) // lets probe try ranks that are set aside
+		l.walked = append(l.walked, walked{Pass: pass, first: l.position}) // lets the reviver try ranks that are set aside
 	}
-	defer c.trace(pass.Sweep)
-	due := func() bool { return c.going() && l.abandoned == "" && !c.outOfTime(pass.Sweep) }
+	defer lo.tracer.trace(pass.Sweep)
+	due := func() bool { return lo.clock.going() && l.abandoned == "" && !lo.progress.outOfTime(pass.Sweep) }
 	var waiting []int
 	for _, step := range pass.StepNumbers() {
-		c.rejoin()
+		lo.rejoiner.rejoin()
 		switch {
 		case !due():
 			return
-		case c.awaitsRank(pass, step):
+		case lo.absences.awaitsRank(pass, step):
 			waiting = append(waiting, step)
 		default:
-			c.flowStep(pass, step)
+			lo.flowStep(pass, step)
 		}
 	}
 	for _, step := range waiting {
-		c.linger()
+		lo.rejoiner.linger()
 		if due() {
-			c.flowStep(pass, step)
+			lo.flowStep(pass, step)
 		}
 	}
-}
-
-func (c *Coordinator) fitIn(lane int, rank int32) bool { return c.lanes[lane].fit(rank) }
-
-func (c *Coordinator) awaitsRank(pass plan.Pass, step int) bool {
-	if len(c.away) == 0 {
-		return false
-	}
-	fitOrAway := func(lane int, rank int32) bool { return c.away[rank] != nil || c.fitIn(lane, rank) }
-	return slices.ContainsFunc(pass.Flows(step, fitOrAway), func(f plan.Flow) bool {
-		return c.away[f.From] != nil || c.away[f.To] != nil
-	})
 }
 
 // load is a step of flows that has run.
@@ -68,38 +68,38 @@ type load struct {
 }
 
 // flowStep measures a step of a pass that is not one of pairs, and records it.
-func (c *Coordinator) flowStep(pass plan.Pass, step int) {
-	sweeps := c.plan.Sweeps[pass.Sweep:][:1+c.plan.Sweeps[pass.Sweep].Followers]
-	c.stepped += int64(len(sweeps))
+func (lo *loader) flowStep(pass plan.Pass, step int) {
+	sweeps := lo.plan.Sweeps[pass.Sweep:][:1+lo.plan.Sweeps[pass.Sweep].Followers]
+	lo.progress.stepped += int64(len(sweeps))
 	for _, s := range sweeps {
-		c.lanes[s.Lane].position++
+		lo.roster.lanes[s.Lane].position++
 	}
-	for try := 1; c.going(); try++ {
-		flows, probes := c.splitProbes(pass.Flows(step, c.fitIn))
+	for try := 1; lo.clock.going(); try++ {
+		flows, probes := lo.splitProbes(pass.Flows(step, lo.roster.fitIn))
 		if !sweeps[len(sweeps)-1].Bundled && len(probes) > 0 {
-			c.step(pass, probes) // latency without a load
+			lo.stepper.step(pass, probes) // latency without a load
 		}
 		if len(flows) == 0 {
 			return
 		}
-		ran := c.runLoad(pass, flows, probes)
+		ran := lo.runLoad(pass, flows, probes)
 		if !ran.interrupted && (!ran.missed || try == loadTries) {
-			c.recordLoad(pass, ran)
+			lo.recordLoad(pass, ran)
 			return
 		}
 		if try == loadTries {
-			c.unfinished = cmp.Or(c.unfinished, "a step of "+sweeps[0].Setting()+" was broken off again and again")
+			lo.incidents.leaveUnfinished("a step of " + sweeps[0].Setting() + " was broken off again and again")
 			return
 		}
-		c.linger()
+		lo.rejoiner.linger()
 	}
 }
 
 // splitProbes takes the pairs that time their latency out of a step's flows.
-func (c *Coordinator) splitProbes(all []plan.Flow) (flows []plan.Flow, probes []plan.Pair) {
+func (lo *loader) splitProbes(all []plan.Flow) (flows []plan.Flow, probes []plan.Pair) {
 	for _, f := range all {
 		switch {
-		case c.plan.Sweeps[f.Sweep].Bundled:
+		case lo.plan.Sweeps[f.Sweep].Bundled:
 			flows = append(flows, f)
 		case f.From < f.To:
 			probes = append(probes, plan.Pair{A: f.From, B: f.To})
@@ -108,37 +108,37 @@ func (c *Coordinator) splitProbes(all []plan.Flow) (flows []plan.Flow, probes []
 	return flows, probes
 }
 
-func (c *Coordinator) runLoad(pass plan.Pass, flows []plan.Flow, probes []plan.Pair) load {
-	sweep, probe := &c.plan.Sweeps[flows[0].Sweep], &c.plan.Sweeps[pass.Sweep]
-	ran := load{start: c.elapsed()}
+func (lo *loader) runLoad(pass plan.Pass, flows []plan.Flow, probes []plan.Pair) load {
+	sweep, probe := &lo.plan.Sweeps[flows[0].Sweep], &lo.plan.Sweeps[pass.Sweep]
+	ran := load{start: lo.clock.elapsed()}
 	// Between two stages lie the slowest rank's window, or the probes with their time-outs.
-	lease := sweep.Cap + 8*sweep.Window + 6*c.Profile.Timeout + 2*c.silence()
-	ran.stagedStep = c.connectFlows(sweep.Test, flows, lease, sweep.Pattern == results.Incast)
+	lease := sweep.Cap + 8*sweep.Window + 6*lo.profile.Timeout + 2*silence(lo.profile)
+	ran.stagedStep = lo.meetings.connectFlows(sweep.Test, flows, lease, sweep.Pattern == results.Incast)
 	ran.run(protocol.Start, sweep.WarmupTime())
 	if len(probes) > 0 && !ran.interrupted {
 		// A probe that fails here has been measured alone as well, where a failure counts.
-		m := protocol.Meet{Lane: probe.Lane, Test: probe.Test, Sweep: -1, Label: c.sweepLabel()}
-		for _, f := range c.attempt(m, probes, func(r reply) { ran.probes = append(ran.probes, r) }) {
-			c.disturbed = true
+		m := protocol.Meet{Lane: probe.Lane, Test: probe.Test, Sweep: -1, Label: lo.meetings.sweepLabel()}
+		for _, f := range lo.meetings.attempt(m, probes, func(r reply) { ran.probes = append(ran.probes, r) }) {
+			lo.incidents.disturbed = true
 			if f.Stuck {
-				c.giveUpOn(f.from, f.Detail)
+				lo.roster.giveUpOn(f.from, f.Detail)
 			}
 		}
 	}
 	ran.run(protocol.Measure, sweep.Window)
-	ran.run(protocol.Finish, 2*(sweep.Cap+c.Profile.Timeout))
+	ran.run(protocol.Finish, 2*(sweep.Cap+lo.profile.Timeout))
 	ran.close()
-	ran.took = c.elapsed() - ran.start
+	ran.took = lo.clock.elapsed() - ran.start
 	return ran
 }
 
 // recordLoad stores a step in each of the sweeps that ran together.
-func (c *Coordinator) recordLoad(pass plan.Pass, ran load) {
+func (lo *loader) recordLoad(pass plan.Pass, ran load) {
 	cells := map[int][]reply{}
-	alone := c.tryAlone(ran.flows)
+	alone := lo.tryAlone(ran.flows)
 	loaded := false
 	for _, f := range ran.flows {
-		if r, known := c.outcomeOf(f, ran, alone[f]); known {
+		if r, known := lo.outcomeOf(f, ran, alone[f]); known {
 			cells[f.Sweep] = append(cells[f.Sweep], r)
 			loaded = loaded || f.receiver.Bytes > 0
 		}
@@ -149,60 +149,58 @@ func (c *Coordinator) recordLoad(pass plan.Pass, ran load) {
 	for _, rank := range slices.Sorted(maps.Keys(ran.rises)) {
 		for _, name := range slices.Sorted(maps.Keys(ran.rises[rank])) {
 			if len(cells[pass.Sweep]) > 0 {
-				c.store.writer.Rise(pass.Sweep, results.Rise{Step: int(c.steps[pass.Sweep]), Rank: int(rank),
+				lo.store.writer.Rise(pass.Sweep, results.Rise{Step: int(lo.progress.steps[pass.Sweep]), Rank: int(rank),
 					Counter: name, Count: ran.rises[rank][name]})
 			}
 		}
 	}
 	for _, sweep := range slices.Sorted(maps.Keys(cells)) {
 		pass.Sweep = sweep
-		c.recordCells(pass, cells[sweep], ran)
+		lo.recordCells(pass, cells[sweep], ran)
 	}
-	c.pause(ran.took)
+	lo.rests.pause(ran.took)
 }
 
-func (c *Coordinator) recordCells(pass plan.Pass, cells []reply, ran load) {
+func (lo *loader) recordCells(pass plan.Pass, cells []reply, ran load) {
 	var times results.Summary
-	l := c.laneOf(pass)
+	l := lo.roster.laneOf(pass.Sweep)
 	for _, r := range cells {
-		cell := r.Cell(r.to, int32(pass.Number), c.steps[pass.Sweep])
-		if r.Status == results.OK {
-			times.Add(cell)
-		}
-		c.store.launcherCell(pass.Sweep, r.from, cell)
-		c.wantPath(pass.Sweep, r, false)
-		c.wantProbe(pass.Sweep, r)
-		if r.Status == results.OK && c.crosses(l, pass.Sweep, r.from, r.to) {
+		cell := r.Cell(r.to, int32(pass.Number), lo.progress.steps[pass.Sweep])
+		times.Add(cell)
+		lo.store.launcherCell(pass.Sweep, r.from, cell)
+		lo.tracer.wantPath(pass.Sweep, r, false)
+		lo.prober.wantProbe(pass.Sweep, r)
+		if r.Status == results.OK && lo.roster.crosses(l, pass.Sweep, r.from, r.to) {
 			l.worked(r.from)
 			l.worked(r.to)
 		}
 	}
 	if len(cells) > 0 {
-		c.recordStep(pass, times, len(cells)-int(times.Measured), ran.start, ran.took)
+		lo.progress.recordStep(pass, times, ran.start, ran.took)
 	}
 }
 
 // outcomeOf returns a flow's cell, given how it fared alone if it was tried so. Known is false if it has none.
-func (c *Coordinator) outcomeOf(f *stagedFlow, ran load, alone *reply) (r reply, known bool) {
+func (lo *loader) outcomeOf(f *stagedFlow, ran load, alone *reply) (r reply, known bool) {
 	r = reply{from: f.From, to: f.To}
 	failure, _ := f.failure()
 	switch {
 	case ran.damage[f.To] != "":
 		r.Measured = protocol.Measured{Status: results.Failed, Cause: results.Corrupt}
-		c.explain("data for %s, from %s or another sender of the step, arrived wrong: %s",
-			c.name(f.To), c.name(f.From), ran.damage[f.To])
-		c.noteFailure(results.Corrupt)
+		lo.incidents.explain("data for %s, from %s or another sender of the step, arrived wrong: %s",
+			lo.roster.name(f.To), lo.roster.name(f.From), ran.damage[f.To])
+		lo.incidents.noteFailure(results.Corrupt)
 	case alone != nil && alone.Status == results.Failed:
 		r = *alone
 		if r.Cause == results.NoControl {
-			c.unfinished = cmp.Or(c.unfinished, "some pairs could not meet on the management network")
+			lo.incidents.leaveUnfinished("some pairs could not meet on the management network")
 		}
 	case failure != nil:
 		if alone != nil {
 			why := fmt.Sprintf("%s to %s works alone, but not under load: %s",
-				c.name(f.From), c.name(f.To), failure.Detail)
-			c.explain("%s", why)
-			c.unfinished = cmp.Or(c.unfinished, why)
+				lo.roster.name(f.From), lo.roster.name(f.To), failure.Detail)
+			lo.incidents.explain("%s", why)
+			lo.incidents.leaveUnfinished(why)
 		}
 		return r, false
 	case f.receiver.Silent && alone == nil:
@@ -222,15 +220,15 @@ const longestMean = 1 << 32
 
 // tryAlone measures each flow that failed or brought nothing as a plain pair, on the same path and without the load.
 // Congestion can do both to a sound path, so only a failure here counts.
-func (c *Coordinator) tryAlone(flows []*stagedFlow) map[*stagedFlow]*reply {
+func (lo *loader) tryAlone(flows []*stagedFlow) map[*stagedFlow]*reply {
 	outcomes := map[*stagedFlow]*reply{}
 	left := slices.DeleteFunc(slices.Clone(flows), func(f *stagedFlow) bool {
 		failure, _ := f.failure()
 		return failure == nil && !f.receiver.Silent
 	})
-	for len(left) > 0 && c.going() {
+	for len(left) > 0 && lo.clock.going() {
 		first := left[0]
-		l := c.lanes[c.plan.Sweeps[first.Sweep].Lane]
+		l := lo.roster.laneOf(first.Sweep)
 		bySender, busy := map[int32]*stagedFlow{}, map[int32]bool{}
 		var pairs []plan.Pair
 		left = slices.DeleteFunc(left, func(f *stagedFlow) bool {
@@ -247,7 +245,7 @@ func (c *Coordinator) tryAlone(flows []*stagedFlow) map[*stagedFlow]*reply {
 			continue
 		}
 		var failed []reply
-		c.meet(c.loneOrder(first), pairs, func(r reply) {
+		lo.meetings.meet(lo.loneOrder(first), pairs, func(r reply) {
 			if f := bySender[r.from]; f != nil {
 				outcomes[f] = &r
 			}
@@ -255,7 +253,7 @@ func (c *Coordinator) tryAlone(flows []*stagedFlow) map[*stagedFlow]*reply {
 				failed = append(failed, r)
 			}
 		})
-		c.judge(l, failed)
+		lo.roster.judge(l, failed)
 	}
 	return outcomes
 }
@@ -269,8 +267,8 @@ func (f *stagedFlow) suspect() uint32 {
 }
 
 // loneOrder is one message each way, on one stream.
-func (c *Coordinator) loneOrder(f *stagedFlow) protocol.Meet {
-	m := c.retestOrder(f.Sweep, f.suspect())
+func (lo *loader) loneOrder(f *stagedFlow) protocol.Meet {
+	m := lo.meetings.retestOrder(f.Sweep, f.suspect())
 	m.OneWay = false
 	m.Test.Streams, m.Test.Messages, m.Test.Warmup, m.Test.Check = 0, 1, 0, false
 	return m

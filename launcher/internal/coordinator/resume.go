@@ -9,43 +9,29 @@ import (
 	"linktest/internal/base/exit"
 	"linktest/internal/base/hostlist"
 	"linktest/internal/facts/alike"
-	"linktest/launcher/internal/plan"
 	"linktest/launcher/internal/resume"
 	"linktest/results"
 )
 
-// narrowPlan applies --resume and --focus.
-func (c *Coordinator) narrowPlan() error {
-	if c.Earlier != nil {
-		if err := c.planResumed(); err != nil {
-			return err
-		}
-	}
-	if c.Profile.Focus != nil {
-		return c.planFocus()
-	}
-	return nil
-}
-
 // planResumed gives the sweeps the messages that they had in the earlier sitting, whose budget may have lowered them.
-func (c *Coordinator) planResumed() error {
-	earlier, path := c.Earlier.Sweeps, c.Profile.Resume
-	if len(earlier) != len(c.plan.Sweeps) {
-		return exit.Usagef("%s has %d sweeps, and these hosts would make %d", path, len(earlier), len(c.plan.Sweeps))
+func (pl *planner) planResumed() error {
+	earlier, path := pl.earlier.Sweeps, pl.profile.Resume
+	if len(earlier) != len(pl.plan.Sweeps) {
+		return exit.Usagef("%s has %d sweeps, and these hosts would make %d", path, len(earlier), len(pl.plan.Sweeps))
 	}
 	for sweep := range earlier {
-		was, now := &earlier[sweep], c.describeSweep(sweep)
+		was, now := &earlier[sweep], pl.describeSweep(sweep)
 		if !alike.Same(was, &now) {
 			return exit.Usagef("%s measured %s, and these hosts would measure %s", path,
 				alike.TestOf(was).WithNetwork(), alike.TestOf(&now).WithNetwork())
 		}
-		s := &c.plan.Sweeps[sweep]
+		s := &pl.plan.Sweeps[sweep]
 		s.Messages, s.Warmup = min(s.Messages, was.Messages), min(s.Warmup, was.Warmup)
 		s.Window = min(s.Window, time.Duration(was.Window*float64(time.Second)))
 	}
 	// A sampled run that becomes a cover, or the reverse, would lack other pairs.
-	c.Profile.Cover = slices.ContainsFunc(earlier, func(s results.Sweep) bool { return s.Cover })
-	c.Profile.Quick = false
+	pl.profile.Cover = slices.ContainsFunc(earlier, func(s results.Sweep) bool { return s.Cover })
+	pl.profile.Quick = false
 	return nil
 }
 
@@ -59,20 +45,20 @@ func (c *Coordinator) recordToSave() (*results.Run, error) {
 		return nil, err
 	}
 	whole := c.resumed.Run
-	c.Started = whole.Started // all times in a result count from there
-	c.faults = c.faults || slices.ContainsFunc(whole.Job.Omitted, func(o results.OmittedNode) bool { return o.Fault })
+	c.clock.started = whole.Started // all times in a result count from there
+	c.incidents.faults = c.incidents.faults || omitsFault(whole.Job)
 	for sweep, s := range whole.Sweeps {
-		c.steps[sweep] = int32(len(s.Steps))
+		c.progress.steps[sweep] = int32(len(s.Steps))
 		for _, step := range s.Steps {
-			c.spent[sweep] += time.Duration(step.Duration * float64(time.Second))
+			c.progress.spent[sweep] += time.Duration(step.Duration * float64(time.Second))
 			if step.Measured > 0 {
-				c.slowest[sweep] = max(c.slowest[sweep], step.Max)
+				c.progress.slowest[sweep] = max(c.progress.slowest[sweep], step.Max)
 			}
 		}
 	}
 	if missing := c.resumed.Missing; len(missing) > 0 {
-		c.unfinished = fmt.Sprintf("%s took no part when it was resumed", hostlist.Fold(hostlist.Sorted(missing)))
-		c.Observer.Note("warning: %s; what it lacks stays untested", c.unfinished)
+		c.incidents.unfinished = fmt.Sprintf("%s took no part when it was resumed", hostlist.Fold(hostlist.Sorted(missing)))
+		c.incidents.note("warning: %s; what it lacks stays untested", c.incidents.unfinished)
 	}
 	return whole, nil
 }
@@ -90,7 +76,7 @@ func (c *Coordinator) shapes() []resume.Shape {
 		}
 		pass := c.plan.Pass(sweep, 0, 0)
 		for _, step := range pass.StepNumbers() {
-			for _, flow := range pass.Flows(step, c.fitIn) {
+			for _, flow := range pass.Flows(step, c.roster.fitIn) {
 				shapes[flow.Sweep].Cells++
 			}
 		}
@@ -106,26 +92,16 @@ func (c *Coordinator) copyEarlier() error {
 	kept := 0
 	err := c.resumed.EachCell(func(sweep, from int, cell results.Cell) {
 		c.store.writer.Cell(sweep, from, cell)
-		c.faults = c.faults || cell.Status == results.Failed
+		c.incidents.faults = c.incidents.faults || cell.Status == results.Failed
 		kept++
 		if kept%cellsBetweenSaves == 0 {
 			c.store.save()
 		}
 	})
 	c.store.save()
-	c.Observer.Note("kept %d measurements of %s", kept, c.Profile.Resume)
+	c.incidents.note("kept %d measurements of %s", kept, c.Profile.Resume)
 	return cmp.Or(err, c.store.err)
 }
 
 // cellsBetweenSaves bounds the memory that copying takes.
 const cellsBetweenSaves = 1 << 18
-
-// lacking leaves out the pairs of a step that an earlier sitting has measured.
-func (c *Coordinator) lacking(pass plan.Pass, pairs []plan.Pair) []plan.Pair {
-	if c.resumed == nil {
-		return pairs
-	}
-	return slices.DeleteFunc(pairs, func(p plan.Pair) bool {
-		return c.resumed.HasPair(pass.Sweep, pass.Number, p.A, p.B)
-	})
-}

@@ -26,35 +26,46 @@ const (
 	deadPathPatience = 800 * time.Millisecond
 )
 
+// retester measures again what the diagnosis wants to know more of.
+type retester struct {
+	env
+	judge    diagnose.Options
+	meetings *meetings
+	progress *progress
+	tracer   *tracer
+	prober   *prober
+	rests    *rests
+}
+
 // retest measures the cells that the diagnosis asks for, with nothing else on their paths.
-func (c *Coordinator) retest(sweep int) {
-	s := &c.plan.Sweeps[sweep]
-	l := c.lanes[s.Lane]
-	c.trace(sweep)
+func (rt *retester) retest(sweep int) {
+	s := &rt.plan.Sweeps[sweep]
+	l := rt.roster.lanes[s.Lane]
+	rt.tracer.trace(sweep)
 	judged := s.Pattern == results.Pairs || s.Pattern == results.Ring
-	if !judged || c.Profile.Retests == 0 || !c.plan.Whole(sweep) || l.abandoned != "" {
+	if !judged || rt.profile.Retests == 0 || !rt.plan.Whole(sweep) || l.abandoned != "" {
 		return
 	}
-	deadline := time.Now().Add(max(c.spent[sweep]/retestShare, leastRetestTime))
-	for round := 0; round < retestRounds && c.going() && !c.overBudget(); round++ {
-		wanted, err := c.planRetests(sweep)
+	deadline := time.Now().Add(max(rt.progress.spent[sweep]/retestShare, leastRetestTime))
+	for round := 0; round < retestRounds && rt.clock.going() && !rt.clock.overBudget(); round++ {
+		wanted, err := rt.planRetests(sweep)
 		if err != nil {
-			c.Observer.Note("no retests: %v", err)
+			rt.incidents.note("no retests: %v", err)
 		}
 		if len(wanted) == 0 {
 			return
 		}
 		turns := inTurns(wanted)
 		for done, turn := range turns {
-			c.noteRetesting(Retesting{Sweep: sweep, Round: round + 1, Done: done, Of: len(turns)})
+			rt.progress.noteRetesting(Retesting{Sweep: sweep, Round: round + 1, Done: done, Of: len(turns)})
 			turn = slices.DeleteFunc(turn, func(r results.Retest) bool {
 				return !l.fit(int32(r.From)) || !l.fit(r.Cell.To)
 			})
-			if len(turn) > 0 && c.going() && !c.overBudgetIn(s.Cap) {
-				c.retestTurn(sweep, turn, time.Until(deadline)/time.Duration(len(turns)-done+laterTurns))
+			if len(turn) > 0 && rt.clock.going() && !rt.clock.overBudgetIn(s.Cap) {
+				rt.retestTurn(sweep, turn, time.Until(deadline)/time.Duration(len(turns)-done+laterTurns))
 			}
 		}
-		c.trace(sweep)
+		rt.tracer.trace(sweep)
 	}
 }
 
@@ -71,33 +82,33 @@ func inTurns(retests []results.Retest) (turns [][]results.Retest) {
 
 // retestTurn measures some cells at once, in about so much time. Each repeats the
 // path of its label, or takes a new one if it has none.
-func (c *Coordinator) retestTurn(sweep int, turn []results.Retest, share time.Duration) {
-	m := c.retestOrder(sweep, turn[0].Cell.Label)
+func (rt *retester) retestTurn(sweep int, turn []results.Retest, share time.Duration) {
+	m := rt.meetings.retestOrder(sweep, turn[0].Cell.Label)
 	if turn[0].Purpose == results.OneWay {
 		m.Test.Kernel, m.Test.Check, m.Test.Tails = results.Unidirectional, false, false
 	}
 	var pairs []plan.Pair
 	planned, slowest := map[int32]results.Retest{}, 0.0
-	c.labels = map[int32]uint32{}
+	rt.meetings.labels = map[int32]uint32{}
 	for _, r := range turn {
 		from := int32(r.From)
-		pairs, planned[from], c.labels[from] = append(pairs, plan.Pair{A: from, B: r.Cell.To}), r, r.Cell.Label
+		pairs, planned[from], rt.meetings.labels[from] = append(pairs, plan.Pair{A: from, B: r.Cell.To}), r, r.Cell.Label
 		if r.First > 0 {
 			slowest = max(slowest, r.First)
 		} else {
-			slowest = max(slowest, c.slowest[sweep])
+			slowest = max(slowest, rt.progress.slowest[sweep])
 		}
 	}
 	m.Test = withEnoughSamples(m.Test)
 	m.Test.Cap = retestCap(m.Test, turn[0].Purpose, slowest, share)
 	start, together := time.Now(), false
-	c.meet(m, pairs, func(r reply) {
+	rt.meetings.meet(m, pairs, func(r reply) {
 		t := planned[r.from]
 		t.Together, together = together, true
-		c.storeRetest(sweep, t, r)
+		rt.storeRetest(sweep, t, r)
 	})
-	c.labels = nil
-	c.pause(time.Since(start))
+	rt.meetings.labels = nil
+	rt.rests.pause(time.Since(start))
 }
 
 // retestCap returns how long a retest may take, whose messages need about so many seconds each: its
@@ -122,30 +133,30 @@ func retestCap(t kernels.Test, purpose results.Purpose, seconds float64, share t
 	return max(min(share, t.Cap), min(needed, overrun*t.Cap), time.Millisecond)
 }
 
-func (c *Coordinator) retestOrder(sweep int, label uint32) protocol.Meet {
-	s := &c.plan.Sweeps[sweep]
+func (me *meetings) retestOrder(sweep int, label uint32) protocol.Meet {
+	s := &me.plan.Sweeps[sweep]
 	m := protocol.Meet{Lane: s.Lane, Test: s.Test, Sweep: -1, OneWay: true, Label: label}
 	if s.Bundled {
 		// Its cells were timed for a window, not for a count. The slowest hop's samples are to fit in one.
 		const fewest = 4
-		fitting := s.Window.Seconds() / retestSamples / c.slowest[sweep]
+		fitting := s.Window.Seconds() / retestSamples / me.progress.slowest[sweep]
 		m.Test.Messages = int(max(min(fitting, float64(s.Messages)), fewest))
 		m.Test.Warmup = min(s.Warmup, m.Test.Messages)
 	}
 	if label == 0 {
-		m.Label = c.freshLabel()
+		m.Label = me.freshLabel()
 	}
-	if c.lanes[s.Lane].deadPaths {
+	if me.roster.lanes[s.Lane].deadPaths {
 		m.Patience = deadPathPatience
 	}
 	return m
 }
 
-func (c *Coordinator) storeRetest(sweep int, t results.Retest, r reply) {
+func (rt *retester) storeRetest(sweep int, t results.Retest, r reply) {
 	t.Cell, t.Out, t.Back = r.Cell(r.to, 0, results.Unknown), r.Carried.Out, r.Carried.Back
-	c.store.retest(sweep, t)
-	c.wantPath(sweep, r, true)
-	c.wantProbe(sweep, r)
+	rt.store.retest(sweep, t)
+	rt.tracer.wantPath(sweep, r, true)
+	rt.prober.wantProbe(sweep, r)
 }
 
 // withEnoughSamples adds messages until a test has retestSamples. A sample stays as long as it
@@ -157,12 +168,12 @@ func withEnoughSamples(t kernels.Test) kernels.Test {
 }
 
 // planRetests reads the cells back from the file, since nothing else holds them.
-func (c *Coordinator) planRetests(sweep int) ([]results.Retest, error) {
-	c.rest(false)
-	file, err := sionfile.Open(c.store.path)
+func (rt *retester) planRetests(sweep int) ([]results.Retest, error) {
+	rt.rests.rest(false)
+	file, err := sionfile.Open(rt.store.path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return diagnose.PlanRetests(file.Run, sweep, c.Profile.Retests, c.Judge)
+	return diagnose.PlanRetests(file.Run, sweep, rt.profile.Retests, rt.judge)
 }

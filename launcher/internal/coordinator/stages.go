@@ -15,7 +15,7 @@ import (
 
 // stagedStep takes a set of flows through the stages of protocol.Flows.
 type stagedStep struct {
-	c     *Coordinator
+	env
 	test  kernels.Test
 	lease time.Duration
 	flows []*stagedFlow
@@ -49,20 +49,20 @@ func (f *stagedFlow) failure() (*kernels.Failure, uint32) {
 }
 
 // flowLabel keeps the two directions between a pair of ranks from asking for the same ports.
-func (c *Coordinator) flowLabel(f plan.Flow) uint32 {
+func (me *meetings) flowLabel(f plan.Flow) uint32 {
 	const backwards = firstFreshLabel >> 1
 	if f.From > f.To {
-		return c.sweepLabel() ^ backwards
+		return me.sweepLabel() ^ backwards
 	}
-	return c.sweepLabel()
+	return me.sweepLabel()
 }
 
 // connectFlows is the first stage. Close must follow. With watch, one rank of each host reads its counters.
-func (c *Coordinator) connectFlows(test kernels.Test, flows []plan.Flow, lease time.Duration, watch bool) *stagedStep {
-	s := &stagedStep{c: c, test: test, lease: lease, ends: map[int32][]*stagedFlow{}, seconds: map[int32]float64{},
+func (me *meetings) connectFlows(test kernels.Test, flows []plan.Flow, lease time.Duration, watch bool) *stagedStep {
+	s := &stagedStep{env: me.env, test: test, lease: lease, ends: map[int32][]*stagedFlow{}, seconds: map[int32]float64{},
 		damage: map[int32]string{}, rises: map[int32]map[string]uint64{}}
 	for _, flow := range flows {
-		f := &stagedFlow{Flow: flow, label: c.flowLabel(flow)}
+		f := &stagedFlow{Flow: flow, label: me.flowLabel(flow)}
 		s.flows = append(s.flows, f)
 		s.ends[f.From] = append(s.ends[f.From], f)
 		s.ends[f.To] = append(s.ends[f.To], f)
@@ -70,7 +70,7 @@ func (c *Coordinator) connectFlows(test kernels.Test, flows []plan.Flow, lease t
 	s.ranks = slices.Sorted(maps.Keys(s.ends))
 	watched := map[string]bool{}
 	s.stage(protocol.Connect, 0, func(rank int32) []byte {
-		host := c.run.Ranks[rank].Host
+		host := me.roster.ranks[rank].Host
 		part := protocol.FlowsPart{Ends: s.endsOf(rank), Watch: watch && !watched[host]}
 		watched[host] = true
 		return control.Encode(part)
@@ -86,9 +86,9 @@ func (s *stagedStep) endsOf(rank int32) (ends []protocol.End) {
 	peer := func(f *stagedFlow) int32 { return f.From + f.To - rank }
 	slices.SortStableFunc(s.ends[rank], func(a, b *stagedFlow) int { return cmp.Compare(peer(a), peer(b)) })
 	for _, f := range s.ends[rank] {
-		end := protocol.End{Peer: peer(f), Lane: s.c.plan.Sweeps[f.Sweep].Lane, Label: f.label, Sends: f.From == rank}
+		end := protocol.End{Peer: peer(f), Lane: s.plan.Sweeps[f.Sweep].Lane, Label: f.label, Sends: f.From == rank}
 		if end.Peer > rank {
-			end.Address = s.c.addresses[end.Peer]
+			end.Address = s.roster.addresses[end.Peer]
 		}
 		ends = append(ends, end)
 	}
@@ -105,15 +105,14 @@ func (s *stagedStep) run(stage protocol.Stage, duration time.Duration) {
 // close is the last stage.
 func (s *stagedStep) close() {
 	s.clean = s.clean && !s.interrupted
-	s.c.disturbed = s.c.disturbed || !s.clean
+	s.incidents.disturbed = s.incidents.disturbed || !s.clean
 	s.stage(protocol.Close, 0, nil)
 }
 
 func (s *stagedStep) stage(stage protocol.Stage, duration time.Duration, body func(rank int32) []byte) {
-	c := s.c
 	var parts []control.Part
 	for _, rank := range s.ranks {
-		if c.addresses[rank] == "" {
+		if s.roster.addresses[rank] == "" {
 			continue
 		}
 		parts = append(parts, control.Part{Rank: rank})
@@ -123,10 +122,10 @@ func (s *stagedStep) stage(stage protocol.Stage, duration time.Duration, body fu
 	}
 	o := protocol.Flows{Stage: stage, Test: s.test, Time: duration, Lease: s.lease, Clean: s.clean}
 	// The ranks' own deadlines end a stage long before this one does.
-	limit := 3*duration + s.test.Cap + 8*c.Profile.Timeout + 10*time.Second
+	limit := 3*duration + s.test.Cap + 8*s.profile.Timeout + 10*time.Second
 	answered, clean := 0, 0
 	stuck := map[int32]string{}
-	order(c, protocol.Order{Flows: &o}, parts, limit, func(rank int32, reply protocol.Flowed) reaction {
+	order(s.dispatcher, protocol.Order{Flows: &o}, parts, limit, func(rank int32, reply protocol.Flowed) reaction {
 		if reply.Stuck != "" {
 			stuck[rank] = reply.Stuck
 		}
@@ -141,10 +140,10 @@ func (s *stagedStep) stage(stage protocol.Stage, duration time.Duration, body fu
 		return carryOn
 	})
 	for _, rank := range slices.Sorted(maps.Keys(stuck)) {
-		c.giveUpOn(rank, stuck[rank])
+		s.roster.giveUpOn(rank, stuck[rank])
 	}
 	s.clean = clean == len(s.ranks)
-	s.interrupted = s.interrupted || answered < len(s.ranks) || !c.going()
+	s.interrupted = s.interrupted || answered < len(s.ranks) || !s.clock.going()
 }
 
 func (s *stagedStep) take(rank int32, reply protocol.Flowed) {

@@ -20,7 +20,7 @@ const (
 
 // store is the result file while it grows.
 type store struct {
-	writer   *sionfile.Writer
+	writer   *sionfile.Writer // nil until the file is created
 	path     string
 	parallel bool
 	created  time.Time
@@ -28,6 +28,15 @@ type store struct {
 	handed   map[int32][]protocol.SweepCell // for ranks to write into their own streams
 	err      error
 	fail     func()
+}
+
+func (s *store) create(path string, record *results.Run) error {
+	writer, err := sionfile.Create(path, record, s.parallel)
+	if err != nil {
+		return fmt.Errorf("cannot write the result: %w", err)
+	}
+	s.writer, s.path, s.created = writer, path, time.Now()
+	return nil
 }
 
 func (s *store) touch() {

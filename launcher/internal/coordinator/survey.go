@@ -17,18 +17,18 @@ type hostKey struct {
 	address       netip.Addr
 }
 
-func (c *Coordinator) hostKey(rank int32) hostKey {
-	j := c.registry.joined[rank]
+func (su *starter) hostKey(rank int32) hostKey {
+	j := su.registry.joined[rank]
 	return hostKey{j.Host, j.Machine, j.remote}
 }
 
-func (c *Coordinator) surveyLimit() time.Duration { return c.Profile.StartTimeout + time.Minute }
+func (su *starter) surveyLimit() time.Duration { return su.profile.StartTimeout + time.Minute }
 
 // Inventory describes the hosts and measures nothing. It also names those that did not answer.
 func (c *Coordinator) Inventory() (hosts []results.Host, silent []string) {
-	described := c.describeHosts()
-	for rank, r := range c.run.Ranks {
-		if c.registry.joined[rank] == nil || described[c.hostKey(int32(rank))] == nil {
+	described := c.starter.describeHosts()
+	for rank, r := range c.roster.ranks {
+		if c.starter.registry.joined[rank] == nil || described[c.starter.hostKey(int32(rank))] == nil {
 			silent = append(silent, r.Host)
 		}
 	}
@@ -36,7 +36,7 @@ func (c *Coordinator) Inventory() (hosts []results.Host, silent []string) {
 }
 
 // describeHosts asks one rank on each host, and puts the answers into the run.
-func (c *Coordinator) describeHosts() map[hostKey]*results.Host {
+func (su *starter) describeHosts() map[hostKey]*results.Host {
 	// A second rank stands in for one that died. A host on which two hang is not asked again.
 	const attempts = 2
 	described := map[hostKey]*results.Host{}
@@ -44,21 +44,21 @@ func (c *Coordinator) describeHosts() map[hostKey]*results.Host {
 	for range attempts {
 		asked := map[hostKey]bool{}
 		var parts []control.Part
-		for _, part := range c.everyone(func(int32) any { return nil }) {
-			if key := c.hostKey(part.Rank); described[key] == nil && !asked[key] {
+		for _, part := range su.roster.everyone(func(int32) any { return nil }) {
+			if key := su.hostKey(part.Rank); described[key] == nil && !asked[key] {
 				asked[key] = true
 				parts = append(parts, part)
 			}
 		}
-		if len(parts) == 0 || !c.going() {
+		if len(parts) == 0 || !su.clock.going() {
 			break
 		}
 		describe := protocol.Order{Describe: true}
-		order(c, describe, parts, c.surveyLimit(), func(rank int32, d protocol.Description) reaction {
-			key := c.hostKey(rank)
+		order(su.dispatcher, describe, parts, su.surveyLimit(), func(rank int32, d protocol.Description) reaction {
+			key := su.hostKey(rank)
 			host, err := folder.Unpack(key.name, d)
 			if err != nil {
-				c.explain("%s: %v", c.name(rank), err)
+				su.incidents.explain("%s: %v", su.roster.name(rank), err)
 				return carryOn
 			}
 			described[key] = &host
@@ -66,37 +66,37 @@ func (c *Coordinator) describeHosts() map[hostKey]*results.Host {
 		})
 	}
 	listed := map[string]bool{}
-	for rank, j := range c.registry.joined {
+	for rank, j := range su.registry.joined {
 		if j == nil || listed[j.Host] {
 			continue
 		}
-		if host := described[c.hostKey(int32(rank))]; host != nil {
+		if host := described[su.hostKey(int32(rank))]; host != nil {
 			listed[j.Host] = true
-			c.run.Hosts = append(c.run.Hosts, *host)
+			su.run.Hosts = append(su.run.Hosts, *host)
 		}
 	}
 	return described
 }
 
 // survey returns the ranks that answered, and their numbers.
-func (c *Coordinator) survey() (numbers []int32, ranks []place.Rank) {
-	described := c.describeHosts()
-	survey := protocol.Survey{Modes: place.Surveyed(c.Profile.Modes), Options: Options(c.Profile)}
-	inventories := make([]*protocol.Inventory, len(c.addresses))
+func (su *starter) survey() (numbers []int32, ranks []place.Rank) {
+	described := su.describeHosts()
+	survey := protocol.Survey{Modes: place.Surveyed(su.profile.Modes), Options: Options(su.profile)}
+	inventories := make([]*protocol.Inventory, len(su.roster.addresses))
 	// Most ranks have one of a few CPU masks, and the adapters of the other ranks on their host.
 	masks, modes := map[string][]protocol.CPU{}, map[string][]protocol.Mode{}
-	order(c, protocol.Order{Survey: &survey}, c.everyone(func(int32) any { return nil }), c.surveyLimit(),
+	order(su.dispatcher, protocol.Order{Survey: &survey}, su.roster.everyone(func(int32) any { return nil }), su.surveyLimit(),
 		func(rank int32, inventory protocol.Inventory) reaction {
 			inventory.CPUs, inventory.Modes = share(masks, inventory.CPUs), share(modes, inventory.Modes)
 			inventories[rank] = &inventory
 			return carryOn
 		})
 	for rank, inventory := range inventories {
-		if inventory == nil || c.addresses[rank] == "" {
+		if inventory == nil || su.roster.addresses[rank] == "" {
 			continue
 		}
-		j := c.registry.joined[rank]
-		host := described[c.hostKey(int32(rank))]
+		j := su.registry.joined[rank]
+		host := described[su.hostKey(int32(rank))]
 		if host == nil {
 			host = &results.Host{Name: j.Host, Hardware: &results.Hardware{}}
 		}

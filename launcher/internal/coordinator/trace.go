@@ -48,12 +48,16 @@ func flowOf(lane int, r reply) flow {
 func fromLow(f flow) (int32, kernels.Flow)  { return f.low, f.Flow }
 func fromHigh(f flow) (int32, kernels.Flow) { return f.high, f.Reverse() }
 
-// tracing is the state of tracing a run's flows.
-type tracing struct {
+// tracer finds the routers that flows cross.
+type tracer struct {
+	env
 	sweeps map[int]*tracedSweep
 	paths  map[flowID]results.Path
 	noted  bool // that traces are incomplete
-	labels uint32
+}
+
+func newTracer(e env) *tracer {
+	return &tracer{env: e, sweeps: map[int]*tracedSweep{}, paths: map[flowID]results.Path{}}
 }
 
 type tracedSweep struct {
@@ -62,39 +66,23 @@ type tracedSweep struct {
 	sound, failures int // chosen in the sweep itself
 }
 
-// sweepLabel is shared by all pairs, so that it takes no room in the file. A pair takes
-// the same path in every pass and at every size, and another under another seed.
-func (c *Coordinator) sweepLabel() uint32 { return uint32(1 + c.Profile.Seed%(firstFreshLabel-1)) }
-
-const firstFreshLabel = 1 << 31
-
-// freshLabel returns one that no flow of the run has had.
-func (c *Coordinator) freshLabel() uint32 {
-	c.tracing.labels++
-	return firstFreshLabel | (c.sweepLabel() + c.tracing.labels)
-}
-
 // wantPath marks a cell's flow for the next call of trace, if it crossed a router and is within the bounds.
-func (c *Coordinator) wantPath(sweep int, r reply, retest bool) {
+func (tr *tracer) wantPath(sweep int, r reply, retest bool) {
 	// Several streams take several paths, and the cell's time is that of none of them.
-	if !r.Carried.Routed || c.plan.Sweeps[sweep].Streams > 1 {
+	if !r.Carried.Routed || tr.plan.Sweeps[sweep].Streams > 1 {
 		return
 	}
-	t := &c.tracing
-	if t.sweeps == nil {
-		t.sweeps, t.paths = map[int]*tracedSweep{}, map[flowID]results.Path{}
+	if tr.sweeps[sweep] == nil {
+		tr.sweeps[sweep] = &tracedSweep{chosen: map[flowID]bool{}}
 	}
-	if t.sweeps[sweep] == nil {
-		t.sweeps[sweep] = &tracedSweep{chosen: map[flowID]bool{}}
-	}
-	s, f := t.sweeps[sweep], flowOf(c.plan.Sweeps[sweep].Lane, r)
+	s, f := tr.sweeps[sweep], flowOf(tr.plan.Sweeps[sweep].Lane, r)
 	switch {
 	case s.chosen[f.flowID]:
 		return
 	case retest:
 	case r.Status == results.Failed && s.failures < maxTracedFailures:
 		s.failures++
-	case c.wantsPaths(sweep):
+	case tr.wantsPaths(sweep):
 		s.sound++
 	default:
 		return
@@ -104,70 +92,61 @@ func (c *Coordinator) wantPath(sweep int, r reply, retest bool) {
 }
 
 // wantsPaths reports whether further flows of a sweep are to be traced although they worked.
-func (c *Coordinator) wantsPaths(sweep int) bool {
-	s := c.tracing.sweeps[sweep]
-	return s == nil || s.sound < min(tracedSteps*len(c.addresses)/2, maxTracedFlows)
+func (tr *tracer) wantsPaths(sweep int) bool {
+	s := tr.sweeps[sweep]
+	return s == nil || s.sound < min(tracedSteps*len(tr.roster.addresses)/2, maxTracedFlows)
 }
 
 // trace stores the paths of the flows that wait in a sweep.
-func (c *Coordinator) trace(sweep int) {
-	s := c.tracing.sweeps[sweep]
-	if s == nil || len(s.waiting) == 0 || !c.going() || c.overBudget() {
+func (tr *tracer) trace(sweep int) {
+	s := tr.sweeps[sweep]
+	if s == nil || len(s.waiting) == 0 || !tr.clock.going() || tr.clock.overBudget() {
 		return
 	}
-	paths := c.findPaths(s.waiting)
+	paths := tr.findPaths(s.waiting)
 	for _, path := range paths {
-		c.store.writer.Path(sweep, path)
+		tr.store.writer.Path(sweep, path)
 	}
 	s.waiting = nil
-	c.store.touch()
-	c.noteGaps(paths)
+	tr.store.touch()
+	tr.noteGaps(paths)
 }
 
 // findPaths returns those of some flows, and traces the ones that are not known yet.
-func (c *Coordinator) findPaths(flows []flow) []results.Path {
+func (tr *tracer) findPaths(flows []flow) []results.Path {
 	unknown := slices.DeleteFunc(slices.Clone(flows), func(f flow) bool {
-		_, known := c.tracing.paths[f.flowID]
+		_, known := tr.paths[f.flowID]
 		return known
 	})
 	// If both ends probed at once, their SYNs could open a connection.
-	out := c.traceFrom(unknown, fromLow)
-	back := c.traceFrom(unknown, fromHigh)
+	out := tr.traceFrom(unknown, fromLow)
+	back := tr.traceFrom(unknown, fromHigh)
 	for i, f := range unknown {
-		c.tracing.paths[f.flowID] = results.Path{From: int(f.low), To: int(f.high), Label: f.label,
+		tr.paths[f.flowID] = results.Path{From: int(f.low), To: int(f.high), Label: f.label,
 			Out: out[i].Routers, OutArrived: out[i].Arrived, Back: back[i].Routers, BackArrived: back[i].Arrived,
 			Problem: cmp.Or(out[i].Problem, back[i].Problem)}
 	}
 	var paths []results.Path
 	for _, f := range flows {
-		paths = append(paths, c.tracing.paths[f.flowID])
+		paths = append(paths, tr.paths[f.flowID])
 	}
 	return paths
 }
 
 // traceFrom traces one direction of each flow. The trace of a rank that is gone is empty.
-func (c *Coordinator) traceFrom(flows []flow, direction func(flow) (int32, kernels.Flow)) []protocol.Traced {
-	limit := c.shareOfBudget(traceTime)
+func (tr *tracer) traceFrom(flows []flow, direction func(flow) (int32, kernels.Flow)) []protocol.Traced {
+	limit := tr.clock.shareOfBudget(traceTime)
 	o := protocol.Order{Trace: &protocol.Trace{Limit: limit}}
-	return askAbout[protocol.Traced](c, o, limit, flows, direction)
-}
-
-// shareOfBudget shortens the time for a round of probes to what a budget can spare.
-func (c *Coordinator) shareOfBudget(limit time.Duration) time.Duration {
-	const rounds = 50
-	if c.Profile.Budget > 0 {
-		return min(limit, c.Profile.Budget/rounds)
-	}
-	return limit
+	return askAbout[protocol.Traced](tr.dispatcher, o, limit, flows, direction)
 }
 
 // askAbout gives each flow to one of its ranks, as part of an order that may take so
 // long. It returns an answer for each flow, which is zero if the rank gave none.
-func askAbout[Answer, Question any](c *Coordinator, o protocol.Order, limit time.Duration, flows []flow,
+func askAbout[Answer, Question any](di *dispatcher, o protocol.Order, limit time.Duration, flows []flow,
 	ask func(flow) (int32, Question)) []Answer {
 	questions, indices := map[int32][]Question{}, map[int32][]int{}
 	for i, f := range flows {
-		if c.alive(f.low, f.high) {
+		if di.roster.alive(f.low, f.high) {
 			rank, question := ask(f)
 			questions[rank], indices[rank] = append(questions[rank], question), append(indices[rank], i)
 		}
@@ -177,10 +156,10 @@ func askAbout[Answer, Question any](c *Coordinator, o protocol.Order, limit time
 		parts = append(parts, control.Part{Rank: rank, Body: control.Encode(questions[rank])})
 	}
 	answers := make([]Answer, len(flows))
-	if len(parts) == 0 || !c.going() {
+	if len(parts) == 0 || !di.clock.going() {
 		return answers
 	}
-	order(c, o, parts, limit+c.Profile.Timeout+time.Minute, func(rank int32, given []Answer) reaction {
+	order(di, o, parts, limit+di.timeout+time.Minute, func(rank int32, given []Answer) reaction {
 		for k := range min(len(given), len(indices[rank])) {
 			answers[indices[rank][k]] = given[k]
 		}
@@ -190,7 +169,7 @@ func askAbout[Answer, Question any](c *Coordinator, o protocol.Order, limit time
 }
 
 // noteGaps says once if most of these paths lack a router.
-func (c *Coordinator) noteGaps(paths []results.Path) {
+func (tr *tracer) noteGaps(paths []results.Path) {
 	gaps, why := 0, "routers did not answer"
 	for _, p := range paths {
 		if p.Hidden() {
@@ -198,8 +177,8 @@ func (c *Coordinator) noteGaps(paths []results.Path) {
 			why = cmp.Or(p.Problem, why)
 		}
 	}
-	if 2*gaps > len(paths) && !c.tracing.noted && c.going() {
-		c.tracing.noted = true
-		c.Observer.Note("%d of %d paths are not fully known, so a cable may not be named: %s", gaps, len(paths), why)
+	if 2*gaps > len(paths) && !tr.noted && tr.clock.going() {
+		tr.noted = true
+		tr.incidents.note("%d of %d paths are not fully known, so a cable may not be named: %s", gaps, len(paths), why)
 	}
 }

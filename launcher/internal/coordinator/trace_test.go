@@ -5,44 +5,49 @@ import (
 	"syscall"
 	"testing"
 
-	"linktest/internal/run/protocol"
 	"linktest/kernels"
+	"linktest/launcher/internal/plan"
 	"linktest/results"
 )
 
-func TestARetestHasEnoughSamplesOfTheSameLength(t *testing.T) {
-	for _, kernel := range []results.Kernel{results.Semidirectional, results.Bidirectional, results.Unidirectional} {
-		for _, messages := range []int{1, 4, 100, 100000} {
-			for _, bytes := range []int64{8, 1 << 20} {
-				sweep := kernels.Test{Kernel: kernel, Bytes: bytes, Messages: messages, Buffers: 1}
-				retest := withEnoughSamples(sweep)
-				if retest.Batch() != sweep.Batch() || retest.Messages < max(messages, 8*retest.Batch()) {
-					t.Errorf("%+v is retested as %+v", sweep, retest)
-				}
-			}
-		}
+func tracerOf(ranks int) *tracer {
+	ro, _ := rosterOf(ranks)
+	return newTracer(env{roster: ro, plan: &plan.Plan{Sweeps: []plan.Sweep{{}}}})
+}
+
+// routedCell is a measured one whose flow crossed a router.
+func routedCell(from, to int32, label uint32) reply {
+	end := func(rank int32) netip.AddrPort {
+		return netip.AddrPortFrom(netip.AddrFrom4([4]byte{10, 0, byte(rank), 1}), 1)
+	}
+	r := reply{from, to, well(from)}
+	r.Carried.Routed, r.Carried.Label = true, label
+	r.Carried.Flow = &kernels.Flow{Protocol: syscall.IPPROTO_TCP, Source: end(from), Destination: end(to)}
+	return r
+}
+
+func TestAFlowIsTracedOnceWhicheverRankLeads(t *testing.T) {
+	tr := tracerOf(4)
+	tr.wantPath(0, routedCell(2, 1, 7), false)
+	tr.wantPath(0, routedCell(1, 2, 7), false)
+	tr.wantPath(0, reply{0, 3, well(0)}, false) // within a subnet
+	waiting := tr.sweeps[0].waiting
+	if len(waiting) != 1 || waiting[0].low != 1 || waiting[0].Flow != *routedCell(1, 2, 7).Carried.Flow {
+		t.Errorf("to be traced: %+v", waiting)
 	}
 }
 
-// Ranks 0 and 1 play a RoCE flow within one subnet, on a path that passes messages of 1 KiB at most.
-func TestOtherTransportsAreProbedWithMessages(t *testing.T) {
-	sim := simulate(6)
-	end := netip.MustParseAddrPort("10.0.0.1:4791")
-	sim.measure = func(rank, partner int32, order *protocol.Meet) protocol.Measured {
-		m := well(rank)
-		if rank+partner == 1 && order.Test.Bytes > 1024 {
-			m = protocol.Measured{Status: results.Failed, Cause: results.Broken}
-			m.Carried.Flow = &kernels.Flow{Protocol: syscall.IPPROTO_UDP, Source: end, Destination: end}
-		} else if order.OneWay && rank > partner {
-			return protocol.Measured{}
-		}
-		m.Carried.Label = order.Label
-		return m
+func TestPastTheFirstStepsOnlyFailuresAndRetestsAreTraced(t *testing.T) {
+	const ranks, sound = 4, tracedSteps * 4 / 2
+	tr := tracerOf(ranks)
+	for label := range uint32(2 * sound) {
+		tr.wantPath(0, routedCell(0, 1, label), false)
 	}
-	run, _ := sim.run(t)
-	row, err := run.Row(nil, 0, 0)
-	want := results.Probe{From: 0, To: 1, Label: row[0].Label, PassedMessage: 1024, FailedMessage: 2048}
-	if probes := run.Sweeps[0].Probes; err != nil || want.Label == 0 || len(probes) != 1 || probes[0] != want {
-		t.Errorf("got %+v, want %+v; %v", probes, want, err)
+	failed := routedCell(2, 3, 1)
+	failed.Status = results.Failed
+	tr.wantPath(0, failed, false)
+	tr.wantPath(0, routedCell(0, 3, 1), true)
+	if got := len(tr.sweeps[0].waiting); got != sound+2 {
+		t.Errorf("%d flows are to be traced, want %d", got, sound+2)
 	}
 }

@@ -24,46 +24,46 @@ func (e *UnfitError) Unwrap() error { return e.error }
 var errUnfit = errors.New("a rank could not be set up")
 
 // markUnfit records a rank's problem, if it has one, with a mode that needs every rank.
-func (c *Coordinator) markUnfit(rank int32, mode, problem string) {
-	if problem == "" || !c.Restartable {
+func (su *starter) markUnfit(rank int32, mode, problem string) {
+	if problem == "" || !su.restartable {
 		return
 	}
-	c.unfit[rank] = fmt.Sprintf("mode %s does not work there: %s", mode, problem)
-	c.stop(errUnfit)
+	su.unfit[rank] = fmt.Sprintf("mode %s does not work there: %s", mode, problem)
+	su.clock.stop(errUnfit)
 }
 
 // blameSetUp adds to a set-up's error the nodes that caused it, if the run can start again without them.
-func (c *Coordinator) blameSetUp(err error) error {
-	cause := context.Cause(c.ctx)
-	if !c.Restartable || !c.needsWorld() || exit.Of(err) == exit.Usage || cause != nil && !errors.Is(cause, errUnfit) {
+func (su *starter) blameSetUp(err error) error {
+	cause := context.Cause(su.clock.ctx)
+	if !su.restartable || !needsWorld(su.profile) || exit.Of(err) == exit.Usage || cause != nil && !errors.Is(cause, errUnfit) {
 		return err
 	}
 	// A rank that aborts in MPI_Init is barely ahead of those that are ended for it. The next start tests the guess.
-	c.blameFirstToGo(0)
-	guess := len(c.unfit) == 0 && c.unfinished != ""
+	su.roster.blameFirstToGo(0)
+	guess := len(su.unfit) == 0 && su.incidents.unfinished != ""
 	// Each of these can lead to the next on other nodes.
 	for _, state := range []results.State{results.Absent, results.Lost} {
-		if len(c.unfit) > 0 {
+		if len(su.unfit) > 0 {
 			break
 		}
-		for rank, r := range c.run.Ranks {
+		for rank, r := range su.roster.ranks {
 			if r.State == state {
-				c.unfit[int32(rank)] = fmt.Sprintf("rank %d was %v at the start: %s", rank, state, r.Reason)
+				su.unfit[int32(rank)] = fmt.Sprintf("rank %d was %v at the start: %s", rank, state, r.Reason)
 			}
 		}
 	}
-	ranks := slices.Sorted(maps.Keys(c.unfit))
+	ranks := slices.Sorted(maps.Keys(su.unfit))
 	if errors.Is(err, errUnfit) {
-		err = fmt.Errorf("%s: %s", c.name(ranks[0]), c.unfit[ranks[0]])
+		err = fmt.Errorf("%s: %s", su.roster.name(ranks[0]), su.unfit[ranks[0]])
 	}
-	if len(ranks) == 0 || 2*len(ranks) > len(c.run.Ranks) { // what most ranks have is no node's fault
+	if len(ranks) == 0 || 2*len(ranks) > len(su.roster.ranks) { // what most ranks have is no node's fault
 		return err
 	}
 	unfit, named := &UnfitError{error: err, Guess: guess}, map[string]bool{}
 	for _, rank := range ranks {
-		if node := c.run.Ranks[rank].Node; !named[node] {
+		if node := su.roster.ranks[rank].Node; !named[node] {
 			named[node] = true
-			unfit.Nodes = append(unfit.Nodes, results.OmittedNode{Node: node, Reason: c.unfit[rank], Fault: true})
+			unfit.Nodes = append(unfit.Nodes, results.OmittedNode{Node: node, Reason: su.unfit[rank], Fault: true})
 		}
 	}
 	return unfit

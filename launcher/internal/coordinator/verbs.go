@@ -11,22 +11,22 @@ import (
 const verbsMode = "ibverbs"
 
 // admitVerbsChoices refuses a kernel that the transport lacks, and says when it ignores the settings for verbs.
-func (c *Coordinator) admitVerbsChoices(t cgo.Transport) error {
-	if c.Profile.Kernel == results.Read && !t.Reads {
+func (su *starter) admitVerbsChoices(t cgo.Transport) error {
+	if su.profile.Kernel == results.Read && !t.Reads {
 		return exit.Usagef("mode %s has no RDMA read; --kernel read needs --mode %s", t.Name, verbsMode)
 	}
-	if t.Name != verbsMode && c.Profile.Verbs != (cgo.VerbsOptions{}) {
-		c.Observer.Note("the settings of [verbs] apply to mode %s only; mode %s runs without them", verbsMode, t.Name)
+	if t.Name != verbsMode && su.profile.Verbs != (cgo.VerbsOptions{}) {
+		su.incidents.note("the settings of [verbs] apply to mode %s only; mode %s runs without them", verbsMode, t.Name)
 	}
 	return nil
 }
 
 // recordVerbsChoices adds to a sweep how its connections are made.
-func (c *Coordinator) recordVerbsChoices(sweep *results.Sweep) {
+func (pl *planner) recordVerbsChoices(sweep *results.Sweep) {
 	if sweep.Mode != verbsMode {
 		return
 	}
-	chosen := c.Profile.Verbs
+	chosen := pl.profile.Verbs
 	sweep.Verbs = &results.Verbs{
 		TrafficClass: chosen.TrafficClass,
 		ServiceLevel: chosen.ServiceLevel,

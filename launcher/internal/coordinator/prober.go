@@ -23,63 +23,67 @@ const (
 // probedMessages straddle the path MTUs of RoCE, which are the powers of two from 256 to 4,096.
 var probedMessages = []int64{64, 256, 512, 1024, 2048, 4096}
 
-// failures gathers failed flows until they are probed, which each is once in a run.
-type failures struct {
+// prober gathers failed flows and looks for the cause of each, once in a run.
+type prober struct {
+	env
+	meetings *meetings
+
 	chosen  map[flowID]bool
 	waiting map[int][]flow // by sweep
 	ofRank  map[int32]int
 }
 
+func newProber(e env, me *meetings) *prober {
+	return &prober{env: e, meetings: me, chosen: map[flowID]bool{}, waiting: map[int][]flow{}, ofRank: map[int32]int{}}
+}
+
 // wantProbe marks a cell's flow for probeFailures, if it failed in the network and is within the bounds.
-func (c *Coordinator) wantProbe(sweep int, r reply) {
+func (pr *prober) wantProbe(sweep int, r reply) {
 	inNetwork := slices.Contains([]results.Cause{results.Timeout, results.Unreachable, results.Broken}, r.Cause)
 	if !inNetwork || r.Carried.Flow == nil {
 		return
 	}
-	p := &c.failures
-	if p.chosen == nil {
-		*p = failures{map[flowID]bool{}, map[int][]flow{}, map[int32]int{}}
-	}
-	f := flowOf(c.plan.Sweeps[sweep].Lane, r)
-	enough := min(p.ofRank[f.low], p.ofRank[f.high]) > 0 && max(p.ofRank[f.low], p.ofRank[f.high]) >= maxProbesOfRank
-	if p.chosen[f.flowID] || enough || len(p.waiting[sweep]) == maxProbedFlows {
+	f := flowOf(pr.plan.Sweeps[sweep].Lane, r)
+	enough := min(pr.ofRank[f.low], pr.ofRank[f.high]) > 0 && max(pr.ofRank[f.low], pr.ofRank[f.high]) >= maxProbesOfRank
+	if pr.chosen[f.flowID] || enough || len(pr.waiting[sweep]) == maxProbedFlows {
 		return
 	}
-	p.chosen[f.flowID] = true
-	p.ofRank[f.low]++
-	p.ofRank[f.high]++
-	p.waiting[sweep] = append(p.waiting[sweep], f)
+	pr.chosen[f.flowID] = true
+	pr.ofRank[f.low]++
+	pr.ofRank[f.high]++
+	pr.waiting[sweep] = append(pr.waiting[sweep], f)
 }
 
 // probeFailures stores what a closer look shows of a sweep's failed flows.
-func (c *Coordinator) probeFailures(sweep int) {
-	flows := c.failures.waiting[sweep]
-	if len(flows) == 0 || !c.going() || c.overBudget() {
+func (pr *prober) probeFailures(sweep int) {
+	flows := pr.waiting[sweep]
+	if len(flows) == 0 || !pr.clock.going() || pr.clock.overBudget() {
 		return
 	}
 	var probes []results.Probe
 	if flows[0].Protocol == syscall.IPPROTO_TCP {
-		out, back := c.dial(flows, fromLow, fromHigh), c.dial(flows, fromHigh, fromLow)
+		out, back := pr.dial(flows, fromLow, fromHigh), pr.dial(flows, fromHigh, fromLow)
 		for i, f := range flows {
 			probes = append(probes, results.Probe{From: int(f.low), To: int(f.high), Label: f.label,
 				Out: out[i], Back: back[i]})
 		}
 	} else {
-		probes = c.climbSizes(sweep, flows)
+		probes = pr.trySizes(sweep, flows)
 	}
 	for _, p := range probes {
-		c.store.writer.Probe(sweep, p)
+		pr.store.writer.Probe(sweep, p)
 	}
-	c.store.touch()
+	pr.store.touch()
 }
 
 // dial has one end of each flow listen while the other connects.
-func (c *Coordinator) dial(flows []flow, dialler, listener func(flow) (int32, kernels.Flow)) []results.Dial {
-	limit := c.shareOfBudget(probeTime)
-	listening := askAbout[bool](c, protocol.Order{Probe: &protocol.Probe{Phase: protocol.Listen}}, 0, flows, listener)
-	dials := askAbout[results.Dial](c, protocol.Order{Probe: &protocol.Probe{Phase: protocol.Dial, Limit: limit}},
+func (pr *prober) dial(flows []flow, dialler, listener func(flow) (int32, kernels.Flow)) []results.Dial {
+	limit := pr.clock.shareOfBudget(probeTime)
+	listen := protocol.Order{Probe: &protocol.Probe{Phase: protocol.Listen}}
+	listening := askAbout[bool](pr.dispatcher, listen, 0, flows, listener)
+	dials := askAbout[results.Dial](pr.dispatcher, protocol.Order{Probe: &protocol.Probe{Phase: protocol.Dial, Limit: limit}},
 		limit, flows, dialler)
-	askAbout[bool](c, protocol.Order{Probe: &protocol.Probe{Phase: protocol.StopListening}}, 0, flows, listener)
+	askAbout[bool](pr.dispatcher, protocol.Order{Probe: &protocol.Probe{Phase: protocol.StopListening}}, 0, flows, listener)
 	for i := range dials {
 		if !listening[i] {
 			dials[i] = results.Dial{} // a closed port would look like a filter
@@ -88,8 +92,8 @@ func (c *Coordinator) dial(flows []flow, dialler, listener func(flow) (int32, ke
 	return dials
 }
 
-// climbSizes sends ever larger messages over flows that share no rank, until each has failed.
-func (c *Coordinator) climbSizes(sweep int, flows []flow) (probes []results.Probe) {
+// trySizes sends ever larger messages over flows that share no rank, until each has failed.
+func (pr *prober) trySizes(sweep int, flows []flow) (probes []results.Probe) {
 	label := flows[0].label
 	var pairs []plan.Pair
 	busy, index := map[int32]bool{}, map[int32]int{}
@@ -100,21 +104,21 @@ func (c *Coordinator) climbSizes(sweep int, flows []flow) (probes []results.Prob
 			probes = append(probes, results.Probe{From: int(f.low), To: int(f.high), Label: label})
 		}
 	}
-	m := c.retestOrder(sweep, label)
+	m := pr.meetings.retestOrder(sweep, label)
 	largest := m.Test.Bytes
 	for _, bytes := range probedMessages {
 		pairs = slices.DeleteFunc(pairs, func(p plan.Pair) bool {
-			return probes[index[p.A]].FailedMessage > 0 || !c.alive(p.A, p.B)
+			return probes[index[p.A]].FailedMessage > 0 || !pr.roster.alive(p.A, p.B)
 		})
-		if len(pairs) == 0 || bytes > largest || !c.going() || c.overBudget() {
+		if len(pairs) == 0 || bytes > largest || !pr.clock.going() || pr.clock.overBudget() {
 			break
 		}
 		m.Test = kernels.Test{Kernel: results.Semidirectional, Bytes: bytes, Messages: 1, Buffers: 1, Cap: time.Second}
-		failed := c.attempt(m, pairs, func(r reply) { probes[index[r.from]].PassedMessage = bytes })
+		failed := pr.meetings.attempt(m, pairs, func(r reply) { probes[index[r.from]].PassedMessage = bytes })
 		for _, f := range failed {
 			probes[index[min(f.from, f.to)]].FailedMessage = bytes
 			if f.Stuck {
-				c.giveUpOn(f.from, f.Detail)
+				pr.roster.giveUpOn(f.from, f.Detail)
 			}
 		}
 	}

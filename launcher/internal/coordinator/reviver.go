@@ -11,9 +11,17 @@ import (
 // routedTries is how many paths a rank that was set aside may try, where flows cross routers.
 const routedTries = 4
 
-// probe tries each rank that was set aside again. One that works again makes up for the steps that it missed.
-func (c *Coordinator) probe(index int) {
-	l := c.lanes[index]
+// reviver gives the ranks that were set aside another chance.
+type reviver struct {
+	env
+	meetings *meetings
+	stepper  *stepper
+	retester *retester
+}
+
+// revive tries each rank that was set aside again. One that works again makes up for the steps that it missed.
+func (rv *reviver) revive(index int) {
+	l := rv.roster.lanes[index]
 	passes := l.walked
 	l.walked = nil
 	if len(passes) == 0 || l.abandoned != "" {
@@ -21,11 +29,11 @@ func (c *Coordinator) probe(index int) {
 	}
 	sweep := passes[len(passes)-1].Sweep
 	try := func(pairs []plan.Pair, worked func(reply)) {
-		if len(pairs) == 0 || !c.going() || c.overBudget() {
+		if len(pairs) == 0 || !rv.clock.going() || rv.clock.overBudget() {
 			return
 		}
-		c.meet(c.retestOrder(sweep, 0), pairs, func(r reply) {
-			c.storeRetest(sweep, results.Retest{From: int(r.from), Purpose: results.Reference, First: math.NaN()}, r)
+		rv.meetings.meet(rv.meetings.retestOrder(sweep, 0), pairs, func(r reply) {
+			rv.retester.storeRetest(sweep, results.Retest{From: int(r.from), Purpose: results.Reference, First: math.NaN()}, r)
 			if r.Status == results.OK {
 				worked(r)
 			}
@@ -35,48 +43,39 @@ func (c *Coordinator) probe(index int) {
 	returned := func(r reply) {
 		back[r.from], l.ranks[r.from].aside = l.ranks[r.from].aside, 0
 		l.worked(r.from)
-		if c.run.Ranks[r.from].State == results.SetAside {
-			c.setState(r.from, results.Active, "")
+		if rv.roster.ranks[r.from].State == results.SetAside {
+			rv.roster.setState(r.from, results.Active, "")
 		}
-		c.Observer.Note("%s works again, and makes up for its missed pairs", c.name(r.from))
+		rv.incidents.note("%s works again, and makes up for its missed pairs", rv.roster.name(r.from))
 	}
 	tries := 1
 	if l.routed {
 		tries = routedTries
 	}
 	for range tries {
-		try(c.withSoundPartners(l, sweep), returned)
+		try(rv.withSoundPartners(l, sweep), returned)
 	}
 	// Hosts behind a dead uplink still reach each other, which clears their own links.
-	try(c.withEachOther(l, sweep), func(r reply) {
+	try(rv.withEachOther(l, sweep), func(r reply) {
 		for _, ranks := range [][2]int32{{r.from, r.to}, {r.to, r.from}} {
-			if c.run.Ranks[ranks[0]].State == results.SetAside {
-				c.setState(ranks[0], results.SetAside, "it is cut off from most ranks, but reaches "+c.name(ranks[1]))
+			if rv.roster.ranks[ranks[0]].State == results.SetAside {
+				rv.roster.setState(ranks[0], results.SetAside,
+					"it is cut off from most ranks, but reaches "+rv.roster.name(ranks[1]))
 			}
 		}
 	})
 	if len(back) > 0 {
-		c.catchUp(l, passes, back)
+		rv.catchUp(l, passes, back)
 	}
-}
-
-// setAside returns the ranks that are left out of a lane, but alive.
-func (l *lane) setAside() (ranks []int32) {
-	for rank, s := range l.ranks {
-		if s.open && s.aside > 0 {
-			ranks = append(ranks, int32(rank))
-		}
-	}
-	return ranks
 }
 
 // withSoundPartners pairs each rank that is set aside with one that works, and if it can one that it has not failed with.
-func (c *Coordinator) withSoundPartners(l *lane, sweep int) (pairs []plan.Pair) {
+func (rv *reviver) withSoundPartners(l *lane, sweep int) (pairs []plan.Pair) {
 	taken := map[int32]bool{}
 	for _, rank := range l.setAside() {
 		best := int32(-1)
 		for other := range int32(len(l.ranks)) {
-			if !l.fit(other) || !l.ranks[other].proven || taken[other] || !c.crosses(l, sweep, rank, other) {
+			if !l.fit(other) || !l.ranks[other].proven || taken[other] || !rv.roster.crosses(l, sweep, rank, other) {
 				continue
 			}
 			best = other
@@ -91,11 +90,11 @@ func (c *Coordinator) withSoundPartners(l *lane, sweep int) (pairs []plan.Pair) 
 	return pairs
 }
 
-func (c *Coordinator) withEachOther(l *lane, sweep int) (pairs []plan.Pair) {
+func (rv *reviver) withEachOther(l *lane, sweep int) (pairs []plan.Pair) {
 	for rest := l.setAside(); len(rest) > 1; {
 		rank := rest[0]
 		rest = rest[1:]
-		if i := slices.IndexFunc(rest, func(other int32) bool { return c.crosses(l, sweep, rank, other) }); i >= 0 {
+		if i := slices.IndexFunc(rest, func(other int32) bool { return rv.roster.crosses(l, sweep, rank, other) }); i >= 0 {
 			pairs = append(pairs, plan.Pair{A: rank, B: rest[i]})
 			rest = slices.Delete(rest, i, i+1)
 		}
@@ -103,17 +102,12 @@ func (c *Coordinator) withEachOther(l *lane, sweep int) (pairs []plan.Pair) {
 	return pairs
 }
 
-// crosses reports whether a pair says anything about the fabric: where there are several hosts, one within a host does not.
-func (c *Coordinator) crosses(l *lane, sweep int, a, b int32) bool {
-	return c.plan.Wanted(sweep, plan.Pair{A: a, B: b}) && (l.OneHost || c.plan.Hosts() == 1 || c.run.Ranks[a].Host != c.run.Ranks[b].Host)
-}
-
-func (c *Coordinator) catchUp(l *lane, passes []walked, back map[int32]int) {
+func (rv *reviver) catchUp(l *lane, passes []walked, back map[int32]int) {
 	for _, w := range passes {
 		position := w.first
 		for step := range w.Steps() {
 			position++
-			if position > w.first+w.steps || !c.going() || c.overBudget() {
+			if position > w.first+w.steps || !rv.clock.going() || rv.clock.overBudget() {
 				break
 			}
 			missed := func(rank int32) bool { return back[rank] > 0 && back[rank] < position }
@@ -121,7 +115,7 @@ func (c *Coordinator) catchUp(l *lane, passes []walked, back map[int32]int) {
 				return !missed(p.A) && !missed(p.B) || !l.fit(p.A) || !l.fit(p.B)
 			})
 			if len(due) > 0 {
-				c.step(w.Pass, due)
+				rv.stepper.step(w.Pass, due)
 			}
 		}
 	}

@@ -131,7 +131,7 @@ test-loads: build
 
 bench-report: build bin/release/linktest-1.0.0
 	$(GO) run ./tests/bench/report
-	$(GO) run ./tests/bench/history
+	$(GO) run ./launcher/internal/history/bench
 
 RUNS ?= 1000
 chaos: build

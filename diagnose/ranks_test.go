@@ -11,9 +11,9 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/facts/outage"
-	"linktest/internal/outcome/verdict"
 	"linktest/results"
 	"linktest/sionfile"
+	"linktest/views"
 )
 
 func TestLauncherCutOffInRelease1(t *testing.T) {
@@ -30,7 +30,7 @@ func TestLauncherCutOffInRelease1(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	path := filepath.Join(t.TempDir(), "prom")
-	if err := verdict.WritePrometheus(path, file.Run, result); err != nil {
+	if err := views.WritePrometheus(path, file.Run, result); err != nil {
 		t.Fatal(err)
 	}
 	metrics, _ := os.ReadFile(path)

@@ -26,7 +26,7 @@ type Buffers struct {
 // if there is a seed and else with a fixed pattern, and touches the rest.
 func NewBuffers(memory cgo.Memory, from int64, seed *uint32) (*Buffers, error) {
 	b := &Buffers{memory: memory, to: from, want: make([]byte, pieceBytes), got: make([]byte, pieceBytes)}
-	fill := pattern()
+	fill := testData()
 	if seed != nil {
 		fill = twister(*seed)
 	}
@@ -54,8 +54,8 @@ func (l *Link) Move(buffers *Buffers) {
 	l.loop.Move(buffers.memory)
 }
 
-// pattern numbers the 64-bit words, scrambled so that data in the wrong place show.
-func pattern() func([]byte) {
+// testData numbers the 64-bit words, scrambled so that data in the wrong place show.
+func testData() func([]byte) {
 	var word uint64
 	return func(piece []byte) {
 		for ; len(piece) >= 8; piece = piece[8:] {

@@ -62,7 +62,7 @@ func NewBundle(ends []End, spare []int32) *Bundle {
 			link := end.Link.further(taken[end.Link])
 			taken[end.Link]++
 			if link == nil {
-				e.fail(end.Label, &Failure{results.Broken, "the endpoint was not set up for so many links"})
+				e.fail(end.Label, &Failure{Cause: results.Broken, Detail: "the endpoint was not set up for so many links"})
 				break
 			}
 			link.SetPath(streamLabel(end.Label, i), end.Link.patience)
@@ -142,7 +142,7 @@ func (b *Bundle) Connect(offers [][][]byte) {
 	waiting := map[*stream][]byte{}
 	for i, e := range b.ends {
 		if len(offers[i]) != len(e.streams) {
-			b.Fail(i, &Failure{results.NoCause, "the peer could not make its links"})
+			b.Fail(i, &Failure{Cause: results.NoCause, Detail: "the peer could not make its links"})
 			continue
 		}
 		for k, s := range e.streams {

@@ -7,6 +7,8 @@ import (
 	"time"
 	"unsafe"
 
+	"linktest/internal/run/wire"
+
 	"linktest/cgo"
 	"linktest/kernels/internal/loop"
 	"linktest/results"
@@ -27,12 +29,7 @@ type Link struct {
 
 // Failure is an error with the cause that a cell records for it. An aborted
 // operation has NoCause: the reason lies elsewhere.
-type Failure struct {
-	Cause  results.Cause
-	Detail string
-}
-
-func (f *Failure) Error() string { return f.Detail }
+type Failure = wire.Failure
 
 // NewLink returns a link whose waits end after timeout without progress.
 // Shared says that other ranks wait for this core.
@@ -45,17 +42,17 @@ func (l *Link) failure(err error, stalled, refused results.Cause) *Failure {
 	case err == nil:
 		return nil
 	case errors.Is(err, loop.ErrAborted):
-		return &Failure{results.NoCause, err.Error()}
+		return &Failure{Cause: results.NoCause, Detail: err.Error()}
 	case errors.Is(err, loop.ErrTimeout):
-		return &Failure{stalled, fmt.Sprintf("%v for %v", err, l.timeout)}
+		return &Failure{Cause: stalled, Detail: fmt.Sprintf("%v for %v", err, l.timeout)}
 	case errors.Is(err, loop.ErrUnanswered):
-		return &Failure{stalled, err.Error()}
+		return &Failure{Cause: stalled, Detail: err.Error()}
 	case errors.Is(err, loop.ErrOverdue):
-		return &Failure{results.TooSlow, "data move, but too slowly to time a message; raise --max-cell-time or lower the size"}
+		return &Failure{Cause: results.TooSlow, Detail: "data move, but too slowly to time a message; raise --max-cell-time or lower the size"}
 	case errors.Is(err, loop.ErrGarbled):
-		return &Failure{results.Corrupt, err.Error()}
+		return &Failure{Cause: results.Corrupt, Detail: err.Error()}
 	}
-	return &Failure{refused, err.Error()}
+	return &Failure{Cause: refused, Detail: err.Error()}
 }
 
 func (l *Link) exchangeFailure(err error) *Failure {
@@ -85,7 +82,7 @@ func (l *Link) connectFailure(err error) *Failure {
 	if flow.Listens {
 		from, to = to, from
 	}
-	return &Failure{results.Unreachable, fmt.Sprintf(
+	return &Failure{Cause: results.Unreachable, Detail: fmt.Sprintf(
 		"no connection from %v to %v port %d within %v; a firewall drops it, or the path is dead",
 		from.Addr(), to.Addr(), to.Port(), l.timeout)}
 }
@@ -126,7 +123,7 @@ func (l *Link) Exchange(bytes int64) (time.Duration, *Failure) {
 // has. Every rank calls it, with room for all partners' messages. It may block for good.
 func (l *Link) AllToAll(bytes int64) (time.Duration, *Failure) {
 	if !l.loop.HasAllToAll() {
-		return 0, &Failure{results.Broken, "the transport has no all-to-all"}
+		return 0, &Failure{Cause: results.Broken, Detail: "the transport has no all-to-all"}
 	}
 	l.begin(Test{Bytes: bytes, Messages: 1, Buffers: 1})
 	elapsed, err := l.loop.AllToAll()
@@ -136,7 +133,7 @@ func (l *Link) AllToAll(bytes int64) (time.Duration, *Failure) {
 // AllReduce returns the time of one of so many all-reduces of the library's own, as AllToAll does.
 func (l *Link) AllReduce(bytes int64, repeats int) (time.Duration, *Failure) {
 	if !l.loop.HasAllReduce() {
-		return 0, &Failure{results.Broken, "the transport has no all-reduce"}
+		return 0, &Failure{Cause: results.Broken, Detail: "the transport has no all-reduce"}
 	}
 	l.begin(Test{Bytes: bytes, Messages: 1, Buffers: 1})
 	elapsed, err := l.loop.AllReduce(repeats)

@@ -42,7 +42,7 @@ func (b *Bundle) Start(t Test) {
 	}
 	for _, buffers := range b.checkedBuffers(t) {
 		if err := buffers.spoil(t.unchecked(), 0, t.Buffers); err != nil {
-			b.failAll(&Failure{results.Broken, err.Error()})
+			b.failAll(&Failure{Cause: results.Broken, Detail: err.Error()})
 		}
 	}
 	b.startPump(t.unchecked(), rule, true, func(s *stream) loop.Role { return roleOf(s.end.Sends) })

@@ -49,7 +49,7 @@ func (s *Streams) Connect(offer []byte) *Failure {
 	for len(offer) > 0 {
 		length, n := binary.Uvarint(offer)
 		if n <= 0 || length > uint64(len(offer)-n) {
-			return &Failure{results.Broken, "the partner's offer is malformed"}
+			return &Failure{Cause: results.Broken, Detail: "the partner's offer is malformed"}
 		}
 		offers = append(offers, offer[n:][:length])
 		offer = offer[n:][length:]

@@ -7,7 +7,7 @@ import (
 
 	"linktest/internal/base/exit"
 	"linktest/internal/base/version"
-	"linktest/internal/outcome/history"
+	"linktest/internal/facts/timeline"
 	"linktest/pdfreport/internal/browser"
 	"linktest/pdfreport/internal/pages"
 	"linktest/pdfreport/internal/sheet"
@@ -19,7 +19,7 @@ func WriteHistory(path string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	h := new(history.History)
+	h := new(timeline.History)
 	if err := json.Unmarshal(data, h); err != nil {
 		return exit.Usagef("not a history: %w", err)
 	}

@@ -13,20 +13,20 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/base/exit"
-	"linktest/internal/outcome/verdict"
 	"linktest/results"
 	"linktest/tests/plain"
+	"linktest/views"
 )
 
-// views is what each view shows for a verdict.
-var views = map[diagnose.Verdict]struct {
+// shown is what each view shows for a verdict.
+var shown = map[diagnose.Verdict]struct {
 	status              exit.Status
 	sheet               string
 	junitRun, junitHost string // the element within the test case
 }{
-	diagnose.Healthy:      {exit.OK, verdict.Pass, "", ""},
-	diagnose.Inconclusive: {exit.NoAnswer, verdict.Open, "error", "skipped"},
-	diagnose.Faulty:       {exit.Fault, verdict.Fail, "failure", "failure"},
+	diagnose.Healthy:      {exit.OK, views.Pass, "", ""},
+	diagnose.Inconclusive: {exit.NoAnswer, views.Open, "error", "skipped"},
+	diagnose.Faulty:       {exit.Fault, views.Fail, "failure", "failure"},
 }
 
 // troubles give a result something that its views could disagree on.
@@ -119,13 +119,13 @@ func (s *subject) besideVerdict(r *diagnose.Result) (d disagreements) {
 }
 
 func (s *subject) forPeople(r *diagnose.Result) (d disagreements) {
-	want := views[r.Verdict]
-	status := verdict.Status(r)
+	want := shown[r.Verdict]
+	status := views.Status(r)
 	d.unless(status == want.status, "it ends with %v", status)
 	text := "\n" + s.text(r)
 	d.unless(strings.Contains(text, "\nVerdict: "+string(r.Verdict)), "the text has another verdict")
 	d.unless(strings.Contains(text, "\nfault (") == (r.Verdict == diagnose.Faulty), "the text's faults do not fit")
-	if sheet := verdict.Acceptance(s.run, r); sheet != nil {
+	if sheet := views.Acceptance(s.run, r); sheet != nil {
 		d.unless(sheet.Outcome == want.sheet, "the sheet says %s", sheet.Outcome)
 	}
 	return d
@@ -146,14 +146,14 @@ func (s *subject) inJUnit(r *diagnose.Result) (d disagreements) {
 			Outcome struct{ XMLName xml.Name } `xml:",any"`
 		} `xml:"testsuite>testcase"`
 	}
-	must(s.T, xml.Unmarshal(s.written(verdict.WriteJUnit, r), &file))
+	must(s.T, xml.Unmarshal(s.written(views.WriteJUnit, r), &file))
 	got := map[string]string{}
 	for _, c := range file.Cases {
 		got[c.Name] = c.Outcome.XMLName.Local
 	}
-	want := map[string]string{"verdict": views[r.Verdict].junitRun}
+	want := map[string]string{"verdict": shown[r.Verdict].junitRun}
 	for _, h := range r.Hosts {
-		want[h.Name] = views[h.Verdict].junitHost
+		want[h.Name] = shown[h.Verdict].junitHost
 	}
 	for _, untested := range r.Untested {
 		want["untested "+untested.Node] = "skipped"
@@ -163,7 +163,7 @@ func (s *subject) inJUnit(r *diagnose.Result) (d disagreements) {
 }
 
 func (s *subject) inMetrics(r *diagnose.Result) (d disagreements) {
-	lines := strings.Split(string(s.written(verdict.WritePrometheus, r)), "\n")
+	lines := strings.Split(string(s.written(views.WritePrometheus, r)), "\n")
 	expect := func(metric, label, value string, set bool) {
 		line := fmt.Sprintf("linktest_%s{%s=%q} %d", metric, label, value, map[bool]int{true: 1}[set])
 		d.unless(slices.Contains(lines, line), "the metrics lack %s", line)

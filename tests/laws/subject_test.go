@@ -11,10 +11,11 @@ import (
 	"testing"
 
 	"linktest/diagnose"
-	"linktest/internal/outcome/resultfile"
-	"linktest/internal/outcome/verdict"
+	"linktest/internal/facts/pairfile"
 	"linktest/results"
+	"linktest/sionfile"
 	"linktest/tests/plain"
+	"linktest/views"
 )
 
 var (
@@ -62,13 +63,21 @@ func overFiles(t *testing.T, law func(*subject)) {
 	}
 	for _, path := range paths {
 		overSeeds(t, filepath.Base(path), func(t *testing.T, _ uint64) {
-			run, closeFile, err := resultfile.Open(path)
-			must(t, err)
-			s := load(t, run)
-			must(t, closeFile())
-			law(s)
+			law(loadFile(t, path))
 		})
 	}
+}
+
+func loadFile(t *testing.T, path string) *subject {
+	if filepath.Ext(path) == ".csv" {
+		run, err := pairfile.Read(path)
+		must(t, err)
+		return load(t, run)
+	}
+	file, err := sionfile.Open(path)
+	must(t, err)
+	defer file.Close()
+	return load(t, file.Run)
 }
 
 func overSeeds(t *testing.T, name string, test func(t *testing.T, seed uint64)) {
@@ -143,6 +152,6 @@ func (s *subject) check() *diagnose.Result {
 // text returns a verdict as `linktest check` prints it.
 func (s *subject) text(r *diagnose.Result) string {
 	var text strings.Builder
-	must(s.T, verdict.Write(&text, s.run, r))
+	must(s.T, views.Write(&text, s.run, r))
 	return text.String()
 }

@@ -6,9 +6,8 @@ import (
 	"net/netip"
 	"time"
 
-	"linktest/cgo"
 	"linktest/internal/facts/machine"
-	"linktest/kernels"
+	"linktest/internal/run/wire"
 	"linktest/results"
 )
 
@@ -41,7 +40,7 @@ type Order struct {
 // Survey asks what a rank could work with. The reply is an Inventory.
 type Survey struct {
 	Modes   []string
-	Options cgo.Options
+	Options wire.Options
 }
 
 // Inventory describes a rank's surroundings.
@@ -60,7 +59,7 @@ type CPU = machine.CPU
 // Mode says whether a transport works on a rank.
 type Mode struct {
 	Problem string
-	Devices []cgo.Device
+	Devices []wire.Device
 }
 
 // Setup pins the ranks and opens their buffers and transports. Each rank's part is
@@ -68,7 +67,7 @@ type Mode struct {
 type Setup struct {
 	Ranks    int
 	Lanes    []Lane
-	Options  cgo.Options
+	Options  wire.Options
 	From, To int64 // bytes to send from and to receive into
 	Seed     *uint32
 	Checked  bool // the buffers will be verified
@@ -94,8 +93,8 @@ type Placement struct {
 
 // Seat is what a rank uses in one lane.
 type Seat struct {
-	_      struct{}    `cbor:",toarray"`
-	Device *cgo.Device // nil to stay out of the lane
+	_      struct{}     `cbor:",toarray"`
+	Device *wire.Device // nil to stay out of the lane
 	CPU    CPU
 	GPU    int // among those that the rank sees
 }
@@ -103,7 +102,7 @@ type Seat struct {
 // Opened is the outcome of opening one lane.
 type Opened struct {
 	Problem string
-	Device  cgo.Device
+	Device  wire.Device
 	Links   int // as in cgo.Endpoint
 }
 
@@ -111,7 +110,7 @@ type Opened struct {
 type Meet struct {
 	_      struct{} `cbor:",toarray"`
 	Lane   int
-	Test   kernels.Test
+	Test   wire.Test
 	Sweep  int // with Pass and Step, for ranks that write their own cells; -1 if they are not to be kept
 	Pass   int32
 	Step   int32

@@ -11,10 +11,10 @@ import (
 	"linktest/diagnose"
 	"linktest/internal/base/exit"
 	"linktest/internal/base/shell"
-	"linktest/internal/outcome/verdict"
 	"linktest/launcher/internal/drain"
 	"linktest/launcher/internal/status"
 	"linktest/results"
+	"linktest/views"
 )
 
 func checkCommands() []*cobra.Command {
@@ -72,7 +72,7 @@ seconds or bytes_per_s; or one that "linktest export" wrote.`,
 		if err != nil {
 			return err
 		}
-		if code := verdict.Status(r); code != exit.OK {
+		if code := views.Status(r); code != exit.OK {
 			return code
 		}
 		return nil
@@ -105,16 +105,16 @@ func (o *checkOutputs) write(w io.Writer, run *results.Run, r *diagnose.Result, 
 	if o.json {
 		errs = append(errs, writeJSON(w, r))
 	} else {
-		errs = append(errs, verdict.Write(w, run, r))
+		errs = append(errs, views.Write(w, run, r))
 	}
 	if o.markdown != "" {
-		errs = append(errs, verdict.WriteMarkdown(o.markdown, run, r, command))
+		errs = append(errs, views.WriteMarkdown(o.markdown, run, r, command))
 	}
 	if o.prometheus != "" {
-		errs = append(errs, verdict.WritePrometheus(o.prometheus, run, r))
+		errs = append(errs, views.WritePrometheus(o.prometheus, run, r))
 	}
 	if o.junit != "" {
-		errs = append(errs, verdict.WriteJUnit(o.junit, run, r))
+		errs = append(errs, views.WriteJUnit(o.junit, run, r))
 	}
 	return errors.Join(errs...)
 }

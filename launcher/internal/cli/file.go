@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"linktest/internal/base/exit"
-	"linktest/internal/outcome/resultfile"
 	"linktest/launcher/internal/export"
+	"linktest/launcher/internal/resultfile"
 	"linktest/launcher/internal/status"
 	"linktest/launcher/internal/summary"
 	"linktest/results"

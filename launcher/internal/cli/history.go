@@ -8,7 +8,7 @@ import (
 
 	"linktest/internal/base/keep"
 	"linktest/internal/base/units"
-	"linktest/internal/outcome/history"
+	"linktest/launcher/internal/history"
 	"linktest/launcher/internal/profile"
 	"linktest/pdfreport"
 )

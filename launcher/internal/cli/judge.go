@@ -14,9 +14,9 @@ import (
 	"linktest/diagnose"
 	"linktest/internal/base/exit"
 	"linktest/internal/base/hostlist"
-	"linktest/internal/outcome/history"
-	"linktest/internal/outcome/resultfile"
+	"linktest/launcher/internal/history"
 	"linktest/launcher/internal/profile"
+	"linktest/launcher/internal/resultfile"
 	"linktest/launcher/internal/slurm"
 	"linktest/results"
 )

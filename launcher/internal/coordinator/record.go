@@ -11,7 +11,7 @@ import (
 	"linktest/internal/base/hostlist"
 	"linktest/internal/base/shell"
 	"linktest/internal/base/version"
-	"linktest/internal/outcome/resultfile"
+	"linktest/launcher/internal/resultfile"
 	"linktest/results"
 )
 

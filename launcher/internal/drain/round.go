@@ -11,8 +11,8 @@ import (
 	"linktest/diagnose"
 	"linktest/internal/base/exit"
 	"linktest/internal/base/hostlist"
-	"linktest/internal/outcome/resultfile"
 	"linktest/launcher/internal/profile"
+	"linktest/launcher/internal/resultfile"
 	"linktest/launcher/internal/slurm"
 	"linktest/launcher/internal/submit"
 )

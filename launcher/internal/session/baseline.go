@@ -2,7 +2,7 @@ package session
 
 import (
 	"linktest/internal/facts/alike"
-	"linktest/internal/outcome/history"
+	"linktest/launcher/internal/history"
 	"linktest/results"
 )
 

@@ -9,13 +9,13 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/base/exit"
-	"linktest/internal/outcome/verdict"
 	"linktest/launcher/internal/coordinator"
 	"linktest/launcher/internal/drain"
 	"linktest/launcher/internal/summary"
 	"linktest/pdfreport"
 	"linktest/results"
 	"linktest/sionfile"
+	"linktest/views"
 )
 
 // conclude works from the file alone, so it says what `inspect`, `report` and `check` will say later.
@@ -46,15 +46,15 @@ func (s *Session) conclude(outcome coordinator.Outcome) error {
 	}
 	troubles = append(troubles, drain.AsAsked(context.Background(), p, run, result, s.outputs.result, os.Stdout))
 	if p.Verbose || s.outputs.result == "" { // without a file, the evidence is nowhere else
-		troubles = append(troubles, verdict.Write(os.Stdout, run, result))
+		troubles = append(troubles, views.Write(os.Stdout, run, result))
 	} else {
-		troubles = append(troubles, verdict.WriteBrief(os.Stdout, run, result, s.outputs.result))
+		troubles = append(troubles, views.WriteBrief(os.Stdout, run, result, s.outputs.result))
 	}
 
 	status := exit.OK
 	switch {
 	case p.Check || outcome.Faults:
-		status = verdict.Status(result)
+		status = views.Status(result)
 	case !outcome.Complete:
 		status = exit.NoAnswer
 	}
@@ -85,9 +85,9 @@ func (s *Session) write(run *results.Run, result *diagnose.Result) (troubles []e
 		{"Report", o.report, true, func(name string) error {
 			return pdfreport.Write(name, run, pdfreport.Options{Source: source, Verdict: result})
 		}},
-		{"Summary", o.markdown, true, func(name string) error { return verdict.WriteMarkdown(name, run, result) }},
-		{"Metrics", o.prometheus, false, func(name string) error { return verdict.WritePrometheus(name, run, result) }},
-		{"JUnit", o.junit, false, func(name string) error { return verdict.WriteJUnit(name, run, result) }},
+		{"Summary", o.markdown, true, func(name string) error { return views.WriteMarkdown(name, run, result) }},
+		{"Metrics", o.prometheus, false, func(name string) error { return views.WritePrometheus(name, run, result) }},
+		{"JUnit", o.junit, false, func(name string) error { return views.WriteJUnit(name, run, result) }},
 	} {
 		if output.name == "" {
 			continue

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"linktest/internal/base/exit"
-	"linktest/internal/outcome/resultfile"
 	"linktest/launcher/internal/profile"
+	"linktest/launcher/internal/resultfile"
 )
 
 // Resume opens the result that the profile resumes, if it does. The session needs it until done is called.

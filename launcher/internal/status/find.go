@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"linktest/internal/outcome/resultfile"
+	"linktest/launcher/internal/resultfile"
 )
 
 // Announcement is how a run in a job names its result in the job's output. The path follows.

@@ -13,9 +13,9 @@ import (
 	"linktest/internal/base/shell"
 	"linktest/internal/base/units"
 	"linktest/internal/facts/hosts"
-	"linktest/internal/outcome/resultfile"
-	"linktest/internal/outcome/verdict"
+	"linktest/launcher/internal/resultfile"
 	"linktest/results"
+	"linktest/views"
 )
 
 // IsLive reports whether the run in a result is still going on.
@@ -73,7 +73,7 @@ func Write(w io.Writer, path string, jobEnded bool) error {
 	if live {
 		r.Reason = SoFar(r)
 	}
-	return verdict.WriteBrief(w, run, r, path)
+	return views.WriteBrief(w, run, r, path)
 }
 
 // SoFar is the reason for the verdict on a run that is still going on.

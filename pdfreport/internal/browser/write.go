@@ -9,8 +9,8 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/base/version"
-	"linktest/internal/outcome/verdict"
 	"linktest/pdfreport/internal/pages"
+	"linktest/views"
 )
 
 //go:embed page.html page.css *.js
@@ -84,7 +84,7 @@ func findings(r *pages.Report) []finding {
 	for i := range r.Verdict.Findings {
 		f := &r.Verdict.Findings[i]
 		item := finding{Finding: f, Number: i + 1, Standing: pages.Standing(f), HostList: r.HostList(*f)}
-		item.Label = verdict.Label(*f)
+		item.Label = views.Label(*f)
 		item.Open = i < opened && f.Severity != diagnose.Note
 		if i < drawn && len(slices.Concat(f.Hosts, f.Switches, f.Ports)) > 0 {
 			item.Topology = r.Topology(i)

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"linktest/internal/base/hostlist"
-	"linktest/internal/outcome/verdict"
 	"linktest/pdfreport/internal/chart"
+	"linktest/views"
 )
 
 // acceptance draws the sheet for a contract: each limit, what was measured, and who fails it.
@@ -15,12 +15,12 @@ func (b *book) acceptance() {
 	if b.Verdict == nil {
 		return
 	}
-	s := verdict.Acceptance(b.Run, b.Verdict)
+	s := views.Acceptance(b.Run, b.Verdict)
 	if s == nil {
 		return
 	}
 	b.begin("Acceptance")
-	colors := map[string]color.RGBA{verdict.Pass: chart.Green, verdict.Fail: chart.Red, verdict.Open: chart.Amber}
+	colors := map[string]color.RGBA{views.Pass: chart.Green, views.Fail: chart.Red, views.Open: chart.Amber}
 	b.write(chart.Heading.In(colors[s.Outcome]), "Acceptance: "+s.Outcome, 1)
 	var hosts []string
 	for _, h := range b.Verdict.Hosts {
@@ -37,7 +37,7 @@ func (b *book) acceptance() {
 	for _, l := range s.Lines {
 		t.Add(l.Criterion, l.Test, l.Required, l.Measured, l.Margin, l.Outcome)
 	}
-	b.table("Criteria", verdict.SheetMethod, t)
+	b.table("Criteria", views.SheetMethod, t)
 	for _, l := range s.Lines {
 		if l.Hosts == "" && len(l.Remarks) == 0 {
 			continue

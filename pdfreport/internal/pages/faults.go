@@ -7,9 +7,9 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/base/hostlist"
-	"linktest/internal/outcome/verdict"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
+	"linktest/views"
 )
 
 // maxFaultLines leave the matrix of page 1 a quarter of the page.
@@ -71,7 +71,7 @@ func Standing(f *diagnose.Finding) []string {
 		words = append(words, "cause: "+string(f.Cause))
 	}
 	if f.Confidence != nil {
-		words = append(words, verdict.Sureness(*f.Confidence))
+		words = append(words, views.Sureness(*f.Confidence))
 	}
 	if f.Confirmed {
 		words = append(words, "confirmed by retests")

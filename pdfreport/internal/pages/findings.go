@@ -9,9 +9,9 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/base/hostlist"
-	"linktest/internal/outcome/verdict"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
+	"linktest/views"
 )
 
 // maxFindings is how many findings are set out and marked.
@@ -69,7 +69,7 @@ func (b *book) verdict() {
 }
 
 // OpenLines words what is open and has no finding, with what would settle it, and the untested nodes.
-func (r *Report) OpenLines() []string { return verdict.OpenLines(r.Verdict) }
+func (r *Report) OpenLines() []string { return views.OpenLines(r.Verdict) }
 
 // findings sets out what the verdict rests on, and marks the culprits in the matrix and on the topology.
 func (b *book) findings() {
@@ -152,7 +152,7 @@ func (b *book) finding(number int, f *diagnose.Finding) {
 	detail := func(name, text string) { add(name, text, chart.Body, width-indent-nameRoom) }
 	add("", f.Summary, chart.Body.Strong(), width-indent)
 	head := len(lines)
-	kind := strings.Join(append([]string{verdict.Label(*f)}, Standing(f)...), "; ")
+	kind := strings.Join(append([]string{views.Label(*f)}, Standing(f)...), "; ")
 	if f.Sweep >= 0 && f.Sweep < len(b.Run.Sweeps) && len(b.Run.Sweeps) > 1 {
 		kind += fmt.Sprintf("; clearest in sweep %d (%s)", f.Sweep, Describe(&b.Run.Sweeps[f.Sweep]))
 	}

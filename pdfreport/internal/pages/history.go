@@ -7,7 +7,7 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/base/version"
-	"linktest/internal/outcome/history"
+	"linktest/internal/facts/timeline"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/results"
@@ -26,7 +26,7 @@ const (
 // historyBook draws a history with the means of a run's report.
 type historyBook struct {
 	*book
-	*history.History
+	*timeline.History
 }
 
 func historyReport() *Report {
@@ -34,7 +34,7 @@ func historyReport() *Report {
 }
 
 // DrawHistory returns the pages of a history.
-func DrawHistory(h *history.History) []*sheet.Page {
+func DrawHistory(h *timeline.History) []*sheet.Page {
 	b := historyBook{&book{Report: historyReport()}, h}
 	b.drawAll()
 	for i, page := range b.pages {
@@ -45,7 +45,7 @@ func DrawHistory(h *history.History) []*sheet.Page {
 }
 
 // HistoryChapters is DrawHistory for a web page.
-func HistoryChapters(h *history.History) []Chapter {
+func HistoryChapters(h *timeline.History) []Chapter {
 	b := historyBook{historyReport().newWebBook(), h}
 	b.drawAll()
 	b.endFigure()
@@ -68,8 +68,8 @@ func (b historyBook) drawAll() {
 	b.runs()
 }
 
-var markColors = map[history.Mark]color.RGBA{history.Unknown: chart.Panel, history.Sound: chart.Pale,
-	history.Faster: chart.Blue, history.Slower: chart.Amber, history.Faulty: chart.Red}
+var markColors = map[timeline.Mark]color.RGBA{timeline.Unknown: chart.Panel, timeline.Sound: chart.Pale,
+	timeline.Faster: chart.Blue, timeline.Slower: chart.Amber, timeline.Faulty: chart.Red}
 
 // runAxis has a place of width 1 for each run.
 func (b historyBook) runAxis() chart.Axis {
@@ -86,13 +86,13 @@ func (b historyBook) runAxis() chart.Axis {
 // courses draws a strip for each change, below one of the verdicts.
 func (b historyBook) courses() {
 	const nameWidth, stripHeight, stripsAPage = 120, 11, 50
-	verdicts := map[diagnose.Verdict]history.Mark{diagnose.Healthy: history.Sound, diagnose.Faulty: history.Faulty,
-		diagnose.Inconclusive: history.Unknown}
-	all := history.Change{ID: "verdict"}
+	verdicts := map[diagnose.Verdict]timeline.Mark{diagnose.Healthy: timeline.Sound, diagnose.Faulty: timeline.Faulty,
+		diagnose.Inconclusive: timeline.Unknown}
+	all := timeline.Change{ID: "verdict"}
 	for _, r := range b.Runs {
-		all.Course += string(verdicts[r.Verdict])
+		all.Course += string(verdicts[diagnose.Verdict(r.Verdict)])
 	}
-	strips := append([]history.Change{all}, b.Changes[:min(len(b.Changes), maxCourses)]...)
+	strips := append([]timeline.Change{all}, b.Changes[:min(len(b.Changes), maxCourses)]...)
 	for first := 0; first < len(strips); first += stripsAPage {
 		some := strips[first:min(first+stripsAPage, len(strips))]
 		height := float64(len(some)) * stripHeight
@@ -115,8 +115,8 @@ func (b historyBook) courses() {
 func (b historyBook) strip(box sheet.Box, course string) {
 	const narrowest = 1
 	each := box.W / float64(len(course))
-	for _, mark := range []history.Mark{history.Unknown, history.Sound, history.Faster, history.Slower,
-		history.Faulty} {
+	for _, mark := range []timeline.Mark{timeline.Unknown, timeline.Sound, timeline.Faster, timeline.Slower,
+		timeline.Faulty} {
 		for first, end := 0, 0; first < len(course); first = end {
 			for end < len(course) && course[end] == course[first] {
 				end++
@@ -131,7 +131,7 @@ func (b historyBook) strip(box sheet.Box, course string) {
 
 func (b historyBook) changes() {
 	const maxLines = 3
-	for _, state := range history.States() {
+	for _, state := range timeline.States() {
 		changes := b.In(state)
 		if len(changes) > 0 {
 			b.section(state.Heading(), "", 2*chart.LineHeight)
@@ -172,7 +172,7 @@ func (b historyBook) runs() {
 		chart.Words("Verdict"), chart.Words("Why"))
 	for _, r := range b.Runs {
 		reason := r.Reason
-		if r.Verdict == diagnose.Healthy {
+		if diagnose.Verdict(r.Verdict) == diagnose.Healthy {
 			reason = ""
 		}
 		t.Add(r.Started.Format("2006-01-02 15:04"), r.File, r.Job, count(r.Hosts), string(r.Verdict), reason)

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"linktest/internal/base/units"
-	"linktest/internal/outcome/history"
+	"linktest/internal/facts/timeline"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 )
@@ -17,7 +17,7 @@ var (
 
 // overRuns plots times, or for large messages their bandwidths, on a scale that shows a change of a few per cent.
 // A host's are drawn over those of its peers, with the troubles of its course marked.
-func (b historyBook) overRuns(heading, note string, p *history.Plot, course string) {
+func (b historyBook) overRuns(heading, note string, p *timeline.Plot, course string) {
 	const height, room = 130, 0.05
 	axis := chart.Axis{Title: "time of one message", Label: units.BriefTime}
 	value := func(seconds float64) float64 { return seconds }
@@ -45,7 +45,7 @@ func (b historyBook) overRuns(heading, note string, p *history.Plot, course stri
 		chart.Swatch(chart.Red, "faulty"))
 }
 
-func samplesOverRuns(p *history.Plot, value func(seconds float64) float64) (own, peers []chart.Sample) {
+func samplesOverRuns(p *timeline.Plot, value func(seconds float64) float64) (own, peers []chart.Sample) {
 	for run, seconds := range p.Seconds {
 		if seconds != nil && *seconds > 0 {
 			own = append(own, chart.Sample{X: float64(run), Y: value(*seconds)})
@@ -84,7 +84,7 @@ func (b historyBook) markTroubles(plot chart.Plot, own []chart.Sample, course st
 	const smallest, largest = 1.0, 2.2
 	radius := min(max(plot.Box.W/float64(len(course))/2, smallest), largest)
 	for _, s := range own {
-		if mark := course[int(s.X)]; mark == history.Slower || mark == history.Faulty {
+		if mark := course[int(s.X)]; mark == timeline.Slower || mark == timeline.Faulty {
 			b.page.Circle(sheet.Pen{Color: markColors[mark]}, plot.At(s.X, s.Y), radius)
 		}
 	}

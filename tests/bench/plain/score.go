@@ -9,8 +9,8 @@ import (
 	"text/tabwriter"
 
 	"linktest/diagnose"
-	"linktest/internal/outcome/verdict"
 	"linktest/tests/plain"
+	"linktest/views"
 )
 
 type scorer struct {
@@ -47,7 +47,7 @@ func (o *outcome) explain(w io.Writer) error {
 	for _, m := range o.mistakes {
 		fmt.Fprintln(w, "WRONG:", m)
 	}
-	return verdict.Write(w, o.Run, o.result)
+	return views.Write(w, o.Run, o.result)
 }
 
 func (s *scorer) rows() ([]string, error) {

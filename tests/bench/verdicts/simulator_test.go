@@ -9,8 +9,8 @@ import (
 	"slices"
 	"testing"
 
-	"linktest/internal/outcome/resultfile"
 	"linktest/results"
+	"linktest/sionfile"
 )
 
 // swept returns a small machine after its sweeps, without asking the check anything.
@@ -123,11 +123,12 @@ func TestSavedRunHasTheSameCells(t *testing.T) {
 	if err := s.save(path); err != nil {
 		t.Fatal(err)
 	}
-	run, closeFile, err := resultfile.Open(path)
+	file, err := sionfile.Open(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = closeFile() }()
+	defer file.Close()
+	run := file.Run
 	trial, err := try(healthy("quick screen", nil, quick), 1)
 	if err != nil {
 		t.Fatal(err)

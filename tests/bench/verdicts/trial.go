@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"linktest/diagnose"
-	"linktest/internal/outcome/verdict"
+	"linktest/views"
 )
 
 // build draws a scenario's machine for a seed, and plants its faults.
@@ -171,6 +171,6 @@ func (t *trial) explain(seed uint64) string {
 	for _, mistake := range t.mistakes {
 		fmt.Fprintln(&text, "WRONG:", mistake)
 	}
-	_ = verdict.Write(&text, t.run, t.result) // a Builder does not fail
+	_ = views.Write(&text, t.run, t.result) // a Builder does not fail
 	return text.String()
 }

@@ -1,4 +1,4 @@
-package verdict
+package views
 
 import (
 	"fmt"
@@ -57,11 +57,11 @@ func OpenLines(r *diagnose.Result) (lines []string) {
 			lines = append(lines, "Open: "+open.Summary+". "+open.Remedy)
 		}
 	}
-	return append(lines, UntestedLines(r)...)
+	return append(lines, untestedLines(r)...)
 }
 
-// UntestedLines words the nodes that were asked for and not measured, by their reasons.
-func UntestedLines(r *diagnose.Result) (lines []string) {
+// untestedLines words the nodes that were asked for and not measured, by their reasons.
+func untestedLines(r *diagnose.Result) (lines []string) {
 	var reasons []string
 	nodes := map[string][]string{}
 	for _, untested := range r.Untested {

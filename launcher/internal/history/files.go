@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"linktest/internal/base/exit"
-	"linktest/internal/outcome/resultfile"
+	"linktest/launcher/internal/resultfile"
 	"linktest/results"
 )
 

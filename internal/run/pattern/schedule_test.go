@@ -1,4 +1,4 @@
-package kernels
+package pattern
 
 import (
 	"math/rand/v2"

@@ -1,4 +1,4 @@
-package history
+package timeline
 
 import (
 	"fmt"
@@ -7,7 +7,6 @@ import (
 	"time"
 	"unicode"
 
-	"linktest/diagnose"
 	"linktest/internal/base/changepoint"
 	"linktest/internal/base/units"
 )
@@ -40,13 +39,13 @@ func (h *History) In(state State) (changes []Change) {
 
 // Span says which runs the history has.
 func (h *History) Span() string {
-	verdicts := map[diagnose.Verdict]int{}
+	verdicts := map[string]int{}
 	for _, r := range h.Runs {
 		verdicts[r.Verdict]++
 	}
 	return fmt.Sprintf("%s from %s to %s: %d healthy, %d faulty, %d inconclusive.", units.Count(len(h.Runs), "run"),
 		h.Runs[0].Started.Format(time.DateOnly), h.Runs[len(h.Runs)-1].Started.Format(time.DateOnly),
-		verdicts[diagnose.Healthy], verdicts[diagnose.Faulty], verdicts[diagnose.Inconclusive])
+		verdicts["healthy"], verdicts["faulty"], verdicts["inconclusive"])
 }
 
 // Conclusion counts the changes.
@@ -78,7 +77,7 @@ func (h *History) Describe(d *Drift) string {
 	if d.Runs == 1 {
 		return fmt.Sprintf("%s: %s in its only run", d.Test, last)
 	}
-	drift := slowerOrFaster(d.Last / d.First)
+	drift := SlowerOrFaster(d.Last / d.First)
 	if strings.HasPrefix(drift, "0%") {
 		drift = "the same"
 	}
@@ -131,16 +130,20 @@ func condensed(course string) string {
 	}
 	marks := []Mark(strings.Repeat(string(Unknown), (len(course)+each-1)/each))
 	for run, m := range []Mark(course) {
-		if gravity(m) > gravity(marks[run/each]) {
+		if Gravity(m) > Gravity(marks[run/each]) {
 			marks[run/each] = m
 		}
 	}
 	return fmt.Sprintf("%s  (%d runs a mark)", marks, each)
 }
 
-func slowerOrFaster(factor float64) string {
+// SlowerOrFaster words a ratio of times.
+func SlowerOrFaster(factor float64) string {
 	if factor < 1 {
 		return units.Factor(1/factor) + " faster"
 	}
 	return units.Factor(factor) + " slower"
 }
+
+// Name is the file and the day of a run.
+func (r *Run) Name() string { return r.File + " (" + r.Started.Format(time.DateOnly) + ")" }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"linktest/diagnose"
+	"linktest/internal/facts/timeline"
 	"linktest/results"
 )
 
@@ -43,7 +44,7 @@ func (ps *parts) addFaults() {
 				names = append(names, o.Hosts[h])
 			}
 			t := ps.get(f.key(), f.ID, names).track(trackKey{test: f.test()}, len(ps.observations))
-			t.course.show(run, showing{mark: Faulty, words: f.Summary, factor: f.Slowdown, group: f.Group})
+			t.course.show(run, showing{mark: timeline.Faulty, words: f.Summary, factor: f.Slowdown, group: f.Group})
 			t.faults[run] = f
 		}
 	}
@@ -64,7 +65,7 @@ func (ps *parts) markCleared(run int, o *observation) {
 	for _, p := range ps.all {
 		for _, t := range p.tracks {
 			if !doubted[p.key] && w.clears(t.faultAt(run)) {
-				t.course.show(run, showing{mark: Sound})
+				t.course.show(run, showing{mark: timeline.Sound})
 			}
 		}
 	}
@@ -96,7 +97,7 @@ func (w witness) clears(f fault) bool {
 		return false
 	case len(f.Hosts) > 0:
 		return !slices.ContainsFunc(f.Hosts, func(h int) bool { return !isHealthy(h) })
-	case w.Run.Verdict == diagnose.Inconclusive:
+	case w.Run.Verdict == string(diagnose.Inconclusive):
 		return false
 	}
 	return len(f.Behind) == 0 || slices.ContainsFunc(f.Behind, isHealthy)

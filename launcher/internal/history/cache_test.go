@@ -80,7 +80,7 @@ func TestAnEntryServesOneContentOfAFileAndOneProgram(t *testing.T) {
 	before, err := os.Stat(path)
 	must(t, errors.Join(err, os.Remove(path+".000001"), os.Remove(path), nights.Save(path, c.Run(1))))
 	must(t, os.Chtimes(path, time.Time{}, before.ModTime()))
-	if got := observe(path, "bits", kept).Run; got.Verdict != diagnose.Faulty {
+	if got := observe(path, "bits", kept).Run; got.Verdict != string(diagnose.Faulty) {
 		t.Errorf("another file of the same name and time is %+v", got)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/base/hostlist"
+	"linktest/internal/facts/timeline"
 	"linktest/results"
 	"linktest/tests/nights"
 )
@@ -30,7 +31,7 @@ func cluster(hosts int) nights.Cluster {
 }
 
 // historyOf compares so many nights without writing them.
-func historyOf(t *testing.T, c nights.Cluster, count int) *History {
+func historyOf(t *testing.T, c nights.Cluster, count int) *timeline.History {
 	t.Helper()
 	var observations []*observation
 	var seen tests
@@ -44,12 +45,12 @@ func historyOf(t *testing.T, c nights.Cluster, count int) *History {
 		seen.assign(o)
 		observations = append(observations, o)
 	}
-	h := new(History)
-	h.compare(observations)
+	h := new(timeline.History)
+	compare(h, observations)
 	return h
 }
 
-func wantChanges(t *testing.T, h *History, want ...string) {
+func wantChanges(t *testing.T, h *timeline.History, want ...string) {
 	t.Helper()
 	var got []string
 	for _, c := range h.Changes {
@@ -294,8 +295,8 @@ func TestTheHostsOfOneFindingAreEachFollowed(t *testing.T) {
 		seen.assign(o)
 		observations = append(observations, o)
 	}
-	h := new(History)
-	h.compare(observations)
+	h := new(timeline.History)
+	compare(h, observations)
 	wantChanges(t, h, "host:n[0002-0003] persists 0", "host:n0001 repaired 0 1")
 	if got := h.Changes[1].Summary; got != "n0001, among n[0001-0003]: slow" {
 		t.Errorf("the summary is %q", got)
@@ -322,14 +323,14 @@ func TestStepsAndDriftsAreDatedToTheNight(t *testing.T) {
 				return during(from, 99, kind.loss(night-from+1), 3)(night, host)
 			}
 			h := historyOf(t, c, from+kind.nights)
-			if len(h.Changes) != 1 || h.Changes[0].ID != "host:n0003" || h.Changes[0].State != Persists {
+			if len(h.Changes) != 1 || h.Changes[0].ID != "host:n0003" || h.Changes[0].State != timeline.Persists {
 				t.Fatalf("%s, seed %d: %+v", kind.name, seed, h.Changes)
 			}
 			got := h.Changes[0]
-			if got.first == from {
+			if got.First == from {
 				exact++
 			}
-			if math.Abs(float64(got.first-from)) > 1 || math.Abs(*got.Slowdown/kind.loss(kind.nights)-1) > 0.07 {
+			if math.Abs(float64(got.First-from)) > 1 || math.Abs(*got.Slowdown/kind.loss(kind.nights)-1) > 0.07 {
 				t.Errorf("%s, seed %d: %s %s", kind.name, seed, got.Summary, got.When)
 			}
 		}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"linktest/diagnose"
-	"linktest/internal/outcome/resultfile"
+	"linktest/launcher/internal/resultfile"
 	"linktest/results"
 	"linktest/tests/nights"
 )

@@ -10,7 +10,7 @@ import (
 	"linktest/internal/base/units"
 	"linktest/internal/facts/alike"
 	"linktest/internal/facts/hosts"
-	"linktest/internal/outcome/resultfile"
+	"linktest/launcher/internal/resultfile"
 	"linktest/results"
 )
 

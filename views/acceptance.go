@@ -1,4 +1,4 @@
-package verdict
+package views
 
 import (
 	"fmt"
@@ -107,7 +107,7 @@ func faultLine(r *diagnose.Result) SheetLine {
 	case diagnose.Inconclusive:
 		line.Outcome, line.Remarks = Open, []string{r.Reason}
 	}
-	line.Remarks = append(line.Remarks, UntestedLines(r)...)
+	line.Remarks = append(line.Remarks, untestedLines(r)...)
 	return line
 }
 

@@ -1,15 +1,11 @@
-package history
+// Package timeline is the history of a cluster as plain data and sentences.
+// The launcher works it out from many results, and pdfreport draws it.
+package timeline
 
 import (
-	"cmp"
-	"math"
 	"slices"
-	"strings"
 	"time"
 
-	"linktest/diagnose"
-	"linktest/internal/base/changepoint"
-	"linktest/internal/base/exit"
 	"linktest/internal/base/units"
 )
 
@@ -25,13 +21,13 @@ type History struct {
 
 // Run is one result.
 type Run struct {
-	File     string           `json:"file"`
-	Started  time.Time        `json:"started"` // the time of the file, if the result has none
-	Job      string           `json:"job_id"`
-	Hosts    int              `json:"host_count"`
-	Complete bool             `json:"complete"`
-	Verdict  diagnose.Verdict `json:"verdict"`
-	Reason   string           `json:"reason"`
+	File     string    `json:"file"`
+	Started  time.Time `json:"started"` // the time of the file, if the result has none
+	Job      string    `json:"job_id"`
+	Hosts    int       `json:"host_count"`
+	Complete bool      `json:"complete"`
+	Verdict  string    `json:"verdict"` // as a diagnose.Verdict
+	Reason   string    `json:"reason"`
 }
 
 // State is how a change stands after the last run.
@@ -62,7 +58,7 @@ type Change struct {
 
 	Plot *Plot `json:"times,omitempty"` // of a host, in the test that last showed the change
 
-	first int // the run of Since
+	First int `json:"-"` // the run of Since
 }
 
 // Plot is the times of one test.
@@ -104,24 +100,20 @@ type Skipped struct {
 	Reason string `json:"reason"`
 }
 
-// Read compares the results among the paths, and those in the folders among them.
-// If none can be read, it returns an error beside a history that says why.
-func Read(paths []string, style units.Style) (*History, error) {
-	h := &History{Runs: []Run{}, Changes: []Change{}, Fabric: []Drift{}, Skipped: []Skipped{}, Units: style}
-	files, err := listFiles(paths)
-	if err != nil {
-		return h, err
-	}
-	c := openCache()
-	defer c.prune()
-	observations := h.inOrder(observeAll(files, style, c))
-	if len(observations) == 0 {
-		return h, exit.Usagef("no result can be read in %s; in a folder, their names end in .sion, .h5 or .csv",
-			strings.Join(paths, ", "))
-	}
-	h.compare(observations)
-	return h, nil
-}
+// Mark is what one run shows of a part. A change's course has one for each run.
+type Mark = byte
+
+// The marks.
+const (
+	Unknown Mark = '?' // the run did not test it, or could not tell
+	Sound   Mark = '.'
+	Faster  Mark = '+' // than in its own past
+	Slower  Mark = '-'
+	Faulty  Mark = 'X'
+)
+
+// Gravity orders the marks, from Unknown to Faulty.
+func Gravity(m Mark) int { return slices.Index([]Mark{Unknown, Sound, Faster, Slower, Faulty}, m) }
 
 // Consistent reports whether a history that was read from JSON has runs, and a value for each in all its lists.
 func (h *History) Consistent() bool {
@@ -130,54 +122,4 @@ func (h *History) Consistent() bool {
 	}
 	return len(h.Runs) > 0 && !slices.ContainsFunc(h.Fabric, func(d Drift) bool { return odd(&d.Plot) }) &&
 		!slices.ContainsFunc(h.Changes, func(c Change) bool { return len(c.Course) != len(h.Runs) || odd(c.Plot) })
-}
-
-// inOrder returns the observations that count, oldest first, and notes the others.
-func (h *History) inOrder(all []*observation) (kept []*observation) {
-	slices.SortFunc(all, func(a, b *observation) int { return a.Stamp.compare(b.Stamp) })
-	var last stamp
-	for _, o := range all {
-		switch s := o.Stamp; {
-		case o.err != nil:
-			h.Skipped = append(h.Skipped, Skipped{s.path, strings.TrimPrefix(o.err.Error(), s.path+": ")})
-		case len(kept) > 0 && s.isCopyOf(last):
-			h.Skipped = append(h.Skipped, Skipped{s.path, "it holds the same run as " + last.path})
-		case len(kept) > 0 && s.Resumed && s.Started.Equal(last.Started):
-			h.Skipped = append(h.Skipped, Skipped{last.path, "it was resumed as " + s.path})
-			kept[len(kept)-1], last = o, s
-		default:
-			kept, last = append(kept, o), s
-		}
-	}
-	return kept
-}
-
-func (h *History) compare(observations []*observation) {
-	ps := parts{style: h.Units, observations: observations, byKey: map[partKey]*part{}}
-	for _, o := range observations {
-		o.Run.File, o.Run.Started = o.Stamp.path, o.Stamp.Started
-		h.Runs = append(h.Runs, o.Run)
-		o.ids = ps.roster.enrol(o.Hosts)
-	}
-	ps.tables = tabulate(observations)
-	ps.addFaults()
-	for _, t := range ps.tables {
-		for _, s := range t.shifts(observations, falseAlarms/float64(len(ps.tables))) {
-			ps.addShift(s)
-		}
-		h.Fabric = append(h.Fabric, driftOf(t, len(h.Runs)))
-	}
-	h.Changes = append(h.Changes, ps.changes(h.Runs)...)
-	slices.SortStableFunc(h.Changes, func(a, b Change) int {
-		return cmp.Or(slices.Index(States(), a.State)-slices.Index(States(), b.State), b.first-a.first,
-			cmp.Compare(a.ID, b.ID))
-	})
-}
-
-func driftOf(t *table, runs int) Drift {
-	const week = 7
-	values := t.fabric.values
-	few := min(max(len(values)/3, 1), week)
-	return Drift{Plot: *t.plot(&t.fabric, runs), Runs: len(values),
-		First: math.Exp(changepoint.Median(values[:few])), Last: math.Exp(changepoint.Median(values[len(values)-few:]))}
 }

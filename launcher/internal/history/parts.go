@@ -9,6 +9,7 @@ import (
 	"linktest/internal/base/changepoint"
 	"linktest/internal/base/hostlist"
 	"linktest/internal/base/units"
+	"linktest/internal/facts/timeline"
 )
 
 // fabricID stands for all hosts together.
@@ -56,13 +57,13 @@ func (p *part) course(runs int) course {
 	joined, troubled := newCourse(runs), make([]bool, len(p.tracks))
 	for run := range joined {
 		for i, t := range p.tracks {
-			if s := t.course[run]; s.mark != Unknown {
+			if s := t.course[run]; s.mark != timeline.Unknown {
 				s.track, troubled[i] = t, s.troubled()
 				joined.show(run, s)
 			}
 		}
 		if !joined[run].troubled() && slices.Contains(troubled, true) {
-			joined[run] = showing{mark: Unknown}
+			joined[run] = showing{mark: timeline.Unknown}
 		}
 	}
 	return joined
@@ -107,7 +108,7 @@ func (ps *parts) addShift(s shift) {
 			drift = st.Drift
 		}
 		factor := math.Exp(st.Level - st.norm)
-		change, bytes := slowerOrFaster(factor), s.table.test.Bytes
+		change, bytes := timeline.SlowerOrFaster(factor), s.table.test.Bytes
 		if drift {
 			change += ", little by little"
 		}
@@ -130,7 +131,7 @@ func (s *shift) seconds(st stretch) float64 {
 }
 
 // changes sums the parts up. Hosts that one finding named, and that fared alike, are one change.
-func (ps *parts) changes(runs []Run) (changes []Change) {
+func (ps *parts) changes(runs []timeline.Run) (changes []timeline.Change) {
 	groups := map[[2]string]int{} // by summary and course: the index of a change
 	var named []int               // by change: how many hosts its summary is about
 	for _, p := range ps.all {
@@ -162,7 +163,7 @@ func (ps *parts) changes(runs []Run) (changes []Change) {
 }
 
 // plotOf returns the series of a track. For a fault, that is the host's slowest port in the test, if it has times.
-func (ps *parts) plotOf(h host, evidence *track) *Plot {
+func (ps *parts) plotOf(h host, evidence *track) *timeline.Plot {
 	in, slowest := evidence.table, evidence.series
 	for _, t := range ps.tables {
 		if t.test != evidence.test {

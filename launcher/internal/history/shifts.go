@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"linktest/internal/base/changepoint"
+	"linktest/internal/facts/timeline"
 )
 
 const (
@@ -26,7 +27,7 @@ type stretch struct {
 	changepoint.Segment
 	norm float64
 	best int // the stretch that had that level
-	mark Mark
+	mark timeline.Mark
 }
 
 // stretches marks the segments of a series. A tentative one ends a loss, and starts one only if it is so large.
@@ -37,14 +38,14 @@ func stretches(segments []changepoint.Segment, atOnce float64) (all []stretch) {
 		if i == 0 {
 			norm = segment.Initial
 		}
-		s := stretch{Segment: segment, norm: norm, best: best, mark: Sound}
+		s := stretch{Segment: segment, norm: norm, best: best, mark: timeline.Sound}
 		off, apart := s.Level-norm, max(leastApart, leastErrors*math.Hypot(s.Error, segments[best].Error))
 		switch {
 		case i == 0:
-		case off > apart && (!s.Tentative || off > atOnce || all[i-1].mark == Slower):
-			s.mark = Slower
+		case off > apart && (!s.Tentative || off > atOnce || all[i-1].mark == timeline.Slower):
+			s.mark = timeline.Slower
 		case off < -apart && !s.Tentative:
-			s.mark, norm, best = Faster, s.Level, i
+			s.mark, norm, best = timeline.Faster, s.Level, i
 		}
 		all = append(all, s)
 	}
@@ -84,7 +85,7 @@ func (t *table) shifts(observations []*observation, falseAlarms float64) []shift
 		s.keepOwnChanges(&common)
 	}
 	return slices.DeleteFunc(all, func(s shift) bool {
-		return !slices.ContainsFunc(s.stretches, func(st stretch) bool { return st.mark != Sound })
+		return !slices.ContainsFunc(s.stretches, func(st stretch) bool { return st.mark != timeline.Sound })
 	})
 }
 
@@ -108,12 +109,12 @@ func (s *shift) keepOwnChanges(common *shift) {
 		return level
 	}
 	for i, st := range s.stretches {
-		if st.mark == Sound {
+		if st.mark == timeline.Sound {
 			continue
 		}
 		before, step := s.stretches[st.best], st.Level-st.norm
 		slow := st
-		if st.mark == Faster {
+		if st.mark == timeline.Faster {
 			slow = before
 		}
 		// Most others changed, and it stayed as it was or followed them only part of the way.
@@ -122,7 +123,7 @@ func (s *shift) keepOwnChanges(common *shift) {
 		// A pair is as slow as its slower host, so a port is only shown slow by partners that are faster.
 		heldBack := s.lag(slow) < math.Abs(step)/2
 		if othersChanged || heldBack {
-			s.stretches[i].mark = Sound
+			s.stretches[i].mark = timeline.Sound
 		}
 	}
 }

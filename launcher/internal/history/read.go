@@ -7,7 +7,7 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/base/units"
-	"linktest/internal/outcome/resultfile"
+	"linktest/launcher/internal/resultfile"
 )
 
 const (

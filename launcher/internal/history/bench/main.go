@@ -1,4 +1,4 @@
-// Command history times `linktest history` on a year of synthetic nightly runs, beside `linktest check` on one of them.
+// Command bench times `linktest history` on a year of synthetic nightly runs, beside `linktest check` on one of them.
 // It does so with an empty cache, and again with a full one.
 package main
 
@@ -15,8 +15,9 @@ import (
 	"syscall"
 	"time"
 
-	"linktest/internal/outcome/history"
-	"linktest/internal/outcome/resultfile"
+	"linktest/internal/facts/timeline"
+	"linktest/launcher/internal/history"
+	"linktest/launcher/internal/resultfile"
 	"linktest/tests/nights"
 )
 
@@ -61,7 +62,7 @@ func run(binary, folder string, c nights.Cluster, count int, judged bool) (err e
 	if err != nil {
 		return err
 	}
-	var h history.History
+	var h timeline.History
 	if err := json.Unmarshal(out, &h); err != nil {
 		return err
 	}

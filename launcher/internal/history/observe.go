@@ -7,13 +7,14 @@ import (
 	"linktest/diagnose"
 	"linktest/internal/facts/alike"
 	"linktest/internal/facts/hosts"
+	"linktest/internal/facts/timeline"
 	"linktest/results"
 )
 
 // observation is all that is kept of a run and its verdict. Its exported fields are what the cache stores.
 type observation struct {
 	Stamp      stamp
-	Run        Run
+	Run        timeline.Run
 	Hosts      []string // as the run spells them, with those that only a finding names
 	Healthy    []bool   // by host
 	Switches   []string
@@ -61,13 +62,13 @@ type sighting struct {
 func newObservation(run *results.Run, r *diagnose.Result, path string) *observation {
 	o := &observation{
 		Stamp:      stampOf(run, path),
-		Run:        Run{Job: run.Job.ID, Hosts: len(r.Hosts), Complete: run.Complete},
+		Run:        timeline.Run{Job: run.Job.ID, Hosts: len(r.Hosts), Complete: run.Complete},
 		Conditions: alike.ConditionsOf(run).String(),
 		Criteria:   r.Criteria,
 		AllPairs:   hasAllPairs(run, len(r.Hosts)),
 		Focused:    run.Settings.Focus != "",
 	}
-	o.Run.Verdict, o.Run.Reason, o.Threshold = r.Verdict, r.Reason, r.Threshold
+	o.Run.Verdict, o.Run.Reason, o.Threshold = string(r.Verdict), r.Reason, r.Threshold
 	b := observer{observation: o, index: map[string]int{}}
 	for _, h := range r.Hosts {
 		at := b.hostNamed(h.Name)

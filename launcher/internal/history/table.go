@@ -7,6 +7,7 @@ import (
 
 	"linktest/internal/base/changepoint"
 	"linktest/internal/base/units"
+	"linktest/internal/facts/timeline"
 )
 
 // polishRounds settle the levels of hosts and runs, also where each run has other hosts.
@@ -139,8 +140,8 @@ func (t *table) String() string {
 }
 
 // plot spreads a series over all the runs of a history.
-func (t *table) plot(s *series, runs int) *Plot {
-	plot := &Plot{Test: t.String(), MessageBytes: t.test.Bytes, Seconds: make([]*float64, runs)}
+func (t *table) plot(s *series, runs int) *timeline.Plot {
+	plot := &timeline.Plot{Test: t.String(), MessageBytes: t.test.Bytes, Seconds: make([]*float64, runs)}
 	for at, run := range s.runs {
 		plot.Seconds[run] = new(math.Exp(s.values[at]))
 	}
@@ -148,16 +149,16 @@ func (t *table) plot(s *series, runs int) *Plot {
 }
 
 // plotWithPeers sets a port's series beside the other sound ports of each run.
-func (t *table) plotWithPeers(s *series, runs int) *Plot {
+func (t *table) plotWithPeers(s *series, runs int) *timeline.Plot {
 	plot := t.plot(s, runs)
-	plot.Peers = make([]*Peers, runs)
+	plot.Peers = make([]*timeline.Peers, runs)
 	for run, others := range t.byRun {
 		if at, tested := slices.BinarySearch(s.runs, run); tested && !s.faulty[at] {
 			own, _ := slices.BinarySearch(others, s.values[at])
 			others = slices.Concat(others[:own], others[own+1:])
 		}
 		if last := len(others) - 1; last >= 0 {
-			plot.Peers[run] = &Peers{Low: math.Exp(others[last/4]), Median: math.Exp(others[last/2]),
+			plot.Peers[run] = &timeline.Peers{Low: math.Exp(others[last/4]), Median: math.Exp(others[last/2]),
 				High: math.Exp(others[last-last/4])}
 		}
 	}

@@ -70,8 +70,8 @@ func (r rises) events(meaning counter.Meaning) uint64 {
 		case counter.CarrierChanges:
 			rise = (rise + 1) / 2
 		case counter.ReceiveErrors:
-			for _, overrun := range counter.ReceiveOverruns {
-				rise -= min(rise, r[strings.TrimSuffix(name, c.Name)+overrun])
+			for _, undamaged := range append([]string{counter.WrongLengths}, counter.ReceiveOverruns...) {
+				rise -= min(rise, r[strings.TrimSuffix(name, c.Name)+undamaged])
 			}
 		}
 		most = max(most, rise)
@@ -86,6 +86,7 @@ func (r rises) asItem(seconds float64) item {
 	sound := soundErrorBurst + uint64(soundErrorsPerSecond*seconds)
 	downs, bursts, damage := r.events(counter.Down), r.events(counter.Burst), r.events(counter.Damage)
 	passedOn := r.events(counter.Elsewhere)
+	misfits := r.only(func(name string) bool { return strings.HasSuffix(name, counter.WrongLengths) }).events(counter.Loss)
 	count := func(n uint64, noun string) string { return units.Count(int(min(n, math.MaxInt)), noun) }
 	it := runItem("", KindHost, unclosed, "", replace)
 	switch {
@@ -100,6 +101,9 @@ func (r rises) asItem(seconds float64) item {
 	case passedOn > sound:
 		it.Summary = "received " + count(passedOn, "packet") + " that were damaged on the way"
 		it.doubt, it.Remedy = "by a link that is not known", "Look for errors on the switch ports that lead there."
+	case misfits > sound:
+		it.Cause, it.Summary = CauseMTU, "dropped "+count(misfits, "frame")+" of a wrong length"
+		it.doubt, it.Remedy = "which may be above its MTU", "Compare its MTU with that of its partners and its switch port."
 	case damage > 0:
 		it.Summary = "had " + count(damage, "error") + ", no more than a sound link may"
 		it.closed, it.Remedy = remark, "None is needed, unless the count grows from run to run."

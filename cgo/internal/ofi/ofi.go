@@ -89,7 +89,7 @@ func (e *endpoint) find(options contract.Options) (err error) {
 		all = append(all, way{
 			index: int(i), provider: C.GoString(w.provider), adapter: cmp.Or(C.GoString(w.adapter), C.GoString(w.domain)),
 			ip: ip, down: w.down != 0, rate: float64(w.bits_per_second) / 8, pci: C.GoString(&w.pci[0]),
-		})
+		}.inSysfs())
 	}
 	e.ways, err = usable(machine.Sys(), all, options)
 	return err

@@ -12,9 +12,22 @@ import (
 	"linktest/internal/facts/machine"
 )
 
+// firstWithEFA is the release of UCX that brought EFA's transport.
+const firstWithEFA = "1.19"
+
+// drivable returns the adapters that a release of UCX can use. None takes iWARP.
+func drivable(sys fs.FS, version string) []string {
+	return slices.DeleteFunc(machine.RDMAAdapters(sys), func(adapter string) bool {
+		return slices.ContainsFunc(machine.RDMAPorts(sys, adapter), func(port machine.Port) bool {
+			tooOld := machine.CompareNames(version, firstWithEFA) < 0
+			return port.LinkLayer == machine.IWARP || port.LinkLayer == machine.EFA && tooOld
+		})
+	})
+}
+
 // devices returns the RDMA ports that ibverbs would use, so that the two modes can be
 // compared, or the network interfaces that the user named. One without a name is UCX's own choice.
-func devices(root machine.Root, wanted []string) ([]contract.Device, error) {
+func devices(root machine.Root, version string, wanted []string) ([]contract.Device, error) {
 	var list []contract.Device
 	if len(wanted) > 0 {
 		for _, port := range root.Ports() {
@@ -26,7 +39,7 @@ func devices(root machine.Root, wanted []string) ([]contract.Device, error) {
 	if len(list) > 0 {
 		return list, nil
 	}
-	adapters := machine.RDMAAdapters(root.Sys)
+	adapters := drivable(root.Sys, version)
 	steered := os.Getenv("UCX_NET_DEVICES") != "" || os.Getenv("UCX_TLS") != ""
 	if len(wanted) == 0 && (steered || len(adapters) == 0) {
 		return []contract.Device{{NUMA: -1}}, nil
@@ -69,8 +82,8 @@ func netDevices(root machine.Root, wanted []string, iface string) string {
 }
 
 // choose returns the devices for a rank, or "" to leave them to UCX and its variables.
-func choose(root machine.Root, config contract.Config) string {
-	overTCP := len(machine.RDMAAdapters(root.Sys)) == 0 // where UCX would try every interface, bridges included
+func choose(root machine.Root, version string, config contract.Config) string {
+	overTCP := len(drivable(root.Sys, version)) == 0 // where UCX would try every interface, bridges included
 	switch {
 	case config.Device.Name != "" && (len(config.Devices) > 0 || !config.InterfaceChosen):
 		return config.Device.Name

@@ -25,7 +25,7 @@ func Transport() contract.Transport {
 	return contract.Transport{
 		Name: "ucp", Aliases: []string{"ucx"}, TakesGPU: true, Library: describe, Open: open,
 		Links:   contract.MaxLinks,
-		Devices: func(o contract.Options) ([]contract.Device, error) { return devices(machine.This(), o.Devices) },
+		Devices: offered,
 	}
 }
 
@@ -53,6 +53,14 @@ func describe(contract.Options) (string, error) {
 	return fmt.Sprintf("UCX %s (%s)", C.GoString(C.lt_ucp_version(table)), path), nil
 }
 
+func offered(options contract.Options) ([]contract.Device, error) {
+	table, _, err := load()
+	if err != nil {
+		return nil, err
+	}
+	return devices(machine.This(), C.GoString(C.lt_ucp_version(table)), options.Devices)
+}
+
 func open(config contract.Config) (*contract.Endpoint, error) {
 	table, _, err := load()
 	if err != nil {
@@ -69,7 +77,7 @@ func open(config contract.Config) (*contract.Endpoint, error) {
 		return nil, err
 	}
 	var options C.struct_lt_ucp_options
-	chosen := choose(machine.This(), config)
+	chosen := choose(machine.This(), C.GoString(C.lt_ucp_version(table)), config)
 	fill(options.devices[:], chosen)
 	fill(options.host[:], host)
 	if config.GPUMemory {

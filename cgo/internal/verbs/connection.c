@@ -71,7 +71,7 @@ static int make_queues(struct verbs_link *link) {
     struct verbs_endpoint *endpoint = endpoint_of(link);
     if (!(link->cq = endpoint->api.ibv_create_cq(endpoint->context, SEND_DEPTH + SLOTS, NULL, NULL, 0)))
         return lt_verbs_fail_locking(endpoint, "ibv_create_cq");
-    /* An adapter tells how much it takes inline only by refusing more. */
+    /* Most adapters tell how much they take inline only by refusing more. hns grants less instead. */
     for (uint32_t bytes = endpoint->inline_bytes;; bytes /= 2) {
         struct ibv_qp_init_attr wanted = {.send_cq = link->cq,
                                           .recv_cq = link->cq,
@@ -82,7 +82,7 @@ static int make_queues(struct verbs_link *link) {
                                                   .max_recv_sge = 1,
                                                   .max_inline_data = bytes}};
         if ((link->qp = endpoint->api.ibv_create_qp(endpoint->domain, &wanted))) {
-            link->inline_bytes = endpoint->inline_bytes = bytes;
+            link->inline_bytes = endpoint->inline_bytes = least(bytes, wanted.cap.max_inline_data);
             link->address.queue_pair = link->qp->qp_num;
             return LT_OK;
         }

@@ -32,8 +32,9 @@ type Counter struct {
 
 // The counters that have rules of their own.
 const (
-	CarrierChanges = "carrier_changes" // counts going down and coming up alike
-	ReceiveErrors  = "rx_errors"       // some drivers add ReceiveOverruns to it
+	CarrierChanges = "carrier_changes"  // counts going down and coming up alike
+	ReceiveErrors  = "rx_errors"        // some drivers add ReceiveOverruns and WrongLengths to it
+	WrongLengths   = "rx_length_errors" // mostly frames above the MTU
 )
 
 // ReceiveOverruns count the packets that an interface had no room for.
@@ -44,6 +45,7 @@ var OfInterfaces = []Counter{
 	{Name: CarrierChanges, Meaning: Down},
 	{Name: "rx_crc_errors", Meaning: Damage},
 	{Name: ReceiveErrors, Meaning: Damage},
+	{Name: WrongLengths, Meaning: Loss},
 	{Name: "tx_errors", Meaning: Loss},
 	{Name: "rx_dropped", Meaning: Loss},
 	{Name: "tx_dropped", Meaning: Loss},
@@ -75,11 +77,23 @@ var OfRDMAPorts = []Counter{
 	{Name: "np_cnp_sent", Meaning: Congestion},
 	{Name: "rp_cnp_handled", Meaning: Congestion},
 
+	// EFA
+	{Name: "rx_drops", Meaning: Loss},
+	{Name: "retrans_pkts", Meaning: Loss},
+	{Name: "retrans_timeout_events", Meaning: Loss},
+	{Name: "unresponsive_remote_events", Meaning: Loss},
+
 	// Soft-RoCE
 	{Name: "retry_exceeded_err", Meaning: Loss},
 }
 
-var all = slices.Concat(OfInterfaces, OfRDMAPorts)
+// OfSlingshot are those of a Slingshot adapter's telemetry. A link also replays what its far end found damaged.
+var OfSlingshot = []Counter{
+	{Name: "hni_pcs_uncorrected_cw", Meaning: Damage},
+	{Name: "hni_llr_tx_replay_event", Meaning: Loss},
+}
+
+var all = slices.Concat(OfInterfaces, OfRDMAPorts, OfSlingshot)
 
 // Find returns the counter of a recorded name such as "mlx5_0:1/symbol_error", or of an attribute.
 // One that it does not know counts as Loss.

@@ -10,7 +10,10 @@ import (
 	"strings"
 )
 
-const rdmaClass = "class/infiniband"
+const (
+	rdmaClass = "class/infiniband"
+	cxiClass  = "class/cxi"
+)
 
 // AssumedRate ranks an adapter that does not state its own above a management port: 100 Gbit/s.
 const AssumedRate = 12.5e9
@@ -135,7 +138,7 @@ func otherAdapters(sys fs.FS) []Port {
 			ports = append(ports, Port{Port: port})
 		}
 	}
-	add("class/cxi", Slingshot, names(sys, "class/cxi"))
+	add(cxiClass, Slingshot, names(sys, cxiClass))
 	add("class/bxi", BXI, BXIAdapters(sys))
 	return ports
 }

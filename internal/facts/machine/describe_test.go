@@ -116,3 +116,20 @@ func TestCompareNames(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestCountersOfSlingshotAndEFA(t *testing.T) {
+	m := described.Slingshot(1).Set("class/cxi/cxi1/device/telemetry/hni_pcs_uncorrected_cw", "412@1675489372.701036980")
+	m.Set("class/net/hsn1/carrier_changes", 4)
+	want := map[string]uint64{"cxi1/hni_pcs_uncorrected_cw": 412, "cxi1/hsn1/carrier_changes": 4,
+		"hsn1/hni_pcs_uncorrected_cw": 412, "hsn1/carrier_changes": 4, "mlx5_0:1/symbol_error": 0}
+	if got := m.Root().Read("hsn1", machine.Watch{}).Counters; !reflect.DeepEqual(got, want) {
+		t.Errorf("got %v", got)
+	}
+	if _, detail := find(t, m.Describe(), "cxi1"); detail.Counters["hni_pcs_uncorrected_cw"] != 412 {
+		t.Errorf("at the start: %v", detail.Counters)
+	}
+	m = described.EFA(1).Set("class/infiniband/rdmap79s0/ports/1/hw_counters/retrans_timeout_events", 7)
+	if got := m.Root().Read("", machine.Watch{}).Counters["rdmap79s0:1/retrans_timeout_events"]; got != 7 {
+		t.Errorf("EFA has %d time-outs", got)
+	}
+}

@@ -37,7 +37,7 @@ type CPUTimes struct {
 const maxStacking = 4
 
 // Read takes the load of the host and of some CPUs, and the counters of an interface and of every
-// InfiniBand, RoCE or Omni-Path port. What the kernel does not offer is left out.
+// adapter's port. What the kernel does not offer is left out.
 func (r Root) Read(iface string, watch Watch) *Reading {
 	reading := &Reading{Counters: map[string]uint64{}}
 	counters := counterReader{sys: r.Sys, congestion: watch.Congestion, values: reading.Counters}
@@ -51,6 +51,12 @@ func (r Root) Read(iface string, watch Watch) *Reading {
 		// A RoCE port counts its link's errors on its interface.
 		if below := text(r.Sys, folder, "gid_attrs/ndevs/0"); below != "" {
 			counters.readInterfaces(name+"/"+below, below, maxStacking)
+		}
+	}
+	for _, adapter := range names(r.Sys, cxiClass) {
+		counters.readSlingshot(adapter, path.Join(cxiClass, adapter))
+		for _, below := range names(r.Sys, cxiClass, adapter, "device/net") {
+			counters.readInterfaces(adapter+"/"+below, below, 0)
 		}
 	}
 
@@ -97,8 +103,9 @@ func (r counterReader) read(prefix string, counters []counter.Counter, folders .
 			continue
 		}
 		for _, folder := range folders {
-			if value := number(r.sys, folder, c.Name); value >= 0 {
-				r.values[prefix+"/"+c.Name] = uint64(value)
+			figure, _, _ := strings.Cut(text(r.sys, folder, c.Name), "@") // Slingshot adds the time
+			if value, err := strconv.ParseUint(figure, 10, 63); err == nil {
+				r.values[prefix+"/"+c.Name] = value
 				break
 			}
 		}
@@ -107,6 +114,11 @@ func (r counterReader) read(prefix string, counters []counter.Counter, folders .
 
 func (r counterReader) readPort(prefix, folder string) {
 	r.read(prefix, counter.OfRDMAPorts, path.Join(folder, "counters"), path.Join(folder, "hw_counters"))
+}
+
+// readSlingshot reads the adapter behind an entry of a class.
+func (r counterReader) readSlingshot(prefix, entry string) {
+	r.read(prefix, counter.OfSlingshot, path.Join(entry, "device/telemetry"))
 }
 
 // readInterfaces reads an interface and those below it, such as the members of a bond. It returns
@@ -124,9 +136,10 @@ func (r counterReader) readInterfaces(prefix, iface string, depth int) map[strin
 	return folders
 }
 
-// readStack reads an interface, those below it, and the ports that carry IP over InfiniBand for them.
+// readStack reads an interface, those below it, and the adapters that carry IP for them.
 func (r counterReader) readStack(iface string) {
 	for prefix, folder := range r.readInterfaces(iface, iface, maxStacking) {
+		r.readSlingshot(prefix, folder)
 		if number(r.sys, folder, "type") != unix.ARPHRD_INFINIBAND {
 			continue
 		}
@@ -141,9 +154,12 @@ func (r counterReader) readStack(iface string) {
 // errorsSoFar returns the counters of a port that tell of its own link and are not zero.
 func errorsSoFar(sys fs.FS, port *results.Port) map[string]uint64 {
 	counters := counterReader{sys: sys, values: map[string]uint64{}}
-	if port.Adapter() {
+	switch {
+	case port.LinkLayer == Slingshot:
+		counters.readSlingshot("", path.Join(cxiClass, port.Name))
+	case port.Adapter():
 		counters.readPort("", portFolder(port.Name))
-	} else {
+	default:
 		counters.readInterfaces("", port.Name, 0)
 	}
 	var errors map[string]uint64

@@ -50,7 +50,7 @@ func (j *Job) Start(ctx context.Context, l Launch) (*Step, error) {
 	if len(slots) == 0 {
 		return nil, fmt.Errorf("no node of job %s is left to run on", j.ID)
 	}
-	var options []string
+	options := vniOptions(ctx, slots)
 	if !userBinds() {
 		// On a shared node, Slurm still confines the tasks to the job's CPUs.
 		options = append(options, "--cpu-bind=none")

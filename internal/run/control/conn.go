@@ -48,15 +48,14 @@ type Purpose uint32
 const (
 	Join  Purpose = iota + 1 // a rank tells the launcher where it listens
 	Adopt                    // a parent in the tree reaches its child
-	Meet                     // two partners set up their link
-	Swap                     // two ranks trade the offers of a step with several links
+	Meet                     // two partners set up their links
 )
 
-// Hello opens every connection and every datagram.
+// Hello opens every connection.
 type Hello struct {
 	Purpose  Purpose
 	From, To int32
-	Order    uint64 // for Meet and Swap
+	Order    uint64 // for Meet
 }
 
 // The handshake proves the secret both ways, and that each side is the rank that the other meant:
@@ -203,6 +202,15 @@ func (c *Conn) receiveInPlace(size int, v any) error {
 	}
 	_, _ = c.reader.Discard(size) // they are there, and stay until the next read
 	return Decode(body, v)
+}
+
+// Reset closes the connection and drops what it has not delivered. Neither side's port then lies in TIME_WAIT,
+// where a host with many ranks and short steps would run out of them.
+func (c *Conn) Reset() {
+	if tcp, ok := c.Conn.(*net.TCPConn); ok {
+		_ = tcp.SetLinger(0)
+	}
+	_ = c.Close()
 }
 
 // Host names and error texts need not be UTF-8.

@@ -22,14 +22,6 @@ type Ports struct{ Low, High uint16 }
 
 // Listen opens the first port of a range that is free. An empty host means every address.
 func Listen(host string, ports Ports) (net.Listener, error) {
-	return listenWhere(host, ports, func(*net.TCPAddr) error { return nil })
-}
-
-// kernelChoices is how often the kernel is asked for a port.
-const kernelChoices = 16
-
-// listenWhere is Listen for a port at which also succeeds too.
-func listenWhere(host string, ports Ports, also func(*net.TCPAddr) error) (net.Listener, error) {
 	config := net.ListenConfig{KeepAlive: -1, Control: func(_, _ string, raw syscall.RawConn) error {
 		return raw.Control(func(fd uintptr) {
 			// A connection that sends nothing stays with the kernel, where it costs us no descriptor.
@@ -38,23 +30,10 @@ func listenWhere(host string, ports Ports, also func(*net.TCPAddr) error) (net.L
 	}}
 	config.SetMultipathTCP(false)
 	try := func(port int) (net.Listener, error) {
-		listener, err := config.Listen(context.Background(), "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
-		if err != nil {
-			return nil, err
-		}
-		if err := also(listener.Addr().(*net.TCPAddr)); err != nil {
-			_ = listener.Close()
-			return nil, err
-		}
-		return listener, nil
+		return config.Listen(context.Background(), "tcp", net.JoinHostPort(host, strconv.Itoa(port)))
 	}
 	if ports.Low == 0 {
-		for choice := 1; ; choice++ {
-			listener, err := try(0)
-			if choice == kernelChoices || !errors.Is(err, syscall.EADDRINUSE) {
-				return listener, err
-			}
-		}
+		return try(0)
 	}
 	for port := int(ports.Low); port <= int(ports.High); port++ {
 		listener, err := try(port)

@@ -91,14 +91,12 @@ func (s *subtree) reach(c *child) {
 		}
 	}
 	hello := Hello{Purpose: Adopt, From: s.rank, To: head.Rank}
-	s.network.probe(head.Address, hello)
 	conn, err := s.network.Persist(ctx, head.Address, hello)
 	if err != nil {
 		close(c.done)
 		lose(err)
 		return
 	}
-	s.network.probe(head.Address, hello) // the first may have been lost
 	s.mu.Lock()
 	c.reached = true
 	s.mu.Unlock()

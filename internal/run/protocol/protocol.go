@@ -50,7 +50,6 @@ type Inventory struct {
 	Modes  []Mode
 	GPUs   []string // the PCI addresses of those that the rank sees, if it is to use one
 
-	GetsDatagrams bool // its parent's probe arrived
 }
 
 // CPU is a logical processor.
@@ -75,7 +74,6 @@ type Setup struct {
 	Links    int  // the most that an endpoint will hold in a bundle
 	Chosen   bool // the user named the interface
 
-	Datagrams bool // they reach every rank
 }
 
 // Lane is a mode, or when testing rail by rail one adapter of it.

@@ -66,7 +66,6 @@ func (su *starter) setUp() error {
 	setup := protocol.Setup{Ranks: len(su.roster.ranks), Options: Options(p), Timeout: p.Timeout,
 		Chosen: len(p.Interfaces) > 0}
 	setup.Checked = p.CheckBuffers
-	setup.Datagrams = !slices.ContainsFunc(ranks, func(r place.Rank) bool { return !r.GetsDatagrams })
 	var planned []plan.Lane
 	for _, l := range lanes {
 		if err := su.admit(l, numbers, networks); err != nil {

@@ -1,10 +1,6 @@
 package partner
 
 import (
-	"bytes"
-	"errors"
-
-	"linktest/internal/run/control"
 	"linktest/kernels"
 	"linktest/results"
 )
@@ -12,39 +8,9 @@ import (
 // Note is what two partners tell each other: an offer, then for some
 // transports that they have connected, and last an outcome.
 type Note struct {
+	_       struct{} `cbor:",toarray"`
 	Offer   []byte
 	Outcome *Outcome
-}
-
-// A note's first byte says what follows. Most need no CBOR, which takes a rank with cold caches as long as a datagram.
-const (
-	offerFollows byte = iota
-	outcomeFollows
-	allWentWell // an empty outcome
-)
-
-func (n Note) encode() []byte {
-	switch {
-	case n.Outcome == nil:
-		return append([]byte{offerFollows}, n.Offer...)
-	case *n.Outcome == Outcome{}:
-		return []byte{allWentWell}
-	}
-	return append([]byte{outcomeFollows}, control.Encode(n.Outcome)...)
-}
-
-func decodeNote(body []byte) (Note, error) {
-	if len(body) == 0 {
-		return Note{}, errors.New("an empty note")
-	}
-	if body[0] == offerFollows {
-		return Note{Offer: bytes.Clone(body[1:])}, nil
-	}
-	n := Note{Outcome: new(Outcome)}
-	if body[0] == allWentWell {
-		return n, nil
-	}
-	return n, control.Decode(body[1:], n.Outcome)
 }
 
 // maxNotes is how many notes a side sends in a meeting.

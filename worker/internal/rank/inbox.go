@@ -2,12 +2,13 @@ package rank
 
 import (
 	"context"
+	"errors"
 	"sync"
 
 	"linktest/internal/run/control"
 )
 
-// inbox holds the connections for swapping offers until the rank is ready for them: a peer
+// inbox holds the connections of partners until the rank is ready for them: a peer
 // may have its order first.
 type inbox struct {
 	mu      sync.Mutex
@@ -50,7 +51,16 @@ func (l *inbox) await(ctx context.Context, hello control.Hello) (*control.Conn, 
 		select {
 		case <-arrived:
 		case <-ctx.Done():
-			return nil, ctx.Err()
+			return nil, errors.New("it did not call")
 		}
 	}
+}
+
+// reach returns the connection to a peer in an order. The rank that has the other's address calls.
+func (r *rank) reach(ctx context.Context, order uint64, peer int32, address string) (*control.Conn, error) {
+	if address == "" {
+		return r.inbox.await(ctx, control.Hello{Purpose: control.Meet, From: peer, To: r.number, Order: order})
+	}
+	hello := control.Hello{Purpose: control.Meet, From: r.number, To: peer, Order: order}
+	return r.network.Persist(ctx, address, hello)
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"os"
 	"slices"
 	"syscall"
@@ -17,7 +16,6 @@ import (
 	"linktest/internal/run/control"
 	"linktest/internal/run/protocol"
 	"linktest/internal/run/task"
-	"linktest/worker/internal/partner"
 )
 
 const (
@@ -33,7 +31,7 @@ func (r *rank) join(contact protocol.Contact) error {
 		address = "127.0.0.1"
 	}
 	r.paths.ports = contact.Ports
-	listener, datagrams, err := r.network.ListenOnBoth(address, contact.Ports)
+	listener, err := control.Listen(address, contact.Ports)
 	if err != nil {
 		return err
 	}
@@ -52,7 +50,7 @@ func (r *rank) join(contact protocol.Contact) error {
 	defer conn.Close()
 	launcher := conn.RemoteAddr().String()
 	r.node = control.NewNode(r.network, int(r.number), func() bool { return listening(launcher) })
-	r.serve(listener, datagrams)
+	r.serve(listener)
 
 	var refusal string
 	_ = conn.SetDeadline(time.Now().Add(joinTime))
@@ -66,24 +64,13 @@ func (r *rank) join(contact protocol.Contact) error {
 	return nil
 }
 
-// serve hands what arrives at the rank's ports to whom it concerns.
-func (r *rank) serve(listener net.Listener, datagrams *control.DatagramPort) {
-	r.mailbox = partner.NewMailbox(r.network, datagrams, r.number)
+// serve hands what arrives at the rank's port to whom it concerns.
+func (r *rank) serve(listener net.Listener) {
 	go r.network.Serve(listener, int(r.number), arrivals, func(conn *control.Conn) {
-		switch conn.Hello.Purpose {
-		case control.Adopt:
+		if conn.Hello.Purpose == control.Adopt {
 			r.node.Accept(conn)
-		case control.Meet:
-			r.mailbox.TakeConnection(conn)
-		default:
-			r.inbox.enter(conn)
-		}
-	})
-	go datagrams.Serve(r.number, func(d control.Datagram, from netip.AddrPort) {
-		if d.Hello.Purpose == control.Meet {
-			r.mailbox.TakeDatagram(d, from)
 		} else {
-			r.probed.Store(true)
+			r.inbox.enter(conn)
 		}
 	})
 }

@@ -17,7 +17,7 @@ import (
 // meeting is the time that two ranks have a link.
 type meeting struct {
 	link    pairLink
-	channel *partner.Channel
+	channel *partner.Channel // nil if the partner did not turn up
 	leader  bool
 	timeout time.Duration
 	heard   bool // a note has come
@@ -39,10 +39,13 @@ func (r *rank) meet(job control.Job, link pairLink, other protocol.Partner, orde
 		release()
 		cancel()
 	}
-	// A link with a patience of its own could give up while a lost datagram is being made up for.
-	noDatagrams := !r.datagrams || order.Patience > 0
-	m.channel = r.mailbox.Open(partner.Meeting{Order: job.Number, Partner: other.Rank, Address: other.Address,
-		Timeout: r.timeout, NoDatagrams: noDatagrams, Abort: cancel})
+	ctx, stop := awake.WithTimeout(over, m.timeout)
+	conn, err := r.reach(ctx, job.Number, other.Rank, other.Address)
+	stop()
+	if err != nil {
+		return m, noControl("the partner did not turn up: %v", err)
+	}
+	m.channel = partner.Open(conn, m.timeout, cancel)
 
 	var theirs partner.Note
 	var failure *kernels.Failure
@@ -81,7 +84,7 @@ func (m *meeting) awaitNote(patience time.Duration) (partner.Note, *kernels.Fail
 	theirs, ok := m.next(patience)
 	switch {
 	case !m.heard:
-		return theirs, noControl("the partner did not turn up: %v", m.channel.Silence())
+		return theirs, noControl("the partner did not turn up: it sent no offer")
 	case !ok || theirs.Outcome != nil:
 		return theirs, &kernels.Failure{Detail: "the partner fell silent"}
 	}
@@ -127,6 +130,9 @@ func (m *meeting) awaitOutcome(patience time.Duration) {
 // came, and the best explanation of the rank's own failure, if it had one.
 func (m *meeting) part(mine partner.Outcome) (*partner.Outcome, *kernels.Failure) {
 	defer m.end()
+	if m.channel == nil {
+		return nil, mine.Failure
+	}
 	// When all went well the follower has the last word, so the leader knows that every note has arrived.
 	patience := m.timeout
 	switch {
@@ -150,8 +156,6 @@ func (m *meeting) part(mine partner.Outcome) (*partner.Outcome, *kernels.Failure
 		return m.theirs, noControl("a process of the pair was stopped for a while")
 	case m.late && mine.Failure != nil:
 		return m.theirs, noControl("the partner's offer came late or never")
-	case mine.Failure != nil && m.heard && m.theirs == nil && !m.channel.Connected():
-		return nil, noControl("the partner stopped answering") // it may never have got this side's offer
 	}
 	return m.theirs, explain(mine.Failure, m.theirs)
 }

@@ -2,10 +2,13 @@ package rank
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"net/netip"
 	"os"
 	"runtime"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -30,30 +33,24 @@ const (
 type pair struct {
 	leader, follower *rank
 	address          string // the follower's
-	unplugFollower   func()
 }
 
 func newPair(t *testing.T, timeout time.Duration) pair {
 	network := control.Network{Secret: control.NewSecret()}
 	p := pair{leader: newRank(t, 0, network, timeout), follower: newRank(t, 1, network, timeout)}
-	listen(t, p.leader)
-	p.address, p.unplugFollower = listen(t, p.follower)
+	p.address = listen(t, p.follower)
 	return p
 }
 
-// listen opens a rank's ports, and returns their address and a way to close them.
-func listen(t *testing.T, r *rank) (address string, unplug func()) {
-	listener, datagrams, err := r.network.ListenOnBoth("127.0.0.1", control.Ports{})
+// listen opens a rank's port, and returns its address.
+func listen(t *testing.T, r *rank) string {
+	listener, err := control.Listen("127.0.0.1", control.Ports{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	unplug = func() {
-		_ = listener.Close()
-		_ = datagrams.Close()
-	}
-	t.Cleanup(unplug)
-	r.serve(listener, datagrams)
-	return listener.Addr().String(), unplug
+	t.Cleanup(func() { _ = listener.Close() })
+	r.serve(listener)
+	return listener.Addr().String()
 }
 
 func newRank(t *testing.T, number int, network control.Network, timeout time.Duration) *rank {
@@ -76,7 +73,7 @@ func newRank(t *testing.T, number int, network control.Network, timeout time.Dur
 	must(err)
 	t.Cleanup(func() { endpoint.Close(false) })
 	link := kernels.NewLink(endpoint, buffers, true, timeout)
-	return &rank{number: int32(number), network: network, inbox: newInbox(), timeout: timeout, datagrams: true,
+	return &rank{number: int32(number), network: network, inbox: newInbox(), timeout: timeout,
 		node: control.NewNode(network, number, nil), links: []*kernels.Link{link}}
 }
 
@@ -155,31 +152,40 @@ func TestAPartnerThatVanishesEndsTheWait(t *testing.T) {
 	var m *meeting
 	led := p.lead(job, order(), func() {
 		m = p.turnUp(t, job)
-		p.unplugFollower()
+		m.channel.Close(false)
 	})
 	_, _ = m.part(partner.Outcome{Failure: &kernels.Failure{}})
 	wantFailure(t, led, results.NoControl)
 }
 
-func TestAFailureIsNotTheFabricsIfThePartnerMayLackTheOffer(t *testing.T) {
-	p, job := newPair(t, impatient), jobOf(t, 1)
-	// The leader's offer arrives as a datagram, and nothing more passes between the two.
-	p.leader.network.Dial = func(ctx context.Context, _ string) (net.Conn, error) {
-		<-ctx.Done()
-		return nil, ctx.Err()
+func TestALeaderSaysWhyItCannotReachItsPartner(t *testing.T) {
+	p := newPair(t, patient)
+	p.leader.network.Dial = func(context.Context, string) (net.Conn, error) { return nil, syscall.ECONNREFUSED }
+	led := p.lead(jobOf(t, 1), order(), func() {})
+	wantFailure(t, led, results.NoControl)
+	if !strings.Contains(led.Detail, "the process has ended") {
+		t.Errorf("the reason is %q", led.Detail)
 	}
-	p.follower.network.Dial = p.leader.network.Dial
-	listen(t, p.leader)
-	address, _ := listen(t, p.follower)
-	offer, _, failure := p.leader.links[0].Offer(job.Number, 1, true, bytes)
-	if failure != nil {
-		t.Fatal(failure)
+}
+
+func TestMeetingsLeaveNoPortInTimeWait(t *testing.T) {
+	p := newPair(t, patient)
+	for number := range uint64(50) {
+		if led, _ := p.measure(jobOf(t, number), order()); led.Status != results.OK {
+			t.Fatalf("got %+v", led)
+		}
 	}
-	defer p.leader.links[0].Disconnect(false)
-	channel := p.leader.mailbox.Open(partner.Meeting{Order: job.Number, Partner: 1, Address: address, Timeout: patient})
-	defer channel.Close(false)
-	channel.Send(partner.Note{Offer: offer})
-	wantFailure(t, p.follower.measure(job, order(), protocol.Partner{Rank: 0}), results.NoControl)
+	sockets, err := os.ReadFile("/proc/net/tcp")
+	if err != nil {
+		t.Fatal(err)
+	}
+	const timeWait = "06"
+	address := fmt.Sprintf("0100007F:%04X", netip.MustParseAddrPort(p.address).Port())
+	for line := range strings.Lines(string(sockets)) {
+		if fields := strings.Fields(line); slices.Contains(fields, address) && fields[3] == timeWait {
+			t.Error(line)
+		}
+	}
 }
 
 func TestACancelledJobLeavesItsCellUntested(t *testing.T) {

@@ -3,7 +3,6 @@ package rank
 import (
 	"context"
 	"errors"
-	"net"
 	"sync"
 
 	"linktest/internal/base/awake"
@@ -46,7 +45,7 @@ func (r *rank) swapOffers(job control.Job, f *flows, own endOffers) endOffers {
 }
 
 func (r *rank) swapWith(ctx context.Context, order uint64, end protocol.End, own endOffers) (endOffers, error) {
-	conn, err := r.reach(ctx, order, end)
+	conn, err := r.reach(ctx, order, end.Peer, end.Address)
 	if err != nil {
 		return nil, err
 	}
@@ -55,10 +54,7 @@ func (r *rank) swapWith(ctx context.Context, order uint64, end protocol.End, own
 	var theirs endOffers
 	if end.Address != "" {
 		err = errors.Join(conn.Send(own), conn.Receive(&theirs))
-		// The caller has the last of the data, and resets the connection so that no port lies in TIME_WAIT.
-		if tcp, ok := conn.Conn.(*net.TCPConn); ok {
-			_ = tcp.SetLinger(0)
-		}
+		conn.Reset() // the caller has the last of the data
 		return theirs, err
 	}
 	err = errors.Join(conn.Receive(&theirs), conn.Send(own))
@@ -66,13 +62,4 @@ func (r *rank) swapWith(ctx context.Context, order uint64, end protocol.End, own
 		_ = conn.Receive(new(endOffers)) // ends with the caller's reset
 	}
 	return theirs, err
-}
-
-// reach returns the connection to a peer in an order. The rank that has the other's address calls.
-func (r *rank) reach(ctx context.Context, order uint64, end protocol.End) (*control.Conn, error) {
-	if end.Address == "" {
-		return r.inbox.await(ctx, control.Hello{Purpose: control.Swap, From: end.Peer, To: r.number, Order: order})
-	}
-	hello := control.Hello{Purpose: control.Swap, From: r.number, To: end.Peer, Order: order}
-	return r.network.Persist(ctx, end.Address, hello)
 }

@@ -18,7 +18,6 @@ import (
 	"linktest/internal/run/control"
 	"linktest/internal/run/protocol"
 	"linktest/kernels"
-	"linktest/worker/internal/partner"
 )
 
 type rank struct {
@@ -26,10 +25,7 @@ type rank struct {
 	network control.Network
 	node    *control.Node
 	inbox   *inbox
-	mailbox *partner.Mailbox
-	probed  atomic.Bool // a datagram from the parent has arrived
 
-	datagrams bool // they reach every rank
 	timeout   time.Duration
 	iface     string
 	paths     paths

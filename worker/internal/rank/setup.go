@@ -38,7 +38,6 @@ type bufferSet struct {
 
 func (r *rank) setUp(order *protocol.Setup, place protocol.Placement) []protocol.Opened {
 	r.timeout, r.iface = order.Timeout, place.Interface
-	r.datagrams = order.Datagrams
 	r.links = make([]*kernels.Link, len(order.Lanes))
 	config := cgo.Config{Options: order.Options, Rank: int(r.number), Ranks: order.Ranks,
 		LocalRank: place.LocalRank, LocalRanks: place.LocalRanks, Shared: place.Shared, Timeout: order.Timeout,

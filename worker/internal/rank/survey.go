@@ -11,7 +11,7 @@ import (
 )
 
 func (r *rank) survey(order *protocol.Survey) protocol.Inventory {
-	inventory := protocol.Inventory{Memory: machine.This().Memory(), GetsDatagrams: r.probed.Load()}
+	inventory := protocol.Inventory{Memory: machine.This().Memory()}
 	var cpuErr error
 	inventory.CPUs, cpuErr = host.CPUs()
 	for _, name := range order.Modes {

@@ -23,10 +23,11 @@ const (
 
 // watched is what the workers saw on the hosts. Each part is summed when it is first needed.
 type watched struct {
-	loads    *loads
-	counters []hostCounters
-	peers    []*inventory.Group
-	hosts    map[string]int32 // by name
+	loads     *loads
+	counters  []hostCounters
+	peers     []*inventory.Group
+	hosts     map[string]int32 // by name
+	described map[string]*results.Host
 }
 
 // hostCounters are the counters of one host over the run, under their recorded names.

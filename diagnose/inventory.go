@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -11,7 +12,8 @@ import (
 var (
 	inventoryCauses = map[inventory.Aspect]Cause{
 		inventory.Down: CauseDown, inventory.PCIe: CausePCIe, inventory.Rate: CauseRate,
-		inventory.MTU: CauseMTU, inventory.Mask: CauseAddress,
+		inventory.MTU: CauseMTU, inventory.Mask: CauseAddress, inventory.NVLink: CauseNVLink, inventory.GPU: CauseGPU,
+		inventory.GPUDirect: CauseGPUDirect, inventory.QoS: CauseQoS, inventory.Partition: CausePartition,
 	}
 	inventoryRemedies = map[inventory.Aspect]string{
 		inventory.Down: "Check the port's cable, switch port and driver. If the host is meant to lack it, " +
@@ -40,9 +42,7 @@ func (c *checker) comparedHosts() []*inventory.Group {
 func (c *checker) oddHosts() (items []item) {
 	for _, group := range c.comparedHosts() {
 		for _, variant := range group.Variants {
-			for _, host := range variant.Hosts {
-				items = append(items, c.weakHost(host.Name, variant.Differences)...)
-			}
+			items = append(items, c.weakHosts(variant)...)
 		}
 		for _, odd := range group.Warnings() {
 			items = append(items, c.oddConfig(odd, "Make the host like the others, "+
@@ -51,6 +51,11 @@ func (c *checker) oddHosts() (items []item) {
 		for _, odd := range group.Throttled() {
 			items = append(items, c.oddConfig(odd, "Check that the card is in a slot of its full width and speed, "+
 				"and the slot's settings in the BIOS.")...)
+		}
+		if i := slices.IndexFunc(c.Run.Sweeps, func(s results.Sweep) bool { return s.Verbs != nil }); i >= 0 {
+			for _, odd := range group.Lossy(c.Run.Sweeps[i].Verbs.TrafficClass) {
+				items = append(items, c.oddConfig(odd, "")...)
+			}
 		}
 	}
 	if untested := inventory.Untested(c.describedHosts()); len(untested) > 0 {
@@ -64,28 +69,67 @@ func (c *checker) oddHosts() (items []item) {
 	return items
 }
 
-// weakHost returns an item on a host that can do less than its peers, unless it has a fault already.
-func (c *checker) weakHost(name string, differences []inventory.Difference) []item {
-	host := c.hostNamed(name)
-	faults := slices.DeleteFunc(slices.Clone(differences), func(d inventory.Difference) bool {
-		return !d.Fault || d.Aspect == inventory.Rate && c.maySplit(host)
-	})
-	if len(faults) == 0 || c.hasFault("host:"+name) {
-		return nil
+// weakHosts returns an item on each host that can do less than it should, unless it has a fault already.
+// Many that have the same, whatever their peers have, share one.
+func (c *checker) weakHosts(variant *inventory.Variant) (items []item) {
+	each := 1
+	if len(variant.Hosts) > maxSeparate && len(variant.Differences) > 0 && variant.Differences[0].Absolute {
+		each = len(variant.Hosts)
 	}
-	it := runItem("host:"+name, KindHost, unclosed, name+": "+faults[0].Text, inventoryRemedies[faults[0].Aspect])
-	it.Cause = inventoryCauses[faults[0].Aspect]
-	for i, d := range faults {
-		if i > 0 {
-			it.cite("Also: " + d.Text + ".")
+	for names := range slices.Chunk(variant.Names(), each) {
+		faults := slices.DeleteFunc(slices.Clone(variant.Differences), func(d inventory.Difference) bool {
+			return !d.Fault || d.Aspect == inventory.Rate && c.maySplit(c.hostNamed(names[0]))
+		})
+		if len(faults) == 0 || c.hasFault("host:"+fold(names)) {
+			continue
 		}
-		if d.Port != "" && !slices.Contains(it.Adapters, d.Port) {
-			it.Adapters = append(it.Adapters, d.Port)
+		it := c.differing("host:", KindHost, names, faults, inventoryRemedies[faults[0].Aspect])
+		for _, d := range faults {
+			if d.Port != "" && !slices.Contains(it.Adapters, d.Port) {
+				it.Adapters = append(it.Adapters, d.Port)
+			}
+		}
+		it.cite("The host said so when the run began; this does not rest on times.")
+		items = append(items, it)
+	}
+	return items
+}
+
+// differing words the differences of some hosts. The remedy is for a first one that has none of its own.
+func (c *checker) differing(idPrefix string, kind Kind, hosts []string, differences []inventory.Difference, remedy string) item {
+	first := differences[0]
+	it := runItem(idPrefix+fold(hosts), kind, unclosed, fold(hosts)+": "+first.Text, cmp.Or(first.Remedy, remedy))
+	it.Cause = inventoryCauses[first.Aspect]
+	for _, d := range differences[1:] {
+		it.cite("Also: " + d.Text + ".")
+	}
+	for _, d := range differences {
+		c.identify(&it, hosts[0], d.Port, d.GPU)
+	}
+	for _, host := range hosts {
+		c.name(&it, c.hostNamed(host))
+	}
+	return it
+}
+
+// described returns a host's inventory, or nil.
+func (c *checker) described(name string) *results.Host {
+	if c.watched.described == nil {
+		c.watched.described = map[string]*results.Host{}
+		for _, host := range c.describedHosts() {
+			c.watched.described[host.Name] = &host
 		}
 	}
-	it.cite("The host said so when the run began; this does not rest on times.")
-	c.name(&it, host)
-	return []item{it}
+	return c.watched.described[name]
+}
+
+// identify cites the PCI address, part number and serial number of some ports and GPUs of a host.
+func (c *checker) identify(it *item, host string, parts ...string) {
+	for _, part := range parts {
+		if sentence := inventory.Identity(c.described(host), part); sentence != "" {
+			it.cite(sentence)
+		}
+	}
 }
 
 // maySplit reports whether the lower rate of a host's port is open already, as that of a split cable.
@@ -119,14 +163,22 @@ func (c *checker) explainByInventory() {
 func (c *checker) explainByDifferences(it *item, host *results.Host, differences []inventory.Difference) {
 	explained := false
 	for _, d := range differences {
-		it.cite("Unlike its peers: " + d.Text + ".")
+		if d.Absolute {
+			it.cite("Also: " + d.Text + ".")
+		} else {
+			it.cite("Unlike its peers: " + d.Text + ".")
+		}
+		c.identify(it, host.Name, d.GPU)
 		if explained || !c.explains(d, &it.Finding, host, c.hostNamed(host.Name)) {
 			continue
 		}
 		explained, it.Cause, it.Summary = true, inventoryCauses[d.Aspect], it.Summary+"; "+d.Text
-		if d.Fault {
-			it.Remedy = inventoryRemedies[d.Aspect]
+		if d.Fault || d.Remedy != "" {
+			it.Remedy = cmp.Or(d.Remedy, inventoryRemedies[d.Aspect])
 		}
+	}
+	if used, _ := c.portsInFinding(&it.Finding, host, c.hostNamed(host.Name)); len(it.Adapters) > 0 || it.Sweep != results.Unknown {
+		c.identify(it, host.Name, used.names...)
 	}
 }
 
@@ -142,6 +194,10 @@ func (c *checker) explains(d inventory.Difference, f *Finding, host *results.Hos
 		// The ranks of a port that is down crowd onto the host's other ports.
 		crowded := d.Fault && len(c.Hosts[number].Ranks) > 1 && strings.Contains(d.Port, ":") && used.adapter
 		return used.has(d) || idle && d.Fault || crowded
+	case d.Aspect == inventory.Partition:
+		return used.has(d) && unreachable
+	case d.Aspect == inventory.NVLink:
+		return d.Fault && (unreachable && idle || f.Sweep != results.Unknown && c.Run.Sweeps[f.Sweep].Mode == "cuda")
 	case d.Aspect == inventory.Mask:
 		return used.has(d) && unreachable && f.Cause == ""
 	case d.Aspect == inventory.MTU:
@@ -198,14 +254,8 @@ func (c *checker) oddConfig(odd *inventory.Odd, remedy string) (items []item) {
 		each = len(odd.Hosts)
 	}
 	for hosts := range slices.Chunk(odd.Hosts, each) {
-		it := runItem("config:"+fold(hosts), KindConfig, advisory, fold(hosts)+": "+odd.Differences[0].Text, remedy)
-		it.Cause = inventoryCauses[odd.Differences[0].Aspect]
-		for _, d := range odd.Differences[1:] {
-			it.cite("Also: " + d.Text + ".")
-		}
-		for _, host := range hosts {
-			c.name(&it, c.hostNamed(host))
-		}
+		it := c.differing("config:", KindConfig, hosts, odd.Differences, remedy)
+		it.closed = advisory
 		items = append(items, it)
 	}
 	return items

@@ -59,6 +59,12 @@ const (
 	CauseDown     Cause = "down"     // it carries nothing
 	CauseAddress  Cause = "address"  // a wrong netmask, a duplicate address or no route
 	CauseFilter   Cause = "filter"   // a firewall
+
+	CauseGPU       Cause = "gpu"       // a GPU is missing or throttled, or its memory is failing
+	CauseNVLink    Cause = "nvlink"    // an NVLink, or the fabric manager
+	CauseGPUDirect Cause = "gpudirect" // the way between an adapter and a GPU
+	CauseQoS       Cause = "qos"       // PFC, ECN, or what leads traffic to them
+	CausePartition Cause = "partition" // InfiniBand's partition keys
 )
 
 // Result is the verdict on a run. As JSON it is what `linktest check --json` prints.

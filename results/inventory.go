@@ -11,6 +11,9 @@ type Host struct {
 
 	// Details has one entry for each of Ports.
 	Details []PortDetail
+
+	// GPUDetails has one entry for each of GPUs, or none.
+	GPUDetails []GPUDetail
 }
 
 // Hardware is the part of a host's description that like hosts have in common.
@@ -21,6 +24,10 @@ type Hardware struct {
 	Governor string // of the CPU frequency
 	Ports    []Port // those of fabric adapters, then the network interfaces
 	GPUs     []GPU  // in order of PCI address
+
+	// Settings, here and of a Port or GPU, are those that docs/gpu.md lists, such as "iommu": "passthrough".
+	// One that could not be read is "unknown", and one that does not apply is absent.
+	Settings map[string]string `cbor:",omitempty"`
 }
 
 // Port is a port of a fabric adapter, or a network interface.
@@ -50,6 +57,8 @@ type Port struct {
 	NUMA     int    // or Unknown
 	PCIe     PCIePath
 	GPU      string // the PCI address of the nearest
+
+	Settings map[string]string `cbor:",omitempty"`
 }
 
 // Adapter reports whether the port belongs to a fabric adapter, and is not a network interface.
@@ -59,6 +68,8 @@ func (p *Port) Adapter() bool { return p.Type == "rdma" }
 type PortDetail struct {
 	GUID string `cbor:",omitempty"` // or the MAC address of an Ethernet interface
 	LID  int    `cbor:",omitempty"`
+
+	Serial string `cbor:",omitempty"` // the card's; only root can read it
 
 	// Addresses have their masks. Link-local ones of IPv6 are listed only if there is no other.
 	Addresses []netip.Prefix `cbor:",omitempty"`
@@ -76,6 +87,17 @@ type GPU struct {
 	Driver string
 	NUMA   int      // or Unknown
 	PCIe   PCIePath // without the present speeds, which fall while a GPU is idle
+
+	Settings map[string]string `cbor:",omitempty"`
+}
+
+// GPUDetail is what a GPU does not share with the same GPU of like hosts.
+type GPUDetail struct {
+	Serial    string `cbor:",omitempty"`
+	Partition string `cbor:",omitempty"` // the same for GPUs that NVLink joins across hosts
+
+	// Counters are those of NVLink's errors and of remapped rows that were not zero.
+	Counters map[string]uint64 `cbor:",omitempty"`
 }
 
 // PCIePath leads from a root complex through the bridges to a device. It is empty for a device that is not on PCI.

@@ -11,6 +11,9 @@ var (
 	connectX5 = chip{0x0200, 0x15b3, 0x1017, "mlx5_core", "8.0", 8}
 	connectX6 = chip{0x0207, 0x15b3, 0x101b, "mlx5_core", "16.0", 16}
 	connectX7 = chip{0x0207, 0x15b3, 0x1021, "mlx5_core", "32.0", 16}
+	connectX8 = chip{0x0207, 0x15b3, 0x1023, "mlx5_core", "32.0", 16}
+	cx8Direct = chip{0x0801, 0x15b3, 0x2100, "mlx5_ib", "64.0", 16}
+	nvSwitch  = chip{0x0680, 0x10de, 0x22a3, "nvidia-nvswitch", "8.0", 2}
 	cassini   = chip{0x0200, 0x17db, 0x0501, "cxi_ss1", "16.0", 16}
 	efa       = chip{0x0200, 0x1d0f, 0xefa1, "efa", "32.0", 8}
 	onboard   = chip{0x0200, 0x8086, 0x1563, "ixgbe", "8.0", 4}
@@ -45,8 +48,11 @@ func DGXH100(number int) *Machine {
 	m := newMachine("DGXH100", number)
 	m.management()
 	for gpu, name := range strings.Fields("mlx5_0 mlx5_3 mlx5_4 mlx5_5 mlx5_6 mlx5_9 mlx5_10 mlx5_11") {
-		m.function(belowSwitch(hgxBuses[gpu], 3), gpu/4, h100)
+		m.gpu(belowSwitch(hgxBuses[gpu], 3), gpu/4, h100, 18, machine.Ready, "identity")
 		m.infiniBand(name, m.function(belowSwitch(hgxBuses[gpu], 0), gpu/4, connectX7), ndr)
+	}
+	for i := range 4 {
+		m.function(fmt.Sprintf("00:%02x.0/%02x:00.0", 7+i, 7+i), 0, nvSwitch)
 	}
 	for socket, card := range []struct{ chain, storage, inBand string }{
 		{"26:01.0/29:00.", "mlx5_1", "mlx5_2"}, {"a7:01.0/aa:00.", "mlx5_7", "mlx5_8"},
@@ -70,9 +76,10 @@ func RoCEB200(number int) *Machine {
 		m.Set(port+"lid", i+1)
 	}
 	for gpu, bus := range hgxBuses {
-		m.function(belowSwitch(bus, 3), gpu/4, b200)
+		m.gpu(belowSwitch(bus, 3), gpu/4, b200, 18, machine.Ready, "identity")
 		device, iface := m.function(belowSwitch(bus, 0), gpu/4, connectX7), fmt.Sprint("rail", gpu)
 		m.ethernet(iface, device, 400, 100+gpu)
+		m.lossless(iface)
 		m.roce(fmt.Sprint("mlx5_", 4+gpu), device, ndr, iface)
 	}
 	return m
@@ -86,7 +93,7 @@ func Slingshot(number int) *Machine {
 	m.roce("mlx5_0", device, "25 Gb/sec (1X EDR)", "nmn0")
 	for node := range 4 {
 		bus := 0xc0 - 0x40*node
-		m.function(fmt.Sprintf("%02x:01.1/%02x:00.0", bus, bus+1), node, a100)
+		m.gpu(fmt.Sprintf("%02x:01.1/%02x:00.0", bus, bus+1), node, a100, 12, machine.Unknown, "")
 		device := m.function(fmt.Sprintf("%02x:03.1/%02x:00.0", bus, bus+2), node, cassini)
 		m.member("cxi", fmt.Sprint("cxi", node), device)
 		m.ethernet(fmt.Sprint("hsn", node), device, 200, 100+node)
@@ -112,11 +119,11 @@ func BondedRoCE(number int) *Machine {
 
 // EFA has four adapters and a GPU below each of eight switches, as a p5.48xlarge does.
 func EFA(number int) *Machine {
-	m := newMachine("p5.48xlarge", number)
+	m := newMachine("p5.48xlarge", number).Set("hypervisor/type", "kvm")
 	m.management()
 	for gpu := range 8 {
 		bus := 0x4f + 0x11*gpu
-		m.function(belowSwitch(bus, 4), gpu/4, h100)
+		m.gpu(belowSwitch(bus, 4), gpu/4, h100, 18, machine.Ready, "")
 		for i := range 4 {
 			m.adapter(fmt.Sprintf("rdmap%ds0", bus+i), m.function(belowSwitch(bus, i), gpu/4, efa), "Unknown", edr)
 		}
@@ -141,5 +148,41 @@ func TwoSockets(number int) *Machine {
 	entry := m.member("net", "ib0", device)
 	m.Set(entry+"/address", address).Set(entry+"/pkey", "0xffff").Set(entry+"/speed", 200000)
 	m.addLink(machine.Link{Name: "ib0", Kind: "ipoib", MTU: 2044, Addresses: m.subnet(1)})
+	return m
+}
+
+// GB300 has two GPUs and two ConnectX-8 on one Grace. Each adapter reaches its GPU through a second PCI function,
+// and the order of their addresses is not that of the GPUs.
+func GB300(number int) *Machine {
+	m := newMachine("GB300 NVL", number)
+	m.management()
+	m.DataDirect = map[string]string{}
+	for i, bus := range []int{0x60, 0x50} {
+		name := fmt.Sprint("mlx5_", i)
+		m.gpu(belowSwitch(bus, 3), 0, b200, 18, machine.Ready, "DMA-FQ")
+		m.DataDirect[name] = "/" + m.function(belowSwitch(bus, 0), 0, cx8Direct)
+		m.infiniBand(name, m.function(fmt.Sprintf("1%d:00.0/2%d:00.0", i, i), 0, connectX8), ndr)
+	}
+	return m
+}
+
+// Azure is a virtual machine whose only RDMA adapter is that of its front-end Ethernet.
+func Azure(number int) *Machine {
+	m := newMachine("Virtual Machine", number).Set("hypervisor/type", "hyperv")
+	device := m.function("00:02.0", 0, connectX5)
+	m.ethernet("eno1", device, 40, 0)
+	m.roce("mlx5_an0", device, "40 Gb/sec (4X QDR)", "eno1")
+	return m
+}
+
+// VirtualFunctions adds some SR-IOV functions with RoCE to the PCI function at the end of a chain.
+func (m *Machine) VirtualFunctions(chain string, count int, rate string) *Machine {
+	physical := m.function(chain, 0, connectX5)
+	for i := range count {
+		device, iface := m.function(fmt.Sprint(chain[:len(chain)-1], 1+i), 0, connectX5), fmt.Sprint("vf", i)
+		m.link(device+"/physfn", physical)
+		m.ethernet(iface, device, 100, 50+i)
+		m.roce(fmt.Sprint("mlx5_", 20+i), device, rate, iface)
+	}
 	return m
 }

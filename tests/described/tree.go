@@ -21,12 +21,16 @@ type Machine struct {
 	Sys   fstest.MapFS
 	Links []machine.Link
 
+	// GPUs is what NVIDIA's driver would say of each, by PCI address. DataDirect is the same for libmlx5.
+	GPUs       map[string]map[string]string
+	DataDirect map[string]string
+
 	number int // makes its GUIDs and addresses differ from those of the others
 	ports  int
 }
 
 func newMachine(product string, number int) *Machine {
-	m := &Machine{Sys: fstest.MapFS{}, number: number}
+	m := &Machine{Sys: fstest.MapFS{}, number: number, GPUs: map[string]map[string]string{}}
 	m.Set("class/dmi/id/product_name", product)
 	m.Set("devices/system/cpu/cpu0/cpufreq/scaling_governor", "performance")
 	m.Links = []machine.Link{{Name: "lo", Kind: "loopback", Enabled: true, Carrier: true, MTU: 65536,
@@ -36,7 +40,14 @@ func newMachine(product string, number int) *Machine {
 
 // Root returns what to read the machine from.
 func (m *Machine) Root() machine.Root {
-	return machine.Root{Sys: m.Sys, Proc: os.DevNull, Links: func() []machine.Link { return m.Links }}
+	return machine.Root{Sys: m.Sys, Proc: os.DevNull, Links: func() []machine.Link { return m.Links },
+		DataDirect: func(adapter string) string { return m.DataDirect[adapter] },
+		GPU: func(address string) (map[string]string, results.GPUDetail) {
+			if m.GPUs[address] == nil {
+				return nil, results.GPUDetail{}
+			}
+			return m.GPUs[address], results.GPUDetail{Serial: fmt.Sprintf("16549%02d%s", m.number, address[5:7])}
+		}}
 }
 
 // Describe reads the machine, and names it n01, n02 and so on.
@@ -97,6 +108,17 @@ func (m *Machine) Remove(adapter string, later ...string) *Machine {
 	return m
 }
 
+// RemoveGPUs takes those of some PCI addresses off the bus.
+func (m *Machine) RemoveGPUs(addresses ...string) *Machine {
+	for _, address := range addresses {
+		delete(m.Sys, "bus/pci/devices/"+address)
+	}
+	return m
+}
+
+// Save writes the tree into a folder, for LINKTEST_SYSFS.
+func (m *Machine) Save(folder string) error { return os.CopyFS(folder, m.Sys) }
+
 // chip is a kind of PCI device.
 type chip struct {
 	class, vendor, device int
@@ -121,6 +143,36 @@ func (m *Machine) function(chain string, numa int, c chip) string {
 	m.Set("bus/pci/drivers/"+c.driver+"/uevent", "")
 	m.link(folder+"/driver", "bus/pci/drivers/"+c.driver)
 	return folder
+}
+
+// gpu adds a sound one of NVIDIA's, with so many NVLinks, in an IOMMU group of some type or in none.
+func (m *Machine) gpu(chain string, numa int, c chip, nvLinks int, fabricManager, iommu string) {
+	folder := m.function(chain, numa, c)
+	if iommu != "" {
+		m.Set(folder+"/iommu_group/type", iommu)
+	}
+	m.Set("module/nvidia/taint", "OE").Set("module/nvidia_peermem/version", "570.86.15")
+	m.GPUs[path.Base(folder)] = map[string]string{machine.Part: "692-2G520-0200-000", machine.Lost: machine.No,
+		machine.NVLinks: fmt.Sprint(nvLinks), machine.FabricManager: fabricManager,
+		machine.NVLinkErrors: machine.Counted, machine.RowRemapping: machine.Done, machine.Throttled: machine.No}
+}
+
+// lossless sets an interface up for RoCE as is usual: PFC on priority 3, to which DSCP 24 to 31 lead, and ECN.
+func (m *Machine) lossless(iface string) {
+	dcb := &machine.DCB{PFC: 1 << 3, Priority: map[int]int{}}
+	for dscp := range 64 {
+		dcb.Priority[dscp] = dscp / 8
+	}
+	m.Link(iface).DCB = dcb
+	m.SetECN(iface, 1)
+}
+
+// SetECN switches it on (1) or off (0) for all priorities.
+func (m *Machine) SetECN(iface string, state int) {
+	for priority := range 8 {
+		m.Set(fmt.Sprintf("class/net/%s/ecn/roce_np/enable/%d", iface, priority), state)
+		m.Set(fmt.Sprintf("class/net/%s/ecn/roce_rp/enable/%d", iface, priority), state)
+	}
 }
 
 // member adds a device's entry to a class, and returns its path there.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -14,6 +15,18 @@ func DoubleGPU(t testing.TB) string {
 	dir := t.TempDir()
 	Run(t, Root(), "cc", "-shared", "-fPIC", "-Wall", "-Werror", "-Icgo/internal/cuda",
 		"-o", filepath.Join(dir, "libcuda.so.1"), "tests/lab/cuda/double.c").Want(t, 0)
+	return dir
+}
+
+// DoubleNVML builds the stand-in for NVIDIA's management library (tests/lab/cuda/nvml.c) with some flags, and
+// returns the folder to put on LD_LIBRARY_PATH.
+func DoubleNVML(t testing.TB, flags ...string) string {
+	t.Helper()
+	dir := t.TempDir()
+	header := Run(t, Root(), "go", "list", "-f", "{{.Dir}}", "github.com/NVIDIA/go-nvml/pkg/nvml").Want(t, 0).Stdout
+	Run(t, Root(), append([]string{"cc", "-shared", "-fPIC", "-Wall", "-Werror", "-I" + strings.TrimSpace(header),
+		"-Wl,-soname,libnvidia-ml.so.1", "-o", filepath.Join(dir, "libnvidia-ml.so.1"), "tests/lab/cuda/nvml.c"},
+		flags...)...).Want(t, 0)
 	return dir
 }
 

@@ -12,6 +12,8 @@ int lt_gpu_check(const struct lt_gpu *gpu, char error[LT_ERROR_BYTES], const cha
         return LT_OK;
     if (result == LT_CUDA_ERROR_STUB_LIBRARY)
         text = "this libcuda is the toolkit's stub, not the driver; take its folder out of LD_LIBRARY_PATH";
+    else if (result == LT_CUDA_ERROR_SYSTEM_NOT_READY)
+        text = "the system is not ready; with NVSwitches, see `systemctl status nvidia-fabricmanager`";
     else if (gpu->api.cuGetErrorString(result, &text))
         text = "unknown error";
     snprintf(error, LT_ERROR_BYTES, "%s: %s (CUDA error %u)", call, text, result);
@@ -66,11 +68,12 @@ int lt_gpu_read(struct lt_gpu *gpu, size_t offset, void *to, size_t bytes) {
     return CALL(cuMemcpyDtoH_v2, to, (uintptr_t)gpu->region.base + offset, bytes);
 }
 
-int lt_gpu_export(struct lt_gpu *gpu, void *function, int *fd) {
+int lt_gpu_export(struct lt_gpu *gpu, void *function, bool over_pcie, int *fd) {
     __typeof__(cuMemGetHandleForAddressRange) *export = function;
     return lt_gpu_check(gpu, gpu->error, "cuMemGetHandleForAddressRange",
                         export(fd, (uintptr_t)gpu->region.base, whole_pages(gpu->region.bytes),
-                               LT_CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0));
+                               LT_CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD,
+                               over_pcie ? LT_CU_MEM_RANGE_FLAG_DMA_BUF_MAPPING_TYPE_PCIE : 0));
 }
 
 /* The context stays: MPI or UCX may hold streams in it until the process ends. */

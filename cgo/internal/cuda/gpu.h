@@ -5,6 +5,8 @@
 #include "driver.h"
 #include "transport.h"
 
+#include <stdbool.h>
+
 /* The driver, and once lt_gpu_allocate has succeeded, a region on one GPU. */
 struct lt_gpu {
     struct {
@@ -32,7 +34,7 @@ int lt_gpu_write(struct lt_gpu *, size_t offset, const void *from, size_t bytes)
 int lt_gpu_read(struct lt_gpu *, size_t offset, void *to, size_t bytes);
 
 /* Makes a dma-buf of the region, given cuMemGetHandleForAddressRange. */
-int lt_gpu_export(struct lt_gpu *, void *function, int *fd);
+int lt_gpu_export(struct lt_gpu *, void *function, bool over_pcie, int *fd);
 void lt_gpu_free(struct lt_gpu *);
 
 /* The endpoint of mode cuda. It passes its notes over an endpoint of mode shm. */

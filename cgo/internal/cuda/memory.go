@@ -118,12 +118,13 @@ func (m *memory) MakeCurrent() error { return m.check(C.lt_gpu_make_current(m.c)
 func (m *memory) Ordinal() int { return m.ordinal }
 
 // DMABuf returns a new file descriptor through which an adapter can reach the region.
-func (m *memory) DMABuf() (int, error) {
+// OverPCIe maps it through the GPU's own PCIe link, where the processor has a faster way to it.
+func (m *memory) DMABuf(overPCIe bool) (int, error) {
 	function := m.library.Symbol("cuMemGetHandleForAddressRange")
 	if function == nil {
 		return -1, errors.New("the CUDA driver is too old for dma-buf")
 	}
 	var fd C.int
-	err := m.check(C.lt_gpu_export(m.c, function, &fd))
+	err := m.check(C.lt_gpu_export(m.c, function, C.bool(overPCIe), &fd))
 	return int(fd), err
 }

@@ -1,6 +1,7 @@
 package hca
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -21,9 +22,8 @@ type Preference struct {
 	IP        netip.Addr
 	Binding   bool // no other will do
 	GIDIndex  *int // if set, no other entry of the GID table will do
+	Partition int  // a key to take if the port has it
 }
-
-const fullMember = 0x8000 // of a partition; two limited members cannot talk
 
 // Address chooses among the port's addresses.
 func (p Port) Address(want Preference) (Address, error) {
@@ -65,20 +65,19 @@ func (p Port) infiniBandAddress(want Preference) (Address, bool) {
 		}
 		address.GIDIndex = *want.GIDIndex
 	}
-	fits := func(key int) bool { return key > fullMember }
+	wanted := want.Partition
 	if want.Binding {
 		guid, partition := machine.IPoIB(p.sys, want.Interface)
 		if guid == "" || guid != p.described.GUID {
 			return address, false
 		}
-		if partition != 0 {
-			fits = func(key int) bool { return key|fullMember == partition|fullMember }
-		}
+		wanted = cmp.Or(partition, wanted)
 	}
+	best := ranking(false, false)
 	for _, partition := range machine.Partitions(p.sys, p.Name()) {
-		if fits(partition.Key) {
-			address.PKeyIndex = partition.Index
-			break
+		isWanted := wanted != 0 && partition.Key|machine.FullMember == wanted|machine.FullMember
+		if merits := ranking(isWanted, partition.Key > machine.FullMember); slices.Compare(merits, best) > 0 {
+			best, address.PKeyIndex = merits, partition.Index
 		}
 	}
 	return address, true

@@ -103,7 +103,8 @@ void lt_verbs_return_pinned(struct verbs_link *link) {
         endpoint->spare = link->own;
 }
 
-static int open_adapter(struct verbs_endpoint *endpoint, const char *name) {
+int lt_verbs_open_adapter(struct lt_endpoint *base, const char *name) {
+    struct verbs_endpoint *endpoint = (struct verbs_endpoint *)base;
     struct ibv_device **devices = endpoint->api.ibv_get_device_list(NULL);
     int cause = devices ? ENODEV : errno;
     for (struct ibv_device **device = devices; device && *device; device++)
@@ -114,6 +115,11 @@ static int open_adapter(struct verbs_endpoint *endpoint, const char *name) {
         endpoint->api.ibv_free_device_list(devices);
     errno = cause;
     return endpoint->context ? LT_OK : lt_verbs_fail_locking(endpoint, "ibv_open_device");
+}
+
+int lt_verbs_data_direct(struct lt_endpoint *base, void *function, char *folder, size_t bytes) {
+    int (*ask)(struct ibv_context *, char *, size_t) = function;
+    return ask(((struct verbs_endpoint *)base)->context, folder, bytes);
 }
 
 /* Reads reach the port's rate only with as many under way as the adapter allows. */
@@ -129,7 +135,7 @@ static int find_read_depth(struct verbs_endpoint *endpoint) {
 int lt_verbs_open(struct lt_endpoint *base, const char *adapter, struct lt_verbs_settings settings) {
     struct verbs_endpoint *endpoint = (struct verbs_endpoint *)base;
     endpoint->settings = settings;
-    if (open_adapter(endpoint, adapter) || find_read_depth(endpoint))
+    if (lt_verbs_open_adapter(base, adapter) || find_read_depth(endpoint))
         return LT_ERROR;
     if (!(endpoint->domain = endpoint->api.ibv_alloc_pd(endpoint->context)))
         return lt_fail(base, "ibv_alloc_pd: %s", strerror(errno));
@@ -156,11 +162,16 @@ int lt_verbs_register(struct lt_endpoint *base, int on_gpu) {
     return endpoint->data ? try_link(base) : lt_verbs_fail_locking(endpoint, "ibv_reg_mr");
 }
 
-int lt_verbs_register_dmabuf(struct lt_endpoint *base, void *function, int fd) {
+int lt_verbs_register_dmabuf(struct lt_endpoint *base, void *function, int fd, bool direct) {
+    enum { DATA_DIRECT = 1 }; /* MLX5DV_REG_DMABUF_ACCESS_DATA_DIRECT, of rdma-core 54 */
     struct verbs_endpoint *endpoint = (struct verbs_endpoint *)base;
-    struct ibv_mr *(*reg)(struct ibv_pd *, uint64_t offset, size_t, uint64_t iova, int fd, int access) =
+    struct ibv_mr *(*plain)(struct ibv_pd *, uint64_t offset, size_t, uint64_t iova, int fd, int access) =
         function;
-    endpoint->data = reg(endpoint->domain, 0, base->data.bytes, (uintptr_t)base->data.base, fd, ACCESS);
+    struct ibv_mr *(*mlx5)(struct ibv_pd *, uint64_t, size_t, uint64_t, int, int, int mlx5_access) = function;
+    uint64_t address = (uintptr_t)base->data.base;
+    endpoint->on_gpu = 1;
+    endpoint->data = direct ? mlx5(endpoint->domain, 0, base->data.bytes, address, fd, ACCESS, DATA_DIRECT)
+                            : plain(endpoint->domain, 0, base->data.bytes, address, fd, ACCESS);
     return endpoint->data ? try_link(base) : lt_fail(base, "ibv_reg_dmabuf_mr: %s", strerror(errno));
 }
 

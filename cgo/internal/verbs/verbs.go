@@ -15,8 +15,6 @@ import (
 	"strings"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"linktest/cgo/internal/contract"
 	"linktest/cgo/internal/dl"
 	"linktest/cgo/internal/hca"
@@ -140,7 +138,7 @@ func (e endpoint) choose(config contract.Config) (hca.Port, hca.Address, error) 
 		candidates, err = e.ports(config.Devices)
 	}
 	want := hca.Preference{Interface: config.Interface, IP: config.Address, Binding: config.InterfaceChosen,
-		GIDIndex: config.Verbs.GIDIndex}
+		GIDIndex: config.Verbs.GIDIndex, Partition: config.PartitionKey}
 	var refusals []string
 	for _, port := range candidates {
 		address, err := port.Address(want)
@@ -187,24 +185,4 @@ func (e endpoint) open(config contract.Config) (contract.Device, error) {
 	device := port.Device()
 	device.Address = address.Text
 	return device, nil
-}
-
-// registerGPU tries both ways of GPUDirect RDMA: the module nvidia-peermem, and a dma-buf.
-func (e endpoint) registerGPU(data contract.Memory) error {
-	byAddress := e.check(C.lt_verbs_register(e.c, 1))
-	if byAddress == nil {
-		return nil
-	}
-	err := errors.New("libibverbs is too old for dma-buf")
-	function := e.library.Symbol("ibv_reg_dmabuf_mr")
-	if exporter, ok := data.(interface{ DMABuf() (int, error) }); ok && function != nil {
-		var fd int
-		if fd, err = exporter.DMABuf(); err == nil {
-			defer unix.Close(fd)
-			if err = e.check(C.lt_verbs_register_dmabuf(e.c, function, C.int(fd))); err == nil {
-				return nil
-			}
-		}
-	}
-	return fmt.Errorf("the adapter cannot reach GPU memory (%w; %w); load nvidia-peermem, or leave out --use-gpu-memory", byAddress, err)
 }

@@ -5,6 +5,8 @@
 #include "dl.h"
 #include "transport.h"
 
+#include <stdbool.h>
+
 /* How an endpoint makes its connections. */
 struct lt_verbs_settings {
     int port, gid_index, pkey_index;
@@ -34,14 +36,21 @@ LT_OPTIONAL struct lt_endpoint *lt_verbs_new(const void *table);
 /* Writes the names of the adapters that speak InfiniBand or RoCE, separated by blanks. */
 LT_OPTIONAL int lt_verbs_list(struct lt_endpoint *, char *names, size_t bytes);
 
+/* Opens an adapter, only to ask it. */
+LT_OPTIONAL int lt_verbs_open_adapter(struct lt_endpoint *, const char *adapter);
+
+/* Calls mlx5dv_get_data_direct_sysfs_path, which is given, on the open adapter. */
+LT_OPTIONAL int lt_verbs_data_direct(struct lt_endpoint *, void *function, char *folder, size_t bytes);
+
 /* Opens a port, and registers all memory but the data region. */
 LT_OPTIONAL int lt_verbs_open(struct lt_endpoint *, const char *adapter, struct lt_verbs_settings);
 
 /* Registers the data region by its address. */
 LT_OPTIONAL int lt_verbs_register(struct lt_endpoint *, int on_gpu);
 
-/* Registers it as a dma-buf, given ibv_reg_dmabuf_mr, which older libraries lack. */
-LT_OPTIONAL int lt_verbs_register_dmabuf(struct lt_endpoint *, void *function, int fd);
+/* Registers it as a dma-buf, given ibv_reg_dmabuf_mr, which older libraries lack,
+ * or for Data Direct mlx5dv_reg_dmabuf_mr. */
+LT_OPTIONAL int lt_verbs_register_dmabuf(struct lt_endpoint *, void *function, int fd, bool direct);
 
 LT_OPTIONAL void lt_verbs_close(struct lt_endpoint *);
 

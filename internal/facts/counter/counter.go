@@ -37,6 +37,12 @@ const (
 	WrongLengths   = "rx_length_errors" // mostly frames above the MTU
 )
 
+// The counters of a GPU that have rules of their own.
+const (
+	NVLinkRecoveries = "nvlink_recoveries" // a link had to be trained again
+	RemappedRows     = "remapped_rows"
+)
+
 // ReceiveOverruns count the packets that an interface had no room for.
 var ReceiveOverruns = []string{"rx_over_errors", "rx_fifo_errors", "rx_missed_errors"}
 

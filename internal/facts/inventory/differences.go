@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"linktest/internal/base/units"
+	"linktest/internal/facts/machine"
 	"linktest/results"
 )
 
@@ -18,8 +19,13 @@ const (
 	Down Aspect = iota // or missing
 	PCIe
 	Rate
+	NVLink // or the fabric manager
+	GPU    // its memory, its cooling, or its absence
 	MTU
 	Mask
+	Partition
+	QoS       // PFC, ECN and what leads to them
+	GPUDirect // the way between adapter and GPU
 	Other
 )
 
@@ -31,9 +37,14 @@ type Difference struct {
 	GPU    string  // the PCI address, if it is about one
 	Text   string  // such as "MTU 1280 on data0 (others 1500)"
 	Ratio  float64 // the others' figure over this host's; 0 if there is no figure
+	Remedy string  // if it has its own
 
-	slot *slot
-	what string
+	// Absolute says that it is wrong whatever the peers have, so that all hosts may have it.
+	Absolute bool
+
+	slot    *slot
+	what    string
+	mayPass bool // a sound host can show it
 }
 
 // Join puts differences into one sentence.
@@ -86,6 +97,12 @@ var portProperties = []property{
 	}},
 	{"mask", Mask, func(_ *results.Port, d *results.PortDetail) reading { return reading{text: mask(d)} }},
 	{"link layer", Other, func(p *results.Port, _ *results.PortDetail) reading { return reading{text: p.LinkLayer} }},
+	portSetting("partition keys", Partition, machine.PartitionKeys),
+	portSetting("PFC", QoS, machine.PFC),
+	portSetting("trust", QoS, machine.Trust),
+	portSetting("lossless DSCP", QoS, machine.LosslessDSCP),
+	portSetting("forced traffic class", QoS, machine.TrafficClass),
+	portSetting("ECN", QoS, machine.ECN),
 	{"subnet", Other, func(p *results.Port, _ *results.PortDetail) reading { return reading{text: p.Subnet} }},
 	{"adapter", Other, func(p *results.Port, _ *results.PortDetail) reading {
 		return reading{text: strings.TrimSpace(p.Model + " " + p.Board)}
@@ -96,6 +113,20 @@ var portProperties = []property{
 	{"driver", Other, func(p *results.Port, _ *results.PortDetail) reading {
 		return reading{text: p.Driver, like: p.Model}
 	}},
+}
+
+func portSetting(what string, aspect Aspect, name string) property {
+	return property{what, aspect, func(p *results.Port, _ *results.PortDetail) reading {
+		return setting(p.Settings[name])
+	}}
+}
+
+// setting leaves one that is not known uncompared.
+func setting(value string) reading {
+	if !machine.Known(value) {
+		return reading{}
+	}
+	return reading{text: value}
 }
 
 // leastOnPath returns the least figure of the links on a path, the device's own among equals.
@@ -133,6 +164,7 @@ func (g *Group) findDifferences() {
 		return reading{text: v.Hosts[0].Governor}
 	})
 	for _, v := range g.Variants {
+		v.Differences = slices.Concat(gpuConditions(v.Hosts[0]), v.Differences, g.portConditions(v))
 		all := slices.Clone(v.Differences)
 		v.Differences = slices.DeleteFunc(v.Differences, func(d Difference) bool {
 			return slices.ContainsFunc(all, d.follows)
@@ -158,7 +190,7 @@ func (d Difference) follows(cause Difference) bool {
 
 func (g *Group) comparePorts(s *slot) {
 	for _, property := range portProperties {
-		g.compare(Difference{Aspect: property.aspect, what: property.what, slot: s}, func(v *Variant) reading {
+		g.compare(Difference{Aspect: property.aspect, what: property.what, slot: s, Remedy: settingRemedies[property.aspect]}, func(v *Variant) reading {
 			// A port that is down has no rate, and may have put its PCIe link to sleep.
 			port, detail := v.port(s)
 			if port == nil || !port.Up {
@@ -166,31 +198,6 @@ func (g *Group) comparePorts(s *slot) {
 			}
 			r := property.read(port, detail)
 			r.port, r.where = port.Name, " on "+port.Name+r.where
-			return r
-		})
-	}
-}
-
-// compareGPUs goes by their order, on the hosts that have equally many.
-func (g *Group) compareGPUs() {
-	g.compare(Difference{Aspect: Other, what: "GPU count"}, func(v *Variant) reading {
-		return reading{text: fmt.Sprint(len(v.Hosts[0].GPUs)), figure: float64(len(v.Hosts[0].GPUs))}
-	})
-	if len(g.Variants[0].Hosts[0].GPUs) == 0 {
-		return
-	}
-	g.compare(Difference{Aspect: Other, what: "GPU driver"}, func(v *Variant) reading {
-		return reading{text: v.Hosts[0].GPUs[0].Driver}
-	})
-	count := len(g.Variants[0].Hosts[0].GPUs)
-	for i := range count {
-		g.compare(Difference{Aspect: PCIe, what: "PCIe width"}, func(v *Variant) reading {
-			if len(v.Hosts[0].GPUs) != count {
-				return reading{}
-			}
-			gpu := v.Hosts[0].GPUs[i]
-			r := narrowest(gpu.Model, gpu.PCIe)
-			r.gpu, r.where = gpu.PCIe.Device().Address, fmt.Sprintf(" on GPU %d%s", i, r.where)
 			return r
 		})
 	}
@@ -228,7 +235,8 @@ func (g *Group) compare(template Difference, read func(*Variant) reading) {
 			d.Ratio = others.figure / r.figure
 		}
 		most := 2*count(others) > total[r.like]
-		d.Fault = d.Aspect < MTU && d.Ratio > 1 && most && (d.slot == nil || d.slot.needed)
+		less := d.Ratio > 1 || r.text == "0" && others.figure > 0
+		d.Fault = d.Aspect < MTU && less && most && !d.mayPass && (d.slot == nil || d.slot.needed)
 		g.Variants[i].Differences = append(g.Variants[i].Differences, d)
 	}
 }
@@ -238,6 +246,10 @@ const (
 	builtSoHosts = 3
 	builtSoShare = 0.1
 )
+
+func (g *Group) builtWithout(hosts int) bool {
+	return hosts >= builtSoHosts && float64(hosts) >= builtSoShare*float64(g.hosts)
+}
 
 // comparePresence finds the ports that some hosts have up and others have not.
 func (g *Group) comparePresence() {
@@ -270,7 +282,7 @@ func (g *Group) comparePresence() {
 				continue
 			}
 			_, present := v.ports[s]
-			builtSo := !present && missing[s] >= builtSoHosts && float64(missing[s]) >= builtSoShare*float64(g.hosts)
+			builtSo := !present && g.builtWithout(missing[s])
 			// A host whose cable is in the card's other port lacks nothing.
 			short := has[kind{s.Type, s.LinkLayer}] < usual[kind{s.Type, s.LinkLayer}]
 			d.Fault = d.Aspect == Down && 2*up[s] > g.hosts && s.needed && short && !builtSo

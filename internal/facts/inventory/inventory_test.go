@@ -73,7 +73,7 @@ func TestTheOddOneOut(t *testing.T) {
 		"a slow link above the switch": {described.DGXH100, set(pci+"16:00.0/current_link_speed", "16.0 GT/s PCIe"),
 			"PCIe speed 16 GT/s on mlx5_0:1 at 0000:16:00.0 (others 32 GT/s) [fault]"},
 		"a narrow GPU": {described.DGXH100, set(pci+"43:00.0/current_link_width", 4),
-			"PCIe width x4 on GPU 1 at 0000:43:00.0 (others x16) [fault]"},
+			"PCIe width x4 on GPU 1 at 0000:43:00.0 (others x16)"},
 		"an idle GPU": {described.DGXH100, set(pci+"43:00.0/current_link_speed", "2.5 GT/s PCIe"), ""},
 		"a lower rate": {described.TwoSockets, set(ib0+"ports/1/rate", "100 Gb/sec (2X HDR)"),
 			"rate 100 Gbit/s on mlx5_0:1 (others 200 Gbit/s) [fault]"},

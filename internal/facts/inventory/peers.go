@@ -31,11 +31,11 @@ type slot struct {
 	*results.Port      // as the commonest variant that has it up describes it
 	needed        bool // something runs over it, so that it is a fault to lack it
 	excluded      bool
+	up, aside     int // hosts that have it up, and those of them on which the run took it for another network
 }
 
 // Compare sorts hosts into groups, and finds how they differ within each. Classes is by host name, and may be nil.
 func Compare(hosts []results.Host, classes map[string]string) []*Group {
-	type platform struct{ class, product, cpu, gpu string }
 	type build struct {
 		group    *Group
 		hardware *results.Hardware
@@ -43,12 +43,8 @@ func Compare(hosts []results.Host, classes map[string]string) []*Group {
 	}
 	var groups []*Group
 	byPlatform, byBuild := map[platform]*Group{}, map[build]*Variant{}
-	for i := range hosts {
+	for i, p := range platforms(hosts, classes) {
 		host := &hosts[i]
-		p := platform{class: classes[host.Name], product: host.Product, cpu: host.CPU}
-		if len(host.GPUs) > 0 {
-			p.gpu = host.GPUs[0].Model
-		}
 		if byPlatform[p] == nil {
 			byPlatform[p] = &Group{Class: p.class}
 			groups = append(groups, byPlatform[p])
@@ -70,10 +66,36 @@ func Compare(hosts []results.Host, classes map[string]string) []*Group {
 	return groups
 }
 
+type platform struct{ class, product, cpu, gpu string }
+
+// platforms returns that of each host. One without GPUs may have lost them, so it takes the GPU model of
+// the hosts that are otherwise like it, if those are more.
+func platforms(hosts []results.Host, classes map[string]string) []platform {
+	list, count := make([]platform, len(hosts)), map[platform]int{}
+	commonest := map[platform]platform{} // by the platform without its GPU
+	for i, host := range hosts {
+		bare := platform{class: classes[host.Name], product: host.Product, cpu: host.CPU}
+		list[i] = bare
+		if len(host.GPUs) > 0 {
+			list[i].gpu = host.GPUs[0].Model
+		}
+		count[list[i]]++
+		if best, known := commonest[bare]; !known || count[list[i]] > count[best] {
+			commonest[bare] = list[i]
+		}
+	}
+	for i, p := range list {
+		if p.gpu == "" && count[commonest[p]] > count[p] {
+			list[i] = commonest[p]
+		}
+	}
+	return list
+}
+
 func comparedDetails(host *results.Host) string {
 	var text []byte
 	for i := range host.Details {
-		text = fmt.Append(text, mask(&host.Details[i]), host.Details[i].Untested == Excluded)
+		text = fmt.Append(text, mask(&host.Details[i]), host.Details[i].Untested == Excluded, isAside(&host.Details[i]))
 	}
 	return string(text)
 }
@@ -151,8 +173,11 @@ func (g *Group) matchPorts() {
 			}
 		}
 		for s, i := range v.ports {
-			s.learn(host, i)
+			s.learn(host, i, len(v.Hosts))
 		}
+	}
+	for _, s := range g.slots {
+		s.needed = s.needed && 2*s.aside <= s.up
 	}
 }
 
@@ -167,16 +192,24 @@ func (v *Variant) take(port int, slots []*slot) bool {
 	return false
 }
 
-func (s *slot) learn(host *results.Host, index int) {
+func (s *slot) learn(host *results.Host, index, hosts int) {
 	port := &host.Ports[index]
 	if port.Up && !s.Up {
 		s.Port = port
 	}
 	s.needed = s.needed || port.Adapter() && !port.Internal || len(host.Details[index].Addresses) > 0
 	s.excluded = s.excluded || host.Details[index].Untested == Excluded
+	aside := isAside(&host.Details[index])
 	for i, other := range host.Ports {
+		aside = aside || isAside(&host.Details[i]) && slices.Contains(other.Interfaces, port.Name)
 		s.needed = s.needed || other.Type == "bond" && slices.Contains(other.Lower, port.Name)
 		s.excluded = s.excluded || host.Details[i].Untested == Excluded && slices.Contains(other.Interfaces, port.Name)
+	}
+	if port.Up {
+		s.up += hosts
+	}
+	if port.Up && aside {
+		s.aside += hosts
 	}
 }
 

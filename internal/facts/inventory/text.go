@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -49,14 +50,20 @@ func (g *Group) write(out *bytes.Buffer) {
 	host := alike[0]
 	fmt.Fprintf(out, "%s: %s\n", fold(names), Words(", ", Labelled("class", g.Class), host.Product, host.CPU,
 		Labelled("Linux", host.Kernel), Labelled("governor", host.Governor), gpuSummary(host.GPUs)))
+	if len(host.GPUs) > 0 {
+		fmt.Fprintf(out, "  %s\n", Settings(host.Settings))
+	}
 	writePorts(out, host, len(alike) == 1)
+	writeGPUs(out, host, len(alike) == 1)
 	for _, odd := range g.Throttled() {
 		fmt.Fprintf(out, "%s: %s\n", fold(odd.Hosts), Join(odd.Differences))
 	}
 	for _, odd := range g.Odd() {
-		verb := "differs"
-		if len(odd.Hosts) > 1 {
-			verb = "differ"
+		verb := " differs"
+		if !slices.ContainsFunc(odd.Differences, func(d Difference) bool { return !d.Absolute }) {
+			verb = ""
+		} else if len(odd.Hosts) > 1 {
+			verb = " differ"
 		}
 		texts := make([]string, len(odd.Differences))
 		for i, d := range odd.Differences {
@@ -65,7 +72,7 @@ func (g *Group) write(out *bytes.Buffer) {
 				texts[i] += " [fault]"
 			}
 		}
-		fmt.Fprintf(out, "%s %s: %s\n", fold(odd.Hosts), verb, strings.Join(texts, ";\n    "))
+		fmt.Fprintf(out, "%s%s: %s\n", fold(odd.Hosts), verb, strings.Join(texts, ";\n    "))
 	}
 }
 
@@ -76,10 +83,10 @@ func gpuSummary(gpus []results.GPU) string {
 	return fmt.Sprintf("%s (%s)", units.Count(len(gpus), "GPU"), Words(", ", gpus[0].Model, gpus[0].Driver))
 }
 
-// writePorts leaves out the columns that no port fills. Addresses are shown for a single host, and else their masks.
+// writePorts shows addresses for a single host, and else their masks.
 func writePorts(out io.Writer, host *results.Host, single bool) {
 	head := []string{"PORT", "LINK", "STATE", "RATE", "MTU", "ADDRESS", "ON", "PCI", "PCIE", "NUMA", "GPU", "FIRMWARE",
-		"DRIVER", "GUID"}
+		"DRIVER", "GUID", "SERIAL", "SETTINGS"}
 	var rows [][]string
 	for i := range host.Ports {
 		if host.Ports[i].Type != "loopback" {
@@ -90,6 +97,41 @@ func writePorts(out io.Writer, host *results.Host, single bool) {
 		fmt.Fprintln(out, "  no ports")
 		return
 	}
+	writeTable(out, head, rows)
+}
+
+func writeGPUs(out io.Writer, host *results.Host, single bool) {
+	var rows [][]string
+	for _, gpu := range host.GPUs {
+		var own results.GPUDetail
+		if single {
+			_, own = GPUAt(host, gpu.PCIe.Device().Address)
+		}
+		var counts []string
+		for _, name := range slices.Sorted(maps.Keys(own.Counters)) {
+			if own.Counters[name] > 0 {
+				counts = append(counts, fmt.Sprint(name, " ", own.Counters[name]))
+			}
+		}
+		rows = append(rows, []string{gpu.PCIe.Device().Address, Link(gpu.PCIe.Device()), own.Serial,
+			Settings(gpu.Settings), strings.Join(counts, ", ")})
+	}
+	if len(rows) > 0 {
+		writeTable(out, []string{"GPU", "PCIE", "SERIAL", "SETTINGS", "COUNTERS"}, rows)
+	}
+}
+
+// Settings lists some by name.
+func Settings(settings map[string]string) string {
+	var texts []string
+	for _, name := range slices.Sorted(maps.Keys(settings)) {
+		texts = append(texts, name+" "+settings[name])
+	}
+	return strings.Join(texts, "; ")
+}
+
+// writeTable leaves out the columns that no row fills.
+func writeTable(out io.Writer, head []string, rows [][]string) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, row := range slices.Concat([][]string{head}, rows) {
 		var cells []string
@@ -104,7 +146,7 @@ func writePorts(out io.Writer, host *results.Host, single bool) {
 }
 
 func portRow(port *results.Port, detail *results.PortDetail, single bool) []string {
-	var mtu, numa, address, guid string
+	var mtu, numa, address, guid, serial string
 	if port.MTU > 0 {
 		mtu = fmt.Sprint(port.MTU)
 	}
@@ -113,7 +155,7 @@ func portRow(port *results.Port, detail *results.PortDetail, single bool) []stri
 	}
 	switch {
 	case single:
-		address, guid = Addresses(detail), detail.GUID
+		address, guid, serial = Addresses(detail), detail.GUID, detail.Serial
 	case len(detail.Addresses) > 0:
 		address = mask(detail)
 	}
@@ -124,7 +166,8 @@ func portRow(port *results.Port, detail *results.PortDetail, single bool) []stri
 		link = port.Type
 	}
 	return []string{port.Name, link, State(port), Gigabits(port.Rate), mtu, address, strings.Join(port.Lower, ","),
-		port.PCIe.Device().Address, Link(port.PCIe.Device()), numa, port.GPU, port.Firmware, port.Driver, guid}
+		port.PCIe.Device().Address, Link(port.PCIe.Device()), numa, port.GPU, port.Firmware, port.Driver, guid,
+		serial, Settings(port.Settings)}
 }
 
 // Addresses writes a port's LID or its IP addresses.

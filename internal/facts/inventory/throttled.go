@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"slices"
 
+	"linktest/internal/facts/machine"
 	"linktest/results"
 )
 
-// Throttled finds the hosts that have a port whose PCIe link is below what the card can do, and too slow for the port.
+// Throttled finds the hosts that have a port whose PCIe path is below what the card can do, and too slow for the port.
 // That needs no peers, so it shows when every host has it. Those that differ in their PCIe links are left to Odd.
 func (g *Group) Throttled() []*Odd {
 	return g.gather(func(v *Variant) (limits []Difference) {
@@ -15,10 +16,14 @@ func (g *Group) Throttled() []*Odd {
 			return nil
 		}
 		for _, port := range v.Hosts[0].Ports {
-			link := port.PCIe.Device()
-			belowBest := link.Width < link.MaxWidth || link.Speed < link.MaxSpeed
-			if carries := capacity(link); port.Adapter() && belowBest && carries > 0 && carries < port.Rate {
-				text := fmt.Sprintf("PCIe (%s) holds %s to %s of its %s", Link(link), port.Name, Gigabits(carries),
+			own, link := port.PCIe.Device(), Bottleneck(v.Hosts[0].Hardware, port.PCIe)
+			belowBest := link.Width < own.MaxWidth || link.Speed < own.MaxSpeed
+			if carries := Capacity(link); port.Adapter() && belowBest && carries > 0 && carries < port.Rate {
+				state := Link(link)
+				if link.Address != own.Address {
+					state += " at " + link.Address
+				}
+				text := fmt.Sprintf("PCIe (%s) holds %s to %s of its %s", state, port.Name, Gigabits(carries),
 					Gigabits(port.Rate))
 				limits = append(limits, Difference{Aspect: PCIe, Port: port.Name, Text: text})
 			}
@@ -27,8 +32,23 @@ func (g *Group) Throttled() []*Odd {
 	})
 }
 
-// capacity returns the bytes per second that a link carries one way, before the packets' headers.
-func capacity(link results.PCIeLink) float64 {
+// Bottleneck returns the link of a path that carries least, the device's own among equals.
+// A virtual machine's bridges state made-up figures, and are passed over.
+func Bottleneck(h *results.Hardware, path results.PCIePath) results.PCIeLink {
+	least := path.Device()
+	if h.Settings[machine.Virtual] == machine.Yes {
+		return least
+	}
+	for _, link := range slices.Backward(path) {
+		if carries := Capacity(link); carries > 0 && carries < Capacity(least) {
+			least = link
+		}
+	}
+	return least
+}
+
+// Capacity returns the bytes per second that a link carries one way, before the packets' headers.
+func Capacity(link results.PCIeLink) float64 {
 	const thirdGeneration = 8 // GT/s, from which 130 bits carry 128; before, ten carried eight
 	coding := 128.0 / 130
 	if link.Speed < thirdGeneration {

@@ -11,6 +11,18 @@ import (
 // Excluded is the reason for a port that the user does not want tested or compared.
 const Excluded = "excluded by --exclude-device"
 
+// These are in the reasons for ports that belong to another network than the one under test.
+const (
+	ForService  = "taken for storage or management"
+	OtherFabric = "on another fabric"
+	Internal    = "internal: the same LID on every host"
+)
+
+func isAside(detail *results.PortDetail) bool {
+	why := detail.Untested
+	return strings.HasSuffix(why, ForService) || strings.HasPrefix(why, OtherFabric) || why == Internal
+}
+
 // Untested says how many active ports of adapters a run left out, and then which and why, a sentence for each reason.
 func Untested(hosts []results.Host) []string {
 	type group struct {

@@ -66,3 +66,26 @@ func Labelled(label, value string) string {
 	}
 	return label + " " + value
 }
+
+// Identity words what a vendor asks first of a host's port or GPU, given its name or PCI address.
+// It is empty for one that is not on PCI, and without a host.
+func Identity(h *results.Host, name string) string {
+	if h == nil {
+		return ""
+	}
+	word := func(what, model string, settings map[string]string, serial, guid string) string {
+		return fmt.Sprintf("%s of %s: %s.", what, h.Name, Words(", ", model,
+			"part number "+cmp.Or(settings[machine.Part], machine.Unknown),
+			"serial number "+cmp.Or(serial, machine.Unknown), Labelled("GUID", guid)))
+	}
+	if gpu, detail := GPUAt(h, name); gpu != nil {
+		return word("The GPU at PCI "+name, gpu.Model, gpu.Settings, detail.Serial, "")
+	}
+	for i, port := range h.Ports {
+		if port.Name == name && port.Adapter() && len(port.PCIe) > 0 {
+			return word(name+" at PCI "+port.PCIe.Device().Address, Words(" ", port.Model, port.Board), port.Settings,
+				h.Details[i].Serial, h.Details[i].GUID)
+		}
+	}
+	return ""
+}

@@ -13,18 +13,27 @@ import (
 func (r Root) Describe() results.Host {
 	hardware := &results.Hardware{
 		Product:  text(r.Sys, "class/dmi/id/product_name"),
-		CPU:      r.cpuModel(),
+		CPU:      r.cpu().ModelName,
 		Kernel:   text(os.DirFS(r.Proc), "sys/kernel/osrelease"),
 		Governor: text(r.Sys, "devices/system/cpu/cpu0/cpufreq/scaling_governor"),
 		GPUs:     gpus(r.Sys),
 	}
 	host := results.Host{Hardware: hardware}
+	links := r.Links()
+	r.Links = func() []Link { return links }
 	for _, port := range r.Ports() {
+		if port.Adapter() && len(port.PCIe) > 0 {
+			r.readSettings(&port, links)
+		}
 		port.Counters = errorsSoFar(r.Sys, &port.Port)
 		hardware.Ports = append(hardware.Ports, port.Port)
 		host.Details = append(host.Details, port.PortDetail)
 	}
-	pairGPUs(hardware)
+	for i := range hardware.GPUs {
+		host.GPUDetails = append(host.GPUDetails, r.askDriver(&hardware.GPUs[i]))
+	}
+	hardware.Settings = r.hostSettings(hardware)
+	pairGPUs(r.Sys, hardware)
 	return host
 }
 
@@ -44,16 +53,16 @@ func (r Root) Ports() []Port {
 	return slices.Concat(adapters, interfaces)
 }
 
-func (r Root) cpuModel() string {
+func (r Root) cpu() procfs.CPUInfo {
 	proc, err := procfs.NewFS(r.Proc)
 	if err != nil {
-		return ""
+		return procfs.CPUInfo{}
 	}
 	cpus, _ := proc.CPUInfo()
 	if len(cpus) == 0 {
-		return ""
+		return procfs.CPUInfo{}
 	}
-	return cpus[0].ModelName
+	return cpus[0]
 }
 
 // BootID identifies the running kernel.

@@ -32,7 +32,8 @@ func TestAnInfiniBandPort(t *testing.T) {
 		Model: "15b3:101b", Board: "MT_0000000838", Firmware: "28.39.3560", Driver: "mlx5_core 24.10-1.1.4",
 		PCIe: results.PCIePath{{Address: "pci0000:16"},
 			{Address: "0000:16:01.0", Width: 16, MaxWidth: 16, Speed: 16, MaxSpeed: 16},
-			{Address: "0000:17:00.0", Width: 8, MaxWidth: 16, Speed: 16, MaxSpeed: 16}}}
+			{Address: "0000:17:00.0", Width: 8, MaxWidth: 16, Speed: 16, MaxSpeed: 16}},
+		Settings: map[string]string{"part": "unknown", "partition_keys": "0xffff"}}
 	if !reflect.DeepEqual(port, want) {
 		t.Errorf("got  %+v\nwant %+v", port, want)
 	}

@@ -3,8 +3,10 @@ package machine
 import (
 	"cmp"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"linktest/results"
 )
@@ -18,6 +20,8 @@ const (
 
 	vendorAMD    = 0x1002
 	vendorNVIDIA = 0x10de
+
+	connectX8 = "15b3:1023"
 )
 
 // isGPU leaves out the display of the board's management controller.
@@ -50,6 +54,28 @@ func gpus(sys fs.FS) []results.GPU {
 	return list
 }
 
+func isNVIDIA(gpu results.GPU) bool { return strings.HasPrefix(gpu.Model, "10de:") }
+
+// askDriver gives an NVIDIA GPU its settings.
+func (r Root) askDriver(gpu *results.GPU) results.GPUDetail {
+	if !isNVIDIA(*gpu) {
+		return results.GPUDetail{}
+	}
+	gpu.Settings = map[string]string{Part: Unknown, Lost: Unknown, NVLinks: Unknown, FabricManager: Unknown,
+		NVLinkErrors: Unknown, RowRemapping: Unknown, Throttled: Unknown}
+	if r.GPU == nil {
+		return results.GPUDetail{}
+	}
+	settings, detail := r.GPU(gpu.PCIe.Device().Address)
+	maps.Copy(gpu.Settings, settings)
+	return detail
+}
+
+// GPUPath returns the way to a GPU with its present speeds, which mean something only under load.
+func (r Root) GPUPath(address string) results.PCIePath {
+	return pciePath(r.Sys, path.Join(pciDevices, address))
+}
+
 // Degrees of Closeness. Each further bridge in common adds one.
 const (
 	OtherNUMA = iota
@@ -60,6 +86,9 @@ const (
 
 // Closeness says how much of the way to the processor a port and a GPU have in common.
 func Closeness(port *results.Port, gpu *results.GPU) int {
+	if port.Settings[DataDirect] != "" && port.GPU == gpu.PCIe.Device().Address {
+		return SameSwitch
+	}
 	// A virtual machine may show all devices below one root complex, and still state their nodes.
 	if port.NUMA != gpu.NUMA {
 		return OtherNUMA
@@ -72,14 +101,20 @@ func Closeness(port *results.Port, gpu *results.GPU) int {
 }
 
 // pairGPUs gives each port its nearest GPU. Like ports that are equally near to several share them out.
-func pairGPUs(h *results.Hardware) {
+func pairGPUs(sys fs.FS, h *results.Hardware) {
 	if len(h.GPUs) == 0 {
 		return
 	}
 	var ports []*results.Port
 	for i := range h.Ports {
-		if len(h.Ports[i].PCIe) > 0 && !h.Ports[i].Internal {
-			ports = append(ports, &h.Ports[i])
+		port := &h.Ports[i]
+		if function := port.Settings[DataDirect]; function != "" {
+			second := results.Port{NUMA: NUMA(sys, function), PCIe: pciePath(sys, path.Join(pciDevices, function))}
+			port.GPU = slices.MaxFunc(h.GPUs, func(a, b results.GPU) int {
+				return Closeness(&second, &a) - Closeness(&second, &b)
+			}).PCIe.Device().Address
+		} else if len(port.PCIe) > 0 && !port.Internal {
+			ports = append(ports, port)
 		}
 	}
 	closest := map[*results.Port]int{}

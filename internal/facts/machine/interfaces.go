@@ -22,6 +22,7 @@ type Link struct {
 	Firmware  string
 	Lower     []string
 	Addresses []netip.Prefix
+	DCB       *DCB // nil if it is not known
 }
 
 // interfaces leaves out the virtual ones without an address, of which a host that runs containers has hundreds.

@@ -23,7 +23,7 @@ func kernelLinks() []Link {
 			links[i].Kind = "loopback"
 		}
 		if links[i].Kind == "device" {
-			links[i].Firmware = firmware(a.Name)
+			links[i].Firmware, links[i].DCB = firmware(a.Name), askDCB(a.Name)
 		}
 		byIndex[a.Index] = &links[i]
 	}

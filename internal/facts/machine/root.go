@@ -20,7 +20,15 @@ type Root struct {
 	// Links lists the network interfaces. They do not come from Sys, which has no
 	// addresses, and in a container may show the interfaces of the host around it.
 	Links func() []Link
+
+	// These ask libraries, and may be nil. GPU returns an NVIDIA GPU's settings, as far as they are known,
+	// and DataDirect the folder of the PCI function through which an adapter reaches a GPU, if it has one.
+	GPU        func(address string) (map[string]string, GPUDetail)
+	DataDirect func(adapter string) string
 }
+
+// GPUDetail is what a GPU does not share with the same GPU of like hosts.
+type GPUDetail = results.GPUDetail
 
 // This returns the host that the process runs on.
 func This() Root { return Root{Sys: Sys(), Proc: "/proc", Links: kernelLinks} }

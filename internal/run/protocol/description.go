@@ -3,6 +3,7 @@ package protocol
 import (
 	"errors"
 
+	"github.com/fxamacker/cbor/v2"
 	"github.com/klauspost/compress/s2"
 
 	"linktest/internal/run/control"
@@ -12,13 +13,17 @@ import (
 // Description is a host's answer to Order.Describe. Its hardware is packed, so that
 // thousands fit in one report, and the launcher unpacks that of like hosts only once.
 type Description struct {
-	Hardware []byte
-	Details  []results.PortDetail
+	Hardware   []byte
+	Details    []results.PortDetail
+	GPUDetails []results.GPUDetail
 }
 
 // Describe packs a host.
 func Describe(host results.Host) Description {
-	return Description{s2.Encode(nil, control.Encode(host.Hardware)), host.Details}
+	// Like hosts must give the same bytes, so the keys of maps are sorted. Neither call can fail on these types.
+	sorted, _ := cbor.EncOptions{Sort: cbor.SortBytewiseLexical}.EncMode()
+	hardware, _ := sorted.Marshal(host.Hardware)
+	return Description{s2.Encode(nil, hardware), host.Details, host.GPUDetails}
 }
 
 // Folder unpacks descriptions, and lets like hosts share their hardware.
@@ -41,5 +46,5 @@ func (f Folder) Unpack(name string, d Description) (results.Host, error) {
 	if len(d.Details) != len(hardware.Ports) {
 		return results.Host{}, errors.New("a host's description is incomplete")
 	}
-	return results.Host{Name: name, Hardware: hardware, Details: d.Details}, nil
+	return results.Host{Name: name, Hardware: hardware, Details: d.Details, GPUDetails: d.GPUDetails}, nil
 }

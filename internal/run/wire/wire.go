@@ -17,6 +17,8 @@ type Options struct {
 	MPILibrary string
 	GPUMemory  bool
 	Verbs      VerbsOptions
+
+	PartitionKey int // the one that most InfiniBand ports have; 0 for each port's first
 }
 
 // VerbsOptions say how mode ibverbs makes its connections.

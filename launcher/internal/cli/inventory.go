@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"linktest/cgo"
 	"linktest/internal/base/exit"
 	"linktest/internal/base/hostlist"
 	"linktest/internal/facts/inventory"
-	"linktest/internal/facts/machine"
 	"linktest/internal/run/protocol"
 	"linktest/internal/run/task"
 	"linktest/launcher/internal/export"
@@ -86,7 +86,7 @@ func liveInventory(cmd *cobra.Command) (hosts []results.Host, silent []string, e
 			return session.Inventory(ctx, job)
 		}
 	}
-	host := machine.This().Describe()
+	host := cgo.ThisHost().Describe()
 	host.Name, err = os.Hostname()
 	return []results.Host{host}, nil, err
 }

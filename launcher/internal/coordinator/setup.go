@@ -89,6 +89,7 @@ func (su *starter) setUp() error {
 			placements[numbers[i]] = placement
 		}
 	}
+	setup.Options.PartitionKey = inventory.CommonPartition(su.run.Hosts)
 	setup.From, setup.To = su.plan.Footprint()
 	if !p.GPUMemory {
 		if err := place.CheckMemory(ranks, lanes, setup.From+setup.To); err != nil {

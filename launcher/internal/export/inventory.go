@@ -9,18 +9,20 @@ import (
 	"slices"
 
 	"linktest/internal/facts/inventory"
+	"linktest/internal/facts/machine"
 	"linktest/results"
 )
 
 type host struct {
-	Host        string       `json:"host"`
-	Product     *string      `json:"product"`
-	CPU         *string      `json:"cpu"`
-	Kernel      *string      `json:"kernel"`
-	Governor    *string      `json:"governor"`
-	Ports       []port       `json:"ports"`
-	GPUs        []gpu        `json:"gpus"`
-	Differences []difference `json:"differences"`
+	Host        string         `json:"host"`
+	Product     *string        `json:"product"`
+	CPU         *string        `json:"cpu"`
+	Kernel      *string        `json:"kernel"`
+	Governor    *string        `json:"governor"`
+	Settings    deviceSettings `json:"settings"`
+	Ports       []port         `json:"ports"`
+	GPUs        []gpu          `json:"gpus"`
+	Differences []difference   `json:"differences"`
 }
 
 type port struct {
@@ -46,12 +48,29 @@ type port struct {
 	pciDevice
 }
 
-type gpu struct{ pciDevice }
+type gpu struct {
+	Partition *string           `json:"nvlink_partition"`
+	Counters  map[string]uint64 `json:"counters"`
+	pciDevice
+}
+
+// deviceSettings has null for one that could not be read.
+type deviceSettings map[string]*string
+
+func describeSettings(stated map[string]string) deviceSettings {
+	described := deviceSettings{}
+	for name, value := range stated {
+		described[name] = known(value, machine.Unknown)
+	}
+	return described
+}
 
 type pciDevice struct {
-	Model  *string `json:"model"`
-	Driver *string `json:"driver"`
-	NUMA   *int    `json:"numa"`
+	Model    *string        `json:"model"`
+	Driver   *string        `json:"driver"`
+	NUMA     *int           `json:"numa"`
+	Serial   *string        `json:"serial"`
+	Settings deviceSettings `json:"settings"`
 	pcieLink
 	Bridges []pcieLink `json:"pcie_bridges,omitempty"`
 }
@@ -104,14 +123,17 @@ func writeHosts(out *bufio.Writer, hosts []results.Host, classes map[string]stri
 
 func describeHost(h *results.Host, differences []inventory.Difference) host {
 	d := host{Host: h.Name, Product: known(h.Product, ""), CPU: known(h.CPU, ""), Kernel: known(h.Kernel, ""),
-		Governor: known(h.Governor, ""), Ports: []port{}, GPUs: []gpu{}, Differences: []difference{}}
+		Governor: known(h.Governor, ""), Settings: describeSettings(h.Settings),
+		Ports: []port{}, GPUs: []gpu{}, Differences: []difference{}}
 	for i := range h.Ports {
 		if h.Ports[i].Type != "loopback" {
 			d.Ports = append(d.Ports, describePort(&h.Ports[i], &h.Details[i]))
 		}
 	}
 	for _, g := range h.GPUs {
-		d.GPUs = append(d.GPUs, gpu{describeDevice(g.Model, g.Driver, g.NUMA, g.PCIe)})
+		_, own := inventory.GPUAt(h, g.PCIe.Device().Address)
+		d.GPUs = append(d.GPUs, gpu{known(own.Partition, ""), own.Counters,
+			describeDevice(g.Model, g.Driver, own.Serial, g.NUMA, g.PCIe, g.Settings)})
 	}
 	for _, one := range differences {
 		d.Differences = append(d.Differences, difference{one.Text, known(one.Port, ""), one.Fault})
@@ -128,17 +150,17 @@ func describePort(p *results.Port, detail *results.PortDetail) port {
 		Subnet: known(p.Subnet, ""), Lower: p.Lower, Interfaces: p.Interfaces,
 		Board: known(p.Board, ""), Firmware: known(p.Firmware, ""), GPU: known(p.GPU, ""),
 		Errors: detail.Counters, Untested: detail.Untested,
-		pciDevice: describeDevice(p.Model, p.Driver, p.NUMA, p.PCIe),
+		pciDevice: describeDevice(p.Model, p.Driver, detail.Serial, p.NUMA, p.PCIe, p.Settings),
 	}
 }
 
-func describeDevice(model, driver string, numa int, path results.PCIePath) pciDevice {
+func describeDevice(model, driver, serial string, numa int, path results.PCIePath, stated map[string]string) pciDevice {
 	link := func(l results.PCIeLink) pcieLink {
 		return pcieLink{known(l.Address, ""), known(l.Width, 0), known(l.MaxWidth, 0), known(l.Speed, 0),
 			known(l.MaxSpeed, 0)}
 	}
 	d := pciDevice{Model: known(model, ""), Driver: known(driver, ""), NUMA: known(numa, results.Unknown),
-		pcieLink: link(path.Device())}
+		Serial: known(serial, ""), Settings: describeSettings(stated), pcieLink: link(path.Device())}
 	for i := range len(path) - 1 {
 		d.Bridges = append(d.Bridges, link(path[i]))
 	}

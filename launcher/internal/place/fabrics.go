@@ -112,7 +112,7 @@ func leaveInternal(offers []*offer) {
 			if port.Internal {
 				return "for managing switches only"
 			}
-			return because(repeats, "internal: the same LID on every host")
+			return because(repeats, inventory.Internal)
 		})
 	}
 }
@@ -132,6 +132,9 @@ func leaveServicePorts(offers []*offer) {
 	}
 	rate := func(port *results.Port) float64 { return usual[slot{port.Name, port.Model}] }
 	for _, o := range offers {
+		o.leave(func(_ int, port *results.Port) string {
+			return because(strings.HasPrefix(port.Name, "mlx5_an"), "Azure's front-end network, so "+inventory.ForService)
+		})
 		siblings := func(port *results.Port) []*results.Port {
 			return slices.DeleteFunc(o.keptPorts(), func(other *results.Port) bool {
 				return fabricOf(other) != fabricOf(port)
@@ -141,12 +144,12 @@ func leaveServicePorts(offers []*offer) {
 			all := siblings(port)
 			near := 0
 			for _, other := range all {
-				if besideGPU(o.Hardware, other) {
+				if inventory.BesideGPU(o.Hardware, other) {
 					near++
 				}
 			}
-			return because(2*near > len(all) && !besideGPU(o.Hardware, port),
-				"not beside a GPU, so taken for storage or management")
+			return because(2*near > len(all) && !inventory.BesideGPU(o.Hardware, port),
+				"not beside a GPU, so "+inventory.ForService)
 		})
 		o.leave(func(_ int, port *results.Port) string {
 			best := slices.MaxFunc(siblings(port), func(a, b *results.Port) int {
@@ -155,18 +158,15 @@ func leaveServicePorts(offers []*offer) {
 			otherKind := port.Model != best.Model && rate(port) < rate(best)
 			farSlower := port.LinkLayer == machine.Ethernet && 2*rate(port) < rate(best)
 			return because(port.Physical && (otherKind || farSlower),
-				"slower than the other ports, so taken for storage or management")
+				"slower than the other ports, so "+inventory.ForService)
 		})
 	}
 }
 
-func besideGPU(h *results.Hardware, port *results.Port) bool {
-	for i := range h.GPUs {
-		if machine.Closeness(port, &h.GPUs[i]) >= machine.SameSwitch {
-			return true
-		}
-	}
-	return false
+// wire is the same for the SR-IOV functions that share a port, each of which states its full rate.
+func wire(port *results.Port) string {
+	function := cmp.Or(port.Settings[machine.PhysicalFunction], port.PCIe.Device().Address, port.Name)
+	return function + ":" + machine.PortNumber(port.Name)
 }
 
 // fabricID is the same for ports that may reach each other.
@@ -206,7 +206,7 @@ func gatherFabrics(offers []*offer) []*fabric {
 	byID := map[fabricID]*fabric{}
 	var fabrics []*fabric
 	for _, o := range offers {
-		seen := map[*fabric]bool{}
+		seen, wires := map[*fabric]bool{}, map[string]bool{}
 		for _, port := range o.keptPorts() {
 			f := byID[fabricOf(port)]
 			if f == nil {
@@ -219,9 +219,12 @@ func gatherFabrics(offers []*offer) []*fabric {
 				f.hosts++
 			}
 			f.names[port.Name] = true
-			f.ports++
+			if !wires[wire(port)] {
+				wires[wire(port)] = true
+				f.ports++
+			}
 			f.top = max(f.top, cmp.Or(port.Rate, machine.AssumedRate))
-			f.besideGPUs = f.besideGPUs || besideGPU(o.Hardware, port)
+			f.besideGPUs = f.besideGPUs || inventory.BesideGPU(o.Hardware, port)
 		}
 	}
 	for _, o := range offers {
@@ -239,12 +242,16 @@ func gatherFabrics(offers []*offer) []*fabric {
 
 // fastest returns the fabric with the highest sum of rates, its planes included, and then those planes.
 // One that a good part of the hosts are not on, such as that of the GPU nodes in a mixed job, is passed over.
+// So is Ethernet beside InfiniBand, unless it is the GPUs' own: several ports for storage may well add up to more.
 func fastest(fabrics []*fabric) []*fabric {
 	const leastReach = 0.75 // of the widest fabric's
 	widest := slices.MaxFunc(fabrics, func(f, g *fabric) int { return f.reach - g.reach }).reach
 	fabrics = slices.DeleteFunc(slices.Clone(fabrics), func(f *fabric) bool {
 		return float64(f.reach) < leastReach*float64(widest)
 	})
+	if slices.ContainsFunc(fabrics, func(f *fabric) bool { return f.linkLayer == machine.InfiniBand }) {
+		fabrics = slices.DeleteFunc(fabrics, func(f *fabric) bool { return f.linkLayer == machine.Ethernet && !f.besideGPUs })
+	}
 	planes := func(f *fabric) []*fabric {
 		return slices.DeleteFunc(slices.Clone(fabrics), func(g *fabric) bool { return !f.planeOf(g) })
 	}
@@ -271,7 +278,7 @@ func leaveOtherFabrics(offers []*offer, rails bool) {
 	planes := fastest(fabrics)
 	reasons := map[fabricID]string{}
 	for _, f := range fabrics {
-		reasons[f.fabricID] = fmt.Sprintf("on another fabric (%v)", f.fabricID)
+		reasons[f.fabricID] = fmt.Sprintf("%s (%v)", inventory.OtherFabric, f.fabricID)
 	}
 	for i, plane := range planes {
 		reasons[plane.fabricID] = because(i > 0 && !rails,

@@ -221,6 +221,19 @@ func TestPlacementOnDescribedMachines(t *testing.T) {
 		"a host without the adapters": {job{build: described.TwoSockets, perHost: 1, settings: "mode=auto",
 			alter: func(m *described.Machine) { m.Remove("mlx5_0").Remove("mlx5_1").Remove("mlx5_2") }},
 			"tcp: eno1 n0", []string{"mode auto passes over ibverbs, which n03 cannot use"}},
+		"GB300, by Data Direct": {job{build: described.GB300, perHost: 2, settings: "mode=auto" + gpus},
+			"ibverbs: mlx5_0 n0 g1, mlx5_1 n0 g0", nil},
+		"Azure without InfiniBand": {job{build: described.Azure, perHost: 1, settings: "mode=auto"},
+			"tcp: eno1 n0", []string{}},
+		"InfiniBand before more Ethernet": {job{perHost: 1, settings: "mode=auto",
+			build: func(number int) *described.Machine {
+				return described.TwoSockets(number).VirtualFunctions("30:01.0/31:00.0", 1, "800 Gb/sec (4X XDR)")
+			}}, "ibverbs: mlx5_0 n0", []string{"on another fabric (Ethernet)"}},
+		"functions of one port": {job{perHost: 1, settings: "mode=auto",
+			build: func(number int) *described.Machine {
+				m := described.Slingshot(number).Remove("mlx5_0")
+				return m.VirtualFunctions("30:01.0/31:00.0", 5, "200 Gb/sec (4X HDR)")
+			}}, "ofi: cxi0 n0", []string{}},
 		"a faster interface without RDMA": {job{perHost: 1, settings: "mode=auto",
 			build: func(number int) *described.Machine {
 				return described.BondedRoCE(number).Set("class/net/eno1/speed", 400000)

@@ -137,8 +137,14 @@ func (pl *placer) rate(m *mode) (rate float64, lacking []string) {
 
 func (pl *placer) rankRate(m *mode, host, rank int) (sum float64) {
 	surveyed := pl.ranks[rank].Modes[m.index]
+	counted := map[string]bool{}
 	for _, device := range m.usable(host, surveyed.Devices, pl.Excluded) {
-		if device.Fabric && surveyed.Problem == "" {
+		shared := device.Name
+		if port := portNamed(m.offers[host].Host, device.Name); port != nil {
+			shared = wire(port)
+		}
+		if device.Fabric && surveyed.Problem == "" && !counted[shared] {
+			counted[shared] = true
 			sum += cmp.Or(device.Rate, machine.AssumedRate)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"linktest/diagnose"
 	"linktest/internal/facts/inventory"
+	"linktest/internal/facts/machine"
 	"linktest/pdfreport/internal/chart"
 	"linktest/results"
 )
@@ -169,6 +170,8 @@ func (b *book) portFacts(host *results.Host, index int, rises map[string]uint64)
 		{"Switch", inventory.Words(", ", plug.Switch, switchGUID(plug))},
 		{"Switch port", inventory.Words(", ", known(plug.SwitchPort, 1), plug.Speed)},
 		{"Adapter", inventory.Words(", ", port.Model, port.Board)},
+		{"Part number", port.Settings[machine.Part]},
+		{"Serial number", detail.Serial},
 		{"Firmware", port.Firmware},
 		{"Driver", port.Driver},
 		{"PCI address", port.PCIe.Device().Address},
@@ -222,14 +225,15 @@ func counterFacts(port *results.Port, detail *results.PortDetail, rises map[stri
 	return facts
 }
 
-// gpuTable lists a host's GPUs on narrow links, if a link is the cause.
+// gpuTable lists the GPUs that a finding identifies.
 func gpuTable(f *diagnose.Finding, host *results.Host) *chart.Table {
-	t := chart.NewTable(chart.Words("GPU"), chart.Words("Model"), chart.Words("Driver"), chart.Words("PCIe link"),
-		chart.Words("Narrow PCIe link above it"))
+	t := chart.NewTable(chart.Words("GPU"), chart.Words("Part number"), chart.Words("Serial number"),
+		chart.Words("Driver"), chart.Words("PCIe link"))
 	for _, gpu := range host.GPUs {
 		link := gpu.PCIe.Device()
-		if f.Cause == diagnose.CausePCIe && (link.Width < link.MaxWidth || narrowBridge(gpu.PCIe) != "") {
-			t.Add(link.Address, gpu.Model, gpu.Driver, inventory.Link(link), narrowBridge(gpu.PCIe))
+		if slices.Contains(f.Evidence, inventory.Identity(host, link.Address)) {
+			_, detail := inventory.GPUAt(host, link.Address)
+			t.Add(link.Address, gpu.Settings[machine.Part], detail.Serial, gpu.Driver, inventory.Link(link))
 		}
 	}
 	return t

@@ -20,9 +20,10 @@ const (
 var errInventory = errors.New("a host of the inventory does not match its hardware")
 
 type hostRow struct {
-	Name     string
-	Hardware int
-	Details  []results.PortDetail
+	Name       string
+	Hardware   int
+	Details    []results.PortDetail
+	GPUDetails []results.GPUDetail
 }
 
 func (e *Encoder) inventory(hosts []results.Host) {
@@ -38,7 +39,7 @@ func (e *Encoder) inventory(hosts []results.Host) {
 			index[host.Hardware] = len(kinds)
 			kinds = append(kinds, *host.Hardware)
 		}
-		rows = append(rows, hostRow{host.Name, index[host.Hardware], host.Details})
+		rows = append(rows, hostRow{host.Name, index[host.Hardware], host.Details, host.GPUDetails})
 	}
 	first := 0
 	for some := range slices.Chunk(kinds, inventoryRows) {
@@ -70,7 +71,7 @@ func (r *replay) inventory(k kind, t *table) error {
 			return errInventory
 		}
 		r.run.Hosts = append(r.run.Hosts, results.Host{Name: row.Name, Hardware: r.hardware[row.Hardware],
-			Details: row.Details})
+			Details: row.Details, GPUDetails: row.GPUDetails})
 	}
 	return err
 }
@@ -78,9 +79,10 @@ func (r *replay) inventory(k kind, t *table) error {
 // spendOnLists counts the entries of the rows' lists before any is made, since a byte of the file can stand for one.
 func (r *replay) spendOnLists(t *table) error {
 	for column, entry := range map[string]reflect.Type{
-		"Ports":   reflect.TypeFor[results.Port](),
-		"GPUs":    reflect.TypeFor[results.GPU](),
-		"Details": reflect.TypeFor[results.PortDetail](),
+		"Ports":      reflect.TypeFor[results.Port](),
+		"GPUs":       reflect.TypeFor[results.GPU](),
+		"Details":    reflect.TypeFor[results.PortDetail](),
+		"GPUDetails": reflect.TypeFor[results.GPUDetail](),
 	} {
 		if t.Columns[column] == nil {
 			continue

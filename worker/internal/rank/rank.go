@@ -14,7 +14,6 @@ import (
 
 	"linktest/cgo"
 	"linktest/internal/base/awake"
-	"linktest/internal/facts/machine"
 	"linktest/internal/run/control"
 	"linktest/internal/run/protocol"
 	"linktest/kernels"
@@ -124,7 +123,7 @@ func (r *rank) perform(job control.Job) {
 	case order.Survey != nil:
 		r.node.Reply(job, control.Encode(r.survey(order.Survey)), false)
 	case order.Describe:
-		r.node.Reply(job, control.Encode(protocol.Describe(machine.This().Describe())), false)
+		r.node.Reply(job, control.Encode(protocol.Describe(cgo.ThisHost().Describe())), false)
 	case order.Setup != nil:
 		err = answer(r, job, func(p protocol.Placement) any { return r.setUp(order.Setup, p) })
 	case order.Meet != nil:

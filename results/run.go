@@ -13,6 +13,7 @@ const Unknown = -1
 type Run struct {
 	Tool     string // what measured: "linktest", "LinkTest" or "mympingpong"
 	Version  string // of that tool
+	Commit   string // that it was built from, if that is known
 	Started  time.Time
 	Written  time.Time // when the last record was saved
 	Complete bool      // the run reached the end of its plan, with or without faults

@@ -12,10 +12,12 @@ import (
 // A failure here means that files which users already have would read differently.
 // Renaming a field in package results is such a change; adding one is not.
 func TestFormat1ReadsForEver(t *testing.T) {
-	var got, want any
-	check(t, json.Unmarshal(figures(t, open(t, "testdata/format-1.sion")), &got))
-	check(t, json.Unmarshal(contents(t, "testdata/format-1.json"), &want))
-	wantFields(t, "", got, want)
+	for _, name := range []string{"format-1", "46172a1-pairs", "46172a1-ring"} {
+		var got, want any
+		check(t, json.Unmarshal(figures(t, open(t, "testdata/"+name+".sion")), &got))
+		check(t, json.Unmarshal(contents(t, "testdata/"+name+".json"), &want))
+		wantFields(t, name, got, want)
+	}
 }
 
 func figures(t *testing.T, run *results.Run) []byte {

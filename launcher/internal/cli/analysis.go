@@ -31,7 +31,7 @@ func analysisCommand() *cobra.Command {
 Writes one PNG beside FILE, with the matrices of times, deviations and sample counts,
 and prints its name. 'linktest report' has more formats and options.`,
 		Args:    inputArgument,
-		Version: version.Number,
+		Version: version.Describe(version.Number, version.Commit()),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			job.output = strings.TrimSuffix(job.input, filepath.Ext(job.input)) + scale + mask + ".png"
 			opt.Pages = []string{"summary", "mask", "deviation"}

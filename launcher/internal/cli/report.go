@@ -52,7 +52,7 @@ can be read, whatever it shows.`,
   linktest report run.sion -o run.html --order switch
   linktest report after.sion -o change.png --baseline before.sion --pages baseline`,
 		Args:    inputArgument,
-		Version: version.Number,
+		Version: version.Describe(version.Number, version.Commit()),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("sweep") {
 				opt.Sweep = &sweep

@@ -98,7 +98,7 @@ Exit status: 0 done or healthy, 1 could not do the job, 2 bad usage or input,
 3 the fabric has a fault, 4 stopped early or inconclusive. A run exits 3 when a pair
 failed or a rank was lost; its verdict on slow pairs counts only with --check.`,
 		Example:       "  linktest run\n  linktest init linktest.toml && sbatch linktest.toml\n  srun -N 8 linktest --mode tcp -w 10 -n 100 -s 1MiB",
-		Version:       version.Number,
+		Version:       version.Describe(version.Number, version.Commit()),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

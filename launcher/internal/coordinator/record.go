@@ -17,7 +17,8 @@ import (
 
 // newRecord returns what is known of a run once its ranks have joined.
 func newRecord(config Config, joined []*joiner) results.Run {
-	run := results.Run{Tool: "linktest", Version: version.Number, Started: config.Started, Job: config.Job,
+	run := results.Run{Tool: "linktest", Version: version.Number, Commit: version.Commit(),
+		Started: config.Started, Job: config.Job,
 		Topology: config.Topology}
 	run.Launcher, _ = os.Hostname() // without it, the verdict takes rank 0's
 	for rank, j := range joined {

@@ -29,6 +29,7 @@ func known[T comparable](value, unknown T) *T {
 type description struct {
 	Tool     string     `json:"tool"`
 	Version  *string    `json:"version"`
+	Commit   *string    `json:"commit"`
 	Title    string     `json:"title"`
 	Command  *string    `json:"command"`
 	Started  *time.Time `json:"started"`
@@ -141,7 +142,8 @@ func Describe(w io.Writer, run *results.Run) error {
 func describe(s selection) (*description, error) {
 	set := &s.Settings
 	d := &description{
-		Tool: s.Tool, Version: known(s.Version, ""), Title: set.Title, Command: known(set.Command, ""),
+		Tool: s.Tool, Version: known(s.Version, ""), Commit: known(s.Commit, ""),
+		Title: set.Title, Command: known(set.Command, ""),
 		Started: known(s.Started, time.Time{}), Written: known(s.Written, time.Time{}), JobID: known(s.Job.ID, ""),
 		Complete: s.Complete, Stopped: known(s.Stopped, ""), Warnings: append([]string{}, s.Warnings...),
 		Tasks: len(s.Ranks), Dropped: []dropped{}, Omitted: []omitted{}, Sweeps: []sweep{},

@@ -12,6 +12,7 @@ import (
 
 	"linktest/internal/base/hostlist"
 	"linktest/internal/base/units"
+	"linktest/internal/base/version"
 	"linktest/results"
 )
 
@@ -100,7 +101,8 @@ func (p printer) origin() {
 	if run.Settings.Title != "" {
 		p.field("Title", "%s", run.Settings.Title)
 	}
-	p.field("Measured by", "%s", cmp.Or(strings.TrimSpace(run.Tool+" "+run.Version), "unknown"))
+	program := run.Tool + " " + version.Describe(run.Version, run.Commit)
+	p.field("Measured by", "%s", cmp.Or(strings.TrimSpace(program), "unknown"))
 	switch {
 	case run.Started.IsZero():
 		p.field("Started", "unknown")

@@ -122,20 +122,16 @@ func (l *Link) Exchange(bytes int64) (time.Duration, *Failure) {
 // AllToAll times the library's own all-to-all, which only a transport with a World
 // has. Every rank calls it, with room for all partners' messages. It may block for good.
 func (l *Link) AllToAll(bytes int64) (time.Duration, *Failure) {
-	if !l.loop.HasAllToAll() {
-		return 0, &Failure{Cause: results.Broken, Detail: "the transport has no all-to-all"}
-	}
-	l.begin(Test{Bytes: bytes, Messages: 1, Buffers: 1})
-	elapsed, err := l.loop.AllToAll()
-	return elapsed, l.exchangeFailure(err)
+	return l.collective(loop.AllToAll, bytes, 1)
 }
 
 // AllReduce returns the time of one of so many all-reduces of the library's own, as AllToAll does.
 func (l *Link) AllReduce(bytes int64, repeats int) (time.Duration, *Failure) {
-	if !l.loop.HasAllReduce() {
-		return 0, &Failure{Cause: results.Broken, Detail: "the transport has no all-reduce"}
-	}
+	return l.collective(loop.AllReduce, bytes, repeats)
+}
+
+func (l *Link) collective(kind loop.Collective, bytes int64, repeats int) (time.Duration, *Failure) {
 	l.begin(Test{Bytes: bytes, Messages: 1, Buffers: 1})
-	elapsed, err := l.loop.AllReduce(repeats)
+	elapsed, err := l.loop.Collective(kind, repeats)
 	return elapsed / time.Duration(repeats), l.exchangeFailure(err)
 }

@@ -53,23 +53,6 @@ type Rise struct {
 	Count   uint64
 }
 
-// AllReduce is a library's own all-reduce over all ranks: a sum of 32-bit integers.
-type AllReduce struct {
-	MessageBytes int64
-	Ranks        int
-	Repeats      int     // that were timed
-	Min          float64 // over the ranks' times for one all-reduce
-	Avg          float64
-	Max          float64
-	Failure      string // why there are no times
-}
-
-// BusBandwidth returns the bytes per second that each rank must send for an all-reduce
-// to take the given time, as nccl-tests defines it.
-func (a AllReduce) BusBandwidth(seconds float64) float64 {
-	return 2 * float64(a.Ranks-1) / float64(a.Ranks) * float64(a.MessageBytes) / seconds
-}
-
 // flowChoices words how a sweep differs from one stream between pairs.
 func (s *Sweep) flowChoices() []string {
 	var words []string

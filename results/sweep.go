@@ -30,18 +30,18 @@ type Sweep struct {
 	Devices      []Device // one per rank; empty when not recorded
 	Steps        []Step
 	Retests      []Retest
-	Paths        []Path     // of the flows that were traced, in the sweep or in a retest
-	Probes       []Probe    // of flows that failed, unless an earlier sweep has probed the same
-	AllToAll     []AllToAll // before the sweep, then after it
+	Paths        []Path       // of the flows that were traced, in the sweep or in a retest
+	Probes       []Probe      // of flows that failed, unless an earlier sweep has probed the same
+	AllToAll     []Collective // before the sweep, then after it
 
-	Pattern   Pattern     `cbor:",omitempty"`
-	Beside    Load        `cbor:",omitempty"`
-	Streams   int         `cbor:",omitempty"` // connections of a flow, which share its messages; 0 is one
-	Senders   int         `cbor:",omitempty"` // to each receiver of an incast, as planned
-	Window    float64     `cbor:",omitempty"` // seconds for which a step's flows were timed; 0 if Messages were
-	Tails     bool        `cbor:",omitempty"` // each sample is one round trip, and cells have a Tail
-	Rises     []Rise      // in the steps of an incast
-	AllReduce []AllReduce // after the rings, in mode mpi
+	Pattern   Pattern      `cbor:",omitempty"`
+	Beside    Load         `cbor:",omitempty"`
+	Streams   int          `cbor:",omitempty"` // connections of a flow, which share its messages; 0 is one
+	Senders   int          `cbor:",omitempty"` // to each receiver of an incast, as planned
+	Window    float64      `cbor:",omitempty"` // seconds for which a step's flows were timed; 0 if Messages were
+	Tails     bool         `cbor:",omitempty"` // each sample is one round trip, and cells have a Tail
+	Rises     []Rise       // in the steps of an incast
+	AllReduce []Collective // after the rings, in mode mpi
 }
 
 // Device is what a rank used to reach the fabric.
@@ -95,21 +95,5 @@ type Retest struct {
 	Together bool
 }
 
-// AllToAll is one exchange in which every rank sent a message to every other.
-type AllToAll struct {
-	After        bool // the sweep; else before it
-	MessageBytes int64
-	Ranks        int     // that took part
-	Min          float64 // over the ranks' times
-	Avg          float64
-	Max          float64
-	Failure      string // why there are no times
-}
-
 // Bandwidth returns the bytes per second of a message that takes the given time.
 func (s *Sweep) Bandwidth(seconds float64) float64 { return float64(s.MessageBytes) / seconds }
-
-// Bandwidth returns the bytes per second that a rank sends if the exchange takes the given time.
-func (a AllToAll) Bandwidth(seconds float64) float64 {
-	return float64(a.Ranks-1) * float64(a.MessageBytes) / seconds
-}

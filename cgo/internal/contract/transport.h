@@ -77,6 +77,11 @@ struct lt_meeting {
     unsigned patience_ms;
 };
 
+enum lt_collective {
+    LT_ALL_TO_ALL, /* of `bytes` for each partner */
+    LT_ALL_REDUCE, /* a sum of 32-bit integers */
+};
+
 struct lt_ops {
     /* Makes a link and writes up to LT_BLOB_BYTES that the peer needs in order to reach it. */
     int (*offer)(struct lt_endpoint *, const struct lt_meeting *, struct lt_link **, void *blob,
@@ -105,11 +110,8 @@ struct lt_ops {
      * It counts as a send. */
     int (*read)(struct lt_link *, void *buffer, size_t offset, size_t bytes);
 
-    /* Optional: the library's own all-to-all over every rank, of `bytes` per partner. It may block. */
-    int (*all_to_all)(struct lt_endpoint *, const void *from, void *to, size_t bytes);
-
-    /* Optional: the library's own sum of 32-bit integers over every rank. It may block. */
-    int (*all_reduce)(struct lt_endpoint *, const void *from, void *to, size_t bytes);
+    /* Optional: an operation of the library's own, which every rank calls. It may block. */
+    int (*collective)(struct lt_endpoint *, enum lt_collective, const void *from, void *to, size_t bytes);
 
     /* Optional: called every few milliseconds while the rank waits for its partner's word on the
      * control network, for a library that delivers only while both sides call it. */

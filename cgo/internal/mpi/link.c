@@ -185,20 +185,18 @@ static void mpi_disconnect(struct lt_link *base, int clean) {
     leave_yielding_to_loop(endpoint, false);
 }
 
-static int mpi_all_to_all(struct lt_endpoint *base, const void *from, void *to, size_t bytes) {
+static int mpi_collective(struct lt_endpoint *base, enum lt_collective kind, const void *from, void *to,
+                          size_t bytes) {
     const struct lt_mpi *mpi = &((struct mpi_endpoint *)base)->mpi;
-    if (bytes > INT32_MAX)
-        return lt_fail(base, "MPI_Alltoall takes less than 2 GiB for each partner");
-    int code = mpi->MPI_Alltoall(from, (int)bytes, mpi->byte, to, (int)bytes, mpi->byte, mpi->world);
-    return code ? fail(base, "MPI_Alltoall", code) : LT_OK;
-}
-
-static int mpi_all_reduce(struct lt_endpoint *base, const void *from, void *to, size_t bytes) {
-    const struct lt_mpi *mpi = &((struct mpi_endpoint *)base)->mpi;
-    if (bytes / sizeof(int) > INT32_MAX)
-        return lt_fail(base, "MPI_Allreduce takes less than 8 GiB");
-    int code = mpi->MPI_Allreduce(from, to, (int)(bytes / sizeof(int)), mpi->integer, mpi->sum, mpi->world);
-    return code ? fail(base, "MPI_Allreduce", code) : LT_OK;
+    bool reduces = kind == LT_ALL_REDUCE;
+    const char *call = reduces ? "MPI_Allreduce" : "MPI_Alltoall";
+    size_t count = reduces ? bytes / sizeof(int) : bytes;
+    if (count > INT32_MAX)
+        return lt_fail(base, "%s cannot take messages of %zu bytes", call, bytes);
+    int code = reduces
+                   ? mpi->MPI_Allreduce(from, to, (int)count, mpi->integer, mpi->sum, mpi->world)
+                   : mpi->MPI_Alltoall(from, (int)count, mpi->byte, to, (int)count, mpi->byte, mpi->world);
+    return code ? fail(base, call, code) : LT_OK;
 }
 
 /* A send that is complete may still wait inside the library, which moves it only when called. */
@@ -215,8 +213,7 @@ static const struct lt_ops ops = {.offer = mpi_offer,
                                   .receive = mpi_receive,
                                   .poll = mpi_poll,
                                   .disconnect = mpi_disconnect,
-                                  .all_to_all = mpi_all_to_all,
-                                  .all_reduce = mpi_all_reduce,
+                                  .collective = mpi_collective,
                                   .idle = mpi_idle};
 
 struct lt_endpoint *lt_mpi_new(const struct lt_mpi *mpi, int rank) {

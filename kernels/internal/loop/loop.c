@@ -202,21 +202,11 @@ enum lt_outcome lt_exchange(struct lt_loop *loop) {
     return LT_DONE;
 }
 
-enum lt_outcome lt_all_to_all(struct lt_loop *loop) {
-    struct lt_endpoint *endpoint = loop->endpoint;
-    for (int i = 0; i < 2; i++) { /* the first one sets connections up and acts as a barrier */
-        loop->stamps[0] = lt_now();
-        if (endpoint->ops->all_to_all(endpoint, loop->from.base, loop->to.base, loop->bytes) == LT_ERROR)
-            return LT_BROKEN;
-        loop->stamps[1] = lt_now();
-    }
-    return LT_DONE;
-}
-
-enum lt_outcome lt_all_reduce(struct lt_loop *loop, uint32_t repeats) {
+enum lt_outcome lt_collective(struct lt_loop *loop, enum lt_collective kind, uint32_t repeats) {
     struct lt_endpoint *endpoint = loop->endpoint;
     for (uint32_t i = 0; i <= repeats; i++) {
-        if (endpoint->ops->all_reduce(endpoint, loop->from.base, loop->to.base, loop->bytes) == LT_ERROR)
+        if (endpoint->ops->collective(endpoint, kind, loop->from.base, loop->to.base, loop->bytes) ==
+            LT_ERROR)
             return LT_BROKEN;
         if (i == 0) /* which sets connections up and acts as a barrier */
             loop->stamps[0] = lt_now();

@@ -238,18 +238,21 @@ func (l Loop) Follow(patience time.Duration) (int, error) {
 // Exchange times one message in each direction.
 func (l Loop) Exchange() (time.Duration, error) { return l.timed(C.lt_exchange(l.c)) }
 
-// HasAllToAll reports whether the library has an all-to-all of its own.
-func (l Loop) HasAllToAll() bool { return l.c.endpoint.ops.all_to_all != nil }
+// Collective is an operation of the library's own.
+type Collective uint32
 
-// AllToAll times it.
-func (l Loop) AllToAll() (time.Duration, error) { return l.timed(C.lt_all_to_all(l.c)) }
+// The collectives.
+const (
+	AllToAll  Collective = C.LT_ALL_TO_ALL
+	AllReduce Collective = C.LT_ALL_REDUCE
+)
 
-// HasAllReduce reports whether the library has an all-reduce of its own.
-func (l Loop) HasAllReduce() bool { return l.c.endpoint.ops.all_reduce != nil }
-
-// AllReduce times so many.
-func (l Loop) AllReduce(repeats int) (time.Duration, error) {
-	return l.timed(C.lt_all_reduce(l.c, C.uint32_t(repeats)))
+// Collective times so many.
+func (l Loop) Collective(kind Collective, repeats int) (time.Duration, error) {
+	if l.c.endpoint.ops.collective == nil {
+		return 0, errors.New("the transport has no operations over all ranks")
+	}
+	return l.timed(C.lt_collective(l.c, uint32(kind), C.uint32_t(repeats)))
 }
 
 // Tell sends a note.

@@ -55,11 +55,8 @@ enum lt_outcome lt_follow(struct lt_loop *, uint32_t *messages, int64_t patience
 /* Times one message in each direction, which both sides start together. */
 enum lt_outcome lt_exchange(struct lt_loop *);
 
-/* Times the library's own all-to-all. */
-enum lt_outcome lt_all_to_all(struct lt_loop *);
-
-/* Times so many of its all-reduces. */
-enum lt_outcome lt_all_reduce(struct lt_loop *, uint32_t repeats);
+/* Times so many of the library's own operations, after one that is not timed. */
+enum lt_outcome lt_collective(struct lt_loop *, enum lt_collective, uint32_t repeats);
 
 /* Pass LT_NOTE_BYTES from one side to the other. */
 enum lt_outcome lt_tell(struct lt_loop *, const void *note);

@@ -20,10 +20,12 @@ func largestCover(seed uint64) scenario {
 		(*machine).slowCable,
 		func(m *machine) { pick(m.rng, m.slowLeaf, m.slowUpperSwitch)() },
 	}
-	return faulty("largest cover", plants[seed%uint64(len(plants))], routes, covering, func(s *setting) {
-		s.shape, s.hosts, s.uneven = threeLevels, 4096, false
-		s.sizes, s.onlyAsked = []float64{large}, true
-	})
+	return faulty("largest cover", plants[seed%uint64(len(plants))], routes, covering, largest)
+}
+
+func largest(s *setting) {
+	s.shape, s.hosts, s.uneven = threeLevels, 4096, false
+	s.sizes, s.onlyAsked = []float64{large}, true
 }
 
 // scoreCover counts a run as right if it names the part, and nothing else, within the steps and retests allowed.

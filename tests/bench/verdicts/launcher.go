@@ -179,21 +179,29 @@ func (m *machine) row(dst []results.Cell, sweep, from int) ([]results.Cell, erro
 
 func (m *machine) retest(sweep int) error {
 	for round := 0; round < retestRounds && !m.noRetests; round++ {
-		plan, err := diagnose.PlanRetests(m.run, sweep, retestBudget, m.options)
-		if err != nil || len(plan) == 0 {
+		turns, err := m.retestRound(sweep, retestBudget)
+		if err != nil || turns == 0 {
 			return err
 		}
-		for len(plan) > 0 {
-			together := 1
-			for together < len(plan) && plan[together].Together {
-				together++
-			}
-			m.runTurn(sweep, plan[:together])
-			plan = plan[together:]
-		}
-		m.ticks += burstTicks // planning takes time
 	}
 	return nil
+}
+
+// retestRound runs what the check asks for next, and returns how many turns that took.
+func (m *machine) retestRound(sweep, budget int) (turns int, err error) {
+	plan, err := diagnose.PlanRetests(m.run, sweep, budget, m.options)
+	for ; len(plan) > 0; turns++ {
+		together := 1
+		for together < len(plan) && plan[together].Together {
+			together++
+		}
+		m.runTurn(sweep, plan[:together])
+		plan = plan[together:]
+	}
+	if turns > 0 {
+		m.ticks += burstTicks // planning takes time
+	}
+	return turns, err
 }
 
 // runTurn runs retests at the same time. They share what their true paths share, whatever the check believes.

@@ -220,7 +220,8 @@ func (s *scorer) scoreScale() error {
 
 // score prints everything, and says whether all targets were met.
 func (s *scorer) score() (met bool, err error) {
-	for _, part := range []func() error{s.scoreKinds, s.scoreCurves, s.scoreSensitivity, s.scoreScale, s.scoreCover} {
+	parts := []func() error{s.scoreKinds, s.scoreCurves, s.scoreSensitivity, s.scoreScale, s.scoreCover, s.scoreSpeed}
+	for _, part := range parts {
 		if err := part(); err != nil {
 			return false, err
 		}

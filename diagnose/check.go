@@ -204,8 +204,9 @@ func largestFirst(sweeps []results.Sweep) []int {
 // except that one marked Together may run with the one before. Call it again
 // when their results are in the sweep, until it returns none; twelve rounds are enough, and four mostly.
 //
-// The first round starts with budget cells of the purpose Slowest, slowest first: the slowest of the
-// sweep, but with room made for each suspect. On a healthy sweep without collisions that is all.
+// The first round has budget cells of the purpose Slowest: the slowest of the sweep, but with room made
+// for each suspect, and with controls if there is one. On a healthy sweep without collisions that is all.
+// In each round the worst suspect goes first, so a round may be cut short and planned again.
 // Further retests are, in a round, at most sixteen times the budget with their controls, and one for
 // every second port. A budget of 0 means no retests at all.
 func PlanRetests(run *results.Run, sweep, budget int, opt Options) ([]results.Retest, error) {

@@ -2,6 +2,7 @@ package diagnose_test
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"linktest/results"
@@ -38,7 +39,11 @@ func TestCollisionsSetNoNorm(t *testing.T) {
 	crowded().test().faults("host:n03 rate").confirmed(true)
 	l := crowded()
 	l.retest(4)
-	l.Sweeps[0].Retests = l.Sweeps[0].Retests[:4]
+	// A run that is cut short after one control has not shown that the others are any faster.
+	all := l.Sweeps[0].Retests
+	l.Sweeps[0].Retests = all[:4]
+	l.check().is(inconclusive, "warning congestion").hosts("iiiiiiii")
+	l.Sweeps[0].Retests = slices.DeleteFunc(all, func(r results.Retest) bool { return r.Purpose != results.Slowest })
 	l.check().is(inconclusive, "warning congestion").hosts("hhihhhhh")
 }
 

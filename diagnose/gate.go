@@ -13,7 +13,7 @@ import (
 
 const (
 	// evenOdds is the confidence below which a culprit is about as likely as its alternatives.
-	evenOdds = 0.55
+	evenOdds = 0.6
 	// sure is the confidence that it takes to confirm one.
 	sure = 0.8
 )

@@ -2,6 +2,7 @@ package diagnose_test
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -111,4 +112,80 @@ func TestNewPathsTellAPairFromSomePaths(t *testing.T) {
 	}
 	withNewPathsAt(slow).faults("pair:n02,n03 rate")
 	withNewPathsAt(fast).faults("pair:many rate")
+}
+
+// On a machine whose load slows most measurements, none of them is nearly as slow as this pair.
+func TestFaultFarBeyondTheDisturbancesIsNamed(t *testing.T) {
+	const runs = 20
+	confirmed := 0
+	for seed := range uint64(runs) {
+		l := newLab(t, 9, 1).leaves(3).slow(400, pair(1, 6))
+		l.effects = append(l.effects, func(_ int, p probe, c *results.Cell) {
+			occasion := p.step
+			if p.alone() {
+				occasion = len(l.Sweeps[0].Retests)
+			}
+			random := rand.New(rand.NewPCG(seed, uint64(occasion<<16+p.from*p.to<<8+p.from+p.to)))
+			if random.IntN(3) > 0 {
+				c.Mean *= 1.2 + 8*random.Float64()
+			}
+		})
+		l.retest(3)
+		o := l.check()
+		i := slices.IndexFunc(o.Findings, func(f diagnose.Finding) bool { return f.ID == "pair:n02,n07" })
+		if i < 0 || o.Findings[i].Severity != diagnose.Fault {
+			t.Fatalf("seed %d:\n%s", seed, o.text())
+		}
+		if o.Findings[i].Confirmed {
+			confirmed++
+		}
+	}
+	// Other pairs that were disturbed each time can make an uplink its rival.
+	if confirmed < runs-2 {
+		t.Errorf("%d of %d are confirmed", confirmed, runs)
+	}
+}
+
+// Neither host of a failed pair is accused while nothing else of the two was tried.
+func TestOneFailureNamesItsPair(t *testing.T) {
+	l := newLab(t, 8, 1).leaves(4).fail(results.Unreachable, rank(5))
+	l.skip(func(p probe) bool { return p.from%4 != p.to%4 })
+	if o := l.check(); o.Findings[0].ID != "pair:n02,n06" {
+		t.Error(o.text())
+	}
+}
+
+// On a slow link a cell of eight streams has time for one sample, which holds a message of each.
+func TestStreamsCountAsSamples(t *testing.T) {
+	oneSample := func(streams int) *lab {
+		l := newLab(t, 4, 1).slow(2.5, rank(2))
+		l.Sweeps[0].Streams = streams
+		return l.when(func(probe) bool { return true }, func(c *results.Cell) { c.Samples = 1 })
+	}
+	oneSample(1).check().is(inconclusive, "warning host n03")
+	oneSample(8).test().is(faulty, "fault host n03").confirmed(true)
+}
+
+// The first round has controls, and what is asked next begins with the worst suspect that is not yet confirmed.
+func TestWorstSuspectIsSettledFirst(t *testing.T) {
+	l := newLab(t, 16, 1).slow(4, rank(11))
+	rounds := l.retest(10)
+	l.Sweeps[0].Retests = l.Sweeps[0].Retests[:len(rounds[0])]
+	l.check().is(faulty, "fault host n12").confirmed(true)
+
+	l = newLab(t, 16, 1).slow(1.5, rank(2)).slow(4, rank(11)).slow(2, rank(5))
+	l.retest(3)
+	all := l.Sweeps[0].Retests
+	var order []string
+	for done := range len(all) + 1 {
+		l.Sweeps[0].Retests = all[:done]
+		for _, f := range l.check().Findings {
+			if f.Confirmed && !slices.Contains(order, f.ID) {
+				order = append(order, f.ID)
+			}
+		}
+	}
+	if !slices.Equal(order, []string{"host:n12", "host:n06", "host:n03"}) {
+		t.Errorf("confirmed in the order %q", order)
+	}
 }

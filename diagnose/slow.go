@@ -82,7 +82,7 @@ func (s *sweepChecker) slowPart(c *model.Culprit, x *subject, within bool) item 
 	}
 	soundWhenLarger := s.isSoundWhenLarger(x.id)
 	switch {
-	case c.WithinHops && within, c.MayBeLongerPath() && (soundWhenLarger || c.FastStreams):
+	case c.WithinHops && within, c.LongerPath && (soundWhenLarger || c.FastStreams):
 		return s.longerPath(c, x)
 	case c.WithinHops && (soundWhenLarger || !c.SlowStreams):
 		it.doubt, it.Remedy = "which is a fault or a longer path",

@@ -171,8 +171,11 @@ func (s *sweepChecker) congestion() []item {
 		it.cite("The site declares an oversubscription of " + threeDigits(factor) + ".")
 	}
 	if c.Uncontrolled {
-		it.closed, it.doubted, it.doubt = unclosed, x.hosts, "but no other pair was retested to compare them with"
-		it.Remedy = retestRemedy
+		it.closed, it.doubt = unclosed, "but too few good pairs were retested to compare them with"
+		it.doubted, it.Remedy = x.hosts, retestRemedy
+		if !c.Part.IsEndpoint() {
+			it.doubted = s.allHosts()
+		}
 	}
 	if s.Run.Settings.Serial {
 		it.ID, it.Kind, it.Summary = "jitter", KindJitter,

@@ -49,6 +49,7 @@ type Analysis struct {
 	slowest    []results.Retest   // the slowest cells, as retests to be made
 	stragglers map[int32]bool     // ends that the times put in no group, and that were added to one
 	lastStep   int32              // in which a flow was timed
+	turnsDone  int32              // of retests
 	thinned    bool               // some cells were not kept
 }
 
@@ -79,11 +80,10 @@ type Study struct {
 	medianRatio float64 // of the flows' times to the norm
 	normOfFew   bool    // at most half of the hosts reach the norm, and nothing was retested
 
-	disturbedInSweep float64 // the share of its flows that something passing slowed
-	disturbedAlone   float64 // likewise, of the retests
-	needed           int     // retests, well apart in time, that cannot all have been so disturbed
-	streamControls   int     // sound flows that have one-way retests
-	streamTime       float64 // of a message in a one-way retest between sound hosts
+	inSweep, alone disturbance // of the sweep, and of the retests
+	upsets         int         // the suspects, and the other flows that were slow in the sweep
+	streamControls int         // sound flows that have one-way retests
+	streamTime     float64     // of a message in a one-way retest between sound hosts
 
 	slow, failed, lossy *search
 }
@@ -127,7 +127,6 @@ func analyze(in Input, explained map[int32]bool) (*Analysis, error) {
 		return nil, err
 	}
 	a.Between.inferGroups()
-	a.Between.addUntriedFlows()
 	a.Between.explain()
 	a.Within.explain()
 	return a, nil

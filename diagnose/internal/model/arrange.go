@@ -1,9 +1,7 @@
 package model
 
 import (
-	"cmp"
 	"net/netip"
-	"slices"
 
 	"linktest/diagnose/internal/fabric"
 	"linktest/results"
@@ -83,40 +81,4 @@ func (a *Analysis) placeBySubnet() bool {
 	a.Layout.AddLevel(len(a.Ends), leaves)
 	a.Routed = true
 	return true
-}
-
-// addUntriedFlows gives the plan of a sampled sweep more to choose from: each end with the
-// next ones by name, which are likely on its leaf, and with a few far away.
-func (s *Study) addUntriedFlows() {
-	n := len(s.Ends)
-	if s.Budget == 0 || len(s.flows) >= n*(n-1)/2 || len(s.flows) > maxCells || len(s.flows) == 0 {
-		return
-	}
-	order := make([]int32, n)
-	for i := range order {
-		order[i] = int32(i)
-	}
-	slices.SortStableFunc(order, func(p, q int32) int {
-		return cmp.Or(cmp.Compare(s.Layout.Leaf(p), s.Layout.Leaf(q)),
-			cmp.Compare(s.Ends[p].Device.Name, s.Ends[q].Device.Name),
-			cmp.Compare(s.Hosts[s.Ends[p].Host].Name, s.Hosts[s.Ends[q].Host].Name))
-	})
-	tried := map[[2]int32]bool{}
-	for i := range s.flows {
-		a, b := s.endOf[s.flows[i].from], s.endOf[s.flows[i].to]
-		tried[[2]int32{a, b}] = true
-		tried[[2]int32{b, a}] = tried[[2]int32{b, a}] || !s.sweep.Kernel.Streams()
-	}
-	for i, a := range order {
-		for _, offset := range []int{1, n - 1, 2, n - 2, n / 3, n/2 + 1} {
-			b := order[(i+offset)%n]
-			if s.Ends[a].Host == s.Ends[b].Host || tried[[2]int32{a, b}] {
-				continue
-			}
-			tried[[2]int32{a, b}] = true
-			key := s.key(flowKey{from: int32(s.Ends[a].Ranks[0]), to: int32(s.Ends[b].Ranks[0])})
-			s.index[key] = int32(len(s.flows))
-			s.flows = append(s.flows, flow{flowKey: key, extreme: true})
-		}
-	}
 }

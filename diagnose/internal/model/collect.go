@@ -36,10 +36,9 @@ func (a *Analysis) collect(explained map[int32]bool) error {
 	if err := rows.Each(a.sweep, ranks, c.readRow, c.takeRow); err != nil {
 		return err
 	}
-	turn := int32(-1)
 	for i := range a.sweep.Retests {
-		turn += int32(count(!a.sweep.Retests[i].Together))
-		c.addRetest(i, turn)
+		a.turnsDone += int32(count(!a.sweep.Retests[i].Together))
+		c.addRetest(i, a.turnsDone-1)
 	}
 	a.Between.fitNoise(c.differences[0])
 	a.Within.fitNoise(c.differences[1])
@@ -51,22 +50,9 @@ func (a *Analysis) sharesCore(rank int) bool { return a.Run.Ranks[rank].Shared |
 // fitNoise finds how well a flow's time repeats, from how far the two cells of a pair are apart.
 // It goes by the lower quartile, which holds even if most pairs were disturbed in one direction.
 func (s *Study) fitNoise(differences []float64) {
-	const (
-		quartileOfDifferences = 0.4506 // of the absolute difference of two standard normal numbers
-		enough, margin        = 10, 2  // so many retests give a deviation to within this factor
-	)
+	const quartileOfDifferences = 0.4506 // of the absolute difference of two standard normal numbers
 	if len(differences) > 0 {
 		s.Noise = quantile(differences, 0.25) / quartileOfDifferences
-	}
-	// Streams each way meet different collisions, which then pass for noise. Retests meet none.
-	var alone []float64
-	for _, i := range s.retested {
-		for _, m := range s.flows[i].retests {
-			alone = append(alone, math.Log(m.time))
-		}
-	}
-	if len(alone) >= enough && s.sweep.Kernel.Streams() {
-		s.Noise = min(s.Noise, margin*(Median(alone)-quantile(alone, 0.1))/decileOfNormal)
 	}
 	// The two streams of a pair take different paths, so what they differ by is more than noise.
 	if s.sweep.Kernel.Streams() {
@@ -145,7 +131,7 @@ func (c *collector) add(from int32, r reading) {
 		return
 	}
 	to := r.usual.To
-	m := measure(r.usual, c.shared[from] || c.shared[to])
+	m := measure(r.usual, c.sweep.Streams, c.shared[from] || c.shared[to])
 	isWithin := c.HostOf[from] == c.HostOf[to]
 	if back := c.find(flowKey{to, from, r.usual.Label}, isWithin); back != nil && back.sweep.time > 0 && !extreme {
 		within := count(isWithin)
@@ -188,7 +174,7 @@ func (c *collector) addRetest(i int, turn int32) {
 		return
 	}
 	s, f := c.study(c.HostOf[from] == c.HostOf[to]), c.flowOf(from, &r.Cell, true)
-	m := measure(&r.Cell, c.shared[from] || c.shared[to])
+	m := measure(&r.Cell, c.sweep.Streams, c.shared[from] || c.shared[to])
 	m.retest, m.turn = int32(i), turn
 	if r.Purpose == results.OneWay {
 		if len(f.streams[0])+len(f.streams[1]) == 0 {

@@ -14,13 +14,20 @@ type Congestion struct {
 	Alone    float64 // and alone
 	Examples [][2]int
 
-	// Uncontrolled says that every retest crossed the part, which is in a host. They may all be slow.
+	// Uncontrolled says that the retests do not show how fast a sound flow is alone: all of them crossed
+	// the part, which is in a host, or a few were clearly faster than the norm.
 	Uncontrolled bool
 }
 
 // eased reports whether a flow was faster alone than in the sweep by more than noise.
 func (s *Study) eased(f *flow) bool {
 	return len(f.retests) > 0 && f.sweep.time > 0 && f.residual(&f.sweep, f.best().time) > s.bar
+}
+
+// beatsNorm reports whether a flow was clearly faster than sound ones are taken to be.
+func (s *Study) beatsNorm(i int32) bool {
+	f := &s.flows[i]
+	return f.measured() && f.best().time*math.Exp(s.bar) < f.base
 }
 
 // findCongestion marks the flows through each part where many were slow only in the sweep.
@@ -57,21 +64,6 @@ func (s *Study) findCongestion() {
 	if all.eased > 0 {
 		s.describeCongestion(where, all, eased)
 	}
-	s.dropGuesses()
-}
-
-// dropGuesses keeps a mere upper bound from counting against cables that it only may have
-// crossed. The fast ones would, while the slow ones, being bounds, could not make up for it.
-func (s *Study) dropGuesses() {
-	for i := range s.flows {
-		f := &s.flows[i]
-		if s.traces == nil || f.informative() || f.failed() || !f.measured() {
-			continue
-		}
-		for way := range f.ways {
-			f.ways[way] = slices.DeleteFunc(f.ways[way], func(c crossing) bool { return c.chance < 1 })
-		}
-	}
 }
 
 func (s *Study) isNear(f *flow) bool { return s.Classes[f.class].Distance == 0 }
@@ -106,6 +98,7 @@ func (s *Study) describeCongestion(where Part, all tally, eased []bool) {
 	c.Uncontrolled = where.IsEndpoint() && !slices.ContainsFunc(s.retested, func(i int32) bool {
 		return !s.crosses(i, &fault{part: s.partIDs.find(where), side: Both})
 	})
+	c.Uncontrolled = c.Uncontrolled || slices.ContainsFunc(s.retested, s.beatsNorm)
 	s.Congestion = c
 }
 

@@ -1,7 +1,6 @@
 package model
 
 import (
-	"cmp"
 	"math"
 	"slices"
 
@@ -45,7 +44,7 @@ type Culprit struct {
 
 	WithinHops               bool // a longer path could add as much time
 	FastStreams, SlowStreams bool // one-way retests, which a longer path does not slow, show the one or the other
-	overlong                 bool // a cable would have to be longer than most are, so it is not closed as distance
+	LongerPath               bool // it is within hops, lies between switches, and no stream through it is slow
 
 	Flows, Affected   int // measured through it, and of those explained by it
 	Samples           int // of the measurements that show it slow
@@ -58,13 +57,14 @@ type Culprit struct {
 	Causes map[results.Cause]int
 	Steps  []int32 // in which it failed or dipped
 
-	fault      *fault
-	redundant  bool // it is likelier more of another fault
-	streams    streamTest
-	rivals     []*fault
-	flows      []int32 // that it explains
-	controlled int     // retests, well apart in time, that show it beside a control that does not
-	tried      int     // retests through it, whatever they show
+	fault          *fault
+	redundant      bool // it is likelier more of another fault
+	streams        streamTest
+	rivals         []*fault
+	flows          []int32 // that it explains
+	controlled     int     // retests, well apart in time, that show it beside a control that does not
+	lastControlled int32   // the turn of the last of those
+	tried          int     // retests through it, whatever they show
 }
 
 const maxExamples = 64
@@ -100,30 +100,7 @@ func (s *search) culprits() []*Culprit {
 		}
 		s.set(f.part, f)
 	}
-	return s.withoutRedundant(slices.DeleteFunc(culprits, func(c *Culprit) bool { return c.Status == minor }))
-}
-
-// withoutRedundant leaves out the pairs, bundles and vague faults that lie on the paths of a stronger vague one.
-// One unknown cable slows an irregular set of flows, and those are likelier more of it than faults of their own.
-func (s *search) withoutRedundant(culprits []*Culprit) []*Culprit {
-	vague := slices.DeleteFunc(slices.Clone(culprits), func(c *Culprit) bool {
-		return c.Share == 1 || c.Status < Found
-	})
-	return slices.DeleteFunc(culprits, func(c *Culprit) bool {
-		if c.Share == 1 && c.Kind != Pair && c.Kind != Bundle {
-			return c.redundant
-		}
-		return c.redundant || slices.ContainsFunc(vague, func(v *Culprit) bool {
-			stronger := c.Share == 1 || cmp.Or(cmp.Compare(v.Affected, c.Affected), cmp.Compare(c.Flows, v.Flows)) > 0
-			shared := 0
-			for _, i := range c.flows {
-				shared += count(slices.ContainsFunc(s.flows[i].ways[0], func(x crossing) bool {
-					return x.part == v.fault.part
-				}))
-			}
-			return stronger && 2*shared > len(c.flows)
-		})
-	})
+	return slices.DeleteFunc(culprits, func(c *Culprit) bool { return c.Status == minor || c.redundant })
 }
 
 // weigh gives the posterior probability of a culprit among its rivals. Whether it is any is for the retests to say.
@@ -211,20 +188,21 @@ func (s *Study) retestedWith(c *Culprit, ends []int32) bool {
 }
 
 // doubtSwitches weighs each slow switch against a fault on each port below it, which looks no different.
-// That is as likely as the share of the other ports that are slow makes it.
+// That is as likely as the share of the other ports that are about as slow makes it.
 func (s *Study) doubtSwitches() {
-	ports := 0
-	for _, c := range s.Slow {
-		ports += count(c.Kind == Port)
-	}
 	for _, c := range s.Slow {
 		below := s.EndsOf(c.Part)
 		if c.Kind == Tier {
 			below = s.Layout.Groups[c.A].Ends
 		}
-		if c.Kind == Switch && len(below) > 0 || c.Kind == Tier {
-			share := float64(ports) / float64(max(len(s.Ends)-len(below), ports, 1))
-			c.weighAgainst(math.Pow(share, float64(len(below))) / math.Exp(s.slow.logPrior(c.fault)))
+		if c.Kind != Tier && (c.Kind != Switch || len(below) == 0) {
+			continue
 		}
+		ports := 0
+		for _, other := range s.Slow {
+			ports += count(other.Kind == Port && math.Abs(other.fault.size-c.fault.size) < s.bar)
+		}
+		share := float64(ports) / float64(max(len(s.Ends)-len(below), ports, 1))
+		c.weighAgainst(math.Pow(share, float64(len(below))) / math.Exp(s.slow.logPrior(c.fault)))
 	}
 }

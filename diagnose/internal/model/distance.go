@@ -70,6 +70,9 @@ func (s *Study) boundClasses() {
 		for _, f := range c.flows {
 			s.flows[f].class, s.flows[f].base, s.flows[f].reach = int32(i), c.Time, c.reach
 		}
+		if c.reach > 0 && !s.bulk() {
+			s.narrowReach(c)
+		}
 	}
 }
 
@@ -125,9 +128,34 @@ func (s *Study) fitReach(c *Class, limit float64) float64 {
 	return max(quantile(times, below)*math.Exp(-decileOfNormal*s.Noise)-c.Time, 0)
 }
 
-// mayBeDistance reports whether hops and fibre that may be hidden in a culprit's part can add as much as it does.
-func (s *Study) mayBeDistance(c *Culprit) bool {
-	hops := float64(hiddenHops)
+// narrowReach gives the flows between two leaves no more reach than most of them take, since their hops are the same.
+func (s *Study) narrowReach(c *Class) {
+	const fewest, most = 4, 0.8
+	between := map[[2]int32][]int32{}
+	for _, i := range c.flows {
+		f := &s.flows[i]
+		a, b := s.Layout.Leaf(s.endOf[f.from]), s.Layout.Leaf(s.endOf[f.to])
+		if leaves := [2]int32{min(a, b), max(a, b)}; leaves[0] >= 0 && f.measured() {
+			between[leaves] = append(between[leaves], i)
+		}
+	}
+	for _, flows := range between {
+		if len(flows) < fewest {
+			continue
+		}
+		var added []float64
+		for _, i := range flows {
+			added = append(added, s.flows[i].best().time-s.flows[i].expected())
+		}
+		reach := min(max(quantile(added, most), 0), c.reach)
+		for _, i := range flows {
+			s.flows[i].reach = reach
+		}
+	}
+}
+
+// hiddenIn returns how many hops, or fibres of their delay, may lie unseen in a culprit's part.
+func (s *Study) hiddenIn(c *Culprit) float64 {
 	isLeaf := c.Kind == Switch && s.Layout.LeafAt(int(c.A)) >= 0
 	single := c.IsEndpoint() || c.Kind == Pair
 	near := c.Expected
@@ -135,23 +163,24 @@ func (s *Study) mayBeDistance(c *Culprit) bool {
 		near = c.Control // the norm may be that of neighbours, and the controls show what sound pairs take
 	}
 	switch {
-	case c.Measured >= FarthestFactor*near && (single || !c.FastStreams):
-		return false
+	case c.Measured*math.Exp(min(s.Noise, widestSpread)) >= FarthestFactor*near && (single || !c.FastStreams):
+		return 0
+	case s.within && !s.bulk():
+		return math.Inf(1) // cores differ in their caches and in their place on the chip
 	case s.within:
-		return !s.bulk() // cores differ in their caches and in their place on the chip
+		return 0
 	case single && len(s.Cables) == 0 && s.Layout.Map == nil && s.medianRatio < headStart &&
 		c.Measured < c.Expected*s.medianRatio*(1+s.Threshold):
-		return true // it is like most pairs, and those that set the norm may be neighbours
-	case s.bulk() && (s.sweep.Kernel.Streams() || isLeaf):
-		return false
-	case c.Kind == Pair && s.Layout.Knows(c.A) && s.Layout.Knows(c.B) && !c.FastStreams:
-		return false
-	case c.Kind == Core, c.Kind == Rail, c.IsEndpoint() && s.Layout.Knows(s.EndsOf(c.Part)[0]) && !c.couldBeUplink():
-		return false
+		return math.Inf(1) // it is like most pairs, and those that set the norm may be neighbours
+	case s.bulk() && (s.sweep.Kernel.Streams() || isLeaf),
+		c.Kind == Pair && s.Layout.Knows(c.A) && s.Layout.Knows(c.B) && !c.FastStreams,
+		c.Kind == Core, c.Kind == Rail,
+		c.IsEndpoint() && s.Layout.Knows(s.EndsOf(c.Part)[0]) && !c.couldBeUplink():
+		return 0
 	case c.Kind == Switch && !s.isWide(c.Part):
-		hops = 1
+		return 1
 	case c.Kind == Cable, len(s.Cables) > 0:
-		hops = 2 // no switch is hidden, only fibre
+		return 2 // no switch is hidden, only fibre
 	}
-	return c.Measured-c.Expected < hops*HopTime(s.sweep, c.Expected)
+	return hiddenHops
 }

@@ -42,10 +42,10 @@ func (failure) propose(s *search, part int32) []fault {
 				tried++
 			}
 		}
-		// One flow among others that work speaks of its pair alone, or of its host if it stays there.
+		// One flow speaks of its pair, of its host if it stays there, or of a cable that no other has crossed.
 		kind := s.parts[part].Kind
-		narrowest := kind == Pair || s.within && kind == WholeHost
-		if failed == 0 || failed == 1 && tried > 1 && !narrowest {
+		narrowest := kind == Pair || s.within && kind == WholeHost || kind == Cable && tried == 1
+		if failed == 0 || failed == 1 && !narrowest {
 			continue
 		}
 		f := fault{part: part, side: side, level: certain, share: 1}

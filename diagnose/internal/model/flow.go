@@ -94,9 +94,10 @@ type measurement struct {
 
 // measure reduces a cell to one time. On a shared core that is the fastest sample, which waited
 // least. Else it is the mean without the slowest sample, so that one stall does not make a cell slow.
-func measure(c *results.Cell, shared bool) measurement {
+// A sample holds a message on each stream, and counts for as many.
+func measure(c *results.Cell, streams int, shared bool) measurement {
 	m := measurement{time: c.Mean, mean: c.Mean, fastest: math.NaN(), scatter: float32(math.NaN()),
-		resent: c.Resent, samples: c.Samples, turn: c.Step, shared: shared}
+		resent: c.Resent, samples: c.Samples * int32(max(streams, 1)), turn: c.Step, shared: shared}
 	if c.Samples <= 0 {
 		m.samples = EnoughSamples // other tools do not say, and take many
 	}
@@ -149,3 +150,14 @@ func (f *flow) residual(m *measurement, predicted float64) float64 {
 
 // excess returns the logarithm of the factor by which a measurement is slower than all that is known accounts for.
 func (f *flow) excess(m *measurement) float64 { return f.residual(m, f.expected()) - f.allowed }
+
+// slowdown returns a measurement's time over the expected one.
+func (f *flow) slowdown(m *measurement) float64 { return m.time / f.expected() }
+
+// timesThrough returns how often the way out crosses a part that the flow visits. It is 1 if only the way back does.
+func (f *flow) timesThrough(part int32) (times int) {
+	for _, c := range f.ways[0] {
+		times += count(c.part == part)
+	}
+	return max(times, 1)
+}

@@ -10,15 +10,37 @@ import (
 func (p *planner) followLeads() {
 	untried := 0
 	for _, lead := range p.Unexplained {
+		needed := p.needed(lead.Measured / lead.Expected)
 		switch {
-		case !p.usable(lead.flow) || p.chosen[lead.flow] || lead.Retests > 2*p.needed:
+		case !p.usable(lead.flow) || p.chosen[lead.flow] || lead.Retests > 2*needed:
 		case lead.Retests > 0:
-			for wave := range min(lead.Retests, p.needed) {
-				p.addControlled(wave, lead.flow)
+			var test series
+			for range min(lead.Retests, needed) {
+				p.addTo(&test, lead.flow)
 			}
 		case untried < max(p.Budget, len(p.Ends)/2):
 			untried++
 			p.add(lead.flow)
+		}
+	}
+}
+
+// followFastest pairs up the ends of the flows that beat the norm, where collisions may have hidden that
+// these are fast with each other too. Then they set the norm, and the others are slow.
+func (p *planner) followFastest() {
+	if !p.Congestion.Widespread() {
+		return
+	}
+	fast := map[int32]bool{}
+	for _, i := range p.retested {
+		for _, end := range p.members(&p.flows[i]) {
+			fast[end] = fast[end] || p.beatsNorm(i)
+		}
+	}
+	for i := range int32(len(p.flows)) {
+		f := &p.flows[i]
+		if ends := p.members(f); fast[ends[0]] && fast[ends[1]] && len(f.retests) == 0 && !p.chosen[i] && p.usable(i) {
+			p.add(i)
 		}
 	}
 }
@@ -78,8 +100,8 @@ func (p *planner) followLosses() {
 	}
 }
 
-// coverParts crosses each part that was never seen fast, or that mostly lost packets. A first retest
-// crosses as many such parts as it can, since it will likely clear them all. Further ones cross as few.
+// coverParts crosses each part that was never seen fast, or that mostly lost packets. A retest
+// crosses as many such parts as it can, since it will likely clear them all.
 func (p *planner) coverParts() {
 	open := make([]Side, len(p.parts))
 	var parts []int32
@@ -107,15 +129,10 @@ func (p *planner) coverParts() {
 			for _, i := range flows {
 				tries += len(p.flows[i].retests) * count(!p.flows[i].blamed)
 			}
-			if tries > p.needed {
+			if tries > p.needed(1) {
 				continue
 			}
-			p.add(p.pick(p.slow, flows, func(f *flow) float64 {
-				if tries > 0 {
-					return p.openParts(f, open)
-				}
-				return -p.openParts(f, open) / 2
-			}))
+			p.add(p.pick(p.slow, flows, func(f *flow) float64 { return -p.openParts(f, open) / 2 }))
 		}
 	}
 }

@@ -73,7 +73,7 @@ func (l *loss) likelihood(f *flow, out, back float64) (all, alone float64) {
 			}
 			resent, expected := float64(p.Resent), float64(p.Sent)*(l.background+[2]float64{out, back}[way])
 			// As with times, any one retest may have been disturbed.
-			all *= max(countLikelihood(resent, expected), l.disturbedAlone/10*float64(count(resent > expected)))
+			all *= max(countLikelihood(resent, expected), l.alone.share(1)/10*float64(count(resent > expected)))
 		}
 	}
 	return all, all

@@ -176,7 +176,7 @@ func TestRetestsOfOneSampleConfirmNothing(t *testing.T) {
 
 func TestAStallDoesNotMakeACellSlow(t *testing.T) {
 	cell := results.Cell{Samples: 10, Mean: 11, StdDev: 30, Min: 1, Max: 101}
-	if m := measure(&cell, false); m.time != 1 {
+	if m := measure(&cell, 1, false); m.time != 1 {
 		t.Errorf("time %v", m.time)
 	}
 }

@@ -1,6 +1,9 @@
 package model
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // slowOdds says how much likelier a flow's measurements are if a fault slows them, than if none does.
 type slowOdds struct{ sweep, alone float64 }
@@ -9,7 +12,7 @@ func (o slowOdds) isSlow() bool { return o.sweep*o.alone > 1 }
 
 // oddsOf returns how much likelier a measurement is through a slow part than through sound ones. The first
 // takes any time beyond the threshold. The second is normal about the norm, but for a share that is disturbed.
-func (s *Study) oddsOf(f *flow, m *measurement, disturbedShare float64) float64 {
+func (s *Study) oddsOf(f *flow, m *measurement, passing *disturbance) float64 {
 	// masked is the odds of a time that is as expected, where so much is allowed for that a fault could hide in it.
 	const masked = 0.8
 	// Real fabrics have more paths that are a little slow than a normal distribution does.
@@ -21,7 +24,8 @@ func (s *Study) oddsOf(f *flow, m *measurement, disturbedShare float64) float64 
 	if excess < threshold && m.time > f.base*(1+s.Threshold) && m.slack+f.reach+f.older+f.allowed > 0 {
 		floor = masked
 	}
-	return max(slow/((1-disturbedShare)*sound+disturbedShare*slow), floor)
+	share := passing.share(f.slowdown(m))
+	return max(slow/((1-share)*sound+share*slow), floor)
 }
 
 // observe works out the odds of every flow.
@@ -36,47 +40,65 @@ func (s *Study) observe() {
 			continue // nobody else is accused of it
 		}
 		if f.sweep.time > 0 {
-			f.odds.sweep = s.oddsOf(f, &f.sweep, s.disturbedInSweep)
+			f.odds.sweep = s.oddsOf(f, &f.sweep, &s.inSweep)
 		}
 		// An upper bound clears, and never accuses. Nor does a cell that was picked for being slow, as some always are.
 		if f.congested || f.extreme && f.excess(&f.sweep) < outlierBar {
 			f.odds.sweep = min(f.odds.sweep, 1)
 		}
 		for j := range f.retests {
-			f.odds.alone = min(max(f.odds.alone*s.oddsOf(f, &f.retests[j], s.disturbedAlone), 1/certainty), certainty)
+			f.odds.alone = min(max(f.odds.alone*s.oddsOf(f, &f.retests[j], &s.alone), 1/certainty), certainty)
 		}
 	}
 }
 
 // isSlow reports whether one measurement speaks for a fault.
-func (s *Study) isSlow(f *flow, m *measurement) bool { return s.oddsOf(f, m, disturbed) > 1 }
+func (s *Study) isSlow(f *flow, m *measurement) bool { return s.oddsOf(f, m, &disturbance{}) > 1 }
+
+// disturbance is what passing load did to the measurements of sound flows. Its zero value is that of a quiet fabric.
+type disturbance struct {
+	trials    int
+	slowdowns []float64 // of those that it slowed: the factors, sorted
+	most      float64   // the share that it is taken to slow at most
+}
+
+// share returns how often it is a fair explanation of a slowdown, which is if it gives the square root of that.
+func (d *disturbance) share(slowdown float64) float64 {
+	// The prior weighs as much as this many measurements.
+	const weight = 10
+	milder, _ := slices.BinarySearch(d.slowdowns, math.Sqrt(slowdown))
+	share := (weight*disturbed + float64(len(d.slowdowns)-milder)) / float64(weight+d.trials)
+	return max(min(share, d.most), disturbed)
+}
 
 // fitDisturbance estimates how often something passing slows a measurement, from
 // the flows that no part of an explanation accounts for. It reports whether that is notably often.
 func (s *Study) fitDisturbance(x *search) bool {
-	// The prior weighs as much as this many measurements.
-	const weight = 10
-	inSweep, alone := [2]float64{weight * disturbed, weight}, [2]float64{weight * disturbed, weight}
-	note := func(tally *[2]float64, f *flow, m *measurement) {
-		tally[0] += float64(count(f.excess(m) > math.Log1p(s.Threshold)))
-		tally[1]++
+	s.inSweep.most, s.alone.most = 0.9, 0.5
+	note := func(d *disturbance, f *flow, m *measurement) {
+		d.trials++
+		if f.excess(m) > math.Log1p(s.Threshold) {
+			d.slowdowns = append(d.slowdowns, f.slowdown(m))
+		}
 	}
+	s.upsets = x.count
 	for i := range s.flows {
 		f := &s.flows[i]
-		out, back := x.levels(f)
-		stayedSlow := len(f.retests) > 0 && s.isSlow(f, f.best())
-		if stayedSlow || max(out, back) > 0 {
+		if x.surelyTouches(f) {
+			continue
+		}
+		s.upsets += count(f.sweep.time > 0 && f.excess(&f.sweep) > s.bar)
+		if len(f.retests) > 0 && s.isSlow(f, f.best()) {
 			continue
 		}
 		if f.sweep.time > 0 && !f.congested && !f.extreme {
-			note(&inSweep, f, &f.sweep)
+			note(&s.inSweep, f, &f.sweep)
 		}
 		for j := range f.retests {
-			note(&alone, f, &f.retests[j])
+			note(&s.alone, f, &f.retests[j])
 		}
 	}
-	s.disturbedInSweep = min(max(inSweep[0]/inSweep[1], disturbed), 0.9)
-	s.disturbedAlone = min(max(alone[0]/alone[1], disturbed), 0.5)
-	s.needed = int(math.Round(confirmations * math.Log(disturbed) / math.Log(s.disturbedAlone)))
-	return max(s.disturbedInSweep, s.disturbedAlone) > 2*disturbed
+	slices.Sort(s.inSweep.slowdowns)
+	slices.Sort(s.alone.slowdowns)
+	return max(s.inSweep.share(1), s.alone.share(1)) > 2*disturbed
 }

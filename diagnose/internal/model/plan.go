@@ -18,21 +18,21 @@ const (
 // planner chooses the retests of one round.
 type planner struct {
 	*Study
-	plan     []results.Retest
-	packed   int // the retests at its start that have their turns
-	room     int
-	chosen   map[int32]bool     // flows
-	covered  map[int32]Side     // by part: the directions that the plan crosses
-	controls []int32            // flows
-	waves    [][]results.Retest // each culprit has one retest in each, so that its own are well apart
-	waiting  int                // retests in the waves
+	turns    []*turn
+	planned  int            // retests in them, without the controls
+	room     int            // for so many
+	chosen   map[int32]bool // flows
+	covered  map[int32]Side // by part: the directions that the plan crosses
+	controls []int32        // flows
 }
 
 // Plan returns the retests to make next: the slowest cells first, then those that settle each
-// culprit, follow up what is unexplained, and cross the parts that were never seen fast.
+// culprit, the worst first, follow up what is unexplained, and cross the parts that were never seen fast.
 func (a *Analysis) Plan() []results.Retest {
 	newPlanner := func(s *Study) *planner {
-		return &planner{Study: s, chosen: map[int32]bool{}, covered: map[int32]Side{}}
+		p := &planner{Study: s, chosen: map[int32]bool{}, covered: map[int32]Side{}}
+		p.chooseControls()
+		return p
 	}
 	if a.isFirstRound() {
 		return newPlanner(a.Between).repeatSlowest()
@@ -43,8 +43,7 @@ func (a *Analysis) Plan() []results.Retest {
 func (p *planner) followUp() []results.Retest {
 	left := runFactor*p.Budget + 4*len(p.Ends) - len(p.sweep.Retests)
 	p.room = min(roundFactor*p.Budget, left)
-	p.chooseControls()
-	for _, c := range p.Slow {
+	for _, c := range p.worstFirst() {
 		p.settle(p.slow, c)
 	}
 	for _, c := range p.Lossy {
@@ -55,15 +54,20 @@ func (p *planner) followUp() []results.Retest {
 		p.varyPath(c)
 	}
 	p.checkNorms()
+	p.followFastest()
 	p.followLeads()
 	p.followLimits()
-	p.flushLoose()
-	p.flushWaves()
 	p.followLosses()
 	p.room += min(len(p.Ends)/2, max(left-p.room, 0))
 	p.coverParts()
-	p.flushLoose()
-	return p.plan
+	return p.finish()
+}
+
+// worstFirst returns the slow parts, by how many times slower they are.
+func (s *Study) worstFirst() []*Culprit {
+	return slices.SortedStableFunc(slices.Values(s.Slow), func(p, q *Culprit) int {
+		return cmp.Compare(q.fault.size, p.fault.size)
+	})
 }
 
 // isFirstRound reports whether the slowest cells are to be planned.
@@ -76,7 +80,7 @@ func (a *Analysis) isFirstRound() bool {
 // repeatSlowest plans the slowest cells, with up to half of the places given to culprits that have none among them.
 func (p *planner) repeatSlowest() []results.Retest {
 	var extra []results.Retest
-	for _, c := range p.Slow {
+	for _, c := range p.worstFirst() {
 		shown := slices.ContainsFunc(c.flows, func(i int32) bool {
 			return slices.ContainsFunc(p.slowest[:len(p.slowest)/2], func(r results.Retest) bool {
 				return p.isOf(r, i)
@@ -94,9 +98,13 @@ func (p *planner) repeatSlowest() []results.Retest {
 			return e.From == r.From && e.Cell.To == r.Cell.To
 		})
 	})
-	p.plan = slices.Concat(others[:min(len(others), p.Budget-len(extra))], extra)
-	slices.SortStableFunc(p.plan, func(a, b results.Retest) int { return cmp.Compare(b.First, a.First) })
-	return p.plan
+	slowest := slices.Concat(others[:min(len(others), p.Budget-len(extra))], extra)
+	slices.SortStableFunc(slowest, func(a, b results.Retest) int { return cmp.Compare(b.First, a.First) })
+	for _, r := range slowest {
+		// Beside controls, they count towards the sequential tests.
+		p.schedule(r, nil).needsControl = len(p.Slow) > 0
+	}
+	return p.finish()
 }
 
 func (p *planner) isOf(r results.Retest, flow int32) bool {
@@ -115,17 +123,17 @@ func (p *planner) retestOf(i int32, purpose results.Purpose) results.Retest {
 
 func (p *planner) usable(i int32) bool { return p.active(p.flows[i].from) && p.active(p.flows[i].to) }
 
-func (p *planner) full() bool { return len(p.plan)+p.waiting >= p.room }
+func (p *planner) full() bool { return p.planned >= p.room }
 
 // add plans a retest of a flow, unless that is -1.
-func (p *planner) add(i int32) {
-	if i >= 0 && !p.full() {
-		p.plan = append(p.plan, p.retestOf(i, results.Reference))
-		p.mark(i)
-	}
-}
+func (p *planner) add(i int32) { p.addTo(nil, i) }
 
-func (p *planner) mark(i int32) {
+// addTo is add for a retest in a series.
+func (p *planner) addTo(in *series, i int32) {
+	if i < 0 || p.full() {
+		return
+	}
+	p.schedule(p.retestOf(i, results.Reference), in)
 	p.chosen[i] = true
 	for way, crossings := range p.flows[i].ways {
 		for _, c := range crossings {
@@ -159,48 +167,6 @@ func (p *planner) isControl(i int32) bool {
 		return false
 	}
 	return !f.blamed && !p.lossy.touchesNarrow(f)
-}
-
-// addToWave plans a retest that must be well apart from its like in other waves, and beside a control.
-func (p *planner) addToWave(wave int, r results.Retest) {
-	for len(p.waves) <= wave {
-		p.waves = append(p.waves, nil)
-	}
-	p.waves[wave], p.waiting = append(p.waves[wave], r), p.waiting+1
-}
-
-func (p *planner) addControlled(wave int, i int32) {
-	if i >= 0 && !p.full() {
-		p.addToWave(wave, p.retestOf(i, results.Reference))
-		p.mark(i)
-	}
-}
-
-// flushWaves plans the waves, with a control in every few turns, and with more to fill a short wave.
-func (p *planner) flushWaves() {
-	const perControl = 2*burst - 2 // turns between two controls, so that each is near one
-	control := func() {
-		if len(p.controls) > 0 {
-			next := p.controls[(len(p.plan)+len(p.sweep.Retests))%len(p.controls)]
-			p.plan = append(p.plan, p.retestOf(next, results.Reference))
-		}
-	}
-	for _, wave := range p.waves {
-		turns := p.pack(wave)
-		for range burst - 1 - len(turns) {
-			control()
-		}
-		for i, turn := range turns {
-			if i%perControl == 0 {
-				control()
-			}
-			p.plan = append(p.plan, turn...)
-		}
-		if len(turns)%perControl >= burst || len(turns)%perControl == 0 {
-			control()
-		}
-	}
-	p.waves, p.waiting, p.packed = nil, 0, len(p.plan)
 }
 
 // pick returns the flow that is best for a retest, or -1: one that crosses no other fault, has not

@@ -350,6 +350,12 @@ func (s *search) levels(f *flow) (out, back float64) {
 	return s.outcomes(&buffers[0], f.ways[0])[0].level, s.outcomes(&buffers[1], f.ways[1])[0].level
 }
 
+// surelyTouches reports whether a flow crosses a fault for certain.
+func (s *search) surelyTouches(f *flow) bool {
+	out, back := s.levels(f)
+	return max(out, back) > 0
+}
+
 // worst returns the most that the faults may do to a way.
 func (s *search) worst(way []crossing) float64 {
 	var buffer [maxOutcomes]outcome

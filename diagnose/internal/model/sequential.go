@@ -2,16 +2,28 @@ package model
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
-// The retests of a suspect are a sequential test. One that is slow multiplies the odds of a fault by 1 / disturbedAlone
-// and one that is fast by spuriouslyFast, so that the search drops the suspect. It is confirmed at the odds of
-// `confirmations` slow ones on a quiet fabric, which takes Study.needed of them. Only those count that are well apart
-// in time and have a sound control beside them.
+// The retests of a suspect are a sequential test. One that is slow multiplies the odds of a fault by how seldom sound
+// retests are disturbed as much, and one that is fast by spuriouslyFast, so that the search drops the suspect. It is
+// confirmed at the odds of `confirmations` slow ones on a quiet fabric. Only those count that are well apart in time
+// and have a sound control beside them.
 
 // burst is how many turns of retests in a row one disturbance may last. Those that are closer count as one.
 const burst = 4
+
+// needed returns how many retests, well apart in time, cannot all have been disturbed to a slowdown.
+func (s *Study) needed(slowdown float64) int {
+	// A sweep in which hardly any of very many ends was slow shows a fabric that is quieter than `disturbed` says.
+	const fewest = 2
+	upset, share := float64(s.upsets+1)/float64(len(s.Ends)), s.alone.share(slowdown)
+	if share == disturbed && math.Pow(upset, fewest) < math.Pow(disturbed, confirmations) {
+		return fewest
+	}
+	return int(math.Round(confirmations * math.Log(disturbed) / math.Log(share)))
+}
 
 // holdToRetests sets a culprit's status by the retests that show its symptom.
 func (c *Culprit) holdToRetests(s *search, shows func(*flow, *measurement) bool) {
@@ -25,20 +37,23 @@ func (c *Culprit) holdToRetests(s *search, shows func(*flow, *measurement) bool)
 		c.tried += len(f.retests) * count(crosses)
 		for j := range f.retests {
 			m := &f.retests[j]
+			// What is far less slow than the culprit says nothing for it, and on a sound path will do as a control.
+			isMild := f.slowdown(m) < math.Sqrt(c.slowdown()) && !s.isSlow(f, f.best())
 			switch {
-			case shows(f, m) && crosses && slices.Contains(followed, i):
+			case shows(f, m) && !isMild && crosses && slices.Contains(followed, i):
 				shown = append(shown, m)
-			case !shows(f, m) && !s.isSlow(f, m) && (!crosses || c.Share < 1):
+			case (isMild || !shows(f, m) && !s.isSlow(f, m)) && (!crosses || c.Share < 1):
 				controls[m.turn] = m.figure()
 			}
 		}
 		partners += count(len(shown) > before)
 	}
+	needed := s.needed(c.slowdown())
 	apart := c.countRetests(shown, controls, s.toConfirm(c))
 	// A run of another tool, or one that was cut short, has its retests all in a row.
-	repeated := c.Retests >= confirmations && apart > s.needed-confirmations
+	repeated := c.Retests >= confirmations && apart > needed-confirmations
 	// Pairs of one step do not meet in a port, so its sweep counts, unless even retests are often disturbed.
-	sweptOften := c.Retests > 0 && c.IsEndpoint() && len(c.flows) > confirmations && s.needed < 3*confirmations
+	sweptOften := c.Retests > 0 && c.IsEndpoint() && len(c.flows) > confirmations && needed < 3*confirmations
 	switch {
 	case c.controlled >= s.toConfirm(c) && (partners > 1 || c.Kind == Pair):
 		c.Status = Confirmed
@@ -51,7 +66,12 @@ func (c *Culprit) holdToRetests(s *search, shows func(*flow, *measurement) bool)
 
 // toConfirm returns how many retests it takes to confirm a culprit. One that rests on a flow or two takes more,
 // since it is the worst of very many.
-func (s *Study) toConfirm(c *Culprit) int { return s.needed + 2*count(c.Kind == Pair || c.Share < 1) }
+func (s *Study) toConfirm(c *Culprit) int {
+	return s.needed(c.slowdown()) + 2*count(c.Kind == Pair || c.Share < 1)
+}
+
+// slowdown returns the factor by which a culprit is slow. It is 1 for other symptoms.
+func (c *Culprit) slowdown() float64 { return math.Exp(c.fault.size) }
 
 // crosses reports whether a flow crosses a fault's side of its part for certain.
 func (s *Study) crosses(flow int32, f *fault) bool {
@@ -75,7 +95,8 @@ func (c *Culprit) followed(s *search) []int32 {
 func (c *Culprit) countRetests(shown []*measurement, controls map[int32]float64, needed int) (apart int) {
 	slices.SortFunc(shown, func(a, b *measurement) int { return cmp.Compare(a.turn, b.turn) })
 	var times, controlTimes []float64
-	last, lastControlled, samples := int32(-burst), int32(-burst), 0
+	last, samples := int32(-burst), 0
+	c.lastControlled = -burst
 	for _, m := range shown {
 		times = append(times, m.figure())
 		if m.turn >= last+burst {
@@ -87,8 +108,8 @@ func (c *Culprit) countRetests(shown []*measurement, controls map[int32]float64,
 				continue
 			}
 			controlTimes, samples = append(controlTimes, control), samples+int(m.samples)
-			if m.turn >= lastControlled+burst {
-				c.controlled, lastControlled = c.controlled+1, m.turn
+			if m.turn >= c.lastControlled+burst {
+				c.controlled, c.lastControlled = c.controlled+1, m.turn
 			}
 			break
 		}

@@ -13,7 +13,7 @@ func (p *planner) settle(s *search, c *Culprit) {
 		flows, part := c.toStream(p.Study)
 		p.stream(flows, part, c.streams, true)
 	}
-	isDistance := c.WithinHops && p.within || c.MayBeLongerPath()
+	isDistance := c.WithinHops && p.within || c.LongerPath
 	if isDistance || p.full() || c.Retests >= maxTries || c.tried >= 4*maxTries {
 		return
 	}
@@ -23,10 +23,11 @@ func (p *planner) settle(s *search, c *Culprit) {
 	}
 	missing := p.toConfirm(c) - c.controlled
 	if len(p.controls) == 0 {
-		missing = p.needed - c.Retests
+		missing = p.needed(c.slowdown()) - c.Retests
 	}
-	for wave := range missing {
-		p.addControlled(wave, p.pick(s, flows, p.masks(s, c)))
+	test := series{next: int(c.lastControlled + burst - p.turnsDone)}
+	for range missing {
+		p.addTo(&test, p.pick(s, flows, p.masks(s, c)))
 	}
 	p.separate(s, c)
 	if s != p.slow {
@@ -34,7 +35,12 @@ func (p *planner) settle(s *search, c *Culprit) {
 	}
 	p.tryOtherPartners(c)
 	p.tryRivalPairs(c)
-	p.tryToClear(c, flows)
+	if c.Kind == Pair {
+		p.varyPath(c)
+	}
+	if len(c.Alike) > 0 && !p.retestedWith(c, c.Alike) {
+		p.addPair(int32(p.Ends[c.A].Ranks[0]), int32(p.Ends[c.Alike[0]].Ranks[0]))
+	}
 	if missing <= 0 && (c.Kind == Port || c.Kind == Pair) {
 		p.stream(c.flows, c.fault.part, c.streams, false)
 	}
@@ -78,10 +84,10 @@ func (p *planner) tryOtherPartners(c *Culprit) {
 		})
 	}
 	if lacksPartner(f.from) {
-		p.addPair(f.from, other, results.Reference)
+		p.addPair(f.from, other)
 	}
 	if lacksPartner(f.to) {
-		p.addPair(other, f.to, results.Reference)
+		p.addPair(other, f.to)
 	}
 }
 
@@ -106,46 +112,10 @@ func without(list, other []int32) []int32 {
 	})
 }
 
-// tryToClear plans the retests that would be fast if a culprit were sound, and something beyond it slow.
-func (p *planner) tryToClear(c *Culprit, flows []int32) {
-	switch c.Kind {
-	case Pair:
-		p.varyPath(c)
-		p.tryNeighbours(c)
-	default:
-		// Its fastest flow, and in a sampled sweep its likely neighbours.
-		fastest, least := int32(-1), math.Inf(1)
-		for _, i := range flows {
-			f := &p.flows[i]
-			switch m := f.best(); {
-			case !p.usable(i) || f.failed() || p.chosen[i]:
-			case m == nil && c.Kind == Port && !p.Layout.Knows(c.A):
-				p.add(i)
-			case m != nil && m.time < least:
-				fastest, least = i, m.time
-			}
-		}
-		if fastest >= 0 && p.mayClear(c, &p.flows[fastest]) {
-			p.add(fastest)
-		}
-		if len(c.Alike) > 0 && !p.retestedWith(c, c.Alike) {
-			p.addPair(int32(p.Ends[c.A].Ranks[0]), int32(p.Ends[c.Alike[0]].Ranks[0]), results.Reference)
-		}
-	}
-}
-
-// mayClear reports whether a retest of a culprit's fastest flow would tell more.
-func (p *planner) mayClear(c *Culprit, f *flow) bool {
-	if c.Share < 1 || len(f.retests) > 0 {
-		return false
-	}
-	return !p.isSlow(f, f.best()) || c.Kind == Port && c.Retests < confirmations
-}
-
-func (p *planner) addPair(from, to int32, purpose results.Purpose) {
+func (p *planner) addPair(from, to int32) {
 	if p.active(from) && p.active(to) && !p.full() {
-		p.plan = append(p.plan, results.Retest{From: int(from), Purpose: purpose, First: math.NaN(),
-			Cell: results.Cell{To: to}})
+		p.schedule(results.Retest{From: int(from), Purpose: results.Reference, First: math.NaN(),
+			Cell: results.Cell{To: to}}, nil)
 	}
 }
 
@@ -178,7 +148,7 @@ func (p *planner) addPaths(f *flow, flows int) {
 		return
 	}
 	for range flows - len(p.visits[p.pairOf(f)]) {
-		p.addPair(f.from, f.to, results.Reference)
+		p.addPair(f.from, f.to)
 	}
 }
 
@@ -186,29 +156,4 @@ func (p *planner) addPaths(f *flow, flows int) {
 func (p *planner) pairOf(f *flow) int32 {
 	a, b := p.endOf[f.from], p.endOf[f.to]
 	return p.partIDs.find(Part{Pair, min(a, b), max(a, b)})
-}
-
-// tryNeighbours tests each end of a pair with others on the far leaf. In a congested sweep,
-// a bad cable would show on no other flow.
-func (p *planner) tryNeighbours(c *Culprit) {
-	f := &p.flows[c.flows[0]]
-	if !f.congested || len(p.Cables) > 0 {
-		return
-	}
-	for _, ends := range [][2]int32{{c.A, c.B}, {c.B, c.A}} {
-		flows := p.through(p.partIDs.find(Part{Kind: Port, A: ends[0]}), Both)
-		flows = slices.DeleteFunc(flows, func(i int32) bool {
-			return p.isNear(&p.flows[i]) || slices.Contains(c.flows, i)
-		})
-		tried := 0
-		for _, i := range flows {
-			tried += count(len(p.flows[i].retests) > 0)
-		}
-		for range confirmations - tried {
-			p.add(p.pick(p.slow, flows, func(g *flow) float64 {
-				onFarLeaf := p.Layout.SameLeaf(p.endOf[g.from], ends[1]) || p.Layout.SameLeaf(p.endOf[g.to], ends[1])
-				return float64(count(!onFarLeaf))
-			}))
-		}
-	}
 }

@@ -28,7 +28,6 @@ func (s *Study) age(f *flow) float64 {
 // searchSlowness finds the slow parts. For those that do not matter it allows, and looks for worse ones behind them.
 func (s *Study) searchSlowness() {
 	const depth = 3
-	s.disturbedInSweep, s.disturbedAlone, s.needed = disturbed, disturbed, confirmations
 	s.observe()
 	x := s.search(slowness{Study: s})
 	if s.fitDisturbance(x) {
@@ -38,8 +37,8 @@ func (s *Study) searchSlowness() {
 	s.slow = s.newSearch(slowness{Study: s})
 	for level := 1; x.count > 0; level++ {
 		s.Slow = append(s.Slow, s.takeAsGiven(x)...)
-		allowedMore := slices.ContainsFunc(x.held(), func(f *fault) bool { return !f.matters })
-		if level == depth || s.isFirstRound() || !allowedMore {
+		mayHideMore := slices.ContainsFunc(x.held(), func(f *fault) bool { return !f.matters || f.share < 1 })
+		if level == depth || s.isFirstRound() || !mayHideMore {
 			break
 		}
 		s.observe()
@@ -59,16 +58,23 @@ func (s *Study) takeAsGiven(x *search) []*Culprit {
 			flow := &s.flows[v.flow]
 			sure := f.share == 1 && v.sure&f.side&s.timedWays() != 0
 			mayCross := f.share < 1 || v.sure == 0
-			if sure || mayCross && flow.measured() && s.isSlow(flow, flow.best()) {
+			if sure || mayCross && flow.measured() && s.isSlow(flow, flow.best()) && !f.isOutdoneBy(flow) {
 				if f.matters {
 					flow.blamed = true
 				} else {
-					flow.allowed += f.size
+					flow.allowed += f.size * float64(flow.timesThrough(f.part))
 				}
 			}
 		}
 	}
 	return culprits
+}
+
+// isOutdoneBy reports whether a flow stayed far slower than a fault on some paths makes its flows. Such a fault
+// fits any slow flow, and must not swallow a worse one.
+func (f *fault) isOutdoneBy(flow *flow) bool {
+	const far = 10
+	return f.share < 1 && len(flow.retests) > 0 && flow.slowdown(flow.best()) > far*math.Exp(f.size)
 }
 
 func (slowness) combine(a, b float64) float64 { return max(a, b) }
@@ -191,27 +197,21 @@ func (s slowness) proposePartial(x *search, part int32) []fault {
 	const minShare, maxShare = 0.005, 0.9
 	// Two slow flows are two pairs, unless a pair has many paths.
 	minFlows := 2 + count(s.flows[s.visits[part][0].flow].label == 0)
-	slow, measured, informative := 0, 0, 0
+	slow, informative := 0, 0
 	for _, v := range s.visits[part] {
 		f := &s.flows[v.flow]
-		out, back := x.levels(f)
-		if max(out, back) == 0 {
+		if !x.surelyTouches(f) {
 			slow += count(f.odds.isSlow())
-			measured += count(f.measured())
 			informative += count(f.informative())
 		}
 	}
 	if slow < minFlows {
 		return nil
 	}
-	var faults []fault
-	for _, among := range slices.Compact([]int{informative, measured}) {
-		share := min(max(float64(slow)/float64(among), minShare), maxShare)
-		f := fault{part: part, side: Both, level: throughout, share: share, doubt: doubtOfShare(share, among)}
-		if !s.sweep.Kernel.Streams() {
-			f.share = 1 - math.Sqrt(1-share) // of each of a flow's two ways
-		}
-		faults = append(faults, f)
+	share := min(max(float64(slow)/float64(informative), minShare), maxShare)
+	f := fault{part: part, side: Both, level: throughout, share: share, doubt: doubtOfShare(share, informative)}
+	if !s.sweep.Kernel.Streams() {
+		f.share = 1 - math.Sqrt(1-share) // of each of a flow's two ways
 	}
-	return faults
+	return []fault{f}
 }

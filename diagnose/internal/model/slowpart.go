@@ -53,6 +53,7 @@ func (s slowness) describe(x *search, c *Culprit) {
 	// A part is no slower than its fastest flows, less their noise.
 	size := min(median.excess, all[(len(all)-1)/10].excess+decileOfNormal*s.Noise)
 	c.fault.size = max(size, 0)
+	c.flows = slices.DeleteFunc(c.flows, func(i int32) bool { return c.fault.isOutdoneBy(&s.flows[i]) })
 	if c.Kind == Pair {
 		size -= s.usualExcess(c.A) + s.usualExcess(c.B) // two hosts that are a little slow make no faulty pair
 	}
@@ -79,7 +80,7 @@ func (s slowness) describe(x *search, c *Culprit) {
 		c.Status = Found
 	}
 	s.testDistance(c)
-	c.fault.matters = !c.MayBeLongerPath()
+	c.fault.matters = !c.LongerPath
 }
 
 // usualExcess returns the logarithm of the factor by which an end is slow with most partners, below the threshold.
@@ -88,12 +89,6 @@ func (s slowness) usualExcess(end int32) float64 {
 		return usual
 	}
 	return 0
-}
-
-// MayBeLongerPath reports whether a culprit lies between switches, and hops or fibre would add as much.
-func (c *Culprit) MayBeLongerPath() bool {
-	mayBeHost := c.IsEndpoint() || c.Kind == Pair || slices.ContainsFunc(c.Alternatives, Part.IsEndpoint)
-	return c.WithinHops && !c.SlowStreams && !mayBeHost && !c.overlong
 }
 
 // isSteady reports whether most retests through a culprit have about the same fastest sample, and that is slow.
@@ -198,7 +193,7 @@ func (s slowness) offerEnds(c *Culprit, all []witness) {
 
 // wasRepeated reports whether a flow was about as slow in a retest as in the sweep, where retests are seldom disturbed.
 func (s slowness) wasRepeated(c *Culprit) bool {
-	return s.needed == confirmations && slices.ContainsFunc(c.flows, func(i int32) bool {
+	return s.needed(c.slowdown()) <= confirmations && slices.ContainsFunc(c.flows, func(i int32) bool {
 		f := &s.flows[i]
 		return f.odds.sweep > 1 && slices.ContainsFunc(f.retests, func(m measurement) bool {
 			return s.isSlow(f, &m) && math.Abs(math.Log(m.time/f.sweep.time)) < s.bar
@@ -210,13 +205,14 @@ func (s slowness) wasRepeated(c *Culprit) bool {
 // nor with small messages, and collisions would slow others than just the flows of one cable or switch.
 func (s slowness) cannotBeLoad(c *Culprit) bool {
 	isLeaf := c.Kind == Switch && s.Layout.LeafAt(int(c.A)) >= 0
-	matches := s.disturbedInSweep == disturbed && 2*c.Affected > c.Flows
+	chance := s.inSweep.share(c.slowdown())
+	matches := chance == disturbed && 2*c.Affected > c.Flows
 	routed := (c.Kind == Cable || c.Kind == Switch) && len(s.Cables) > 0 && matches
 	unloaded := c.IsEndpoint() || isLeaf || routed || s.Run.Settings.Serial || !s.bulk()
 	plain := c.Kind != Pair && c.Share == 1 && (c.Since == nil || len(c.flows) > confirmations)
 	// Where many flows are slow for no known reason, it takes more than a few that are.
 	const many, byChance = 0.1, 1e-6
-	standsOut := s.disturbedInSweep < many || math.Pow(s.disturbedInSweep, float64(len(c.flows))) < byChance
+	standsOut := chance < many || math.Pow(chance, float64(len(c.flows))) < byChance
 	return unloaded && plain && standsOut && len(c.flows) > 1 && c.Retests == 0 && !s.normOfFew
 }
 
@@ -230,7 +226,10 @@ func (s slowness) testDistance(c *Culprit) {
 	}
 	// A slow stream of small messages says nothing against a switch, since the hosts set its rate.
 	c.FastStreams = c.streams.isFast()
-	c.SlowStreams = c.streams.isSlow(s.needed) && (s.bulk() || c.IsEndpoint() || c.Kind == Pair)
-	c.WithinHops = s.mayBeDistance(c)
-	c.overlong = c.Kind == Cable && c.Measured-c.Expected >= HopTime(s.sweep, c.Expected)
+	c.SlowStreams = c.streams.isSlow(s.needed(1)) && (s.bulk() || c.IsEndpoint() || c.Kind == Pair)
+	hops := max(c.Measured-c.Expected, 0) / HopTime(s.sweep, c.Expected)
+	c.WithinHops = hops < s.hiddenIn(c)
+	mayBeHost := c.IsEndpoint() || c.Kind == Pair || slices.ContainsFunc(c.Alternatives, Part.IsEndpoint)
+	// Few cables are longer than the fibre of one hop.
+	c.LongerPath = c.WithinHops && !c.SlowStreams && !mayBeHost && (c.Kind != Cable || hops < 1)
 }

@@ -124,7 +124,7 @@ func (s *Study) stand(standing *Standing, part int32) {
 	var scatters, allowances []float64
 	for _, f := range flows {
 		m := f.best()
-		allowances = append(allowances, (f.reach+m.slack)/f.expected())
+		allowances = append(allowances, (s.Classes[f.class].reach+m.slack)/f.expected())
 		standing.Slack = max(standing.Slack, m.slack)
 		if m.scatter >= 0 && !f.congested {
 			scatters = append(scatters, float64(m.scatter))

@@ -105,14 +105,19 @@ func (s *Study) slowSide(c *Culprit) Side {
 }
 
 // toStream returns the flows whose streams test a culprit, and the part that gives their directions.
-// Of a fault on some paths only, it is one flow, which may cross it on either way.
+// Of a fault on some paths only, it is one flow, which may cross it on either way. Its flows need not have
+// one cause, so one whose streams were slow goes first.
 func (c *Culprit) toStream(s *Study) (flows []int32, part int32) {
 	if c.Share == 1 {
 		return c.flows, c.fault.part
 	}
+	slowStreams := func(i int32) int {
+		t := s.testStreams([]int32{i}, -1, c.Measured-c.Expected)
+		return max(t.slow[0], t.slow[1], 0)
+	}
 	slowest := slices.MaxFunc(c.flows, func(a, b int32) int {
 		p, q := &s.flows[a], &s.flows[b]
-		return cmp.Or(len(p.retests)-len(q.retests), cmp.Compare(p.best().time, q.best().time))
+		return cmp.Or(slowStreams(a)-slowStreams(b), len(p.retests)-len(q.retests), cmp.Compare(p.best().time, q.best().time))
 	})
 	return []int32{slowest}, -1
 }
@@ -120,15 +125,16 @@ func (c *Culprit) toStream(s *Study) (flows []int32, part int32) {
 // stream plans one-way retests of some flows, in each direction of a part that has none yet. To
 // be sure, a direction that was slow gets as many as rule a disturbance out.
 func (p *planner) stream(flows []int32, part int32, so streamTest, sure bool) {
-	if p.sweep.Kernel.Streams() || so.isSlow(p.needed) {
+	if p.sweep.Kernel.Streams() || so.isSlow(p.needed(1)) {
 		return
 	}
 	for d := range directions {
 		missing := count(so.fastest[d] == 0)
+		var test *series
 		if sure && so.slow[d] > 0 {
-			missing = p.needed - so.slow[d]
+			missing, test = p.needed(1)-so.slow[d], &series{}
 		}
-		for wave := range missing {
+		for range missing {
 			cost := func(f *flow) float64 {
 				_, found := f.wayIn(d, part)
 				return 1000*float64(count(!found)) + float64(len(f.streams[0])+len(f.streams[1]))
@@ -139,7 +145,7 @@ func (p *planner) stream(flows []int32, part int32, so streamTest, sure bool) {
 			}
 			way, found := p.flows[i].wayIn(d, part)
 			if found {
-				p.addStream(i, way, wave, sure && so.slow[d] > 0)
+				p.addStream(i, way, test)
 			}
 		}
 	}
@@ -155,18 +161,14 @@ func (f *flow) wayIn(d int, part int32) (way int, found bool) {
 	return 0, false
 }
 
-func (p *planner) addStream(i int32, way, wave int, apart bool) {
+func (p *planner) addStream(i int32, way int, in *series) {
 	oneWay := func(i int32, way int) results.Retest {
 		f := &p.flows[i]
 		ranks := [2]int32{f.from, f.to}
 		cell := results.Cell{To: ranks[1-way], Label: f.label}
 		return results.Retest{From: int(ranks[way]), Purpose: results.OneWay, First: math.NaN(), Cell: cell}
 	}
-	if apart {
-		p.addToWave(wave, oneWay(i, way))
-	} else {
-		p.plan = append(p.plan, oneWay(i, way))
-	}
+	p.schedule(oneWay(i, way), in)
 	// Streams are compared with those of the best flows.
 	for ; p.streamControls < 2; p.streamControls++ {
 		best := slices.DeleteFunc(slices.Clone(p.Nearest().flows), func(i int32) bool {
@@ -174,7 +176,8 @@ func (p *planner) addStream(i int32, way, wave int, apart bool) {
 			return !p.isControl(i) || len(f.streams[0]) > 0 || p.chosen[i]
 		})
 		if len(best) > 0 {
-			p.plan, p.chosen[best[0]] = append(p.plan, oneWay(best[0], 0)), true
+			p.schedule(oneWay(best[0], 0), nil)
+			p.chosen[best[0]] = true
 		}
 	}
 }

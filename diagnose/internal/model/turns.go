@@ -7,46 +7,96 @@ import (
 	"linktest/results"
 )
 
-// A turn is the retests that run at the same time.
+// turn is the retests that run at the same time.
+type turn struct {
+	retests []results.Retest
+	taken   map[int32]bool // the parts that they occupy; nil if the one retest must be alone
+
+	needsControl, hasControl bool
+}
+
+// series is the retests of one sequential test. They are `burst` turns apart, and each has a control near it.
+type series struct {
+	next int // the earliest turn for the next
+}
 
 // sharedCores stands among the parts for the cores that ranks have in common.
 const sharedCores = -1
 
-// pack sorts retests into the fewest turns that it finds, keeping their order where they cannot run together.
-func (p *planner) pack(retests []results.Retest) [][]results.Retest {
-	var turns [][]results.Retest
-	var taken []map[int32]bool // by turn: the parts in use; nil if its retest must be alone
-	for _, r := range retests {
-		parts, known := p.occupied(r)
-		turn := 0
-		for ; turn < len(turns); turn++ {
-			isTaken := func(part int32) bool { return taken[turn][part] }
-			sameTest := (turns[turn][0].Purpose == results.OneWay) == (r.Purpose == results.OneWay)
-			if known && taken[turn] != nil && sameTest && !slices.ContainsFunc(parts, isTaken) {
-				break
-			}
+// join adds a retest that occupies some parts, or all if that is nil. It reports whether the turn had room for it.
+func (t *turn) join(r results.Retest, parts []int32) bool {
+	r.Together = len(t.retests) > 0
+	if r.Together {
+		sameKernel := (t.retests[0].Purpose == results.OneWay) == (r.Purpose == results.OneWay)
+		isTaken := func(part int32) bool { return t.taken[part] }
+		if t.taken == nil || parts == nil || !sameKernel || slices.ContainsFunc(parts, isTaken) {
+			return false
 		}
-		r.Together = turn < len(turns)
-		if !r.Together {
-			turns, taken = append(turns, nil), append(taken, nil)
-		}
-		turns[turn] = append(turns[turn], r)
-		if known && taken[turn] == nil {
-			taken[turn] = map[int32]bool{}
-		}
-		for _, part := range parts {
-			taken[turn][part] = true
-		}
+	} else if parts != nil {
+		t.taken = map[int32]bool{}
 	}
-	return turns
+	t.retests = append(t.retests, r)
+	for _, part := range parts {
+		t.taken[part] = true
+	}
+	return true
 }
 
-// occupied returns the hosts and cables that a retest needs to itself, if all of them are known.
+// schedule puts a retest into the earliest turn that has room for it, so that what is asked first is answered first.
+// The series may be nil.
+func (p *planner) schedule(r results.Retest, in *series) *turn {
+	parts, at := p.occupied(r), 0
+	if in != nil {
+		at = max(in.next, 0)
+	}
+	for ; ; at++ {
+		for len(p.turns) <= at {
+			p.turns = append(p.turns, &turn{})
+		}
+		if p.turns[at].join(r, parts) {
+			break
+		}
+	}
+	if in != nil {
+		in.next, p.turns[at].needsControl = at+burst, true
+	}
+	p.planned++
+	return p.turns[at]
+}
+
+// finish returns the plan, with a control in each empty turn and one near each turn that needs it.
+func (p *planner) finish() (plan []results.Retest) {
+	used := len(p.sweep.Retests)
+	joinControl := func(t *turn) bool {
+		used++
+		r := p.retestOf(p.controls[used%len(p.controls)], results.Reference)
+		t.hasControl = t.join(r, p.occupied(r))
+		return t.hasControl
+	}
+	for _, t := range p.turns {
+		if len(t.retests) == 0 && len(p.controls) > 0 {
+			joinControl(t)
+		}
+	}
+	for at := 0; at < len(p.turns); at++ {
+		end := min(at+burst, len(p.turns))
+		hasControl := slices.ContainsFunc(p.turns[max(at-burst+1, 0):end], func(t *turn) bool { return t.hasControl })
+		if p.turns[at].needsControl && !hasControl && len(p.controls) > 0 && !joinControl(p.turns[at]) {
+			own := &turn{}
+			joinControl(own)
+			p.turns = slices.Insert(p.turns, min(at+burst-1, end), own)
+		}
+		plan = append(plan, p.turns[at].retests...)
+	}
+	return plan
+}
+
+// occupied returns the hosts and cables that a retest needs to itself, or nil if some are not known.
 // A switch carries all its ports at full rate.
-func (p *planner) occupied(r results.Retest) (parts []int32, known bool) {
+func (p *planner) occupied(r results.Retest) (parts []int32) {
 	i, found := p.index[p.key(flowKey{int32(r.From), r.Cell.To, r.Cell.Label})]
 	if !found || len(p.Cables) == 0 || p.HostOf[r.From] == p.HostOf[r.Cell.To] {
-		return nil, false
+		return nil
 	}
 	f := &p.flows[i]
 	for _, way := range f.ways {
@@ -54,7 +104,7 @@ func (p *planner) occupied(r results.Retest) (parts []int32, known bool) {
 		for _, c := range way {
 			kind := p.parts[c.part].Kind
 			if kind == Cable && c.chance < 1 {
-				return nil, false
+				return nil
 			}
 			if kind == Cable || kind == Port || kind == WholeHost {
 				parts = append(parts, c.part)
@@ -62,7 +112,7 @@ func (p *planner) occupied(r results.Retest) (parts []int32, known bool) {
 			cables += count(kind == Cable)
 		}
 		if cables == 0 && !p.Layout.SameLeaf(p.endOf[f.from], p.endOf[f.to]) {
-			return nil, false
+			return nil
 		}
 	}
 	// A link that is ten times slower than the copying leaves a core to several flows.
@@ -72,12 +122,5 @@ func (p *planner) occupied(r results.Retest) (parts []int32, known bool) {
 	if (p.sharesCore(r.From) || p.sharesCore(int(r.Cell.To))) && !mostlyIdle {
 		parts = append(parts, sharedCores)
 	}
-	return parts, true
-}
-
-// flushLoose plans the retests that need no control and no distance from others.
-func (p *planner) flushLoose() {
-	loose := slices.Concat(p.pack(p.plan[p.packed:])...)
-	p.plan = append(p.plan[:p.packed], loose...)
-	p.packed = len(p.plan)
+	return parts
 }

@@ -107,8 +107,15 @@ func (w *walker) route(from, to int32, f *flow) bool {
 		cable, direction := channel.Channel/2, channel.Channel%2
 		w.cross(Part{Kind: Cable, A: cable}, directions[direction], channel.Chance)
 		next := w.Cables[cable].Switches[1-direction]
-		if leaf := w.Layout.LeafAt(next); leaf < 0 || leaf != w.Layout.Leaf(b) {
-			w.cross(Part{Kind: Switch, A: int32(next)}, Both, channel.Chance)
+		leaf := w.Layout.LeafAt(next)
+		if leaf >= 0 && leaf == w.Layout.Leaf(b) {
+			continue
+		}
+		w.cross(Part{Kind: Switch, A: int32(next)}, Both, channel.Chance)
+		// In a torus or a dragonfly a flow passes through other leaves, and so over their uplinks in and out.
+		if leaf >= 0 {
+			w.cross(Part{Kind: Uplink, A: leaf}, Reverse, channel.Chance)
+			w.cross(Part{Kind: Uplink, A: leaf}, Forward, channel.Chance)
 		}
 	}
 	return known || len(w.channels) > 0

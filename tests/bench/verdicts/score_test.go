@@ -66,14 +66,17 @@ func BenchmarkCheckWithRoutes(b *testing.B) {
 
 // TestRunsThatWereOnceMisjudged holds sound parts that were accused, and faults that were called healthy.
 func TestRunsThatWereOnceMisjudged(t *testing.T) {
-	const first = 4_000_000
+	const first, second = 4_000_000, 7_000_000
 	seeds := map[string][]uint64{
 		"host, generations with port rates":  {first + 33},
 		"host, generations declared":         {first + 12},
 		"healthy, cover, ECMP":               {first + 181},
 		"healthy, 8% noise":                  {first + 116},
 		"healthy, oversubscription declared": {first + 7},
-		"pair":                               {first + 8},
+		"pair":                               {first + 8, first + 9, first + 21},
+		"hosts, 60% to 90%":                  {second + 14},
+		"cable, other jobs":                  {second + 21},
+		"healthy, extra latency":             {second + 10},
 		"uplink":                             {first + 93},
 		"uplink of a pod":                    {first + 5},
 		"host, flapping in a soak":           {first + 8, first + 39},

@@ -145,7 +145,8 @@ func (s slowness) onset(c *Culprit, all []witness) *Onset {
 }
 
 // turnedSlow reports whether a culprit's onset is more than the order of its partners, whose late ones may lie behind
-// something else that is slow. It is if a flow was fast before and is slow now, or if little else is unexplained.
+// something else that is slow. It is if a flow was fast before and is slow now, or if it turned
+// within the sweep and little else is unexplained.
 func (s slowness) turnedSlow(x *search, c *Culprit) bool {
 	if s.anyTurned(c.flows) {
 		return true
@@ -155,7 +156,7 @@ func (s slowness) turnedSlow(x *search, c *Culprit) bool {
 		out, back := x.levels(&s.flows[i])
 		unexplained += count(s.flows[i].odds.isSlow() && max(out, back) < throughout)
 	}
-	return 2*unexplained <= 3*len(c.flows)
+	return c.Since.Step != results.Unknown && 2*unexplained <= 3*len(c.flows)
 }
 
 // anyTurned reports whether one of some flows was fast in the sweep and slow in its retests.

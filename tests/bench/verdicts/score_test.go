@@ -81,6 +81,7 @@ func TestRunsThatWereOnceMisjudged(t *testing.T) {
 		"uplink of a pod":                    {first + 5},
 		"host, flapping in a soak":           {first + 8, first + 39},
 		"host, cells of one sample":          {first + 3},
+		"adapter":                            {105},
 		"leaf switch":                        {6},
 	}
 	for _, s := range scenarios() {

@@ -106,6 +106,11 @@ func (f *Flags) Load(path string) (*Profile, error) {
 			return nil, exit.Usagef("--%s: %w", flag, err)
 		}
 	}
+	if p.Quick && f.typed["quick"] != "" {
+		if err := p.overruleFile(f.typed); err != nil {
+			return nil, exit.With(exit.Usage, err)
+		}
+	}
 	if mode := os.Getenv("LINKTEST_VCLUSTER_IMPL"); mode != "" && !p.Given("mode") {
 		if err := p.Set("mode", mode); err != nil {
 			return nil, exit.Usagef("LINKTEST_VCLUSTER_IMPL: %w", err)

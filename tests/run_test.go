@@ -167,11 +167,11 @@ func TestProgressOnATerminalAndInALog(t *testing.T) {
 	const flags = " run --tasks 2 -s 8 --no-sion-file --min-runtime "
 	cmd := harness.Command(t, t.TempDir(), "script", "-qec", `"$PROGRAM"`+flags+"1s", os.DevNull)
 	cmd.Env = append(cmd.Env, "PROGRAM="+harness.Binary(t), "SHELL=/bin/sh")
-	if o := harness.Start(t, cmd)().Want(t, 0); !regexp.MustCompile(`\r +\d+% \|.*\| +tcp 8 B, step \d+, \w+ left`).MatchString(o.Stdout) {
+	if o := harness.Start(t, cmd)().Want(t, 0); !regexp.MustCompile(`\r +\d+% \|.*\| +tcp 8 B, step \d+; left: about \w+, and at most \w+ of retests`).MatchString(o.Stdout) {
 		t.Errorf("no bar in %q", o.Stdout)
 	}
 	o := harness.Run(t, t.TempDir(), append([]string{harness.Binary(t)}, strings.Fields(flags+"7s")...)...).Want(t, 0)
-	if strings.Contains(o.Stderr, "\r") || !regexp.MustCompile(`(?m)^linktest: +\d+% tcp 8 B, step \d+, \w+ left$`).MatchString(o.Stderr) {
+	if strings.Contains(o.Stderr, "\r") || !regexp.MustCompile(`(?m)^linktest: +\d+% tcp 8 B, step \d+; left: about \w+, and at most \w+ of retests$`).MatchString(o.Stderr) {
 		t.Errorf("no plain line in %q", o.Stderr)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"linktest/results"
 	"linktest/tests/harness"
@@ -110,7 +111,7 @@ func TestAnOrdinaryUserWatchesResumesAndFocuses(t *testing.T) {
 	has(t, both(out), "a.sion: it was resumed as", `^Repaired\n +n06`, "sound since again.sion")
 }
 
-func TestARunThatWillNotFitSaysSo(t *testing.T) {
+func TestARunSaysThatItWillNotFitAndThatItWasSuspended(t *testing.T) {
 	c := harness.NewCluster(t, 4)
 	evenOut(c, 4)
 	c.Write("p.toml", header+judged)
@@ -118,6 +119,12 @@ func TestARunThatWillNotFitSaysSo(t *testing.T) {
 	log := fmt.Sprintf("slurm-%s.out", id)
 	harness.Eventually(t, "the warning", func() bool { return strings.Contains(c.Run("cat", log).Stdout, "warning") })
 	has(t, c.Output("cat", log), `the run needs about .*time limit stops it in .* --budget \d+s$`)
+
+	c.Output("scontrol", "suspend", id)
+	has(t, c.Output("linktest", "status", id), "^Phase +suspended: ", "^Time left +about .*, once the job is resumed$")
+	time.Sleep(7 * time.Second) // Slurm stops the processes 2 s after it has said so
+	c.Output("scontrol", "resume", id)
+	harness.Eventually(t, "the note", func() bool { return strings.Contains(c.Run("cat", log).Stdout, "was suspended for") })
 	c.Output("scancel", id)
 }
 

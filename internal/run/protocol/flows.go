@@ -45,6 +45,8 @@ type End struct {
 	Lane    int
 	Label   uint32
 	Sends   bool
+
+	Patience time.Duration // see kernels.Link.SetPath
 }
 
 // Flowed answers a stage.

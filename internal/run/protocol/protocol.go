@@ -124,6 +124,8 @@ type Partner struct {
 	Rank    int32
 	Address string
 	Label   uint32 // replaces the order's, unless it is 0
+
+	Patience time.Duration // for an order that has none
 }
 
 // Measured is the cell that a rank started.

@@ -30,7 +30,7 @@ The exit status is 0 whatever the run shows.`,
 			info, err := os.Stat(args[0])
 			isFile := err == nil && !info.IsDir()
 			if isFile || !slurm.IsJobID(args[0]) {
-				return status.Write(cmd.OutOrStdout(), args[0], false)
+				return status.Write(cmd.OutOrStdout(), args[0], status.Running)
 			}
 			return jobStatus(cmd.Context(), cmd.OutOrStdout(), args[0])
 		},
@@ -43,7 +43,10 @@ func jobStatus(ctx context.Context, w io.Writer, id string) error {
 	if err != nil {
 		// Slurm forgets a job within minutes, and its result stays.
 		if path := status.FindResult(id, "slurm-"+id+".out", "."); path != "" {
-			return status.Write(w, path, errors.Is(err, slurm.ErrUnknownJob))
+			if errors.Is(err, slurm.ErrUnknownJob) {
+				return status.Write(w, path, status.Ended)
+			}
+			return status.Write(w, path, status.Running)
 		}
 		return exit.Usagef("%w, and no result of it is in this folder; name the file", err)
 	}
@@ -58,7 +61,13 @@ func jobStatus(ctx context.Context, w io.Writer, id string) error {
 	}
 	number, folder := slurm.Whereabouts(ctx, id)
 	if path := status.FindResult(number, scheduler.Output(ctx, id), folder, "."); path != "" {
-		return status.Write(w, path, job.Ended())
+		switch {
+		case job.Ended():
+			return status.Write(w, path, status.Ended)
+		case job.State == "SUSPENDED" || job.State == "STOPPED":
+			return status.Write(w, path, status.Suspended)
+		}
+		return status.Write(w, path, status.Running)
 	}
 	if job.Ended() {
 		return exit.Usagef("job %s is %s, and no result of it can be found; see its output, or name the file",

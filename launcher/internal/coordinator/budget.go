@@ -18,10 +18,10 @@ func (pl *planner) fitBudget() {
 	for sweep := range paces {
 		paces[sweep] = pl.try(sweep)
 	}
-	if pl.profile.MayCover() && !pl.profile.Quick && !pl.plan.Fits(pl.profile.Budget-pl.clock.elapsed(), paces) {
+	if pl.profile.MayCover() && !pl.profile.Quick && !pl.plan.Fits(pl.clock.left(), paces) {
 		pl.planCover()
 	}
-	pl.plan.Fit(max(pl.profile.Budget-pl.clock.elapsed(), 0), paces)
+	pl.plan.Fit(pl.clock.left(), paces)
 	for _, s := range pl.plan.Sweeps {
 		if s.Pattern == results.Pairs && s.Messages != pl.profile.Messages {
 			pl.incidents.note("to fit the budget, cells of %d bytes get %d messages after %d to warm up",
@@ -45,7 +45,7 @@ func (pl *planner) try(sweep int) plan.Pace {
 		pairs := l.fitOf(step)
 		var means []float64
 		start := time.Now()
-		m := protocol.Meet{Lane: s.Lane, Test: s.Test, Sweep: -1}
+		m := protocol.Meet{Lane: s.Lane, Test: s.Test, Sweep: -1, Patience: deadPathPatience}
 		failures := pl.meetings.attempt(m, pairs, func(r reply) { means = append(means, r.Mean) })
 		if len(means) == 0 {
 			break

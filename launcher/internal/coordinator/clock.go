@@ -3,19 +3,33 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"math"
+	"sync/atomic"
 	"time"
 )
 
-// clock says whether the run goes on, and how much time it has.
+// ErrTimeLimit is why a run stops that its job has no more time for.
+var ErrTimeLimit = errors.New("stopped before the job's time limit")
+
+const (
+	// The clock is read every watchPeriod. If a reading comes leastSuspension late, the process did not run.
+	watchPeriod     = time.Second
+	leastSuspension = 3 * time.Second
+)
+
+// clock says whether the run goes on, and how much time its present phase has.
 type clock struct {
-	ctx     context.Context // ends when the run is to stop
+	ctx     context.Context // ends when the run is to stop; its deadline is the job's time limit
 	stop    context.CancelCauseFunc
 	started time.Time
-	budget  time.Duration // 0 without one
+
+	end       time.Time     // of the phase, by the budget; zero without one
+	bound     time.Duration // of the phase, as a reading of awake; 0 without one
+	suspended atomic.Int64  // nanoseconds
 }
 
-func newClock(ctx context.Context, started time.Time, budget time.Duration) *clock {
-	ck := &clock{started: started, budget: budget}
+func newClock(ctx context.Context, started time.Time) *clock {
+	ck := &clock{started: started}
 	ck.ctx, ck.stop = context.WithCancelCause(ctx)
 	return ck
 }
@@ -24,20 +38,55 @@ func (ck *clock) going() bool { return ck.ctx.Err() == nil }
 
 func (ck *clock) elapsed() time.Duration { return time.Since(ck.started) }
 
-func (ck *clock) overBudget() bool { return ck.overBudgetIn(0) }
+// awake is elapsed, without the time in which the run was suspended.
+func (ck *clock) awake() time.Duration { return ck.elapsed() - time.Duration(ck.suspended.Load()) }
 
-// overBudgetIn leaves a twentieth of the budget for the verdict and the report.
-func (ck *clock) overBudgetIn(wait time.Duration) bool {
-	return ck.budget > 0 && ck.elapsed()+wait > ck.budget/20*19
+// watchSuspensions counts them, and tells of each when it is over, until the run ends.
+func (ck *clock) watchSuspensions(note func(string, ...any)) {
+	for ck.going() {
+		before := time.Now()
+		select {
+		case <-time.After(watchPeriod):
+		case <-ck.ctx.Done():
+		}
+		if late := time.Since(before) - watchPeriod; late >= leastSuspension {
+			ck.suspended.Add(int64(late))
+			note("the run was suspended for about %v, and goes on", late.Round(time.Second))
+		}
+	}
 }
 
-// shareOfBudget shortens the time for a round of probes to what a budget can spare.
-func (ck *clock) shareOfBudget(limit time.Duration) time.Duration {
-	const rounds = 50
-	if ck.budget > 0 {
-		return min(limit, ck.budget/rounds)
+// endAt ends the phase when so much of a budget is spent.
+func (ck *clock) endAt(spent time.Duration) { ck.end = ck.started.Add(spent) }
+
+// allow ends the phase after so much more time, unless the budget or the job ends it sooner.
+func (ck *clock) allow(d time.Duration) { ck.bound = ck.awake() + d }
+
+// left returns the time that the phase has.
+func (ck *clock) left() time.Duration {
+	left := time.Duration(math.MaxInt64)
+	if !ck.end.IsZero() {
+		left = time.Until(ck.end)
 	}
-	return limit
+	if ck.bound > 0 {
+		left = min(left, ck.bound-ck.awake())
+	}
+	if limit, limited := ck.ctx.Deadline(); limited {
+		left = min(left, time.Until(limit))
+	}
+	return max(left, 0)
+}
+
+// overBudget is for work that the retests' bound does not limit, such as making up a returned rank's pairs.
+func (ck *clock) overBudget() bool { return !ck.end.IsZero() && time.Now().After(ck.end) }
+
+// hasTime reports whether the run goes on, and its phase may begin more work.
+func (ck *clock) hasTime() bool { return ck.going() && ck.left() > 0 }
+
+// shareOfTime shortens the time for a round of probes to what the phase can spare.
+func (ck *clock) shareOfTime(limit time.Duration) time.Duration {
+	const rounds = 6
+	return min(limit, ck.left()/rounds)
 }
 
 // Signal is the cause of a context that the signal of this name ended.

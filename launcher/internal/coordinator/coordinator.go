@@ -30,8 +30,7 @@ type Config struct {
 	// Baseline, unless it is nil, replaces that of Judge once the run has its ranks and sweeps.
 	Baseline func(*results.Run) *results.Run
 
-	Earlier   *results.Run    // the run that is resumed, or nil
-	Retesting func(Retesting) // may be nil
+	Earlier *results.Run // the run that is resumed, or nil
 
 	// File returns the path of the result file, once the run is sure to have one.
 	File func() (string, error)
@@ -40,8 +39,9 @@ type Config struct {
 // Observer hears what happens, between steps.
 type Observer interface {
 	Begin(run *results.Run)
-	Step(sweep int, step results.Step, done float64) // done is the share of the run
-	Note(format string, args ...any)
+	Step(sweep int, step results.Step)
+	Progress(Status)
+	Note(format string, args ...any) // may be called at any time
 }
 
 // Outcome is how a run ended.
@@ -77,7 +77,8 @@ func New(ctx context.Context, registry *Registry, config Config) *Coordinator {
 	p := config.Profile
 	c := &Coordinator{Config: config, run: newRecord(config, registry.joined)}
 	c.profile = p
-	c.clock = newClock(ctx, config.Started, p.Budget)
+	c.clock = newClock(ctx, config.Started)
+	go c.clock.watchSuspensions(config.Observer.Note)
 	c.incidents = &incidents{note: config.Observer.Note, faults: omitsFault(config.Job)}
 	c.store = &store{parallel: p.ParallelFile,
 		fail: func() { c.clock.stop(errors.New("the result file could not be written")) }}
@@ -102,8 +103,8 @@ func (c *Coordinator) Run() (Outcome, error) {
 	}
 	c.starter.findDetours()
 	c.plan = c.starter.plan
-	c.progress = newProgress(c.env, c.Observer, c.Retesting)
-	me, tr := &meetings{env: c.env, progress: c.progress}, newTracer(c.env)
+	me, tr := &meetings{env: c.env}, newTracer(c.env)
+	c.progress = newProgress(c.env, c.Observer, tr)
 	pl := &planner{env: c.env, run: &c.run, earlier: c.Earlier, judge: c.Judge, meetings: me, tracer: tr}
 	if err := pl.adjust(); err != nil {
 		return Outcome{}, err
@@ -112,6 +113,7 @@ func (c *Coordinator) Run() (Outcome, error) {
 		return Outcome{}, err
 	}
 	c.Observer.Begin(&c.run)
+	c.progress.report(Measuring, 0)
 	c.measure(me, tr)
 	return c.finish()
 }
@@ -120,12 +122,14 @@ func (c *Coordinator) Run() (Outcome, error) {
 func (c *Coordinator) measure(me *meetings, tr *tracer) {
 	c.rests = &rests{env: c.env, joined: c.starter.registry.joined}
 	e, ab, pg, re := c.env, c.dispatcher.absences, c.progress, c.rests
-	pr := newProber(e, me)
+	pr, lk := newProber(e, me), newLookout(e, c.Judge, re)
 	st := &stepper{env: e, absences: ab, meetings: me, progress: pg, tracer: tr, prober: pr, rests: re}
 	rj := &rejoiner{env: e, absences: ab, rests: re, stepper: st}
-	rt := &retester{env: e, judge: c.Judge, meetings: me, progress: pg, tracer: tr, prober: pr, rests: re}
+	rt := &retester{env: e, judge: c.Judge, meetings: me, progress: pg, tracer: tr, prober: pr, rests: re,
+		lookout: lk}
 	co := &collectives{env: e, meetings: me, rejoiner: rj}
 	wa := &walker{env: e, resumed: c.resumed, progress: pg, stepper: st, collectives: co, rejoiner: rj, tracer: tr,
+		lookout: lk,
 		reviver: &reviver{env: e, meetings: me, stepper: st, retester: rt},
 		loader: &loader{env: e, absences: ab, meetings: me, progress: pg, stepper: st, rejoiner: rj, tracer: tr,
 			prober: pr, rests: re}}
@@ -135,14 +139,17 @@ func (c *Coordinator) measure(me *meetings, tr *tracer) {
 		wa.iterate(iteration)
 	}
 	re.rest(true)
+	if c.profile.Budget > 0 {
+		c.clock.endAt(c.plan.EndOfRetests())
+	}
 	for sweep := range c.plan.Sweeps {
 		co.allToAll(sweep, true)
 		co.allReduce(sweep)
-		rt.retest(sweep)
-		for rj.linger() {
-			rt.retest(sweep)
-		}
-		pr.probeFailures(sweep)
+	}
+	pg.beginRetests()
+	rt.retest()
+	for rj.linger() {
+		rt.retest()
 	}
 	re.rest(true)
 	rj.linger()
@@ -165,9 +172,6 @@ func (c *Coordinator) finish() (Outcome, error) {
 	}
 	return Outcome{Complete: stopped == "", Faults: c.incidents.faults}, c.store.close(stopped)
 }
-
-// TimeLeft estimates how long the sweeps will still take, without the retests. Call it from an Observer.
-func (c *Coordinator) TimeLeft() time.Duration { return c.progress.timeLeft() }
 
 // Close ends the ranks.
 func (c *Coordinator) Close() {

@@ -69,10 +69,7 @@ func (st *stepper) repay() {
 		possible := st.clock.going() && !st.clock.overBudget() && l.abandoned == ""
 		due := func(p plan.Pair) bool { return possible && l.fit(p.A) && l.fit(p.B) }
 		st.owe(d.pass, d.pairs, slices.DeleteFunc(d.failed, func(f failedCell) bool { return due(f.pair()) }))
-		pairs := slices.DeleteFunc(d.pairs, func(p plan.Pair) bool { return !due(p) })
-		if len(pairs) > 0 {
-			st.step(d.pass, pairs)
-		}
+		st.step(d.pass, slices.DeleteFunc(d.pairs, func(p plan.Pair) bool { return !due(p) }))
 	}
 }
 

@@ -8,9 +8,10 @@
 //	roster, absences          who is alive and fit, and who may come back
 //	dispatcher                one order to the ranks, and their replies
 //	starter                   from joining to open endpoints
-//	progress, rests           how far the sweeps are, and the pauses between steps
+//	rests, lookout            the pauses between steps, and the faults that show so far
 //	meetings                  pairs that measure their cells
 //	tracer, prober            the paths of flows, and why some fail
+//	progress                  how far the run is, and the time that it still needs
 //	planner                   the steps that are asked for and fit the time
 //	stepper, rejoiner         one step, and the pairs that wait for a lost rank
 //	retester, reviver         measuring again, and ranks that were set aside

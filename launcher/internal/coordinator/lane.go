@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"slices"
+	"time"
 
 	"linktest/cgo"
 	"linktest/launcher/internal/plan"
@@ -15,6 +16,15 @@ const strikes = 3
 // fails three quarters of its hosts' flows, and they are still needed to find it.
 const routedStrikes = 8
 
+// Where a transport can tell, a meeting gives up once the partner's host has acknowledged nothing for one of these
+// times. Neither depends on the partner's process. Only the first failure of a rank waits for the whole time-out.
+const (
+	// doubtPatience is for a rank whose last meeting failed. It lets a second SYN go out.
+	doubtPatience = 2 * time.Second
+	// deadPathPatience is for paths that are known to fail. It allows for three resent packets.
+	deadPathPatience = 800 * time.Millisecond
+)
+
 // lane follows which ranks work over one transport or rail.
 type lane struct {
 	cgo.Transport
@@ -27,6 +37,9 @@ type lane struct {
 	abandoned string // why it is not tested further
 	deadPaths bool   // some cell has failed for want of an answer
 	routed    bool   // some cell that failed crossed a router
+
+	// dead holds the pairs whose last meeting got no answer, each with the smallest message that did not.
+	dead map[plan.Pair]int64
 
 	position int      // steps walked
 	walked   []walked // in this iteration
@@ -46,7 +59,7 @@ type walked struct {
 }
 
 func newLane(t cgo.Transport, rail string, ranks int) *lane {
-	return &lane{Transport: t, Rail: rail, links: max(t.Links, 1),
+	return &lane{Transport: t, Rail: rail, links: max(t.Links, 1), dead: map[plan.Pair]int64{},
 		devices: make([]results.Device, ranks), problems: make([]string, ranks), ranks: make([]standing, ranks)}
 }
 
@@ -93,4 +106,38 @@ func (l *lane) setAside() (ranks []int32) {
 		}
 	}
 	return ranks
+}
+
+// unanswered reports whether a cell failed by waiting in vain.
+func (r reply) unanswered() bool {
+	return r.Status == results.Failed && (r.Cause == results.Timeout || r.Cause == results.Unreachable)
+}
+
+func ordered(a, b int32) plan.Pair { return plan.Pair{A: min(a, b), B: max(a, b)} }
+
+// notePair follows whether a pair is dead. One may pass small messages and fail with large ones.
+func (l *lane) notePair(r reply, bytes int64) {
+	pair := ordered(r.from, r.to)
+	switch dead := l.isDead(pair, bytes); {
+	case r.unanswered() && !dead:
+		l.dead[pair] = bytes
+	case r.Status == results.OK && dead:
+		delete(l.dead, pair)
+	}
+}
+
+func (l *lane) isDead(p plan.Pair, bytes int64) bool {
+	smallest, failed := l.dead[ordered(p.A, p.B)]
+	return failed && bytes >= smallest
+}
+
+// patience returns that of a pair's meeting, or 0 for the whole time-out.
+func (l *lane) patience(p plan.Pair, bytes int64) time.Duration {
+	switch {
+	case l.isDead(p, bytes):
+		return deadPathPatience
+	case l.ranks[p.A].misses > 0 || l.ranks[p.B].misses > 0:
+		return doubtPatience
+	}
+	return 0
 }

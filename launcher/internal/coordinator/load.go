@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -38,13 +39,11 @@ func (lo *loader) walkFlows(pass plan.Pass) {
 	if len(l.walked) == 0 && sweep.Bundled {
 		l.walked = append(l.walked, walked{Pass: pass, first: l.position}) // lets the reviver try ranks that are set aside
 	}
-	defer lo.tracer.trace(pass.Sweep)
-	due := func() bool { return lo.clock.going() && l.abandoned == "" && !lo.progress.outOfTime(pass.Sweep) }
 	var waiting []int
 	for _, step := range pass.StepNumbers() {
 		lo.rejoiner.rejoin()
 		switch {
-		case !due():
+		case !lo.progress.mayStep(pass.Sweep):
 			return
 		case lo.absences.awaitsRank(pass, step):
 			waiting = append(waiting, step)
@@ -54,7 +53,7 @@ func (lo *loader) walkFlows(pass plan.Pass) {
 	}
 	for _, step := range waiting {
 		lo.rejoiner.linger()
-		if due() {
+		if lo.progress.mayStep(pass.Sweep) {
 			lo.flowStep(pass, step)
 		}
 	}
@@ -76,7 +75,7 @@ func (lo *loader) flowStep(pass plan.Pass, step int) {
 	}
 	for try := 1; lo.clock.going(); try++ {
 		flows, probes := lo.splitProbes(pass.Flows(step, lo.roster.fitIn))
-		if !sweeps[len(sweeps)-1].Bundled && len(probes) > 0 {
+		if !sweeps[len(sweeps)-1].Bundled {
 			lo.stepper.step(pass, probes) // latency without a load
 		}
 		if len(flows) == 0 {
@@ -149,7 +148,7 @@ func (lo *loader) recordLoad(pass plan.Pass, ran load) {
 	for _, rank := range slices.Sorted(maps.Keys(ran.rises)) {
 		for _, name := range slices.Sorted(maps.Keys(ran.rises[rank])) {
 			if len(cells[pass.Sweep]) > 0 {
-				lo.store.writer.Rise(pass.Sweep, results.Rise{Step: int(lo.progress.steps[pass.Sweep]), Rank: int(rank),
+				lo.store.writer.Rise(pass.Sweep, results.Rise{Step: int(lo.progress.sweeps[pass.Sweep].steps), Rank: int(rank),
 					Counter: name, Count: ran.rises[rank][name]})
 			}
 		}
@@ -165,7 +164,7 @@ func (lo *loader) recordCells(pass plan.Pass, cells []reply, ran load) {
 	var times results.Summary
 	l := lo.roster.laneOf(pass.Sweep)
 	for _, r := range cells {
-		cell := r.Cell(r.to, int32(pass.Number), lo.progress.steps[pass.Sweep])
+		cell := r.Cell(r.to, int32(pass.Number), lo.progress.sweeps[pass.Sweep].steps)
 		times.Add(cell)
 		lo.store.launcherCell(pass.Sweep, r.from, cell)
 		lo.tracer.wantPath(pass.Sweep, r, false)
@@ -270,6 +269,7 @@ func (f *stagedFlow) suspect() uint32 {
 func (lo *loader) loneOrder(f *stagedFlow) protocol.Meet {
 	m := lo.meetings.retestOrder(f.Sweep, f.suspect())
 	m.OneWay = false
+	m.Patience = cmp.Or(m.Patience, doubtPatience) // it has had its time-out under the load
 	m.Test.Streams, m.Test.Messages, m.Test.Warmup, m.Test.Check = 0, 1, 0, false
 	return m
 }

@@ -15,7 +15,6 @@ import (
 // meetings has pairs of ranks measure their cells.
 type meetings struct {
 	env
-	progress *progress
 
 	labels      map[int32]uint32 // by leader, while retests run together: each one's own
 	freshLabels uint32           // that have been given out
@@ -78,10 +77,13 @@ func (me *meetings) attempt(m protocol.Meet, pairs []plan.Pair, take func(reply)
 	partner := make(map[int32]int32, 2*len(pairs))
 	for _, p := range pairs {
 		partner[p.A], partner[p.B] = p.B, p.A
+		follower := protocol.Partner{Rank: p.A, Label: me.labels[p.A],
+			Patience: cmp.Or(m.Patience, me.roster.lanes[m.Lane].patience(p, m.Test.Bytes))}
+		leader := follower
+		leader.Rank, leader.Address = p.B, me.roster.addresses[p.B]
 		parts = append(parts,
-			control.Part{Rank: p.A, Body: control.Encode(protocol.Partner{Rank: p.B, Address: me.roster.addresses[p.B],
-				Label: me.labels[p.A]})},
-			control.Part{Rank: p.B, Body: control.Encode(protocol.Partner{Rank: p.A, Label: me.labels[p.A]})})
+			control.Part{Rank: p.A, Body: control.Encode(leader)},
+			control.Part{Rank: p.B, Body: control.Encode(follower)})
 	}
 	slices.SortFunc(parts, func(a, b control.Part) int { return cmp.Compare(a.Rank, b.Rank) })
 	limit := me.meetingLimit(m)
@@ -151,4 +153,17 @@ const firstFreshLabel = 1 << 31
 func (me *meetings) freshLabel() uint32 {
 	me.freshLabels++
 	return firstFreshLabel | (me.sweepLabel() + me.freshLabels)
+}
+
+// retestOrder is for the leader's cell alone, on the path of a label, or on a new one if that is 0.
+func (me *meetings) retestOrder(sweep int, label uint32) protocol.Meet {
+	s := &me.plan.Sweeps[sweep]
+	m := protocol.Meet{Lane: s.Lane, Test: s.Test, Sweep: -1, OneWay: true, Label: label}
+	if label == 0 {
+		m.Label = me.freshLabel()
+	}
+	if me.roster.lanes[s.Lane].deadPaths { // locating a dead cable takes dozens of failed retests
+		m.Patience = deadPathPatience
+	}
+	return m
 }

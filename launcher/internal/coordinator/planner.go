@@ -18,6 +18,9 @@ type planner struct {
 // adjust applies --resume, --focus, --cover and --budget.
 func (pl *planner) adjust() error {
 	p := pl.profile
+	if p.Budget > 0 {
+		pl.clock.endAt(pl.plan.EndOfSweeps())
+	}
 	if pl.earlier != nil {
 		if err := pl.planResumed(); err != nil {
 			return err
@@ -31,7 +34,7 @@ func (pl *planner) adjust() error {
 	if p.Cover || p.Quick && p.MayCover() {
 		pl.planCover()
 	}
-	if p.Budget > 0 {
+	if p.Budget > 0 && !p.Quick { // whose cells are as short as a trial's
 		pl.fitBudget()
 	}
 	return nil

@@ -57,9 +57,10 @@ func (pr *prober) wantProbe(sweep int, r reply) {
 // probeFailures stores what a closer look shows of a sweep's failed flows.
 func (pr *prober) probeFailures(sweep int) {
 	flows := pr.waiting[sweep]
-	if len(flows) == 0 || !pr.clock.going() || pr.clock.overBudget() {
+	if len(flows) == 0 || !pr.clock.hasTime() {
 		return
 	}
+	delete(pr.waiting, sweep)
 	var probes []results.Probe
 	if flows[0].Protocol == syscall.IPPROTO_TCP {
 		out, back := pr.dial(flows, fromLow, fromHigh), pr.dial(flows, fromHigh, fromLow)
@@ -78,7 +79,7 @@ func (pr *prober) probeFailures(sweep int) {
 
 // dial has one end of each flow listen while the other connects.
 func (pr *prober) dial(flows []flow, dialler, listener func(flow) (int32, kernels.Flow)) []results.Dial {
-	limit := pr.clock.shareOfBudget(probeTime)
+	limit := pr.clock.shareOfTime(probeTime)
 	listen := protocol.Order{Probe: &protocol.Probe{Phase: protocol.Listen}}
 	listening := askAbout[bool](pr.dispatcher, listen, 0, flows, listener)
 	dials := askAbout[results.Dial](pr.dispatcher, protocol.Order{Probe: &protocol.Probe{Phase: protocol.Dial, Limit: limit}},
@@ -110,7 +111,7 @@ func (pr *prober) trySizes(sweep int, flows []flow) (probes []results.Probe) {
 		pairs = slices.DeleteFunc(pairs, func(p plan.Pair) bool {
 			return probes[index[p.A]].FailedMessage > 0 || !pr.roster.alive(p.A, p.B)
 		})
-		if len(pairs) == 0 || bytes > largest || !pr.clock.going() || pr.clock.overBudget() {
+		if len(pairs) == 0 || bytes > largest || !pr.clock.hasTime() {
 			break
 		}
 		m.Test = kernels.Test{Kernel: results.Semidirectional, Bytes: bytes, Messages: 1, Buffers: 1, Cap: time.Second}

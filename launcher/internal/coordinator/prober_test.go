@@ -10,20 +10,6 @@ import (
 	"linktest/results"
 )
 
-func TestARetestHasEnoughSamplesOfTheSameLength(t *testing.T) {
-	for _, kernel := range []results.Kernel{results.Semidirectional, results.Bidirectional, results.Unidirectional} {
-		for _, messages := range []int{1, 4, 100, 100000} {
-			for _, bytes := range []int64{8, 1 << 20} {
-				sweep := kernels.Test{Kernel: kernel, Bytes: bytes, Messages: messages, Buffers: 1}
-				retest := withEnoughSamples(sweep)
-				if retest.Batch() != sweep.Batch() || retest.Messages < max(messages, 8*retest.Batch()) {
-					t.Errorf("%+v is retested as %+v", sweep, retest)
-				}
-			}
-		}
-	}
-}
-
 // Ranks 0 and 1 play a RoCE flow within one subnet, on a path that passes messages of 1 KiB at most.
 func TestOtherTransportsAreProbedWithMessages(t *testing.T) {
 	sim := simulate(6)

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"linktest/internal/run/protocol"
+	"linktest/results"
+	"linktest/sionfile"
 )
 
 // rests are the pauses between steps, in which results are saved and hosts are read.
@@ -86,4 +88,15 @@ func (re *rests) watches(congestion bool) map[string]*protocol.Watch {
 
 func (re *rests) cpuOf(rank int32) cpu {
 	return cpu{machine: re.joined[rank].Machine, core: re.roster.ranks[rank].Core}
+}
+
+// readBack passes on the result so far. It is read from the file, since nothing else holds the cells.
+func (re *rests) readBack(use func(*results.Run) error) error {
+	re.rest(false)
+	file, err := sionfile.Open(re.store.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return use(file.Run)
 }

@@ -48,12 +48,8 @@ func (c *Coordinator) recordToSave() (*results.Run, error) {
 	c.clock.started = whole.Started // all times in a result count from there
 	c.incidents.faults = c.incidents.faults || omitsFault(whole.Job)
 	for sweep, s := range whole.Sweeps {
-		c.progress.steps[sweep] = int32(len(s.Steps))
 		for _, step := range s.Steps {
-			c.progress.spent[sweep] += time.Duration(step.Duration * float64(time.Second))
-			if step.Measured > 0 {
-				c.progress.slowest[sweep] = max(c.progress.slowest[sweep], step.Max)
-			}
+			c.progress.sweeps[sweep].add(step, asDuration(step.Duration))
 		}
 	}
 	if missing := c.resumed.Missing; len(missing) > 0 {

@@ -1,32 +1,26 @@
 package coordinator
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"linktest/diagnose"
 	"linktest/internal/run/protocol"
-	"linktest/kernels"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
-	"linktest/sionfile"
 )
 
 const (
 	// retestRounds lets the diagnosis follow up on what its earlier retests showed.
 	retestRounds = 12
 
-	// retestSamples outvote a few that noise spoils, however few messages the sweep has.
-	retestSamples = 8
-
-	// Retests aim to add a quarter to a sweep's time, or a few seconds. They leave time for some in later rounds.
-	retestShare, leastRetestTime, laterTurns = 4, 3 * time.Second, 30
-	// deadPathPatience replaces the time-out where paths are known to fail, since locating a dead cable takes
-	// dozens of failed retests. It allows for three resent packets, and does not depend on the partner's process.
-	deadPathPatience = 800 * time.Millisecond
+	// The first round, which repeats the slowest cells, has one part in so many of a round's time.
+	// The rounds that confirm a suspect come before the rest of it.
+	firstRoundParts = 4
 )
 
-// retester measures again what the diagnosis wants to know more of.
+// retester measures again what the diagnosis wants to know more of, with nothing else on its paths.
 type retester struct {
 	env
 	judge    diagnose.Options
@@ -35,38 +29,107 @@ type retester struct {
 	tracer   *tracer
 	prober   *prober
 	rests    *rests
+	lookout  *lookout
+
+	cutShort bool // the time did not suffice
 }
 
-// retest measures the cells that the diagnosis asks for, with nothing else on their paths.
-func (rt *retester) retest(sweep int) {
-	s := &rt.plan.Sweeps[sweep]
-	l := rt.roster.lanes[s.Lane]
+// inquiry is the retests of one sweep.
+type inquiry struct {
+	sweep     int
+	rounds    int                // that were made in full, or were the first
+	longest   time.Duration      // of its turns
+	postponed [][]results.Retest // turns of the first round
+}
+
+// retest gives the sweeps a round each in turn, until nothing is left to ask or the time is up.
+// Small messages come first, since their retests cost least.
+func (rt *retester) retest() {
+	var all []*inquiry
+	for sweep, s := range rt.plan.Sweeps {
+		rt.explore(sweep)
+		judged := s.Pattern == results.Pairs || s.Pattern == results.Ring
+		if judged && rt.profile.Retests > 0 && rt.plan.Whole(sweep) && rt.roster.laneOf(sweep).abandoned == "" {
+			all = append(all, &inquiry{sweep: sweep})
+		}
+	}
+	slices.SortStableFunc(all, func(a, b *inquiry) int {
+		return cmp.Compare(rt.plan.Sweeps[a.sweep].Bytes, rt.plan.Sweeps[b.sweep].Bytes)
+	})
+	for open := slices.Clone(all); len(open) > 0; {
+		q, share := open[0], rt.clock.left()/time.Duration(len(open))
+		open = open[1:]
+		if rt.round(q, share) {
+			open = append(open, q)
+		}
+	}
+	for _, q := range all {
+		rt.runTurns(q, q.postponed, rt.clock.left())
+		rt.explore(q.sweep)
+	}
+	if rt.cutShort && rt.clock.going() {
+		rt.incidents.note("the retests have used up their time (see --retest-time); what they did not settle stays open")
+	}
+}
+
+// explore traces a sweep's new flows, and probes those that failed.
+func (rt *retester) explore(sweep int) {
+	if rt.tracer.mostTime() > 0 {
+		rt.progress.report(Tracing, sweep)
+	}
 	rt.tracer.trace(sweep)
-	judged := s.Pattern == results.Pairs || s.Pattern == results.Ring
-	if !judged || rt.profile.Retests == 0 || !rt.plan.Whole(sweep) || l.abandoned != "" {
-		return
+	rt.prober.probeFailures(sweep)
+}
+
+// round runs what the diagnosis asks for, for about so long. It reports whether to ask again.
+func (rt *retester) round(q *inquiry, share time.Duration) (again bool) {
+	if !rt.clock.hasTime() {
+		rt.cutShort = true
+		return false
 	}
-	deadline := time.Now().Add(max(rt.progress.spent[sweep]/retestShare, leastRetestTime))
-	for round := 0; round < retestRounds && rt.clock.going() && !rt.clock.overBudget(); round++ {
-		wanted, err := rt.planRetests(sweep)
-		if err != nil {
-			rt.incidents.note("no retests: %v", err)
-		}
-		if len(wanted) == 0 {
-			return
-		}
-		turns := inTurns(wanted)
-		for done, turn := range turns {
-			rt.progress.noteRetesting(Retesting{Sweep: sweep, Round: round + 1, Done: done, Of: len(turns)})
-			turn = slices.DeleteFunc(turn, func(r results.Retest) bool {
-				return !l.fit(int32(r.From)) || !l.fit(r.Cell.To)
-			})
-			if len(turn) > 0 && rt.clock.going() && !rt.clock.overBudgetIn(s.Cap) {
-				rt.retestTurn(sweep, turn, time.Until(deadline)/time.Duration(len(turns)-done+laterTurns))
-			}
-		}
-		rt.tracer.trace(sweep)
+	var wanted []results.Retest
+	err := rt.rests.readBack(func(run *results.Run) (err error) {
+		wanted, err = diagnose.PlanRetests(run, q.sweep, rt.profile.Retests, rt.judge)
+		return err
+	})
+	if err != nil {
+		rt.incidents.note("no retests: %v", err)
 	}
+	turns, first := inTurns(wanted), q.rounds == 0
+	if first {
+		share /= firstRoundParts
+	}
+	left := rt.runTurns(q, turns, share)
+	rt.tracer.trace(q.sweep)
+	rt.lookout.lookIfDue()
+	if first && len(left) > 0 && left[0][0].Purpose == results.Slowest {
+		q.postponed = left
+	}
+	if first || len(left) == 0 {
+		q.rounds++
+	}
+	return len(left) < len(turns) && q.rounds < retestRounds
+}
+
+// runTurns runs one turn, and more until a share of time is spent. It returns the others.
+// None begins that is likely to end after the retests' bound.
+func (rt *retester) runTurns(q *inquiry, turns [][]results.Retest, share time.Duration) [][]results.Retest {
+	l, began := rt.roster.laneOf(q.sweep), rt.clock.awake()
+	for i, turn := range turns {
+		if i > 0 && rt.clock.awake()-began > share {
+			return turns[i:]
+		}
+		if !rt.clock.going() || rt.clock.left() <= q.longest {
+			rt.cutShort = true
+			return turns[i:]
+		}
+		rt.progress.report(Retesting, q.sweep)
+		turn = slices.DeleteFunc(turn, func(r results.Retest) bool { return !l.fit(int32(r.From)) || !l.fit(r.Cell.To) })
+		if len(turn) > 0 {
+			q.longest = max(q.longest, rt.runTurn(q.sweep, turn))
+		}
+	}
+	return nil
 }
 
 // inTurns cuts a plan into the retests that run at the same time.
@@ -80,75 +143,46 @@ func inTurns(retests []results.Retest) (turns [][]results.Retest) {
 	return turns
 }
 
-// retestTurn measures some cells at once, in about so much time. Each repeats the
-// path of its label, or takes a new one if it has none.
-func (rt *retester) retestTurn(sweep int, turn []results.Retest, share time.Duration) {
-	m := rt.meetings.retestOrder(sweep, turn[0].Cell.Label)
-	if turn[0].Purpose == results.OneWay {
-		m.Test.Kernel, m.Test.Check, m.Test.Tails = results.Unidirectional, false, false
-	}
+// runTurn measures some cells at once, and returns how long that took.
+// Each repeats the path of its label, or takes a new one if it has none.
+func (rt *retester) runTurn(sweep int, turn []results.Retest) time.Duration {
 	var pairs []plan.Pair
-	planned, slowest := map[int32]results.Retest{}, 0.0
+	planned := map[int32]results.Retest{}
 	rt.meetings.labels = map[int32]uint32{}
 	for _, r := range turn {
 		from := int32(r.From)
-		pairs, planned[from], rt.meetings.labels[from] = append(pairs, plan.Pair{A: from, B: r.Cell.To}), r, r.Cell.Label
-		if r.First > 0 {
-			slowest = max(slowest, r.First)
-		} else {
-			slowest = max(slowest, rt.progress.slowest[sweep])
-		}
+		pairs = append(pairs, plan.Pair{A: from, B: r.Cell.To})
+		planned[from], rt.meetings.labels[from] = r, r.Cell.Label
 	}
-	m.Test = withEnoughSamples(m.Test)
-	m.Test.Cap = retestCap(m.Test, turn[0].Purpose, slowest, share)
-	start, together := time.Now(), false
-	rt.meetings.meet(m, pairs, func(r reply) {
+	start, together := rt.clock.awake(), false
+	rt.meetings.meet(rt.order(sweep, turn...), pairs, func(r reply) {
 		t := planned[r.from]
 		t.Together, together = together, true
 		rt.storeRetest(sweep, t, r)
 	})
 	rt.meetings.labels = nil
-	rt.rests.pause(time.Since(start))
+	took := rt.clock.awake() - start
+	rt.rests.pause(took)
+	return took
 }
 
-// retestCap returns how long a retest may take, whose messages need about so many seconds each: its
-// share of the time, or the sweep's cap if that is less, but always enough for the samples that it is for.
-func retestCap(t kernels.Test, purpose results.Purpose, seconds float64, share time.Duration) time.Duration {
-	const (
-		confirming = 6                      // samples; three such retests confirm a fault
-		brief      = 750 * time.Millisecond // up to which all samples are taken in any case
-		warmUp     = 4.0 / 3                // a cell spends up to a quarter of its cap on that
-		overrun    = 10                     // times the sweep's cap at most, however slow the link
-	)
-	trips, least := 2.0, confirming
-	if t.Kernel.Streams() {
-		trips = 1
+// order is for retests that run at the same time. It is as long as the most demanding of them needs.
+func (rt *retester) order(sweep int, turn ...results.Retest) protocol.Meet {
+	m, p := rt.meetings.retestOrder(sweep, 0), rt.progress.sweeps[sweep]
+	if turn[0].Purpose == results.OneWay {
+		m.Test.Kernel, m.Test.Check, m.Test.Tails = results.Unidirectional, false, false
 	}
-	if purpose != results.Reference {
-		least = 1
+	// Streams verify data in a second, untimed exchange, which says nothing of a pair's speed.
+	neverPassed := func(r results.Retest) bool { return !(r.First > 0) }
+	if m.Test.Streams > 1 && !slices.ContainsFunc(turn, neverPassed) {
+		m.Test.Check = false
 	}
-	trips *= float64(t.Links())
-	sample := time.Duration(warmUp * trips * float64(t.Batch()) * seconds * float64(time.Second))
-	needed := max(time.Duration(least)*sample, min(retestSamples*sample, brief))
-	return max(min(share, t.Cap), min(needed, overrun*t.Cap), time.Millisecond)
-}
-
-func (me *meetings) retestOrder(sweep int, label uint32) protocol.Meet {
-	s := &me.plan.Sweeps[sweep]
-	m := protocol.Meet{Lane: s.Lane, Test: s.Test, Sweep: -1, OneWay: true, Label: label}
-	if s.Bundled {
-		// Its cells were timed for a window, not for a count. The slowest hop's samples are to fit in one.
-		const fewest = 4
-		fitting := s.Window.Seconds() / retestSamples / me.progress.slowest[sweep]
-		m.Test.Messages = int(max(min(fitting, float64(s.Messages)), fewest))
-		m.Test.Warmup = min(s.Warmup, m.Test.Messages)
+	m.Test = inShortSamples(m.Test, p.usual)
+	var longest time.Duration
+	for _, r := range turn {
+		longest = max(longest, retestCap(m.Test, r, p))
 	}
-	if label == 0 {
-		m.Label = me.freshLabel()
-	}
-	if me.roster.lanes[s.Lane].deadPaths {
-		m.Patience = deadPathPatience
-	}
+	m.Test.Cap = longest
 	return m
 }
 
@@ -157,23 +191,4 @@ func (rt *retester) storeRetest(sweep int, t results.Retest, r reply) {
 	rt.store.retest(sweep, t)
 	rt.tracer.wantPath(sweep, r, true)
 	rt.prober.wantProbe(sweep, r)
-}
-
-// withEnoughSamples adds messages until a test has retestSamples. A sample stays as long as it
-// was, or the times of a stream, which ends each sample with an acknowledgement, would not compare.
-func withEnoughSamples(t kernels.Test) kernels.Test {
-	t.FixedBatch = t.Batch()
-	t.Messages = max(t.Messages, retestSamples*t.FixedBatch)
-	return t
-}
-
-// planRetests reads the cells back from the file, since nothing else holds them.
-func (rt *retester) planRetests(sweep int) ([]results.Retest, error) {
-	rt.rests.rest(false)
-	file, err := sionfile.Open(rt.store.path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return diagnose.PlanRetests(file.Run, sweep, rt.profile.Retests, rt.judge)
 }

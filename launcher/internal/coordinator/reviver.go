@@ -32,7 +32,7 @@ func (rv *reviver) revive(index int) {
 		if len(pairs) == 0 || !rv.clock.going() || rv.clock.overBudget() {
 			return
 		}
-		rv.meetings.meet(rv.meetings.retestOrder(sweep, 0), pairs, func(r reply) {
+		rv.meetings.meet(rv.retester.order(sweep, results.Retest{Purpose: results.Slowest}), pairs, func(r reply) {
 			rv.retester.storeRetest(sweep, results.Retest{From: int(r.from), Purpose: results.Reference, First: math.NaN()}, r)
 			if r.Status == results.OK {
 				worked(r)
@@ -114,9 +114,7 @@ func (rv *reviver) catchUp(l *lane, passes []walked, back map[int32]int) {
 			due := slices.DeleteFunc(step, func(p plan.Pair) bool {
 				return !missed(p.A) && !missed(p.B) || !l.fit(p.A) || !l.fit(p.B)
 			})
-			if len(due) > 0 {
-				rv.stepper.step(w.Pass, due)
-			}
+			rv.stepper.step(w.Pass, due)
 		}
 	}
 }

@@ -97,7 +97,7 @@ func (ro *roster) judge(l *lane, failed []reply) {
 		return
 	}
 	for _, f := range failed {
-		l.deadPaths = l.deadPaths || f.Cause == results.Timeout || f.Cause == results.Unreachable
+		l.deadPaths = l.deadPaths || f.unanswered()
 		l.routed = l.routed || f.Carried.Routed
 		s := &l.ranks[f.from]
 		s.misses++

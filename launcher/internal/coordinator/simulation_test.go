@@ -1,7 +1,9 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"net"
 	"net/netip"
 	"path/filepath"
@@ -33,7 +35,21 @@ type simulation struct {
 	sites []*site // the launcher's, then the ranks'
 	steps []time.Duration
 
+	limit     time.Duration // of the job; 0 for none
+	forecasts []forecast
+	notes     chan note // nil if nobody listens
+
 	coordinator *Coordinator
+}
+
+type forecast struct {
+	at time.Time
+	Status
+}
+
+type note struct {
+	at   time.Time
+	text string
 }
 
 // site is one process's part of the network.
@@ -195,6 +211,7 @@ func (sim *simulation) rank(tb testing.TB, rank int32, secret control.Secret, jo
 		case sim.dies != nil && sim.dies(rank, order.Meet):
 			return
 		case sim.measure != nil && control.Decode(job.Part, &partner) == nil:
+			order.Meet.Patience = cmp.Or(order.Meet.Patience, partner.Patience)
 			reply = sim.measure(rank, partner.Rank, order.Meet)
 		default:
 			reply = well(rank)
@@ -208,9 +225,18 @@ func well(rank int32) protocol.Measured {
 	return protocol.Measured{Status: results.OK, Samples: 100, Mean: mean, StdDev: mean / 100, Min: mean * 0.9, Max: mean * 1.2}
 }
 
-func (*simulation) Begin(*results.Run)  {}
-func (*simulation) Note(string, ...any) {}
-func (sim *simulation) Step(_ int, step results.Step, _ float64) {
+func (sim *simulation) Progress(s Status) {
+	sim.forecasts = append(sim.forecasts, forecast{time.Now(), s})
+}
+
+func (*simulation) Begin(*results.Run) {}
+func (sim *simulation) Note(format string, args ...any) {
+	select {
+	case sim.notes <- note{time.Now(), fmt.Sprintf(format, args...)}:
+	default:
+	}
+}
+func (sim *simulation) Step(_ int, step results.Step) {
 	sim.steps = append(sim.steps, time.Duration(step.Duration*float64(time.Second)))
 	if sim.after != nil {
 		sim.after(len(sim.steps))
@@ -256,7 +282,13 @@ func (sim *simulation) startRanks(tb testing.TB, secret control.Secret) {
 func (sim *simulation) coordinate(tb testing.TB, registry *Registry) (*results.Run, Outcome) {
 	registry.Wait(tb.Context(), nil, time.Minute)
 	path := filepath.Join(tb.TempDir(), "r.sion")
-	c := New(tb.Context(), registry, Config{Profile: sim.profile, Started: time.Now(), Observer: sim,
+	ctx := tb.Context()
+	if sim.limit > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, sim.limit, ErrTimeLimit)
+		defer cancel()
+	}
+	c := New(ctx, registry, Config{Profile: sim.profile, Started: time.Now(), Observer: sim,
 		Expected: make([]results.Rank, sim.ranks), File: func() (string, error) { return path, nil }})
 	defer c.Close()
 	sim.coordinator = c

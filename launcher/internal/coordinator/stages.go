@@ -87,6 +87,7 @@ func (s *stagedStep) endsOf(rank int32) (ends []protocol.End) {
 	slices.SortStableFunc(s.ends[rank], func(a, b *stagedFlow) int { return cmp.Compare(peer(a), peer(b)) })
 	for _, f := range s.ends[rank] {
 		end := protocol.End{Peer: peer(f), Lane: s.plan.Sweeps[f.Sweep].Lane, Label: f.label, Sends: f.From == rank}
+		end.Patience = s.roster.lanes[end.Lane].patience(plan.Pair{A: f.From, B: f.To}, s.test.Bytes)
 		if end.Peer > rank {
 			end.Address = s.roster.addresses[end.Peer]
 		}

@@ -21,9 +21,12 @@ type stepper struct {
 
 // step measures the pairs as a step of a pass, and records it.
 func (st *stepper) step(pass plan.Pass, pairs []plan.Pair) {
+	if len(pairs) == 0 {
+		return
+	}
 	sweep, l := pass.Sweep, st.roster.laneOf(pass.Sweep)
 	m := protocol.Meet{Lane: st.plan.Sweeps[sweep].Lane, Test: st.plan.Sweeps[sweep].Test, Sweep: sweep,
-		Pass: int32(pass.Number), Step: st.progress.steps[sweep], Label: st.meetings.sweepLabel()}
+		Pass: int32(pass.Number), Step: st.progress.sweeps[sweep].steps, Label: st.meetings.sweepLabel()}
 	var times results.Summary
 	var failed []reply
 	var failedCells []failedCell
@@ -38,6 +41,7 @@ func (st *stepper) step(pass plan.Pass, pairs []plan.Pair) {
 			return
 		}
 		st.store.cell(sweep, r.from, cell)
+		l.notePair(r, m.Test.Bytes)
 		// A host whose cable is pulled still reaches itself.
 		if st.roster.crosses(l, sweep, r.from, r.to) {
 			l.worked(r.from)
@@ -47,6 +51,9 @@ func (st *stepper) step(pass plan.Pass, pairs []plan.Pair) {
 	st.storeFailed(pass, pairs, failedCells)
 	if times.Measured+times.Failed == 0 {
 		return
+	}
+	for _, r := range failed {
+		l.notePair(r, m.Test.Bytes)
 	}
 	st.roster.judge(l, failed)
 	st.progress.recordStep(pass, times, start, took)

@@ -100,7 +100,7 @@ func (tr *tracer) wantsPaths(sweep int) bool {
 // trace stores the paths of the flows that wait in a sweep.
 func (tr *tracer) trace(sweep int) {
 	s := tr.sweeps[sweep]
-	if s == nil || len(s.waiting) == 0 || !tr.clock.going() || tr.clock.overBudget() {
+	if s == nil || len(s.waiting) == 0 || !tr.clock.hasTime() {
 		return
 	}
 	paths := tr.findPaths(s.waiting)
@@ -135,7 +135,7 @@ func (tr *tracer) findPaths(flows []flow) []results.Path {
 
 // traceFrom traces one direction of each flow. The trace of a rank that is gone is empty.
 func (tr *tracer) traceFrom(flows []flow, direction func(flow) (int32, kernels.Flow)) []protocol.Traced {
-	limit := tr.clock.shareOfBudget(traceTime)
+	limit := tr.clock.shareOfTime(traceTime)
 	o := protocol.Order{Trace: &protocol.Trace{Limit: limit}}
 	return askAbout[protocol.Traced](tr.dispatcher, o, limit, flows, direction)
 }
@@ -181,4 +181,15 @@ func (tr *tracer) noteGaps(paths []results.Path) {
 		tr.noted = true
 		tr.incidents.note("%d of %d paths are not fully known, so a cable may not be named: %s", gaps, len(paths), why)
 	}
+}
+
+// mostTime returns how long the flows that wait may take to trace.
+func (tr *tracer) mostTime() time.Duration {
+	const directions = 2
+	for _, s := range tr.sweeps {
+		if len(s.waiting) > 0 {
+			return directions * traceTime
+		}
+	}
+	return 0
 }

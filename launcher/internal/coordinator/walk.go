@@ -20,6 +20,7 @@ type walker struct {
 	rejoiner    *rejoiner
 	reviver     *reviver
 	tracer      *tracer
+	lookout     *lookout
 }
 
 // continues reports whether to run an iteration, which may depend on ranks that are away.
@@ -33,10 +34,12 @@ func (wa *walker) continues(iteration int) bool {
 
 // another reports whether an iteration is due, and has anything to measure.
 func (wa *walker) another(iteration int) bool {
+	if iteration >= wa.profile.Iterations && time.Since(wa.store.created) >= wa.profile.Runtime {
+		return false
+	}
 	for sweep, s := range wa.plan.Sweeps {
-		l := wa.roster.laneOf(sweep)
-		if !s.Follows && l.abandoned == "" && l.open > 1 && !wa.progress.outOfTime(sweep) {
-			return iteration < wa.profile.Iterations || time.Since(wa.store.created) < wa.profile.Runtime
+		if !s.Follows && wa.roster.laneOf(sweep).open > 1 && wa.progress.mayStep(sweep) {
+			return true
 		}
 	}
 	return false
@@ -56,20 +59,30 @@ func (wa *walker) iterate(iteration int) {
 	}
 }
 
-// walk runs the steps of a pass with the ranks that can take part.
+// walk runs the steps of a pass with the ranks that can take part, and traces their flows.
 func (wa *walker) walk(pass plan.Pass) {
-	if wa.resumed.HasPass(pass.Sweep, pass.Number) {
+	switch {
+	case wa.resumed.HasPass(pass.Sweep, pass.Number):
 		return
-	}
-	if wa.plan.Sweeps[pass.Sweep].Pattern != results.Pairs {
+	case wa.plan.Sweeps[pass.Sweep].Pattern == results.Pairs:
+		wa.walkPairs(pass)
+	default:
 		wa.loader.walkFlows(pass)
-		return
 	}
-	l := wa.roster.laneOf(pass.Sweep)
+	if wa.tracer.mostTime() > 0 {
+		wa.progress.report(Tracing, pass.Sweep)
+	}
+	wa.tracer.trace(pass.Sweep)
+	wa.lookout.lookIfDue()
+}
+
+// walkPairs leaves the pairs that are known to be dead until last, where they keep no others waiting.
+func (wa *walker) walkPairs(pass plan.Pass) {
+	l, bytes := wa.roster.laneOf(pass.Sweep), wa.plan.Sweeps[pass.Sweep].Bytes
 	l.walked = append(l.walked, walked{Pass: pass, first: l.position})
-	defer wa.tracer.trace(pass.Sweep)
+	var dead []plan.Pair
 	for step := range pass.Steps() {
-		if !wa.clock.going() || l.abandoned != "" || wa.progress.outOfTime(pass.Sweep) {
+		if !wa.progress.mayStep(pass.Sweep) {
 			return
 		}
 		l.position++
@@ -78,8 +91,21 @@ func (wa *walker) walk(pass plan.Pass) {
 		wa.rejoiner.rejoin()
 		pairs := wa.lacking(pass, step)
 		wa.stepper.owe(pass, pairs, nil)
-		if fit := l.fitOf(pairs); len(fit) > 0 {
-			wa.stepper.step(pass, fit)
+		var live []plan.Pair
+		for _, p := range l.fitOf(pairs) {
+			if l.isDead(p, bytes) {
+				dead = append(dead, p)
+			} else {
+				live = append(live, p)
+			}
+		}
+		wa.stepper.step(pass, live)
+		wa.lookout.lookIfDue()
+	}
+	for _, pairs := range wa.plan.Pack(dead) {
+		if wa.progress.mayStep(pass.Sweep) {
+			wa.stepper.owe(pass, pairs, nil)
+			wa.stepper.step(pass, l.fitOf(pairs))
 		}
 	}
 }

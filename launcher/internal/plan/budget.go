@@ -49,8 +49,8 @@ func (s *Sweep) StepSeconds(pace Pace) float64 {
 	return pace.Overhead + min(s.trips()*float64(s.Messages+s.Warmup)*pace.Message, 2*s.Cap.Seconds())
 }
 
-// sweepShare of a budget is for the sweeps. The rest is for the retests, the verdict and the report.
-const sweepShare = 0.8
+// margin is the part of its time that a sweep plans to use, since steps may be slower than the trial was.
+const margin = 0.8
 
 // Fits reports whether all steps can be made in a time, if need be with the fewest messages.
 func (p *Plan) Fits(left time.Duration, paces []Pace) bool {
@@ -60,14 +60,14 @@ func (p *Plan) Fits(left time.Duration, paces []Pace) bool {
 		s.Messages, s.Warmup = min(s.Messages, fewestMessages), min(s.Warmup, 1)
 		total += float64(steps) * float64(p.p.Iterations) * s.StepSeconds(paces[i])
 	}
-	return total <= sweepShare*left.Seconds()
+	return total <= left.Seconds()
 }
 
 // Fit shares the time that is left among the sweeps, in proportion to their steps,
 // and lowers each one's message counts and time cap until all its steps fit its share.
 // If even the fewest messages do not, the sweep ends when its Slice is spent.
 func (p *Plan) Fit(left time.Duration, paces []Pace) {
-	seconds := sweepShare * left.Seconds()
+	seconds := left.Seconds()
 	steps := make([]float64, len(p.Sweeps))
 	total := 0.0
 	for i := range p.Sweeps {
@@ -78,15 +78,15 @@ func (p *Plan) Fit(left time.Duration, paces []Pace) {
 	for i := range p.Sweeps {
 		s, pace := &p.Sweeps[i], paces[i]
 		share := seconds * steps[i] * s.StepSeconds(pace) / total
+		s.Tried = pace
 		s.Slice = max(time.Duration(share*float64(time.Second)), 1)
 		if s.Bundled {
 			if needed := steps[i] * s.StepSeconds(pace); needed > share {
-				s.Window = min(s.Window, max(time.Duration(float64(s.Window)*sweepShare*share/needed), shortestWindow))
+				s.Window = min(s.Window, max(time.Duration(float64(s.Window)*margin*share/needed), shortestWindow))
 			}
 			continue
 		}
-		// Some margin is left for steps that are slower than the trial was.
-		perCell := max(0.8*share/steps[i]-pace.Overhead, 0) / 2
+		perCell := max(margin*share/steps[i]-pace.Overhead, 0) / 2
 		if room := int(2 * perCell / slack / (s.trips() * pace.Message)); room < s.Messages+s.Warmup {
 			s.Warmup = min(s.Warmup, max(room/10, 1))
 			s.Messages = min(s.Messages, max(room-s.Warmup, fewestMessages))

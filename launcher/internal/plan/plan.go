@@ -46,6 +46,7 @@ type Sweep struct {
 	kernels.Test
 	Hosts   int           // in a scaling study, so many of the first hosts take part
 	Slice   time.Duration // its share of the budget; 0 without one
+	Tried   Pace          // in the trial for a budget
 	Cover   [][]Pair      // its steps, if they were chosen to cross every cable
 	oneHost bool
 	native  bool

@@ -44,6 +44,7 @@ type Profile struct {
 	Messages     int
 	Warmup       int
 	Retests      int
+	RetestTime   time.Duration
 	Serial       bool
 	Bisection    bool
 	AllToAll     bool

@@ -14,7 +14,7 @@ import (
 )
 
 // ofSitting are the settings that do not change what is measured, so that each sitting may have its own.
-var ofSitting = []string{"resume", "port-range", "timeout", "start-timeout", "grace", "mpi-library", "check",
+var ofSitting = []string{"resume", "port-range", "timeout", "start-timeout", "grace", "retest-time", "mpi-library", "check",
 	"drain", "drain-broken", "drain-limit", "drain-dry-run"}
 
 func (s setting) isOfSitting() bool {

@@ -71,6 +71,8 @@ func (p *Profile) settings() []setting {
 				"1000 unless -n is given"},
 		{key: "test.retests", flag: "num-slowest", aliases: []string{"retests"}, value: whole(&p.Retests, 0, 1e6), initial: "10", quick: "3",
 			help: "slowest cells of each sweep to measure again, alone"},
+		{key: "test.retest_time", flag: "retest-time", value: duration(&p.RetestTime, time.Millisecond), initial: "1m", quick: "20s",
+			help: "the most time for all retests and their traces; a long run allows a quarter of its sweeps' time"},
 		{key: "test.serial", flag: "serial-tests", aliases: []string{"serial", "serial-testing"}, value: truth(&p.Serial),
 			help: "measure one pair at a time"},
 		{key: "test.bisection", flag: "bisection", aliases: []string{"bisect"}, value: truth(&p.Bisection),

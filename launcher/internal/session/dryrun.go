@@ -54,18 +54,29 @@ func (s *Session) DryRun(w io.Writer, n, hosts int) error {
 		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\t%d\t%d\t%s\n", i, lanes[sweep.Lane].Mode, kernel,
 			units.Size(sweep.Bytes),
 			messages, steps, pairs, moved)
-		withRetests := float64(steps) + float64(min(int64(p.Retests), 2*pairs))/2
-		slow += withRetests * sweep.StepSeconds(plan.Pace{Message: slowLatency + float64(sweep.Bytes)/slowRate, Overhead: stepOverhead})
-		fast += withRetests * sweep.StepSeconds(plan.Pace{Message: fastLatency + float64(sweep.Bytes)/fastRate, Overhead: stepOverhead})
+
+		slow += float64(steps) * sweep.StepSeconds(plan.Pace{Message: slowLatency + float64(sweep.Bytes)/slowRate, Overhead: stepOverhead})
+		fast += float64(steps) * sweep.StepSeconds(plan.Pace{Message: fastLatency + float64(sweep.Bytes)/fastRate, Overhead: stepOverhead})
 	}
 	if err := table.Flush(); err != nil {
 		return err
 	}
+	duration := func(seconds float64) time.Duration { return time.Duration(min(seconds, 1e9) * float64(time.Second)) }
 	about := func(seconds float64) time.Duration {
-		return max(time.Duration(min(seconds, 1e9)*float64(time.Second)), p.Runtime, time.Second).Round(time.Second)
+		return max(duration(seconds), p.Runtime, time.Second).Round(time.Second)
 	}
 	fmt.Fprintf(w, "\nEstimate: %v at 200 Gbit/s, %v at 10 Gbit/s.\n", about(fast), about(slow))
-	if p.Budget > 0 && about(slow) > p.Budget {
+	if p.Retests > 0 {
+		bound := func(seconds float64) time.Duration {
+			return work.RetestBound(duration(seconds / float64(p.Iterations))).Round(time.Second)
+		}
+		fmt.Fprintf(w, "Retests and their traces add at most %v at 200 Gbit/s, %v at 10 Gbit/s.\n", bound(fast), bound(slow))
+	}
+	if p.Retests > 0 && p.Budget > 0 {
+		kept := work.EndOfRetests() - work.EndOfSweeps()
+		fmt.Fprintf(w, "They end within the budget, of which %v are kept for them.\n", kept.Round(time.Second))
+	}
+	if p.Budget > 0 && about(slow) > work.EndOfSweeps() {
 		fmt.Fprintf(w, "To end within the budget of %v, the run will lower message counts, then coverage, once it has timed a step.\n", p.Budget)
 	}
 	return nil

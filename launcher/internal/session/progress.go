@@ -26,18 +26,16 @@ type progress struct {
 	lines    *linkTestLines // nil unless srun or mpirun started the ranks
 	run      *results.Run
 	steps    int
+	phase    coordinator.Phase
 
 	began, drawn, logged, posted time.Time
 
-	timeLeft func() time.Duration // of the sweeps
-	post     func(notice string)
-	limit    timeLimit
+	post  func(notice string)
+	limit timeLimit
 }
 
 const (
 	barSteps = 1000
-	// sweepShare of the bar is for the sweeps of a run that has retests.
-	sweepShare = 0.9
 
 	drawPeriod = 100 * time.Millisecond
 	postPeriod = time.Second
@@ -77,8 +75,6 @@ func (p *progress) Begin(run *results.Run) {
 	}
 	p.Note("%s on %s, %s, %s", units.Count(len(run.Ranks), "rank"), units.Count(len(hosts), "host"),
 		strings.Join(ways, " and "), units.Count(len(run.Sweeps), "sweep"))
-	p.limit.warn(p.timeLeft(), p.Note)
-	p.post(status.Notice{Phase: "the first step", Deadline: p.limit.deadline}.String())
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.run, p.began, p.logged = run, time.Now(), time.Now()
@@ -91,56 +87,50 @@ func (p *progress) Begin(run *results.Run) {
 	}
 }
 
-func (p *progress) Step(sweep int, step results.Step, done float64) {
+func (p *progress) Step(sweep int, step results.Step) {
 	p.lines.step(p.run, sweep, step)
 	p.steps++
-	if time.Since(p.drawn) < drawPeriod {
+}
+
+func (p *progress) Progress(s coordinator.Status) {
+	newPhase := s.Phase != p.phase
+	if !newPhase && time.Since(p.drawn) < drawPeriod {
 		return
 	}
-	left := p.timeLeft()
-	// A single step may have waited for a time-out, which the next ones will not.
-	if step.Failed == 0 && time.Since(p.began) > postPeriod {
-		p.limit.warn(left, p.Note)
+	p.phase, p.drawn = s.Phase, time.Now()
+	if p.steps == 0 || time.Since(p.began) > postPeriod { // the very first steps are no guide
+		p.limit.warn(s, p.Note)
 	}
-	notice := status.Notice{Phase: fmt.Sprintf("%s, step %d", p.nameOf(sweep), p.steps), Done: done,
-		End: time.Now().Add(left)}
-	if p.run.Settings.Retests > 0 {
-		done *= sweepShare
-	}
-	p.show(done, fmt.Sprintf("%s, %v left", notice.Phase, left.Round(time.Second)), notice)
-}
-
-func (p *progress) retesting(r coordinator.Retesting) {
-	if r.Done > 0 && time.Since(p.drawn) < drawPeriod {
-		return
-	}
-	// How many rounds there will be is not known, so each takes half of what is left.
-	ofSweep := 1 - (2-float64(r.Done)/float64(r.Of))/float64(int(1)<<r.Round)
-	done := sweepShare + (1-sweepShare)*(float64(r.Sweep)+ofSweep)/float64(len(p.run.Sweeps))
-	phase := fmt.Sprintf("retests of %s, round %d: %d of %d", p.nameOf(r.Sweep), r.Round, r.Done+1, r.Of)
-	p.show(done, phase, status.Notice{Phase: phase, Done: 1})
-}
-
-func (p *progress) nameOf(sweep int) string {
-	s := &p.run.Sweeps[sweep]
-	return s.Mode + " " + units.Size(s.MessageBytes)
-}
-
-func (p *progress) show(done float64, text string, notice status.Notice) {
-	p.drawn = time.Now()
-	if time.Since(p.posted) >= postPeriod {
-		notice.Deadline, p.posted = p.limit.deadline, time.Now()
+	notice := status.Notice{At: time.Now(), Phase: p.describe(s), Done: s.Done, Sweeps: s.Sweeps, Retests: s.Retests,
+		Deadline: s.Deadline}
+	if newPhase || time.Since(p.posted) >= postPeriod {
+		p.posted = time.Now()
 		p.post(notice.String())
 	}
+	text := notice.Phase + "; left: " + notice.TimeLeft(0)
 	if p.terminal {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.bar.Describe(text)
-		_ = p.bar.Set(min(int(done*barSteps), barSteps-1))
+		_ = p.bar.Set(min(int(s.Done*barSteps), barSteps-1))
 	} else if time.Since(p.logged) >= max(logPeriod, time.Since(p.began)/10) {
 		p.logged = time.Now()
-		p.Note("%3d%% %s", min(int(100*done), 99), text)
+		p.Note("%3d%% %s", min(int(100*s.Done), 99), text)
 	}
+}
+
+func (p *progress) describe(s coordinator.Status) string {
+	sweep := &p.run.Sweeps[s.Sweep]
+	name := sweep.Mode + " " + units.Size(sweep.MessageBytes)
+	switch {
+	case s.Phase == coordinator.Tracing:
+		return "traces of " + name
+	case s.Phase == coordinator.Retesting:
+		return "retests of " + name
+	case p.steps == 0:
+		return "the first step"
+	}
+	return fmt.Sprintf("%s, step %d", name, p.steps)
 }
 
 func (p *progress) end() {

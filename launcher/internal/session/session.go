@@ -217,21 +217,20 @@ func (s *Session) coordinate(ctx context.Context, ranks *start.Ranks, first func
 	defer s.outputs.release()
 	config := coordinator.Config{Profile: s.Profile, Started: s.started, Expected: ranks.Expected,
 		Judge: s.Judge, Observer: s.progress, Restartable: s.restartable, File: s.resultFile,
-		Baseline: s.baselineFor, Earlier: s.earlier, Retesting: s.progress.retesting}
+		Baseline: s.baselineFor, Earlier: s.earlier}
 	if job := s.Job; job != nil {
 		config.Job = results.Job{ID: job.ID, Cluster: job.Cluster,
 			Omitted: slices.Concat(job.Omitted, ranks.Omitted, s.withoutRanks())}
 		config.Topology = job.Topology
 		if !job.End.IsZero() {
 			var cancel context.CancelFunc
-			ctx, cancel = context.WithDeadlineCause(ctx, lastMoment(job.End, len(ranks.Expected)), errors.New("stopped before the job's time limit"))
+			ctx, cancel = context.WithDeadlineCause(ctx, lastMoment(job.End, len(ranks.Expected)), coordinator.ErrTimeLimit)
 			defer cancel()
 		}
 	}
 	c := coordinator.New(ctx, ranks.Registry, config)
-	deadline, _ := ctx.Deadline()
-	s.progress.limit = timeLimit{deadline: deadline, resumed: s.earlier != nil, soak: s.Profile.Runtime > 0}
-	s.progress.timeLeft, s.progress.post = c.TimeLeft, s.outputs.post
+	s.progress.limit = timeLimit{resumed: s.earlier != nil, soak: s.Profile.Runtime > 0}
+	s.progress.post = s.outputs.post
 	// The ranks are ended last: mpirun kills all of them, and so rank 0, when one exits uncleanly.
 	defer c.Close()
 	if first != nil {

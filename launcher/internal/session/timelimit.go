@@ -3,20 +3,21 @@ package session
 import (
 	"fmt"
 	"time"
+
+	"linktest/launcher/internal/coordinator"
 )
 
 // timeLimit is when a job's time limit stops the run.
 type timeLimit struct {
-	deadline time.Time // zero without one
-	resumed  bool      // the run is a further sitting, which takes no budget
-	soak     bool      // the user has said how long it is to take
-	warned   bool
+	resumed bool // the run is a further sitting, which takes no budget
+	soak    bool // the user has said how long it is to take
+	warned  bool
 }
 
-// warn says once that the sweeps, which need so much longer, will not end in time.
-func (l *timeLimit) warn(needed time.Duration, note func(string, ...any)) {
-	left := time.Until(l.deadline)
-	if l.deadline.IsZero() || l.warned || needed <= left {
+// warn says once that the sweeps will not end in time.
+func (l *timeLimit) warn(s coordinator.Status, note func(string, ...any)) {
+	needed, left := s.Sweeps, time.Until(s.Deadline)
+	if s.Deadline.IsZero() || l.warned || needed <= max(left, 0) {
 		return
 	}
 	l.warned = true

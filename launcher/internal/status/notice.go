@@ -2,6 +2,7 @@ package status
 
 import (
 	"encoding/json"
+	"fmt"
 	"strings"
 	"time"
 
@@ -10,10 +11,24 @@ import (
 
 // Notice is what a run says of itself while it goes on.
 type Notice struct {
+	At       time.Time
 	Phase    string
-	Done     float64   // the share of the sweeps
-	End      time.Time // at which the sweeps are expected to be over; zero once they are
-	Deadline time.Time // at which the job's time limit stops the run; zero without one
+	Done     float64       // the share of the run
+	Sweeps   time.Duration // that they are expected to take yet
+	Retests  time.Duration // that they and the traces may take at most
+	Deadline time.Time     // at which the job's time limit stops the sweeps; zero without one
+}
+
+// TimeLeft says how long the run goes on, when so much time has passed since the notice.
+func (n Notice) TimeLeft(passed time.Duration) string {
+	sweeps := max(n.Sweeps-passed, 0).Round(time.Second)
+	switch {
+	case n.Retests == 0:
+		return fmt.Sprintf("about %v", sweeps)
+	case n.Sweeps == 0:
+		return fmt.Sprintf("at most %v", max(n.Retests-passed, time.Second).Round(time.Second))
+	}
+	return fmt.Sprintf("about %v, and at most %v of retests", sweeps, n.Retests.Round(time.Second))
 }
 
 func (n Notice) String() string {

@@ -25,8 +25,18 @@ func IsLive(run *results.Run, path string) bool {
 	return held && unclosed
 }
 
+// Job is what Slurm says of a run's job.
+type Job int
+
+// The states of a job.
+const (
+	Running Job = iota // or nothing is known of it
+	Suspended
+	Ended
+)
+
 // Write prints where the run in a result stands. If its job is known to be over, the run is not taken for live.
-func Write(w io.Writer, path string, jobEnded bool) error {
+func Write(w io.Writer, path string, job Job) error {
 	notice, _ := read(path)
 	run, closeFile, err := resultfile.Open(path)
 	if err != nil {
@@ -40,12 +50,16 @@ func Write(w io.Writer, path string, jobEnded bool) error {
 	field("Result", path)
 	field("Ranks", fmt.Sprint(len(run.Ranks), " on ",
 		units.Count(len(hosts.Group(hosts.Names(run.Ranks)).Names), "host")))
-	live := IsLive(run, path) && !jobEnded
+	live := IsLive(run, path) && job != Ended
 	switch {
 	case live:
-		field("Phase", "running: "+cmp.Or(notice.Phase, "measuring"))
-		field("Progress", fmt.Sprintf("%.0f%% of the sweeps, last saved %v ago", 100*notice.Done, since(run.Written)))
-		field("Time left", notice.timeLeft())
+		state := "running: "
+		if job == Suspended {
+			state = "suspended: "
+		}
+		field("Phase", state+cmp.Or(notice.Phase, "measuring"))
+		field("Progress", fmt.Sprintf("%.0f%%, last saved %v ago", 100*notice.Done, since(run.Written)))
+		field("Time left", notice.outlook(job))
 	case run.Complete:
 		field("Phase", "complete")
 	default:
@@ -86,18 +100,17 @@ func SoFar(r *diagnose.Result) string {
 
 func since(t time.Time) time.Duration { return max(time.Since(t), 0).Round(time.Second) }
 
-func (n Notice) timeLeft() string {
-	left := max(time.Until(n.End), 0).Round(time.Second)
+func (n Notice) outlook(job Job) string {
 	switch {
-	case n.End.IsZero() && n.Done < 1:
+	case n.At.IsZero():
 		return "not known yet"
-	case n.End.IsZero():
-		return "that of the retests, which go on until each suspect is confirmed or cleared"
-	case !n.Deadline.IsZero() && n.End.After(n.Deadline):
-		return fmt.Sprintf("about %v, but the job's time limit stops it in %v", left,
+	case job == Suspended:
+		return n.TimeLeft(0) + ", once the job is resumed"
+	case !n.Deadline.IsZero() && n.Sweeps > 0 && n.At.Add(n.Sweeps).After(n.Deadline):
+		return fmt.Sprintf("%s, but the job's time limit stops the sweeps in %v", n.TimeLeft(time.Since(n.At)),
 			max(time.Until(n.Deadline), 0).Round(time.Second))
 	}
-	return fmt.Sprintf("about %v, and then the retests", left)
+	return n.TimeLeft(time.Since(n.At))
 }
 
 func resumeCommand(run *results.Run, path string) string {

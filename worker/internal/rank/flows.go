@@ -66,7 +66,7 @@ func (r *rank) openFlows(t kernels.Test, part protocol.FlowsPart) {
 	ends := make([]kernels.End, len(part.Ends))
 	spare := r.seats.spare
 	for i, e := range part.Ends {
-		r.links[e.Lane].SetPath(e.Label, 0)
+		r.links[e.Lane].SetPath(e.Label, e.Patience)
 		ends[i] = kernels.End{Link: r.links[e.Lane], Peer: int(e.Peer), Sends: e.Sends, Label: e.Label,
 			Streams: t.Streams}
 		if !r.seats.anyThread[e.Lane] {

@@ -35,9 +35,9 @@ type pairLink interface {
 	Flow() (kernels.Flow, bool)
 }
 
-func (r *rank) linkFor(order *protocol.Meet, other int32, label uint32) pairLink {
+func (r *rank) linkFor(order *protocol.Meet, other protocol.Partner, label uint32) pairLink {
 	link := r.links[order.Lane]
-	link.SetPath(label, order.Patience)
+	link.SetPath(label, cmp.Or(order.Patience, other.Patience))
 	if order.Test.Streams < 2 {
 		return link
 	}
@@ -45,14 +45,14 @@ func (r *rank) linkFor(order *protocol.Meet, other int32, label uint32) pairLink
 	if r.seats.anyThread[order.Lane] {
 		spare = r.seats.spare
 	}
-	return link.Streams(order.Test, int(r.number), int(other), spare)
+	return link.Streams(order.Test, int(r.number), int(other.Rank), spare)
 }
 
 // measure runs both cells of a pair, the leader's first, and returns the one that this rank starts.
 func (r *rank) measure(job control.Job, order *protocol.Meet, other protocol.Partner) protocol.Measured {
 	defer r.renewBuffers(order.Lane)
 	label := cmp.Or(other.Label, order.Label)
-	link := r.linkFor(order, other.Rank, label)
+	link := r.linkFor(order, other, label)
 	m, failure := r.meet(job, link, other, order)
 	var cell results.Cell
 	var mine partner.Outcome

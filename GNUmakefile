@@ -13,7 +13,7 @@ TOOLS ?= /opt/linktest-tools
 export PATH := $(PATH):/usr/sbin:/sbin:$(TOOLS)/bin:$(TOOLS)/mpich/bin
 export LINKTEST_TOOLS := $(TOOLS)
 
-.PHONY: all build run test test-long test-install lint api docs install dist deps spank demo bench bench-scale bench-report score score-plain score-measured campaign-healthy campaign-loop campaign-routed chaos fuzz sanitize test-gpu test-loads clean build-gpu-tests
+.PHONY: all build run test test-long test-install lint api docs install dist deps spank demo bench bench-scale bench-verdict bench-report score score-plain score-measured campaign-healthy campaign-loop campaign-routed chaos fuzz sanitize test-gpu test-loads clean build-gpu-tests
 
 all: build bin/man
 
@@ -104,6 +104,11 @@ bench-scale: build
 	$(GO) test ./launcher/internal/coordinator -run '^$$' -bench Simulated -benchtime 1x -timeout 1h
 	$(GO) test ./launcher/internal/coordinator -run '^$$' -bench '^BenchmarkLauncher$$' -benchtime 1x -timeout 1h
 	$(GO) test ./launcher/internal/coordinator -run LosingAQuarter -v -ranks 65536 -timeout 1h
+
+# Ranks mostly wait for their shaped links, so four clusters run at once.
+bench-verdict: build
+	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test ./tests/campaign -v -count=1 -timeout 2h -parallel 4 \
+		-run TestDurations -durations -duration-keep '$(abspath $(KEEP))'
 
 score:
 	$(GO) run ./tests/bench/verdicts

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"linktest/diagnose/internal/model"
+	"linktest/internal/base/stats"
 	"linktest/internal/base/units"
 	"linktest/internal/facts/load"
 	"linktest/results"
@@ -89,7 +90,7 @@ func mainFigure(run *results.Run, sweep int) (loadFigure, error) {
 				totals = append(totals, incasts[i].Total)
 			}
 		}
-		return loadFigure{"incast", "The median receiver of an incast", bytes / load.Median(totals)}, err
+		return loadFigure{"incast", "The median receiver of an incast", bytes / stats.Median(totals)}, err
 	case load.LeadsRails(run, sweep):
 		rails, err := load.Together(run, sweep)
 		if err != nil {

@@ -83,14 +83,18 @@ func (s *sweepChecker) missedTail(it item, tail float64, counts func(*results.Re
 // meetsTailLimitAlone reports whether some of the retests have a 99th percentile, and most of those meet the limit.
 func (s *sweepChecker) meetsTailLimitAlone(counts func(*results.Retest) bool) bool {
 	p99 := load.Percentiles[load.P99]
-	var tails []float64
+	met, missed := 0, 0
 	for i := range s.sweep.Retests {
 		r := &s.sweep.Retests[i]
-		if model.IsCell(r, len(s.HostOf)) && counts(r) && p99.Resolves(r.Cell.Tail.Count()) {
-			tails = append(tails, r.Cell.Quantile(p99.Share))
+		switch {
+		case !model.IsCell(r, len(s.HostOf)) || !counts(r) || !p99.Resolves(r.Cell.Tail.Count()):
+		case r.Cell.Quantile(p99.Share) <= s.limits.MaxTail:
+			met++
+		default:
+			missed++
 		}
 	}
-	return load.Median(tails) <= s.limits.MaxTail
+	return met > missed
 }
 
 // pairTails words the connections that miss the limit although their hosts, whose tails are given, meet it.

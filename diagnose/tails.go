@@ -26,10 +26,16 @@ func (s *sweepChecker) tails() ([]item, error) {
 	return slices.Concat(s.longTails(tails.Hosts, load.P99), s.longTails(tails.Hosts, load.P999), missed), err
 }
 
+// lowerQuartile is the standard among two or more hosts' times, since delays only add.
+// It is interpolated, or else the luckiest of four hosts would set it.
+func lowerQuartile(times []float64) float64 {
+	slices.Sort(times)
+	whole, part := math.Modf(float64(len(times)-1) / 4)
+	return times[int(whole)]*(1-part) + times[int(whole)+1]*part
+}
+
 // longTails words the hosts whose round trips are mostly as fast as others', and now and then far slower.
 func (s *sweepChecker) longTails(hosts []load.HostTails, percentile int) (items []item) {
-	// Delays only add, so the standard is a low one among the hosts.
-	const lowerQuartile = 0.25
 	var tails, medians []float64
 	for i := range hosts {
 		if tail := hosts[i].Usual(percentile); !math.IsNaN(tail) {
@@ -39,7 +45,7 @@ func (s *sweepChecker) longTails(hosts []load.HostTails, percentile int) (items 
 	if len(tails) < minHosts {
 		return nil
 	}
-	others, othersMedian := load.Quantile(tails, lowerQuartile), load.Quantile(medians, lowerQuartile)
+	others, othersMedian := lowerQuartile(tails), lowerQuartile(medians)
 	slack := 0.0
 	if s.mostWaitForCores() {
 		slack = dip.CoreWait(s.sweep.MessageBytes)

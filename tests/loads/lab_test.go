@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"linktest/diagnose"
+	"linktest/internal/base/stats"
 	"linktest/results"
 	"linktest/tests/harness"
 )
@@ -100,10 +101,7 @@ func (l lab) wantFaults(want ...string) {
 // figure collects readings of one quantity.
 type figure []float64
 
-func (f figure) median() float64 {
-	sorted := slices.Sorted(slices.Values(f))
-	return (sorted[(len(f)-1)/2] + sorted[len(f)/2]) / 2
-}
+func (f figure) median() float64 { return stats.Median(slices.Clone(f)) }
 
 // within logs a figure, and fails the test if its median is further from the truth than a share of that.
 func (l lab) within(what string, got figure, truth, share float64) {

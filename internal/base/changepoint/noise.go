@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"linktest/internal/base/stats"
+
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
@@ -64,12 +66,10 @@ func wanderOf(spread, sigma float64) float64 {
 	return math.Sqrt(max(spread*spread-sigma*sigma, 0))
 }
 
-// Median returns the lower of the middle values, which must not be empty, and leaves them as they are.
+// Median is stats.Median for values that must keep their order.
 func Median(values []float64) float64 {
 	var room [longestWindow]float64
-	sorted := append(room[:0], values...)
-	slices.Sort(sorted)
-	return sorted[(len(sorted)-1)/2]
+	return stats.Median(append(room[:0], values...))
 }
 
 // spread estimates the deviation of values from their median.

@@ -64,22 +64,6 @@ func Slowest(flows []Flow) Flow {
 	return slices.MinFunc(flows, func(a, b Flow) int { return cmp.Compare(a.Rate, b.Rate) })
 }
 
-// Quantile interpolates between the values, which it reorders: a share of 0.5 gives the median.
-func Quantile(values []float64, share float64) float64 {
-	if len(values) == 0 {
-		return math.NaN()
-	}
-	slices.Sort(values)
-	whole, part := math.Modf(share * float64(len(values)-1))
-	if part == 0 {
-		return values[int(whole)]
-	}
-	return values[int(whole)]*(1-part) + values[int(whole)+1]*part
-}
-
-// Median is the Quantile in the middle.
-func Median(values []float64) float64 { return Quantile(values, 0.5) }
-
 // PortRate returns the nominal rate of the port that a rank used.
 func PortRate(s *results.Sweep, rank int) float64 {
 	if rank < len(s.Devices) && s.Devices[rank].Rate > 0 {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"linktest/internal/base/stats"
 	"linktest/results"
 )
 
@@ -63,6 +64,6 @@ func (l *Latency) readLoad(run *results.Run, sweep int) error {
 			totals[step] += flows[i].Rate
 		}
 	}
-	l.Load = Median(totals)
+	l.Load = stats.Median(totals)
 	return err
 }

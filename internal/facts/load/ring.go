@@ -3,6 +3,7 @@ package load
 import (
 	"fmt"
 
+	"linktest/internal/base/stats"
 	"linktest/results"
 )
 
@@ -28,7 +29,7 @@ func Rings(run *results.Run, sweep int) ([]Ring, error) {
 	all, err := steps(run, sweep)
 	var rings []Ring
 	for _, hops := range all {
-		ring := Ring{Step: int(hops[0].Step), Hops: along(hops), Slowest: Slowest(hops), Median: Median(Rates(hops))}
+		ring := Ring{Step: int(hops[0].Step), Hops: along(hops), Slowest: Slowest(hops), Median: stats.Median(Rates(hops))}
 		if known := run.Sweeps[sweep].Steps; ring.Step >= 0 && ring.Step < len(known) {
 			ring.Shuffle = known[ring.Step].Pairing
 		}

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"linktest/internal/base/stats"
 	"linktest/results"
 )
 
@@ -127,5 +128,5 @@ func (r *Rails) Usual() Exchange {
 	for i := range r.Hosts {
 		alone, together = append(alone, r.Hosts[i].Alone), append(together, r.Hosts[i].Together)
 	}
-	return Exchange{Partner: results.Unknown, Alone: Median(alone), Together: Median(together)}
+	return Exchange{Partner: results.Unknown, Alone: stats.Median(alone), Together: stats.Median(together)}
 }

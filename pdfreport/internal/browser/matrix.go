@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"linktest/internal/base/stats"
 	"linktest/internal/facts/load"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/pages"
@@ -184,7 +185,7 @@ func (r *reader) sample(row *survey.Row) {
 func (r *reader) median() float64 {
 	for _, times := range [][]float64{r.across, r.within} {
 		if len(times) > 0 {
-			return survey.Median(times)
+			return stats.Median(times)
 		}
 	}
 	return 0

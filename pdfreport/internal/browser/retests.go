@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"linktest/internal/base/stats"
 	"linktest/pdfreport/internal/pages"
 	"linktest/pdfreport/internal/survey"
 	"linktest/results"
@@ -41,7 +42,7 @@ func retestsOf(r *pages.Report, s *results.Sweep) []*retest {
 	}
 	for _, it := range all {
 		if len(it.Times) > 0 {
-			it.Alone = survey.Median(it.Times)
+			it.Alone = stats.Median(it.Times)
 		}
 	}
 	return all

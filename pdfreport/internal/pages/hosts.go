@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"linktest/internal/base/stats"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/survey"
 )
@@ -42,7 +43,7 @@ func (b *book) hosts() {
 	}
 	median := 0.0
 	if len(times) > 0 {
-		median = survey.Median(times)
+		median = stats.Median(times)
 	}
 	slices.SortStableFunc(order, func(i, j int) int {
 		return cmp.Or(cmp.Compare(hosts[j].Failed, hosts[i].Failed),

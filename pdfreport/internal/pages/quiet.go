@@ -3,6 +3,7 @@ package pages
 import (
 	"slices"
 
+	"linktest/internal/base/stats"
 	"linktest/internal/facts/counter"
 	"linktest/pdfreport/internal/survey"
 	"linktest/results"
@@ -58,7 +59,7 @@ func (r *Report) deviationTells() bool {
 		return true
 	}
 	rows := s.Deviation.RowMedians()
-	return len(rows) > 0 && slices.Max(rows) > scatterFactor*survey.Median(rows)
+	return len(rows) > 0 && slices.Max(rows) > scatterFactor*stats.Median(rows)
 }
 
 // pairsTell reports whether there are failures, or retests beyond those of page 1 that a finding rests on.

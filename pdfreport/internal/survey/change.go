@@ -2,9 +2,9 @@ package survey
 
 import (
 	"fmt"
-	"slices"
 
 	"linktest/diagnose"
+	"linktest/internal/base/stats"
 )
 
 // Change is a sweep set against a baseline, by host.
@@ -44,7 +44,7 @@ func Compare(c *diagnose.Comparison, threshold float64) (*Change, error) {
 			}
 		}
 		if len(known) > 0 {
-			change.Typical[from] = Median(known)
+			change.Typical[from] = stats.Median(known)
 		}
 	}
 	for i, most := range change.Grid.Values {
@@ -53,10 +53,4 @@ func Compare(c *diagnose.Comparison, threshold float64) (*Change, error) {
 		}
 	}
 	return change, nil
-}
-
-// Median returns the middle of some values, which it reorders.
-func Median(values []float64) float64 {
-	slices.Sort(values)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
 }

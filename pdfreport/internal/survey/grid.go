@@ -3,6 +3,8 @@ package survey
 import (
 	"math"
 	"slices"
+
+	"linktest/internal/base/stats"
 )
 
 // MaxSide is the most blocks that a matrix has along a side. On A4 a block is
@@ -82,7 +84,7 @@ func (g *Grid) RowMedians() []float64 {
 			}
 		}
 		if len(known) > 0 {
-			medians = append(medians, Median(known))
+			medians = append(medians, stats.Median(known))
 		}
 	}
 	return medians

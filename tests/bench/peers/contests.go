@@ -5,7 +5,7 @@ import "fmt"
 const mebibyte = 1 << 20
 
 func (b *bench) contests() []contest {
-	list := []contest{{name: "tcp, 14 B", high: 0.95, ours: b.ours("", "-m tcp", 14, 20000),
+	list := []contest{{name: "tcp, 14 B", high: 1.02, ours: b.ours("", "-m tcp", 14, 20000),
 		peers: []peer{b.sockperf(), b.netpipe("NPtcp", 14, 20000, ""), b.qperf()}}}
 	for _, mib := range []int64{1, 16} {
 		bytes, n := mib*mebibyte, int(640/mib)

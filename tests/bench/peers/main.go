@@ -15,6 +15,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"linktest/internal/base/stats"
 	"linktest/internal/base/units"
 )
 
@@ -23,6 +24,7 @@ func main() {
 	binary := flag.String("linktest", "bin/linktest", "the program to measure")
 	rounds := flag.Int("rounds", 15, "times that each side runs")
 	only := flag.String("only", "", "a regular expression for the contests to run")
+	against := flag.String("peer", "", "a regular expression for the peers to run")
 	inside := flag.Bool("inside", false, "the namespace has been made")
 	flag.Parse()
 	if !*inside {
@@ -36,6 +38,7 @@ func main() {
 	printFloors()
 	for _, c := range b.contests() {
 		if regexp.MustCompile(*only).MatchString(c.name) {
+			c.peers = slices.DeleteFunc(c.peers, func(p peer) bool { return !regexp.MustCompile(*against).MatchString(p.name) })
 			if err := c.run(*rounds); err != nil {
 				fmt.Println("  FAILED:", err)
 			}
@@ -152,5 +155,5 @@ func median(values []float64) (middle, low, high float64) {
 	for (distuv.Binomial{N: float64(n), P: 0.5}).CDF(float64(k+1)) <= 0.025 {
 		k++
 	}
-	return (sorted[(n-1)/2] + sorted[n/2]) / 2, sorted[k], sorted[n-1-k]
+	return stats.Median(sorted), sorted[k], sorted[n-1-k]
 }

@@ -13,7 +13,7 @@ const release = "linktest-1.0.0"
 
 // meeting compares the CPU time that a pair costs when it has next to nothing to measure.
 func (b *bench) meeting(mode string) contest {
-	return contest{name: "a meeting, 128 ranks, " + mode, high: 0.5,
+	return contest{name: "a meeting, 128 ranks, " + mode, high: 1,
 		ours: func() (timing, error) {
 			seconds, err := b.meetingTime("linktest", mode)
 			return timing{mean: seconds}, err

@@ -2,8 +2,8 @@ package diagnose
 
 import (
 	"fmt"
-	"slices"
 
+	"linktest/diagnose/internal/model"
 	"linktest/results"
 )
 
@@ -19,22 +19,18 @@ const (
 	stealMargin, memoryMargin = 0.05, 0.05
 )
 
-// mean is an average over time. Its zero value is 0.
-type mean struct{ sum, seconds float64 }
+// mean is a weighted average.
+type mean struct{ sum, weight float64 }
 
 // add ignores a value that was not recorded.
-func (m *mean) add(value, seconds float64) {
+func (m *mean) add(value, weight float64) {
 	if value >= 0 {
-		m.sum, m.seconds = m.sum+value*seconds, m.seconds+seconds
+		m.sum, m.weight = m.sum+value*weight, m.weight+weight
 	}
 }
 
-func (m mean) value() float64 {
-	if m.seconds == 0 {
-		return 0
-	}
-	return m.sum / m.seconds
-}
+// value is NaN if nothing was added.
+func (m mean) value() float64 { return m.sum / m.weight }
 
 // hostLoad is what else a host did during the run, as shares of the time.
 type hostLoad struct {
@@ -98,15 +94,11 @@ func (c *checker) loads() *loads {
 func (l *loads) median(of func(*hostLoad) mean) float64 {
 	var values []float64
 	for i := range l.hosts {
-		if m := of(&l.hosts[i]); m.seconds > 0 {
+		if m := of(&l.hosts[i]); m.weight > 0 {
 			values = append(values, m.value())
 		}
 	}
-	if len(values) == 0 {
-		return 0
-	}
-	slices.Sort(values)
-	return values[(len(values)-1)/2]
+	return model.Median(values)
 }
 
 // coreLoad returns the share of a rank's core that other work took over the run. Where the run did not
@@ -114,7 +106,7 @@ func (l *loads) median(of func(*hostLoad) mean) float64 {
 func (c *checker) coreLoad(rank int) float64 {
 	h := &c.loads().hosts[c.HostOf[rank]]
 	if h.perCoreSeconds == 0 {
-		return h.cpu.value() + h.steal.value()
+		return (h.cpu.sum + h.steal.sum) / h.cpu.weight
 	}
 	return h.coreSeconds[c.Run.Ranks[rank].Core] / h.perCoreSeconds
 }

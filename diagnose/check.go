@@ -83,19 +83,20 @@ func newChecker(run *results.Run, opt Options) (*checker, error) {
 // analyze applies the model to a sweep. With a budget, the analysis can plan retests.
 func (c *checker) analyze(sweep, budget int) (*sweepChecker, error) {
 	s := &sweepChecker{checker: c, sweep: &c.Run.Sweeps[sweep]}
-	var err error
-	s.before, err = c.baseline.analyze(sweep)
-	if err != nil {
-		return nil, err
-	}
 	ends := c.Ends(s.sweep)
 	s.setGenerations(ends)
 	s.setSubnets(ends)
 	s.setLimits(ends)
 	in := c.input(sweep, ends)
 	in.Budget = budget
+	var errBefore, err error
+	if !isModelled(s.sweep) {
+		in.Site = c.withEqualTimes()
+	} else if b := c.baseline; b != nil && b.sweeps[sweep] >= 0 {
+		s.before, errBefore = b.checker.analyze(b.sweeps[sweep], 0)
+	}
 	s.a, err = model.Analyze(in)
-	return s, err
+	return s, cmp.Or(errBefore, err)
 }
 
 func (c *checker) input(sweep int, ends []model.End) model.Input {
@@ -141,60 +142,54 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 	return r, nil
 }
 
-// observeSweeps studies the links by pairs and rings, and then the loads in the light of that.
-// It gives the result the switches and the comparison that they show.
+// observeSweeps enters the items of the sweeps, and gives the result the switches and the comparison that they show.
 func (c *checker) observeSweeps(r *Result) error {
-	var loads []int
 	changed := false
-	for _, sweep := range largestFirst(c.Run.Sweeps) {
-		if !isModelled(&c.Run.Sweeps[sweep]) {
-			loads = append(loads, sweep)
-			continue
-		}
+	for _, sweep := range inOrderOfStudy(c.Run.Sweeps) {
 		s, err := c.analyze(sweep, 0)
 		if err != nil {
 			return err
 		}
-		tails, err := s.tails()
-		if err != nil {
+		if err := s.detect(); err != nil {
 			return err
 		}
-		c.add(tails...)
-		for _, detect := range s.detectors() {
-			c.add(detect()...)
-		}
-		c.studied, c.measured = append(c.studied, s.summary()), c.measured+s.a.Measured
+		c.measured += s.a.Measured
 		r.Switches = s.withSwitches(r.Switches)
 		// The report draws the first sweep that changed, or else the first.
 		if s.canCompare() && (r.Comparison == nil || !changed && len(s.changes()) > 0) {
-			r.Comparison, changed = c.baseline.comparison(sweep), len(s.changes()) > 0
+			r.Comparison, changed = c.comparison(sweep), len(s.changes()) > 0
 		}
-	}
-	for _, sweep := range loads {
-		s, err := c.analyzeFailures(sweep)
-		if err != nil {
-			return err
-		}
-		items, err := s.underLoad()
-		if err != nil {
-			return err
-		}
-		c.add(items...)
-		c.measured += s.a.Measured
-		r.Switches = s.withSwitches(r.Switches)
 	}
 	c.explainByDeadCables()
 	return nil
 }
 
-// largestFirst orders sweeps so that a part's bandwidth is known by the time its latency is judged.
-func largestFirst(sweeps []results.Sweep) []int {
+// detect enters the items of a sweep.
+func (s *sweepChecker) detect() error {
+	if !isModelled(s.sweep) {
+		items, err := s.underLoad()
+		s.add(items...)
+		return err
+	}
+	tails, err := s.tails()
+	s.add(tails...)
+	for _, detect := range s.detectors() {
+		s.add(detect()...)
+	}
+	s.studied = append(s.studied, s.summary())
+	return err
+}
+
+// inOrderOfStudy puts pairs and rings before loads, which are judged in their light, and large messages first,
+// so that a part's bandwidth is known by the time its latency is judged.
+func inOrderOfStudy(sweeps []results.Sweep) []int {
 	order := make([]int, len(sweeps))
 	for i := range order {
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Compare(sweeps[b].MessageBytes, sweeps[a].MessageBytes)
+		p, q := &sweeps[a], &sweeps[b]
+		return cmp.Or(count(isModelled(q))-count(isModelled(p)), cmp.Compare(q.MessageBytes, p.MessageBytes))
 	})
 	return order
 }

@@ -17,22 +17,15 @@ func (s *sweepChecker) slowReceivers() (items []item, err error) {
 	if err != nil {
 		return nil, err
 	}
-	best := map[int]load.Incast{} // by receiver, since disturbances only take away
+	best, totals := map[int]load.Incast{}, map[int]float64{} // by receiver, since disturbances only take away
 	for _, in := range incasts {
-		if in.Failed == 0 && in.Total > best[in.Receiver].Total {
-			best[in.Receiver] = in
+		if in.Failed == 0 && in.Total > totals[in.Receiver] {
+			best[in.Receiver], totals[in.Receiver] = in, in.Total
 		}
 	}
-	kinds, totals := s.kinds(), map[string][]float64{}
-	for receiver, in := range best {
-		totals[kinds[receiver]] = append(totals[kinds[receiver]], in.Total)
-	}
-	standards := map[string]float64{}
-	for kind, figures := range totals {
-		standards[kind] = nearBest(figures)
-	}
+	standards := s.standards(totals)
 	for _, receiver := range slices.Sorted(maps.Keys(best)) {
-		in, others := best[receiver], standards[kinds[receiver]]
+		in, others := best[receiver], standards[receiver]
 		if in.Total*(1+s.limits.Threshold) < others && len(s.Hosts) > 1 {
 			items = append(items, s.slowReceiver(&in, others))
 		}

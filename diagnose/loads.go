@@ -32,9 +32,9 @@ func (s *sweepChecker) underLoad() ([]item, error) {
 	return slices.Concat(s.failures(), changed, items), cmp.Or(err, errChanged)
 }
 
-// analyzeFailures applies the model to a sweep as if all its flows were equally fast. The
-// launcher records a flow as failed only after it has failed alone too, so failures count as ever.
-func (c *checker) analyzeFailures(sweep int) (*sweepChecker, error) {
+// withEqualTimes returns the site as if all flows were equally fast, which leaves the model their failures.
+// The launcher records a flow as failed only after it has failed alone too, so those count under load as ever.
+func (c *checker) withEqualTimes() *model.Site {
 	const sameTime = 1e-3
 	run, site := *c.Run, *c.Site
 	site.Run = &run
@@ -46,37 +46,33 @@ func (c *checker) analyzeFailures(sweep int) (*sweepChecker, error) {
 		}
 		return cells, err
 	}
-	s := &sweepChecker{checker: c, sweep: &c.Run.Sweeps[sweep]}
-	ends := c.Ends(s.sweep)
-	s.setGenerations(ends)
-	s.setSubnets(ends)
-	in := c.input(sweep, ends)
-	in.Site = &site
-	var err error
-	s.a, err = model.Analyze(in)
-	return s, err
+	return &site
 }
 
-// kinds returns, for each rank, the name of the generation or class that its port is compared within.
-func (s *sweepChecker) kinds() []string {
-	kinds := make([]string, len(s.HostOf))
+
+// standards returns, for each rank that has a figure, what the best tenth of its generation or class reach, and two at
+// least, so that neither a slow majority nor one lucky figure sets it. That is NaN among fewer than minHosts.
+func (s *sweepChecker) standards(figures map[int]float64) map[int]float64 {
+	const tenth = 10
+	kinds := map[string][]int{}
 	for _, end := range s.a.Ends {
 		for _, rank := range end.Ranks {
-			kinds[rank] = end.Generation.Name
+			if _, has := figures[rank]; has {
+				kinds[end.Generation.Name] = append(kinds[end.Generation.Name], rank)
+			}
 		}
 	}
-	return kinds
-}
-
-// nearBest returns what the best tenth of some figures reach, and two at least, so that
-// neither a slow majority nor one lucky figure sets the standard. It is NaN for fewer than minHosts.
-func nearBest(figures []float64) float64 {
-	const tenth = 10
-	if len(figures) < minHosts {
-		return math.NaN()
+	standards := map[int]float64{}
+	for _, ranks := range kinds {
+		slices.SortFunc(ranks, func(a, b int) int { return cmp.Compare(figures[b], figures[a]) })
+		for _, rank := range ranks {
+			standards[rank] = math.NaN()
+			if len(ranks) >= minHosts {
+				standards[rank] = figures[ranks[max(len(ranks)/tenth, 1)]]
+			}
+		}
 	}
-	falling := slices.SortedFunc(slices.Values(figures), func(a, b float64) int { return cmp.Compare(b, a) })
-	return falling[max(len(falling)/tenth, 1)]
+	return standards
 }
 
 // waitsForCores reports whether a rank of a host did not have its core to itself.
@@ -90,9 +86,7 @@ func (c *checker) waitsForCores(host int32) bool {
 func (c *checker) mostWaitForCores() bool {
 	waiting := 0
 	for host := range c.Hosts {
-		if c.waitsForCores(int32(host)) {
-			waiting++
-		}
+		waiting += count(c.waitsForCores(int32(host)))
 	}
 	return 2*waiting > len(c.Hosts)
 }

@@ -12,14 +12,10 @@ import (
 
 // standingBefore returns what the baseline shows of the same port of the same host.
 func (s *sweepChecker) standingBefore(end *model.End) (model.Standing, bool) {
-	if s.before == nil {
+	if s.before == nil || s.baseline.hosts[end.Host] < 0 {
 		return model.Standing{}, false
 	}
-	slot := s.baseline.sides[0].slot[end.Host]
-	if slot < 0 {
-		return model.Standing{}, false
-	}
-	host := s.baseline.sides[1].common[slot]
+	host := int32(s.baseline.hosts[end.Host])
 	// The ends of a host follow each other.
 	ends := s.before.a.Ends
 	first, _ := slices.BinarySearchFunc(ends, host, func(e model.End, host int32) int { return int(e.Host - host) })
@@ -139,7 +135,7 @@ func (s *sweepChecker) changedFabric(good model.Class, drift, slackBefore float6
 	}
 	it.samples, it.doubted = s.study().Samples, s.allHosts()
 	it.cite("That holds for most hosts, with messages of " + units.Size(s.sweep.MessageBytes) + ".")
-	now, before := &s.baseline.sides[0], &s.baseline.sides[1]
+	now, before := s.Site, s.before.Site
 	moreRanks := len(now.HostOf)*len(before.Hosts) > len(before.HostOf)*len(now.Hosts)
 	if !now.Run.Settings.Serial && (before.Run.Settings.Serial || moreRanks) && math.IsNaN(good.Alone) {
 		it.doubt = "but the baseline had fewer of them running at once"
@@ -153,7 +149,8 @@ func (s *sweepChecker) repairedParts() (items []item) {
 		x := s.before.subject(c.Part, c.Share < 1)
 		wasFaultyLink := !c.IsEndpoint() && c.Status >= model.Found && !c.WithinHops
 		stillInDoubt := s.byID[x.id] != nil || len(s.a.Between.Slow)+len(s.leads()) > 0
-		if wasFaultyLink && !stillInDoubt && s.hasHostsOf(x.ranks) {
+		isAbsent := func(rank int) bool { return !slices.Contains(s.baseline.hosts, int(s.before.HostOf[rank])) }
+		if wasFaultyLink && !stillInDoubt && !slices.ContainsFunc(x.ranks, isAbsent) {
 			it := s.newItem("regression:"+x.id, KindRegression,
 				x.title()+" had "+s.speed(c.Measured)+" in the baseline, and is no longer slow", "None is needed.")
 			it.closed, it.Switches, it.Ports = remark, x.switches, x.ports
@@ -163,8 +160,3 @@ func (s *sweepChecker) repairedParts() (items []item) {
 	return items
 }
 
-// hasHostsOf reports whether the run has the hosts of some ranks of the baseline.
-func (s *sweepChecker) hasHostsOf(ranks []int) bool {
-	before := &s.baseline.sides[1]
-	return !slices.ContainsFunc(ranks, func(rank int) bool { return before.slot[before.HostOf[rank]] < 0 })
-}

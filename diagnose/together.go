@@ -19,21 +19,15 @@ func (s *sweepChecker) slowTogether() (items []item, err error) {
 	if err != nil || len(rails.Hosts) == 0 {
 		return nil, err
 	}
-	kinds, kept := s.kinds(), map[string][]float64{}
+	kept := map[int]float64{} // by rank
 	for _, host := range rails.Hosts {
-		kept[kinds[host.Rank]] = append(kept[kinds[host.Rank]], host.Kept())
+		kept[host.Rank] = host.Kept()
 	}
-	standards := map[string]float64{}
-	for kind, shares := range kept {
-		standards[kind] = min(nearBest(shares), 1)
-	}
-	short := map[int]bool{} // by rank
+	standards := s.standards(kept)
+	isShort := func(rank int) bool { return kept[rank]*(1+s.limits.Threshold) < min(standards[rank], 1) }
 	for _, host := range rails.Hosts {
-		short[host.Rank] = host.Kept()*(1+s.limits.Threshold) < standards[kinds[host.Rank]]
-	}
-	for _, host := range rails.Hosts {
-		if short[host.Rank] {
-			items = append(items, s.slowOnAllRails(&host, len(rails.Sweeps), standards[kinds[host.Rank]], short))
+		if isShort(host.Rank) {
+			items = append(items, s.slowOnAllRails(&host, len(rails.Sweeps), min(standards[host.Rank], 1), isShort))
 		}
 	}
 	if usual := rails.Usual(); len(items) == 0 && usual.Kept()*(1+s.limits.Threshold) < 1 {
@@ -43,7 +37,7 @@ func (s *sweepChecker) slowTogether() (items []item, err error) {
 }
 
 // slowOnAllRails words a host that keeps less of its rails' sum than the share that others keep.
-func (s *sweepChecker) slowOnAllRails(h *load.RailHost, rails int, others float64, short map[int]bool) item {
+func (s *sweepChecker) slowOnAllRails(h *load.RailHost, rails int, others float64, isShort func(int) bool) item {
 	host, bytes := s.HostOf[h.Rank], float64(s.sweep.MessageBytes)
 	name, direction := s.Hosts[host].Name, "receives"
 	if h.Sending {
@@ -55,7 +49,7 @@ func (s *sweepChecker) slowOnAllRails(h *load.RailHost, rails int, others float6
 		s.bandwidth(h.Together), units.Count(rails, "rail"), s.bandwidth(h.Alone), slower(1/h.Kept())), sharedByPorts)
 	f.Alternatives = []string{"a link or switch that its rails share"}
 	for _, e := range h.Exchanges {
-		if e.Sending != h.Sending || short[e.Partner] {
+		if e.Sending != h.Sending || isShort(e.Partner) {
 			continue
 		}
 		pair := [2]int{e.Partner, h.Rank}

@@ -18,7 +18,6 @@ type baseline struct {
 	sweeps  []int // likewise, the like sweep
 }
 
-
 // useBaseline lines an earlier run up with this one, unless it is nil.
 func (c *checker) useBaseline(run *results.Run) error {
 	if run == nil {
@@ -47,10 +46,6 @@ func (c *checker) useBaseline(run *results.Run) error {
 	c.baseline = b
 	return nil
 }
-
-
-
-
 
 // timesFrom returns, by host, the mean time of the cells from one host to it.
 func (c *checker) timesFrom(sweep, host int) (times []mean, err error) {

@@ -49,7 +49,6 @@ func (c *checker) withEqualTimes() *model.Site {
 	return &site
 }
 
-
 // standards returns, for each rank that has a figure, what the best tenth of its generation or class reach, and two at
 // least, so that neither a slow majority nor one lucky figure sets it. That is NaN among fewer than minHosts.
 func (s *sweepChecker) standards(figures map[int]float64) map[int]float64 {

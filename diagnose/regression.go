@@ -159,4 +159,3 @@ func (s *sweepChecker) repairedParts() (items []item) {
 	}
 	return items
 }
-

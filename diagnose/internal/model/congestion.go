@@ -24,10 +24,10 @@ func (s *Study) eased(f *flow) bool {
 	return len(f.retests) > 0 && f.sweep.time > 0 && f.residual(&f.sweep, f.best().time) > s.bar
 }
 
-// beatsNorm reports whether a flow was clearly faster than sound ones are taken to be.
+// beatsNorm reports whether a flow was clearly faster in a retest than sound ones are taken to be.
 func (s *Study) beatsNorm(i int32) bool {
-	f := &s.flows[i]
-	return f.measured() && f.best().time*math.Exp(s.bar) < f.base
+	limit := s.flows[i].base * math.Exp(-s.outlierBar())
+	return slices.ContainsFunc(s.flows[i].retests, func(m measurement) bool { return m.time < limit })
 }
 
 // findCongestion marks the flows through each part where many were slow only in the sweep.

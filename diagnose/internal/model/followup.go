@@ -63,9 +63,7 @@ func (p *planner) followLimits() {
 		flows := slices.DeleteFunc(p.through(p.partIDs.find(Part{Kind: Port, A: end}), Both), func(i int32) bool {
 			return !p.flows[i].measured() || len(p.flows[i].retests) > 0 || !p.usable(i)
 		})
-		slices.SortFunc(flows, func(a, b int32) int {
-			return cmp.Compare(bestTime(&p.flows[a]), bestTime(&p.flows[b]))
-		})
+		slices.SortFunc(flows, p.byBestTime)
 		wanted := max(LimitPartners-p.Standing[end].Retested, count(p.Standing[end].Collided))
 		for _, i := range flows[:min(wanted, len(flows))] {
 			p.add(i)
@@ -132,7 +130,12 @@ func (p *planner) coverParts() {
 			if tries > p.needed(1) {
 				continue
 			}
-			p.add(p.pick(p.slow, flows, func(f *flow) float64 { return -p.openParts(f, open) / 2 }))
+			p.add(p.pick(p.slow, flows, func(f *flow) float64 {
+				// Without routes, only flows within a leaf can run at once.
+				const aTurn = 8
+				needsTurn := len(p.Cables) == 0 && p.parts[part].Kind == Port && !p.isNear(f)
+				return float64(aTurn*count(needsTurn)) - p.openParts(f, open)/2
+			}))
 		}
 	}
 }

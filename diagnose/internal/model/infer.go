@@ -74,7 +74,20 @@ func (s *Study) cluster() (levels [][][]int32, nearest []int32) {
 		sets.Join(e.a, e.b)
 		last = e.time
 	}
-	return levels, nearest
+	return nested(levels), nearest
+}
+
+// nested leaves out the levels that do not merge groups of the one below.
+func nested(levels [][][]int32) [][][]int32 {
+	var kept [][][]int32
+	for _, level := range levels {
+		// More groups than below are late arrivals, such as the hosts of a slow leaf, and belong to the same level.
+		if n := len(kept); n > 0 && len(level) >= len(kept[n-1]) {
+			kept = kept[:n-1]
+		}
+		kept = append(kept, level)
+	}
+	return kept
 }
 
 // withStragglers puts each end that is in no set, such as a slow host, with its fastest partner.

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -35,6 +36,7 @@ func (p *planner) settle(s *search, c *Culprit) {
 	}
 	p.tryOtherPartners(c)
 	p.tryRivalPairs(c)
+	p.tryToClear(c, flows)
 	if c.Kind == Pair {
 		p.varyPath(c)
 	}
@@ -110,6 +112,22 @@ func without(list, other []int32) []int32 {
 		_, found := slices.BinarySearch(other, i)
 		return found
 	})
+}
+
+// tryToClear retests the fastest flow through a culprit, if that was not slow. Once may be chance, and twice clears it.
+func (p *planner) tryToClear(c *Culprit, flows []int32) {
+	flows = slices.DeleteFunc(slices.Clone(flows), func(i int32) bool { return !p.usable(i) || !p.flows[i].measured() })
+	if len(flows) == 0 || c.Share < 1 {
+		return
+	}
+	fastest := slices.MinFunc(flows, p.byBestTime)
+	if f := &p.flows[fastest]; len(f.retests) == 0 && !p.chosen[fastest] && !p.isSlow(f, f.best()) {
+		p.add(fastest)
+	}
+}
+
+func (s *Study) byBestTime(a, b int32) int {
+	return cmp.Compare(bestTime(&s.flows[a]), bestTime(&s.flows[b]))
 }
 
 func (p *planner) addPair(from, to int32) {

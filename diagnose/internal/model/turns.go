@@ -20,8 +20,8 @@ type series struct {
 	next int // the earliest turn for the next
 }
 
-// sharedCores stands among the parts for the cores that ranks have in common.
-const sharedCores = -1
+// These stand among the parts for the cores that ranks have in common, and for all cables where none is known.
+const sharedCores, anyCable = -1, -2
 
 // join adds a retest that occupies some parts, or all if that is nil. It reports whether the turn had room for it.
 func (t *turn) join(r results.Retest, parts []int32) bool {
@@ -95,7 +95,7 @@ func (p *planner) finish() (plan []results.Retest) {
 // A switch carries all its ports at full rate.
 func (p *planner) occupied(r results.Retest) (parts []int32) {
 	i, found := p.index[p.key(flowKey{int32(r.From), r.Cell.To, r.Cell.Label})]
-	if !found || len(p.Cables) == 0 || p.HostOf[r.From] == p.HostOf[r.Cell.To] {
+	if !found || p.HostOf[r.From] == p.HostOf[r.Cell.To] {
 		return nil
 	}
 	f := &p.flows[i]
@@ -111,8 +111,12 @@ func (p *planner) occupied(r results.Retest) (parts []int32) {
 			}
 			cables += count(kind == Cable)
 		}
-		if cables == 0 && !p.Layout.SameLeaf(p.endOf[f.from], p.endOf[f.to]) {
+		switch from := p.endOf[f.from]; {
+		case cables > 0, p.Layout.Knows(from) && p.Layout.SameLeaf(from, p.endOf[f.to]):
+		case len(p.Cables) > 0:
 			return nil
+		default:
+			parts = append(parts, anyCable)
 		}
 	}
 	// A link that is ten times slower than the copying leaves a core to several flows.
@@ -123,4 +127,26 @@ func (p *planner) occupied(r results.Retest) (parts []int32) {
 		parts = append(parts, sharedCores)
 	}
 	return parts
+}
+
+// addNeighbourFlows gives the plan of a sampled sweep a flow from each end to the next on its leaf.
+// Those cross no cable, so they can all be retested at once.
+func (s *Study) addNeighbourFlows() {
+	allPairs := len(s.Ends) * (len(s.Ends) - 1) / 2
+	if s.Budget == 0 || len(s.flows) == 0 || len(s.flows) >= min(allPairs, maxCells) {
+		return
+	}
+	for _, leaf := range s.Layout.Groups {
+		if leaf.Level > 0 || len(leaf.Switches) == 0 {
+			continue
+		}
+		for i, end := range leaf.Ends {
+			from, to := &s.Ends[end], &s.Ends[leaf.Ends[(i+1)%len(leaf.Ends)]]
+			key := s.key(flowKey{from: int32(from.Ranks[0]), to: int32(to.Ranks[0])})
+			if _, known := s.index[key]; !known && from.Host != to.Host {
+				s.index[key] = int32(len(s.flows))
+				s.flows = append(s.flows, flow{flowKey: key, extreme: true})
+			}
+		}
+	}
 }

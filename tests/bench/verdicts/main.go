@@ -26,7 +26,7 @@ func main() {
 	flag.BoolVar(&s.misses, "misses", false, "print each wrong verdict with its setting and the truth")
 	flag.IntVar(&retestRounds, "rounds", retestRounds, "rounds of retests at most")
 	only := flag.String("only", "", "regular expression for the rows to run; also curve, sensitivity, "+
-		"scale, largest and speed")
+		"scale, largest and ^speed")
 	file := flag.String("save", "", "write the first run of the first row to this result `file`, and print its verdict")
 	flag.Parse()
 	var err error

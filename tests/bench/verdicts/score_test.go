@@ -82,6 +82,7 @@ func TestRunsThatWereOnceMisjudged(t *testing.T) {
 		"host, flapping in a soak":           {first + 8, first + 39},
 		"host, cells of one sample":          {first + 3},
 		"adapter":                            {105},
+		"cable, wrong tables":                {111},
 		"leaf switch":                        {6},
 	}
 	for _, s := range scenarios() {

@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"sort"
 	"sync"
 
 	"linktest/diagnose"
+	"linktest/results"
 )
 
 // What --quick does, and what it may take on the largest machine from its start to a confirmed finding.
@@ -15,8 +18,7 @@ const (
 	hostSteps, cableSteps = 12, 24
 )
 
-// scoreSpeed counts the steps of a quick run on 4,096 hosts, and its turns of retests up to the end of the round
-// after which the planted part is confirmed.
+// scoreSpeed counts the steps of a quick run on 4,096 hosts, and its turns of retests until the planted part is confirmed.
 func (s *scorer) scoreSpeed() error {
 	for _, row := range []struct {
 		name    string
@@ -60,29 +62,43 @@ func (s *scorer) scoreSpeed() error {
 	return nil
 }
 
-// tryUntilConfirmed judges a run after each round of retests.
+// tryUntilConfirmed returns the trial with the fewest retests that confirms the part, or else the whole one.
 func tryUntilConfirmed(kind scenario, seed uint64) (t *trial, steps int, err error) {
 	m := kind.build(seed)
 	m.noRetests = true
 	if _, err := m.test(); err != nil {
 		return nil, 0, err
 	}
-	m.noRetests, steps = false, len(m.run.Sweeps[0].Steps)
+	m.noRetests = false
+	sweep := &m.run.Sweeps[0]
+	// A retest's result is stored when its turn ends, so a run that stops there has the verdict.
+	confirms := func(retests []results.Retest) bool {
+		sweep.Retests = retests
+		result, errCheck := diagnose.Check(m.run, m.options)
+		if err = cmp.Or(err, errCheck); err == nil {
+			t = judge(kind, m, result)
+		}
+		return err != nil || t.isConfirmed()
+	}
 	for range retestRounds {
-		turns, err := m.retestRound(0, quickRetests)
-		if err != nil {
-			return nil, 0, err
-		}
-		result, err := diagnose.Check(m.run, m.options)
-		if err != nil {
-			return nil, 0, err
-		}
-		t, steps = judge(kind, m, result), steps+turns
-		if turns == 0 || t.isConfirmed() {
+		turns, errPlan := m.retestRound(0, quickRetests)
+		if err = errPlan; confirms(sweep.Retests) || turns == 0 {
 			break
 		}
 	}
-	return t, steps, nil
+	if err != nil {
+		return nil, 0, err
+	}
+	all := sweep.Retests
+	var ends []int // of the turns
+	for i := range all {
+		if i+1 == len(all) || !all[i+1].Together {
+			ends = append(ends, i+1)
+		}
+	}
+	turns := sort.Search(len(ends)-1, func(turn int) bool { return confirms(all[:ends[turn]]) }) + 1
+	confirms(all[:ends[turns-1]])
+	return t, len(sweep.Steps) + turns, err
 }
 
 // isConfirmed reports whether the planted part is confirmed, and no sound one named.

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"linktest/internal/base/units"
 	"linktest/internal/run/protocol"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
@@ -24,8 +25,8 @@ func (pl *planner) fitBudget() {
 	pl.plan.Fit(pl.clock.left(), paces)
 	for _, s := range pl.plan.Sweeps {
 		if s.Pattern == results.Pairs && s.Messages != pl.profile.Messages {
-			pl.incidents.note("to fit the budget, cells of %d bytes get %d messages after %d to warm up",
-				s.Bytes, s.Messages, s.Warmup)
+			pl.incidents.note("to fit the budget, cells of %d bytes get %s after %d to warm up",
+				s.Bytes, units.Count(s.Messages, "message"), s.Warmup)
 		}
 	}
 }

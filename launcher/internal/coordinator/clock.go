@@ -23,8 +23,10 @@ type clock struct {
 	stop    context.CancelCauseFunc
 	started time.Time
 
-	end       time.Time     // of the phase, by the budget; zero without one
-	bound     time.Duration // of the phase, as a reading of awake; 0 without one
+	// The budget ends the sweeps and the retests at these readings of elapsed. Both are 0 without one.
+	endOfSweeps, endOfRetests time.Duration
+
+	bound     time.Duration // the reading of awake that ends the retests; 0 until they begin
 	suspended atomic.Int64  // nanoseconds
 }
 
@@ -56,20 +58,17 @@ func (ck *clock) watchSuspensions(note func(string, ...any)) {
 	}
 }
 
-// endAt ends the phase when so much of a budget is spent.
-func (ck *clock) endAt(spent time.Duration) { ck.end = ck.started.Add(spent) }
-
-// allow ends the phase after so much more time, unless the budget or the job ends it sooner.
-func (ck *clock) allow(d time.Duration) { ck.bound = ck.awake() + d }
+// beginRetests gives them so much time, unless the budget or the job ends them sooner.
+func (ck *clock) beginRetests(d time.Duration) { ck.bound = ck.awake() + d }
 
 // left returns the time that the phase has.
 func (ck *clock) left() time.Duration {
-	left := time.Duration(math.MaxInt64)
-	if !ck.end.IsZero() {
-		left = time.Until(ck.end)
-	}
+	left, end := time.Duration(math.MaxInt64), ck.endOfSweeps
 	if ck.bound > 0 {
-		left = min(left, ck.bound-ck.awake())
+		left, end = ck.bound-ck.awake(), ck.endOfRetests
+	}
+	if end > 0 {
+		left = min(left, end-ck.elapsed())
 	}
 	if limit, limited := ck.ctx.Deadline(); limited {
 		left = min(left, time.Until(limit))
@@ -77,8 +76,8 @@ func (ck *clock) left() time.Duration {
 	return max(left, 0)
 }
 
-// overBudget is for work that the retests' bound does not limit, such as making up a returned rank's pairs.
-func (ck *clock) overBudget() bool { return !ck.end.IsZero() && time.Now().After(ck.end) }
+// overBudget is for work that belongs to no phase, such as waiting for a lost rank or probing one that was set aside.
+func (ck *clock) overBudget() bool { return ck.endOfRetests > 0 && ck.elapsed() > ck.endOfRetests }
 
 // hasTime reports whether the run goes on, and its phase may begin more work.
 func (ck *clock) hasTime() bool { return ck.going() && ck.left() > 0 }

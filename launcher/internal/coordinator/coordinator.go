@@ -139,9 +139,6 @@ func (c *Coordinator) measure(me *meetings, tr *tracer) {
 		wa.iterate(iteration)
 	}
 	re.rest(true)
-	if c.profile.Budget > 0 {
-		c.clock.endAt(c.plan.EndOfRetests())
-	}
 	for sweep := range c.plan.Sweeps {
 		co.allToAll(sweep, true)
 		co.allReduce(sweep)

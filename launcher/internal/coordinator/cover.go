@@ -81,7 +81,7 @@ func (pl *planner) explore(sweeps []int) []results.Path {
 	steps := 0
 	for step := range pl.plan.Exploration(sweeps[0]).Steps() {
 		flat := steps >= flatAfter && pl.tracer.sweeps[sweeps[0]] == nil
-		if steps == tracedSteps || flat || !pl.clock.going() || pl.clock.overBudget() {
+		if steps == tracedSteps || flat || !pl.clock.hasTime() {
 			break
 		}
 		steps++

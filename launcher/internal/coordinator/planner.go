@@ -18,9 +18,7 @@ type planner struct {
 // adjust applies --resume, --focus, --cover and --budget.
 func (pl *planner) adjust() error {
 	p := pl.profile
-	if p.Budget > 0 {
-		pl.clock.endAt(pl.plan.EndOfSweeps())
-	}
+	pl.clock.endOfSweeps, pl.clock.endOfRetests = pl.plan.EndOfSweeps(), pl.plan.EndOfRetests()
 	if pl.earlier != nil {
 		if err := pl.planResumed(); err != nil {
 			return err

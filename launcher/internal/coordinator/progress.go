@@ -105,7 +105,7 @@ func (pg *progress) recordStep(pass plan.Pass, times results.Summary, start, too
 
 // beginRetests starts the time that retests and traces have.
 func (pg *progress) beginRetests() {
-	pg.clock.allow(pg.mostRetestTime())
+	pg.clock.beginRetests(pg.mostRetestTime())
 	pg.retestBound = max(pg.clock.left(), 1)
 }
 

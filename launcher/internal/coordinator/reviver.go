@@ -107,7 +107,7 @@ func (rv *reviver) catchUp(l *lane, passes []walked, back map[int32]int) {
 		position := w.first
 		for step := range w.Steps() {
 			position++
-			if position > w.first+w.steps || !rv.clock.going() || rv.clock.overBudget() {
+			if position > w.first+w.steps || !rv.clock.hasTime() {
 				break
 			}
 			missed := func(rank int32) bool { return back[rank] > 0 && back[rank] < position }

@@ -27,6 +27,9 @@ func (s *Sweep) trips() float64 {
 	return 4 * streams
 }
 
+// fewest returns the least Messages, which count for each stream, that make fewestMessages in a cell.
+func (s *Sweep) fewest() int { return (fewestMessages + s.Test.Links() - 1) / s.Test.Links() }
+
 // WarmupTime returns how long the flows of a load run before they are timed.
 func (s *Sweep) WarmupTime() time.Duration { return s.Window / 2 }
 
@@ -57,7 +60,7 @@ func (p *Plan) Fits(left time.Duration, paces []Pace) bool {
 	total := 0.0
 	for i, s := range p.Sweeps {
 		steps, _ := p.Steps(i)
-		s.Messages, s.Warmup = min(s.Messages, fewestMessages), min(s.Warmup, 1)
+		s.Messages, s.Warmup = min(s.Messages, s.fewest()), min(s.Warmup, 1)
 		total += float64(steps) * float64(p.p.Iterations) * s.StepSeconds(paces[i])
 	}
 	return total <= left.Seconds()
@@ -89,7 +92,7 @@ func (p *Plan) Fit(left time.Duration, paces []Pace) {
 		perCell := max(margin*share/steps[i]-pace.Overhead, 0) / 2
 		if room := int(2 * perCell / slack / (s.trips() * pace.Message)); room < s.Messages+s.Warmup {
 			s.Warmup = min(s.Warmup, max(room/10, 1))
-			s.Messages = min(s.Messages, max(room-s.Warmup, fewestMessages))
+			s.Messages = min(s.Messages, max(room-s.Warmup, s.fewest()))
 		}
 		usual := s.trips() / 2 * float64(s.Messages+s.Warmup) * pace.Message
 		s.Cap = min(s.Cap, max(time.Duration(max(perCell, slack*usual)*float64(time.Second)), time.Millisecond))

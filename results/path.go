@@ -18,6 +18,11 @@ type Path struct {
 	OutArrived, BackArrived bool
 
 	Problem string // why probes could not be sent or their answers not read, such as a kernel that is too old
+
+	// Varies says that probes of this one flow met different routers. Only a few flows are tested for that.
+	Varies bool `cbor:",omitempty"`
+	// ClassStalls says that probes in the flow's traffic class went no further where one in class 0 did.
+	ClassStalls bool `cbor:",omitempty"`
 }
 
 // Hidden reports whether routers that passed the probes on are missing from the path.
@@ -52,6 +57,8 @@ type Dial struct {
 
 	// Via is the interface by which the dialling host's routes lead to the other; empty if they have none.
 	Via string
+	// Gateway is the router to which they lead first; empty if they lead straight to the other host.
+	Gateway string `cbor:",omitempty"`
 	// Neighbour is the hardware address that answered for the other host, if that is in the same subnet.
 	Neighbour string
 

@@ -34,6 +34,8 @@ type Traced struct {
 	Routers []string
 	Arrived bool
 	Problem string
+
+	Varies, ClassStalls bool
 }
 
 // Probe is a phase of connecting along failed flows. A rank's part is the []wire.Flow that start at it.

@@ -53,6 +53,7 @@ type tracer struct {
 	env
 	sweeps map[int]*tracedSweep
 	paths  map[flowID]results.Path
+	varied int  // how many of those changed between two probes
 	noted  bool // that traces are incomplete
 }
 
@@ -69,7 +70,7 @@ type tracedSweep struct {
 // wantPath marks a cell's flow for the next call of trace, if it crossed a router and is within the bounds.
 func (tr *tracer) wantPath(sweep int, r reply, retest bool) {
 	// Several streams take several paths, and the cell's time is that of none of them.
-	if !r.Carried.Routed || tr.plan.Sweeps[sweep].Streams > 1 {
+	if !r.Carried.Routed || tr.plan.Sweeps[sweep].Streams > 1 || tr.isFutile() {
 		return
 	}
 	if tr.sweeps[sweep] == nil {
@@ -81,7 +82,10 @@ func (tr *tracer) wantPath(sweep int, r reply, retest bool) {
 		return
 	case retest:
 	case r.Status == results.Failed && s.failures < maxTracedFailures:
+		// It goes first, since switches answer only so many probes.
 		s.failures++
+		s.chosen[f.flowID], s.waiting = true, slices.Insert(s.waiting, 0, f)
+		return
 	case tr.wantsPaths(sweep):
 		s.sound++
 	default:
@@ -90,6 +94,9 @@ func (tr *tracer) wantPath(sweep int, r reply, retest bool) {
 	s.chosen[f.flowID] = true
 	s.waiting = append(s.waiting, f)
 }
+
+// isFutile reports whether flows are said, or were seen, to have no one path. A single change may be one of routes.
+func (tr *tracer) isFutile() bool { return tr.profile.Adaptive || tr.varied > 1 }
 
 // wantsPaths reports whether further flows of a sweep are to be traced although they worked.
 func (tr *tracer) wantsPaths(sweep int) bool {
@@ -124,7 +131,11 @@ func (tr *tracer) findPaths(flows []flow) []results.Path {
 	for i, f := range unknown {
 		tr.paths[f.flowID] = results.Path{From: int(f.low), To: int(f.high), Label: f.label,
 			Out: out[i].Routers, OutArrived: out[i].Arrived, Back: back[i].Routers, BackArrived: back[i].Arrived,
-			Problem: cmp.Or(out[i].Problem, back[i].Problem)}
+			Problem: cmp.Or(out[i].Problem, back[i].Problem),
+			Varies:  out[i].Varies || back[i].Varies, ClassStalls: out[i].ClassStalls || back[i].ClassStalls}
+		if tr.paths[f.flowID].Varies {
+			tr.varied++
+		}
 	}
 	var paths []results.Path
 	for _, f := range flows {

@@ -62,8 +62,8 @@ func (list Interfaces) Dial(ctx context.Context, flows []kernels.Flow) []results
 			return results.Dial{Outcome: results.DialLinkDown}
 		}
 		s, outcome := list.dial(flow)
-		d := results.Dial{Outcome: outcome, Port: int(flow.Destination.Port()),
-			Via: list.via(own, peer), Neighbour: list.neighbour(own, peer)}
+		d := results.Dial{Outcome: outcome, Port: int(flow.Destination.Port()), Neighbour: list.neighbour(own, peer)}
+		d.Via, d.Gateway = list.route(own, peer)
 		if outcome != results.DialConnected {
 			return d
 		}

@@ -8,20 +8,24 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// via returns the interface by which the host's routes lead from one of its addresses to a peer, or "" if none does.
-func (list Interfaces) via(own, peer netip.Addr) string {
+// route returns the interface by which the host's routes lead from one of its addresses
+// to a peer, or "" if none does, and the first router, or "" if they lead through none.
+func (list Interfaces) route(own, peer netip.Addr) (via, gateway string) {
 	if peer.Is6() && peer.IsLinkLocalUnicast() {
-		return list.holder(own).Name
+		return list.holder(own).Name, ""
 	}
 	routes, err := netlink.RouteGetWithOptions(peer.AsSlice(), &netlink.RouteGetOptions{SrcAddr: own.AsSlice()})
 	if err != nil || len(routes) == 0 {
-		return ""
+		return "", ""
 	}
 	i, err := net.InterfaceByIndex(routes[0].LinkIndex)
 	if err != nil {
-		return ""
+		return "", ""
 	}
-	return i.Name
+	if routes[0].Gw != nil {
+		gateway = routes[0].Gw.String()
+	}
+	return i.Name, gateway
 }
 
 // Detour returns an interface other than that of the host's address by which connections to some peer leave, or "".
@@ -31,7 +35,7 @@ func (list Interfaces) Detour(own netip.Addr, peers []netip.Addr) string {
 		return ""
 	}
 	for _, peer := range peers {
-		via := list.via(own, peer)
+		via, _ := list.route(own, peer)
 		if list.holder(peer).Name == "" && via != "" && via != holder.Name {
 			return via
 		}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"net/netip"
 	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,9 +23,15 @@ const (
 	maxSilent = 2
 
 	// A hop is asked so often, and each wait is twice the one before. Switches answer from
-	// their processor, in some milliseconds, and drop requests that come too fast.
+	// their processor, in some milliseconds.
 	tries     = 3
 	firstWait = 25 * time.Millisecond
+
+	// pace is the pause before silent hops are asked again. After a burst of six, Linux answers a host once a second.
+	pace = time.Second
+
+	// So many of the flows are tested for keeping their path, each with so many further probes.
+	repeatedFlows, repeats = 2, 2
 
 	// unusedPort is the one to which traceroute sends, since no service has it.
 	unusedPort = 33434
@@ -41,11 +49,76 @@ type answer struct {
 
 func (a answer) silent() bool { return a == answer{} }
 
-// Trace finds the routers that each flow crosses. When ctx ends it returns what it has.
-func (list Interfaces) Trace(ctx context.Context, flows []kernels.Flow) []protocol.Traced {
-	return eachFlow(flows, func(flow kernels.Flow) protocol.Traced {
-		return trace(ctx, func(hops int) (answer, error) { return list.ask(flow, hops) })
-	})
+// sender sends one probe along a flow, with a traffic class and a hop limit.
+type sender func(flow kernels.Flow, class, hops int, wait time.Duration) (answer, error)
+
+// Trace finds the routers that each flow crosses. Class is the traffic class of those that are RoCE.
+// When ctx ends it returns what it has.
+func (list Interfaces) Trace(ctx context.Context, flows []kernels.Flow, class int) []protocol.Traced {
+	return (&tracer{send: list.send, class: class}).traceAll(ctx, flows)
+}
+
+// tracer remembers answers, since switches give few.
+type tracer struct {
+	send    sender
+	class   int
+	answers sync.Map     // by question
+	learned atomic.Int32 // how many
+}
+
+type question struct {
+	flow kernels.Flow
+	hops int
+}
+
+// traceAll goes over the flows once a second, while that fills gaps.
+func (t *tracer) traceAll(ctx context.Context, flows []kernels.Flow) []protocol.Traced {
+	varies := eachFlow(flows[:min(len(flows), repeatedFlows)], t.varies)
+	traceEach := func(tries int) []protocol.Traced {
+		return eachFlow(flows, func(flow kernels.Flow) protocol.Traced {
+			return trace(ctx, func(hops int) (answer, error) { return t.recall(flow, hops, tries) })
+		})
+	}
+	hasGap := func(path protocol.Traced) bool { return !path.Arrived || slices.Contains(path.Routers, "") }
+	paths := traceEach(tries)
+	for before := int32(-1); slices.ContainsFunc(paths, hasGap) && t.learned.Load() > before; {
+		before = t.learned.Load()
+		select {
+		case <-ctx.Done():
+		case <-time.After(pace):
+		}
+		again := traceEach(tries - 1)
+		if ctx.Err() != nil {
+			break
+		}
+		paths = again
+	}
+	for i, flow := range flows {
+		paths[i].Varies = i < len(varies) && varies[i]
+		if !paths[i].Arrived && paths[i].Problem == "" && t.classOf(flow) != 0 && ctx.Err() == nil {
+			paths[i].ClassStalls = t.passesWithoutClass(flow, len(paths[i].Routers)+1)
+		}
+	}
+	return paths
+}
+
+// passesWithoutClass reports whether a probe in class 0 reaches a hop.
+func (t *tracer) passesWithoutClass(flow kernels.Flow, hop int) bool {
+	a, _ := (&tracer{send: t.send}).ask(flow, hop, 1)
+	return !a.silent() && !a.final
+}
+
+// varies reports whether probes of one flow meet different routers after the first.
+func (t *tracer) varies(flow kernels.Flow) bool {
+	const hop = 2
+	first, _ := t.recall(flow, hop, 1)
+	for i := 0; i < repeats && first.router.IsValid(); i++ {
+		next, _ := t.ask(flow, hop, 1)
+		if next.router.IsValid() && next.router != first.router {
+			return true
+		}
+	}
+	return false
 }
 
 // trace asks one hop after the other. Silent hops at the end of a path that does not arrive are left out.
@@ -84,37 +157,62 @@ func trace(ctx context.Context, ask func(hops int) (answer, error)) (t protocol.
 	return t
 }
 
-// ask sends probes with a hop limit until one is answered.
-func (list Interfaces) ask(flow kernels.Flow, hops int) (a answer, err error) {
-	for try := 0; try < tries && a.silent() && err == nil; try++ {
-		wait := firstWait << try
-		if flow.Protocol == unix.IPPROTO_UDP && hops > 1 {
-			// A RoCE adapter would swallow the probe and count it as damaged. Equal paths are
-			// equally long, so a probe to another port shows whether this limit reaches the host.
-			aside := flow
-			aside.Destination = netip.AddrPortFrom(flow.Destination.Addr(), unusedPort)
-			a, err = list.send(aside, hops, wait)
-			if a.arrived || err != nil {
-				break
-			}
-			if hops == unlimited {
-				continue
-			}
-		}
-		a, err = list.send(flow, hops, wait)
+// recall asks what has not been answered before. All flows from an address have the same first router.
+func (t *tracer) recall(flow kernels.Flow, hops, tries int) (answer, error) {
+	q := question{flow, hops}
+	if hops == 1 {
+		q.flow = kernels.Flow{Source: netip.AddrPortFrom(flow.Source.Addr(), 0)}
+	}
+	if known, found := t.answers.Load(q); found {
+		return known.(answer), nil
+	}
+	a, err := t.ask(flow, hops, tries)
+	if !a.silent() && (hops > 1 || !a.final && !a.arrived) {
+		t.answers.Store(q, a)
+		t.learned.Add(1)
 	}
 	return a, err
 }
 
+// ask sends probes with a hop limit until one is answered.
+func (t *tracer) ask(flow kernels.Flow, hops, tries int) (a answer, err error) {
+	if flow.Protocol == unix.IPPROTO_UDP && hops > 1 && flow != aside(flow) {
+		// A RoCE adapter would swallow the probe and count it as damaged. Equal paths are
+		// equally long, so a probe to another port shows whether this limit reaches the host.
+		a, err = t.recall(aside(flow), hops, tries)
+		if a.arrived || err != nil || hops == unlimited {
+			return a, err
+		}
+		a = answer{}
+	}
+	for try := 0; try < tries && a.silent() && err == nil; try++ {
+		a, err = t.send(flow, t.classOf(flow), hops, firstWait<<try)
+	}
+	return a, err
+}
+
+// aside returns a flow between the same hosts, to a port that nothing listens on.
+func aside(flow kernels.Flow) kernels.Flow {
+	flow.Destination = netip.AddrPortFrom(flow.Destination.Addr(), unusedPort)
+	return flow
+}
+
+func (t *tracer) classOf(flow kernels.Flow) int {
+	if flow.Protocol == unix.IPPROTO_UDP {
+		return t.class
+	}
+	return 0
+}
+
 // send sends one probe: a TCP SYN, or an empty datagram.
-func (list Interfaces) send(flow kernels.Flow, hops int, wait time.Duration) (answer, error) {
+func (list Interfaces) send(flow kernels.Flow, class, hops int, wait time.Duration) (answer, error) {
 	s, err := list.open(flow, true)
 	if err != nil {
 		return answer{}, err
 	}
 	defer s.close()
 	err = errors.Join(s.setIP(unix.IP_TTL, unix.IPV6_UNICAST_HOPS, hops),
-		s.setIP(unix.IP_RECVERR, unix.IPV6_RECVERR, 1))
+		s.setIP(unix.IP_TOS, unix.IPV6_TCLASS, class), s.setIP(unix.IP_RECVERR, unix.IPV6_RECVERR, 1))
 	if err == nil {
 		err = s.connect()
 	}

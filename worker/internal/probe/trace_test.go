@@ -6,9 +6,13 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
+	"testing/synctest"
+	"time"
 
+	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/results"
 )
@@ -62,6 +66,73 @@ func TestATraceSaysWhyItStopped(t *testing.T) {
 	if !strings.Contains(old.Problem, "kernel") || !strings.Contains(late.Problem, "time") || late.Arrived {
 		t.Errorf("%+v, %+v", old, late)
 	}
+}
+
+// pacedFabric is a leaf, two spines and a far leaf. Each answers once a second after a burst of six, as Linux does.
+type pacedFabric struct {
+	sync.Mutex
+	start    time.Time
+	answered map[netip.Addr]int
+	sprayed  bool
+	stalled  int // the traffic class that the spines drop, unless it is 0
+}
+
+func (f *pacedFabric) send(flow kernels.Flow, class, hops int, _ time.Duration) (answer, error) {
+	const burst = 6
+	f.Lock()
+	defer f.Unlock()
+	router := [4]byte{10, 0, byte(hops), 0}
+	switch {
+	case hops > 2 && class != 0 && class == f.stalled:
+		return answer{}, nil
+	case hops > 3:
+		return answer{arrived: true}, nil
+	case hops == 2 && f.sprayed:
+		router[3] = byte(f.answered[netip.AddrFrom4(router)] % 2)
+	case hops == 2:
+		router[3] = byte(flow.Source.Port() % 2)
+	}
+	address := netip.AddrFrom4(router)
+	if f.answered[address] >= burst+int(time.Since(f.start).Seconds()) {
+		return answer{}, nil
+	}
+	f.answered[address]++
+	return answer{router: address}, nil
+}
+
+func (f *pacedFabric) trace(t *testing.T, ipProtocol uint8, n int) []protocol.Traced {
+	f.start, f.answered = time.Now(), map[netip.Addr]int{}
+	var flows []kernels.Flow
+	for port := range uint16(n) {
+		flows = append(flows, kernels.Flow{Protocol: ipProtocol,
+			Source:      netip.AddrPortFrom(netip.MustParseAddr("10.1.0.1"), 50000+port),
+			Destination: netip.MustParseAddrPort("10.2.0.1:4791")})
+	}
+	return (&tracer{send: f.send, class: 106}).traceAll(t.Context(), flows)
+}
+
+func TestPacedRoutersLeaveNoGaps(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for _, ipProtocol := range []uint8{syscall.IPPROTO_TCP, syscall.IPPROTO_UDP} {
+			for i, path := range new(pacedFabric).trace(t, ipProtocol, 16) {
+				want := fmt.Sprintf("[10.0.1.0 10.0.2.%d 10.0.3.0]", i%2)
+				if fmt.Sprint(path.Routers) != want || !path.Arrived || path.Varies || path.ClassStalls {
+					t.Errorf("protocol %d, flow %d: %+v", ipProtocol, i, path)
+				}
+			}
+		}
+	})
+}
+
+func TestATraceSeesPathsVaryAndClassesStall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		if path := (&pacedFabric{sprayed: true}).trace(t, syscall.IPPROTO_TCP, 1)[0]; !path.Varies {
+			t.Errorf("sprayed: %+v", path)
+		}
+		if path := (&pacedFabric{stalled: 106}).trace(t, syscall.IPPROTO_UDP, 1)[0]; path.Arrived || !path.ClassStalls {
+			t.Errorf("a stalled queue: %+v", path)
+		}
+	})
 }
 
 func TestLargest(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 type paths struct {
 	interfaces    probe.Interfaces
 	address       netip.Addr // on the network under test
+	class         int        // of RoCE's packets
 	ports         control.Ports
 	stopListening func()
 }
@@ -23,7 +24,7 @@ type paths struct {
 // useNetwork reads the host's interfaces, and tells the transports how to use them.
 func (r *rank) useNetwork(config *cgo.Config) {
 	r.paths.interfaces = probe.ReadInterfaces()
-	r.paths.address = config.Address
+	r.paths.address, r.paths.class = config.Address, config.Verbs.TrafficClass
 	config.LowPort, config.HighPort = r.paths.ports.Low, r.paths.ports.High
 	config.BindInterface = r.paths.interfaces.Bindable(config.Address)
 }
@@ -49,7 +50,7 @@ func sentSince(before, now results.Packets) results.Packets {
 func (r *rank) trace(job control.Job, order *protocol.Trace, flows []kernels.Flow) []protocol.Traced {
 	ctx, cancel := context.WithTimeout(job.Context, order.Limit)
 	defer cancel()
-	return r.paths.interfaces.Trace(ctx, flows)
+	return r.paths.interfaces.Trace(ctx, flows, r.paths.class)
 }
 
 func (r *rank) probe(job control.Job, order *protocol.Probe, flows []kernels.Flow) any {

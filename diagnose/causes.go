@@ -32,8 +32,9 @@ type explanation struct {
 // Subject is the culprit at the start of a sentence.
 func (s *sweepChecker) explainFailure(f *Finding, subject string) {
 	fc := s.newFailureCase(f)
-	// A wrong address can look like a filter, and either like a dead link.
-	inOrder := []func() *explanation{fc.linkDown, fc.wrongAddress, fc.takenAddress, fc.smallMTU, fc.filter, fc.down}
+	// A wrong address or route can look like a filter, and either like a dead link.
+	inOrder := []func() *explanation{fc.linkDown, fc.wrongAddress, fc.wrongRoute, fc.takenAddress, fc.stalledClass,
+		fc.smallMTU, fc.filter, fc.down}
 	for _, explain := range inOrder {
 		e := explain()
 		if e == nil {
@@ -58,9 +59,8 @@ func (s *sweepChecker) newFailureCase(f *Finding) *failureCase {
 			if s.HostOf[p.To] == fc.host {
 				p.From, p.To, p.Out, p.Back = p.To, p.From, p.Back, p.Out
 			}
-			cited := slices.Contains(f.Pairs, [2]int{p.From, p.To}) || slices.Contains(f.Pairs, [2]int{p.To, p.From})
 			tried := p.Out.Outcome != "" && p.Back.Outcome != "" || p.PassedMessage+p.FailedMessage > 0
-			if tried && (cited || s.HostOf[p.From] == fc.host) {
+			if tried && (fc.cites(p.From, p.To) || s.HostOf[p.From] == fc.host) {
 				fc.probes = append(fc.probes, p)
 			}
 		}
@@ -138,34 +138,80 @@ func (fc *failureCase) linkDown() *explanation {
 
 const interfaceRemedy = "Check the interface's cable and switch port, and that it is switched on."
 
-// wrongAddress is for hosts that disagree on whether they are neighbours, or of which one has no route.
+// wrongAddress is for hosts that disagree on whether they are neighbours.
 func (fc *failureCase) wrongAddress() *explanation {
 	disagree := fc.most(func(p results.Probe) bool {
 		own, other := fc.prefix(p.From), fc.prefix(p.To)
 		return own.IsValid() && other.IsValid() && own.Contains(other.Addr()) != other.Contains(own.Addr())
 	})
-	if len(disagree) > 0 {
-		a, b := disagree[0].From, disagree[0].To
-		return &explanation{cause: CauseAddress,
-			summary: fmt.Sprintf("wrong netmask; %s has %v, and %s has %v",
-				fc.hostName(a), fc.prefix(a), fc.hostName(b), fc.prefix(b)),
-			evidence: fc.share(disagree) + ", only one of the two hosts takes the other for a neighbour.",
-			remedy:   "Give the hosts of a subnet the same netmask."}
-	}
-	unrouted := fc.most(func(p results.Probe) bool {
-		return p.Out.Outcome != "" && (p.Out.Via == "" || p.Back.Via == "")
-	})
-	if len(unrouted) == 0 {
+	if len(disagree) == 0 {
 		return nil
 	}
-	a, b := unrouted[0].From, unrouted[0].To
-	if unrouted[0].Out.Via != "" {
-		a, b = b, a
-	}
+	a, b := disagree[0].From, disagree[0].To
 	return &explanation{cause: CauseAddress,
-		summary:  fmt.Sprintf("no route from %s to %s", fc.withAddress(a), fc.withAddress(b)),
-		evidence: fc.share(unrouted) + ", a host has no route to the other.",
-		remedy:   fmt.Sprintf("Compare `ip address` and `ip route` on %s with a good host.", fc.hostName(a))}
+		summary: fmt.Sprintf("wrong netmask; %s has %v, and %s has %v",
+			fc.hostName(a), fc.prefix(a), fc.hostName(b), fc.prefix(b)),
+		evidence: fc.share(disagree) + ", only one of the two hosts takes the other for a neighbour.",
+		remedy:   "Give the hosts of a subnet the same netmask."}
+}
+
+// wrongRoute is for a host that has no route to the other, or one that is unlike the route back.
+func (fc *failureCase) wrongRoute() *explanation {
+	fault := func(p results.Probe) (words string, rank int) {
+		if words = fc.routeFault(p.From, p.To, p.Out, p.Back); words != "" {
+			return words, p.From
+		}
+		return fc.routeFault(p.To, p.From, p.Back, p.Out), p.To
+	}
+	astray := fc.most(func(p results.Probe) bool {
+		words, _ := fault(p)
+		return words != ""
+	})
+	if len(astray) == 0 {
+		return nil
+	}
+	words, rank := fault(astray[0])
+	return &explanation{cause: CauseAddress, summary: words,
+		evidence: fc.share(astray) + ", a host's routes do not lead to the other over the network under test.",
+		remedy:   fmt.Sprintf("Compare `ip address` and `ip route` on %s with a good host.", fc.hostName(rank))}
+}
+
+// routeFault words what is wrong with the route of a dial, if anything is.
+func (fc *failureCase) routeFault(from, to int, out, back results.Dial) string {
+	way := fmt.Sprintf("route from %s to %s", fc.withAddress(from), fc.withAddress(to))
+	devices := fc.sweep.Devices
+	switch {
+	case out.Outcome == "":
+		return ""
+	case out.Via == "":
+		return "no " + way
+	case max(from, to) < len(devices) && out.Via != devices[from].Name && back.Via == devices[to].Name:
+		return "the " + way + " leaves by " + out.Via
+	case out.Gateway != "" && back.Gateway == "" && back.Via != "":
+		return "the " + way + " leads through " + out.Gateway + ", and the one back is direct"
+	}
+	return ""
+}
+
+// stalledClass is for paths that pass packets, but none of the flows' traffic class.
+func (fc *failureCase) stalledClass() *explanation {
+	stalled, lost := 0, 0
+	for _, p := range fc.sweep.Paths {
+		if fc.cites(p.From, p.To) && !(p.OutArrived && p.BackArrived) {
+			stalled, lost = stalled+count(p.ClassStalls), lost+1
+		}
+	}
+	if fc.sweep.Verbs == nil || 2*stalled <= lost {
+		return nil
+	}
+	return &explanation{cause: CauseFilter,
+		summary:  fmt.Sprintf("the queue of traffic class %d passes nothing", fc.sweep.Verbs.TrafficClass),
+		evidence: fmt.Sprintf("On %d of %s, a probe in class 0 went further.", stalled, units.Count(lost, "traced path")),
+		remedy:   "Look at that queue on the switch ports: its pause frames, PFC watchdog, buffers and policers."}
+}
+
+func (fc *failureCase) cites(a, b int) bool {
+	return slices.Contains(fc.finding.Pairs, [2]int{a, b}) || slices.Contains(fc.finding.Pairs, [2]int{b, a})
 }
 
 func (fc *failureCase) withAddress(rank int) string {
@@ -212,6 +258,10 @@ func (fc *failureCase) smallMTU() *explanation {
 					passed = max(passed, d.Passed)
 				}
 			}
+		}
+		agree := func(p results.Probe) bool { return p.Out.Passed == passed || p.Back.Passed == passed }
+		if fc.byChance() && (len(narrow) < 2 || len(fc.most(agree)) < 2) {
+			return nil
 		}
 		return &explanation{cause: CauseMTU, remedy: mtuRemedy,
 			summary:  fmt.Sprintf("wrong MTU; packets above %d bytes are dropped", passed),
@@ -273,6 +323,14 @@ func (fc *failureCase) allCited(sweep int, test func(results.Cell) bool) bool {
 	return found
 }
 
+// byChance reports whether probes through a switch may pass or fail by the path that each happens to take.
+func (fc *failureCase) byChance() bool {
+	works := func(p results.Probe) bool {
+		return connected(p.Out) && connected(p.Back) && p.Out.Dropped+p.Back.Dropped == 0
+	}
+	return fc.host < 0 && len(fc.probes) > 0 && (fc.a.Varying || slices.ContainsFunc(fc.probes, works))
+}
+
 func connected(d results.Dial) bool { return d.Outcome == results.DialConnected }
 
 // ceased reports whether a rank worked with other hosts in a sweep, but neither after a failure nor in a retest.
@@ -311,7 +369,8 @@ func (fc *failureCase) filter() *explanation {
 	}
 	blocked := fc.most(func(p results.Probe) bool {
 		neighbours := p.Out.Neighbour != "" && p.Back.Neighbour != "" && !fc.ceased(p.From)
-		alive := connected(p.Out) || connected(p.Back) || rejected(p.Out) || rejected(p.Back) || neighbours
+		answered := (connected(p.Out) || connected(p.Back) || neighbours) && !fc.byChance()
+		alive := answered || rejected(p.Out) || rejected(p.Back)
 		open := connected(p.Out) && connected(p.Back)
 		return alive && !open
 	})
@@ -372,6 +431,10 @@ func (fc *failureCase) down() *explanation {
 	dead := fc.most(func(p results.Probe) bool {
 		return !connected(p.Out) && !connected(p.Back) && p.PassedMessage == 0
 	})
+	if len(dead) == 0 && fc.byChance() && fc.a.Varying {
+		return &explanation{cause: CauseDown, remedy: "Look for an uplink that routes still lead over, and shut it down.",
+			evidence: "Packets with the same addresses and ports arrive or not, by the path that they take."}
+	}
 	if len(dead) == 0 {
 		return nil
 	}

@@ -18,6 +18,8 @@ func TestTheCauseOfFailures(t *testing.T) {
 	open, silent := dial(results.DialConnected, ""), dial(results.DialUnanswered, "")
 	narrow, heard := open, dial(results.DialUnanswered, "02:00:00:00:00:01")
 	narrow.Passed, narrow.Dropped = 1400, 1401
+	aside, misled := open, heard
+	aside.Via, misled.Gateway = "mgmt0", "10.78.0.99"
 	for name, c := range map[string]struct {
 		probe *results.Probe // from n01 to n04
 		cause diagnose.Cause
@@ -34,7 +36,9 @@ func TestTheCauseOfFailures(t *testing.T) {
 		"ARP from before": {&results.Probe{Out: heard, Back: heard}, diagnose.CauseDown, ""},
 		"switched off": {&results.Probe{Out: silent, Back: results.Dial{Outcome: results.DialLinkDown}},
 			diagnose.CauseDown, ""},
-		"works again": {&results.Probe{Out: open, Back: open}, "", ""},
+		"wrong interface": {&results.Probe{Out: silent, Back: aside}, diagnose.CauseAddress, "leaves by mgmt0"},
+		"wrong gateway":   {&results.Probe{Out: heard, Back: misled}, diagnose.CauseAddress, "through 10.78.0.99"},
+		"works again":     {&results.Probe{Out: open, Back: open}, "", ""},
 	} {
 		file, err := sionfile.Open("testdata/cases/mtu.sion")
 		if err != nil {

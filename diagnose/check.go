@@ -47,6 +47,7 @@ type checker struct {
 	limits      results.Limits
 	units       string
 	topology    *fabric.Map
+	given       bool // the topology is not just the one that Slurm told the run
 	router      *fabric.Router
 	routesDoubt string
 	portNames   map[string]string // SWITCH:PORT, by a router's address
@@ -101,7 +102,7 @@ func (c *checker) analyze(sweep, budget int) (*sweepChecker, error) {
 
 func (c *checker) input(sweep int, ends []model.End) model.Input {
 	return model.Input{Site: c.Site, Sweep: sweep, Ends: ends, Map: c.topology, Router: c.router,
-		PortNames: c.portNames, Threshold: c.limits.Threshold, Busy: c.busyCore,
+		MapGiven: c.given, Adaptive: c.adaptive, PortNames: c.portNames, Threshold: c.limits.Threshold, Busy: c.busyCore,
 		Oversubscription: c.declared.Oversubscription}
 }
 

@@ -95,31 +95,52 @@ func (c *checker) useTopology(given *Topology) error {
 	if len(m.Adapters) == 0 { // it is flat
 		return nil
 	}
-	if held == 0 && len(c.Hosts) > 0 {
+	missing := c.hostsMissingIn(m)
+	if held == 0 && len(missing) == len(c.Hosts) && len(c.Hosts) > 0 {
 		return fmt.Errorf("the topology has none of the run's hosts: it has names such as %q, and the run such as %q",
 			m.Adapters[0].Host, c.Hosts[0].Name)
 	}
-	c.topology = m.AtAddresses(c.addresses)
-	c.noteMissingHosts()
-	return nil
-}
-
-func (c *checker) noteMissingHosts() {
-	placed := nameSet{}
-	for _, a := range c.topology.Adapters {
-		placed.add(a.Host)
-	}
-	var missing []string
-	for _, h := range c.Hosts {
-		if !placed.has(h.Name) && !placed.has(h.Node) {
-			missing = append(missing, h.Name)
-		}
-	}
+	c.topology, c.given = m.AtAddresses(c.addresses), true
 	if len(missing) > 0 {
 		c.add(runItem("input:hosts", KindFabric, remark,
 			"The topology lacks "+fold(missing)+", whose pairs count as far apart",
 			"Save the topology again, or correct the hosts' names in it."))
 	}
+	return nil
+}
+
+// hostsMissingIn returns those of which a map has neither the name nor the GUID of a port.
+func (c *checker) hostsMissingIn(m *fabric.Map) (missing []string) {
+	placed := nameSet{}
+	for _, a := range m.AtAddresses(c.addresses).Adapters {
+		placed.add(a.Host)
+	}
+	for host := range adaptersByGUID(c.Run, m) {
+		placed.add(host)
+	}
+	for _, h := range c.Hosts {
+		if !placed.has(h.Name) && !placed.has(h.Node) {
+			missing = append(missing, h.Name)
+		}
+	}
+	return missing
+}
+
+// adaptersByGUID returns, by host, the adapters of a map that have the GUID of one of its ports.
+func adaptersByGUID(run *results.Run, m *fabric.Map) map[string][]int {
+	hostOf := map[string]string{}
+	for _, h := range run.Hosts {
+		for _, port := range h.Details {
+			hostOf[port.GUID] = h.Name
+		}
+	}
+	adapters := map[string][]int{}
+	for i, a := range m.Adapters {
+		if host, found := hostOf[fmt.Sprintf("0x%016x", a.GUID)]; found && a.GUID != 0 {
+			adapters[host] = append(adapters[host], i)
+		}
+	}
+	return adapters
 }
 
 func (c *checker) useRoutes(given *Routes) error {

@@ -76,6 +76,10 @@ func (s *sweepChecker) subject(p model.Part, partial bool) *subject {
 			remedy: "Trace the route between the two, and check their routing and filter rules and the ports on it."}
 	case model.Cable:
 		x = s.cableSubject(s.a.Cables[p.A])
+		if partial {
+			x.words = "part of " + x.words
+			x.remedy = "If the link is a LAG, one of its members is at fault. " + x.remedy
+		}
 	case model.Uplink, model.Bundle:
 		x = s.uplinkSubject(p, partial)
 	case model.Switch, model.Tier:
@@ -153,6 +157,7 @@ func (s *sweepChecker) cableSubject(c fabric.Cable) *subject {
 	x.id, x.words = "cable:"+strings.Join(sortedSet(x.ports), ","), "the cable "+strings.Join(ends, " - ")
 	if slices.Equal(x.ports, x.switches) {
 		x.words = "the cable between the routers " + list(x.switches)
+		x.remedy += " If several cables join the two, it is one of them."
 	}
 	return x
 }
@@ -162,7 +167,7 @@ func (s *sweepChecker) groupWords(group int32) (words string, switches []string,
 	g := &s.a.Layout.Groups[group]
 	if len(g.Switches) == 0 {
 		hosts := fold(s.hostNames(g.Ends))
-		return "the switch that " + hosts + " seem to share", nil, hosts
+		return "the switch that " + hosts + " seem to share" + s.inRack(g.Ends), nil, hosts
 	}
 	switches = s.groupNames(int(group))
 	return list(switches), switches, strings.Join(sortedSet(switches), ",")
@@ -208,10 +213,13 @@ func (s *sweepChecker) uplinkSubject(p model.Part, partial bool) *subject {
 
 func (s *sweepChecker) howToNameCables() string {
 	switch {
+	case s.a.TracesDoubt.Why != "":
+		return "No cable is named, since " + s.a.TracesDoubt.Why + "."
 	case len(s.sweep.Paths) > 0:
-		return "The cable is named where routers answer probes whose time to live has run out."
+		return "No cable is named, since what is wrong does not follow the traced paths."
 	case s.routesDoubt != "" || s.a.RoutesDoubt != "":
-		return "To name the cable, save the topology and the routes right after a run, with adaptive routing off."
+		return "To name the cable, save ibnetdiscover's and dump_fts's output right after a run, " +
+			"on a service level without adaptive routing and outside the subnet manager's hbf_sl_mask."
 	}
 	return "With ibnetdiscover's output as --topology and dump_fts's as --routes the cable is named."
 }

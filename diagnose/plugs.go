@@ -62,7 +62,7 @@ func (c *checker) plugs(findings []Finding) (plugs []Plug) {
 		}
 		// Slurm's topology knows a host's switch, but not which port leads there.
 		listed := slices.Concat(byHost[fabric.ShortName(host.Name)], byHost[nodes[host.Name]])
-		if !c.topology.Cabled && len(listed) > 0 {
+		if !c.topology.Cabled && !c.topology.Racks && len(listed) > 0 {
 			plug(host.Name, "", listed[0])
 		}
 	}

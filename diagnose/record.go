@@ -27,7 +27,12 @@ func (o Options) Record(run *results.Run, topologyPath, routesPath string) error
 		return nil
 	}
 	m, held := fabric.Choose(o.Topology.file.Maps, names)
-	if held == 0 && len(m.Adapters) > 0 {
+	adapters := m.AdaptersOf(names)
+	for _, found := range adaptersByGUID(run, m) {
+		adapters = append(adapters, found...)
+	}
+	slices.Sort(adapters)
+	if held+len(adapters) == 0 && len(m.Adapters) > 0 {
 		return nil
 	}
 	packed, err := o.Topology.file.Pack()
@@ -35,7 +40,7 @@ func (o Options) Record(run *results.Run, topologyPath, routesPath string) error
 	if err != nil || o.Routes == nil {
 		return err
 	}
-	packed, err = o.Routes.t.Pack(m, m.AdaptersOf(names))
+	packed, err = o.Routes.t.Pack(m, slices.Compact(adapters))
 	run.Inputs.Routes = storedInput(routesPath, packed)
 	return err
 }

@@ -60,7 +60,7 @@ func (s *sweepChecker) summary() *studied {
 // detectors returns those of a sweep of pairs or rings. Each sees the items of the ones before it.
 func (s *sweepChecker) detectors() []func() []item {
 	return []func() []item{s.failures, s.slowParts, s.lossyParts, s.dips, s.slowCables, s.slowPorts, s.slowPairs,
-		s.neverFast, s.oneSided, s.missedLimits, s.congestion, s.busyAndJitter, s.topologyNotes, s.failedAllReduce,
+		s.neverFast, s.doubtedUplinks, s.oneSided, s.missedLimits, s.congestion, s.busyAndJitter, s.topologyNotes, s.failedAllReduce,
 		s.changes}
 }
 
@@ -245,14 +245,16 @@ func (s *sweepChecker) topologyNotes() (items []item) {
 		s.name(&it, hosts...)
 		items = append(items, it)
 	}
-	if s.a.Unplaced {
-		note("adapters", "The topology is left aside: hosts have adapters on several switches, "+
-			"and none has the name or LID that the run recorded",
-			"Test with --mode ibverbs, which records LIDs, and save the topology right after the run.")
+	if len(s.a.Unplaced) > 0 {
+		note("adapters", "The topology does not place "+fold(s.hostNames(s.a.Unplaced))+
+			": it has adapters of theirs on several switches, and none with the GUID, name or LID that the run recorded",
+			"Test with --mode ibverbs, which records them, and save the topology right after the run.")
 	}
 	if doubt := cmp.Or(s.routesDoubt, s.a.RoutesDoubt); doubt != "" {
-		note("routes", "No cable is accused, since "+doubt,
-			"To name cables, save ibnetdiscover's and dump_fts's output right after a run with static routing.")
+		note("routes", "No cable is accused, since "+doubt, s.howToNameCables())
+	}
+	if doubt := s.a.TracesDoubt; doubt.Why != "" {
+		note("traces", "No cable is accused, since "+doubt.Why, doubt.Remedy)
 	}
 	for _, end := range s.a.Misplaced {
 		host, layout := s.a.Ends[end].Host, s.a.Layout

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"linktest/diagnose/internal/model"
 )
@@ -49,9 +50,9 @@ func (s *sweepChecker) withSwitches(all []Switch) []Switch {
 	return all
 }
 
-// setSubnets gives the ends their subnets, if the sweep's flows were routed.
+// setSubnets gives the ends their subnets, if the sweep's flows were traced or must not be.
 func (s *sweepChecker) setSubnets(ends []model.End) {
-	if len(s.sweep.Paths) == 0 {
+	if len(s.sweep.Paths) == 0 && !s.adaptive {
 		return
 	}
 	subnets := map[string]netip.Prefix{}
@@ -65,4 +66,33 @@ func (s *sweepChecker) setSubnets(ends []model.End) {
 	for e := range ends {
 		ends[e].Subnet = subnets[ends[e].Device.Address]
 	}
+}
+
+// inRack names the Slurm block that holds all of some ends, if there is one.
+func (s *sweepChecker) inRack(ends []int32) string {
+	if s.topology == nil || !s.topology.Racks {
+		return ""
+	}
+	racks := s.Place(s.topology, s.a.Ends)
+	if slices.ContainsFunc(ends, func(end int32) bool { return !racks.SameLeaf(end, ends[0]) }) {
+		return ""
+	}
+	return " in the rack " + s.topology.Switches[racks.Groups[racks.Leaf(ends[0])].Switches[0]].Name
+}
+
+// doubtedUplinks returns an item for each uplink that no retest accuses, and whose cables are not all cleared.
+func (s *sweepChecker) doubtedUplinks() (items []item) {
+	doubt := func(uplinks []model.Part, summary, doubt, remedy string) {
+		for _, part := range uplinks {
+			x := s.subject(part, false)
+			it := s.newItem(x.id, x.kind, x.title()+summary, remedy)
+			it.Switches, it.doubt = x.switches, doubt
+			items = append(items, it)
+		}
+	}
+	doubt(s.a.Between.Narrow(), " is slower under load than the others", "as a slow cable would make it",
+		"Check the rates of the ports that lead up from the switch. If it is built so, declare --oversubscription.")
+	doubt(s.a.Between.Unsampled(), " had slow flows", "and too few paths were retested to rule a bad cable out",
+		retestRemedy)
+	return items
 }

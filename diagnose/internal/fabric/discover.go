@@ -10,228 +10,262 @@ import (
 	"linktest/results"
 )
 
-// hop is a channel as a probe shows it. A router that answers from the port on which the probe came in
-// names the channel by itself. One that always answers from the same address needs the router before.
-type hop struct{ before, address string }
-
 // way is one direction of a traced flow.
 type way struct {
 	from, to int32 // ends
 	routers  []string
 	arrived  bool
+
+	// By router, or -1 where unknown: its switch in the map, and the channel that leads to it.
+	switches []int
+	channels []int32
 }
 
-// discovery works out which addresses are on one router, and which channels make one cable.
-type discovery struct {
-	ways     []way
-	names    map[string]string // of addresses, as SWITCH:PORT
-	loopback bool              // routers answer from one address each
-	pairs31  bool              // cables are subnets of two addresses, not of four
+func (w *way) crossesFabric() bool { return w.arrived && len(w.routers) > 1 }
 
-	routers *Sets            // the first numbers are the leaves of the ends
-	owner   map[string]int32 // by address: the router that has it
-	sender  map[hop]int32    // the router that a channel leaves
-	hops    []hop
-}
+// isDirect reports whether a way seems to go from leaf to leaf, as it does through a tunnel.
+func (w *way) isDirect() bool { return w.arrived && len(w.routers) == 2 }
 
-// Discover builds the fabric that traced paths show. It returns nil if no router answered.
-func Discover(paths []results.Path, endOf []int32, ends int, names map[string]string) *Traces {
-	d := &discovery{names: names, routers: NewSets(ends), owner: map[string]int32{}, sender: map[hop]int32{}}
-	t := &Traces{endOf: endOf, ways: map[wayKey]way{}, channels: map[hop]int32{}, names: names}
+// Doubt is why traces name no cable, with what would help. It is zero if they name some.
+type Doubt struct{ Why, Remedy string }
+
+const readCounters = "Compare the counters of the switch's uplinks."
+
+// The doubts.
+var (
+	varyingPaths = Doubt{"packets or connections with the same addresses and ports take different paths", readCounters}
+	OtherLeaves  = Doubt{"the traces put hosts on one leaf that the given topology has on several",
+		"If the topology is that of another network, leave it out."}
+	hiddenSpines = Doubt{"the leaves seem joined directly, as they do when an overlay such as VXLAN hides the spines",
+		"Test the underlay, or compare the counters of the switch's uplinks."}
+	silentSpines  = Doubt{"no spine answered the probes", `Let the switches send ICMP "time exceeded".`}
+	sharedAnswers = Doubt{"different switches answer from the same address", "With --topology the switch is named."}
+	vagueAnswers  = Doubt{"the routers' addresses do not tell which of them are on one switch",
+		"With --port-names the cable is named."}
+)
+
+// Discover builds as much of a fabric as traced paths bear out: its cables, or only its leaves. Where paths
+// vary, it is the latter. It has no layout if they do not even tell leaves apart.
+func Discover(paths []results.Path, endOf []int32, ends int, names map[string]string, varying bool) *Traces {
+	t := &Traces{endOf: endOf, ways: map[wayKey]*way{}, named: namedCables(names)}
+	var ways []*way
 	for _, p := range paths {
 		if uint(p.From) >= uint(len(endOf)) || uint(p.To) >= uint(len(endOf)) {
 			continue
 		}
-		out := way{endOf[p.From], endOf[p.To], p.Out[:min(len(p.Out), maxHops)], p.OutArrived}
-		back := way{out.to, out.from, p.Back[:min(len(p.Back), maxHops)], p.BackArrived}
-		t.ways[wayKey{int32(p.From), int32(p.To), p.Label}], t.ways[wayKey{int32(p.To), int32(p.From), p.Label}] = out,
-			back
-		d.ways = append(d.ways, out, back)
+		out := &way{from: endOf[p.From], to: endOf[p.To], routers: p.Out[:min(len(p.Out), maxHops)], arrived: p.OutArrived}
+		back := &way{from: out.to, to: out.from, routers: p.Back[:min(len(p.Back), maxHops)], arrived: p.BackArrived}
+		t.ways[wayKey{int32(p.From), int32(p.To), p.Label}] = out
+		t.ways[wayKey{int32(p.To), int32(p.From), p.Label}] = back
+		ways = append(ways, out, back)
 	}
-	d.readConventions()
-	for _, w := range d.ways {
-		d.follow(w)
+	r := newReading(ways, ends, names, !varying)
+	if r.byPort && (r.hasLoops() || r.mergesSpines()) {
+		r = newReading(ways, ends, names, false)
 	}
-	if len(d.owner) == 0 {
-		return nil
+	t.Width = widthOf(r)
+	switch {
+	case len(r.owner) == 0:
+		return &Traces{Doubt: silentSpines}
+	case r.hasLoops():
+		return &Traces{Doubt: sharedAnswers, Width: t.Width}
 	}
-	t.loopback, t.pairs31 = d.loopback, d.pairs31
-	d.joinRouters()
-	d.build(t, ends)
-	t.listChannels(d.ways)
+	b := builder{reading: r, t: t, m: &Map{}, switches: map[int32]int{}, channels: map[hop]int32{}}
+	b.nameRouters()
+	t.Doubt = varyingPaths
+	if !varying {
+		t.Doubt = b.addCables()
+	}
+	b.placeEnds(ends)
+	if len(t.Layout.Groups) < 2 {
+		return &Traces{Width: t.Width}
+	}
+	t.listChannels(ways)
 	return t
 }
 
-func (d *discovery) readConventions() {
-	gateways := map[string]bool{}
-	for _, w := range d.ways {
-		if len(w.routers) > 0 && w.routers[0] != "" {
-			gateways[w.routers[0]] = true
-		}
-	}
-	for _, w := range d.ways {
-		for _, address := range w.routers[min(1, len(w.routers)):] {
-			d.loopback = d.loopback || gateways[address]
-			// The first and last of four addresses would be the subnet's own and its broadcast.
-			if a, err := netip.ParseAddr(address); err == nil {
-				last := a.As16()[15] % 4
-				d.pairs31 = d.pairs31 || last == 0 || last == 3
-			}
-		}
-	}
-}
-
-// hopAt returns the channel that leads to a way's router i, unless that is not known.
-func hopAt(routers []string, i int, loopback bool) (h hop, known bool) {
-	if i >= len(routers) || routers[i] == "" {
-		return h, false
-	}
-	if loopback {
-		return hop{routers[i-1], routers[i]}, routers[i-1] != ""
-	}
-	return hop{address: routers[i]}, true
-}
-
-func (d *discovery) router(address string) int32 {
-	if _, known := d.owner[address]; !known {
-		d.owner[address] = d.routers.Add()
-	}
-	return d.owner[address]
-}
-
-func (d *discovery) follow(w way) {
-	for i, address := range w.routers {
-		if address == "" {
+// widthOf returns the most addresses that answered right behind one leaf.
+func widthOf(r *reading) int {
+	seen, widths, widest := map[hop]bool{}, map[int]int{}, 0
+	for _, w := range r.ways {
+		if len(w.routers) <= 2 || w.routers[1] == "" {
 			continue
 		}
-		router := d.router(address)
-		if i == len(w.routers)-1 && w.arrived {
-			d.routers.Join(router, w.to)
-		}
-		if i == 0 {
-			d.routers.Join(router, w.from)
-			continue
-		}
-		h, known := hopAt(w.routers, i, d.loopback)
-		if !known {
-			continue
-		}
-		if _, seen := d.sender[h]; !seen {
-			d.sender[h], d.hops = d.routers.Add(), append(d.hops, h)
-		}
-		if before := w.routers[i-1]; before != "" {
-			d.routers.Join(d.sender[h], d.router(before))
-		} else if i == 1 {
-			d.routers.Join(d.sender[h], w.from)
+		h := hop{address: w.routers[1], from: int(r.routerAt(w, 0))}
+		if !seen[h] {
+			seen[h] = true
+			widths[h.from]++
+			widest = max(widest, widths[h.from])
 		}
 	}
+	return widest
 }
 
-// farEnd returns the other address of a cable's subnet.
-func farEnd(address string, pairs31 bool) string {
-	a, err := netip.ParseAddr(address)
-	if err != nil {
-		return ""
-	}
-	odd := a.As16()[15]%2 == 1
-	if odd == pairs31 {
-		return a.Prev().String()
-	}
-	return a.Next().String()
+// hop is a channel as probes show it: by the port that it leads to, or else by its two switches.
+type hop struct {
+	address  string
+	from, to int
 }
 
-// opposite returns the other channel of a cable, if it was seen and can be that.
-func (d *discovery) opposite(h hop) (hop, bool) {
-	other := hop{address: farEnd(h.address, d.pairs31)}
-	if d.loopback {
-		other = hop{h.address, h.before}
-	}
-	if _, seen := d.sender[other]; !seen {
-		return other, false
-	}
-	same := func(a, b int32) bool { return d.routers.Find(a) == d.routers.Find(b) }
-	if same(d.sender[h], d.sender[other]) || same(d.owner[h.address], d.owner[other.address]) {
-		return other, false
-	}
-	return other, same(d.sender[h], d.owner[other.address]) || same(d.sender[other], d.owner[h.address])
+// builder makes a map of a reading.
+type builder struct {
+	*reading
+	t        *Traces
+	m        *Map
+	nameOf   map[int32]string // by router
+	switches map[int32]int    // likewise
+	channels map[hop]int32
 }
 
-func switchOf(port string) string {
-	if i := strings.LastIndex(port, ":"); i > 0 {
-		return port[:i]
-	}
-	return port
-}
-
-func (d *discovery) joinRouters() {
-	byName := map[string]int32{}
-	for address, router := range d.owner {
-		if name := switchOf(d.names[address]); name != "" {
-			if other, known := byName[name]; known {
-				d.routers.Join(router, other)
-			}
-			byName[name] = router
-		}
-	}
-	for _, h := range d.hops {
-		if other, found := d.opposite(h); found {
-			d.routers.Join(d.sender[h], d.owner[other.address])
-		}
-	}
-}
-
-// build makes a switch of each router. It goes by its name if one is given, else by its gateway address or its lowest.
-func (d *discovery) build(t *Traces, ends int) {
-	m := &Map{Cabled: true}
-	switches := map[int32]int{}
-	add := func(router int32, name string) int {
-		router = d.routers.Find(router)
-		if _, known := switches[router]; !known {
-			switches[router], m.Switches = len(m.Switches), append(m.Switches, Switch{Name: name})
-		}
-		return switches[router]
-	}
-	addresses := slices.Collect(maps.Keys(d.owner))
+// nameRouters calls each by its name if one is given, else by its gateway address or its lowest.
+// The two leaves of hosts that are plugged into both have both names.
+func (b *builder) nameRouters() {
 	rank := func(address string) int {
-		_, isChannel := d.sender[hop{address: address}]
-		if d.names[address] != "" {
-			return 0
-		} else if !isChannel {
+		if _, isPort := b.sender[address]; isPort {
 			return 1
 		}
-		return 2
+		return 0
 	}
-	slices.SortFunc(addresses, func(a, b string) int {
-		p, _ := netip.ParseAddr(a)
-		q, _ := netip.ParseAddr(b)
-		return cmp.Or(rank(a)-rank(b), p.Compare(q), cmp.Compare(a, b))
+	addresses := slices.SortedFunc(maps.Keys(b.owner), func(x, y string) int {
+		p, _ := netip.ParseAddr(x)
+		q, _ := netip.ParseAddr(y)
+		return cmp.Or(rank(x)-rank(y), p.Compare(q), cmp.Compare(x, y))
 	})
-	t.switches = map[string]int{}
+	b.nameOf = map[int32]string{}
+	given := map[int32][]string{}
 	for _, address := range addresses {
-		t.switches[address] = add(d.owner[address], cmp.Or(switchOf(d.names[address]), address))
-	}
-	for _, h := range d.hops {
-		if _, done := t.channels[h]; done {
-			continue
+		router := b.routers.Find(b.owner[address])
+		b.nameOf[router] = cmp.Or(b.nameOf[router], address)
+		if name := switchOf(b.names[address]); name != "" && !slices.Contains(given[router], name) {
+			given[router] = append(given[router], name)
+			b.nameOf[router] = strings.Join(given[router], "+")
 		}
-		cable := Cable{Switches: [2]int{add(d.sender[h], "the router before "+h.address), t.switches[h.address]}}
-		cable.Ports = [2]string{d.names[farEnd(h.address, d.pairs31)], t.portName(h.address)}
-		t.channels[h] = int32(2 * len(t.Cables))
-		if other, found := d.opposite(h); found {
-			t.channels[other] = t.channels[h] + 1
-			cable.Ports[0] = t.portName(other.address)
-		} else if d.loopback {
-			cable.Ports[0] = t.portName(h.before)
-		}
-		t.Cables = append(t.Cables, cable)
-		m.link(cable.Switches[0], cable.Switches[1])
 	}
-	t.Layout = &Layout{Map: m, Adapter: slices.Repeat([]int{-1}, ends)}
+}
+
+// switchFor returns the switch that stands for a router. Next is an address behind one that never answered.
+func (b *builder) switchFor(router int32, next string) int {
+	router = b.routers.Find(router)
+	if _, known := b.switches[router]; !known {
+		b.switches[router] = len(b.m.Switches)
+		b.m.Switches = append(b.m.Switches, Switch{Name: cmp.Or(b.nameOf[router], "the router before "+next)})
+	}
+	return b.switches[router]
+}
+
+// addCables adds those that the ways crossed, or returns why there are none.
+func (b *builder) addCables() Doubt {
+	identified := b.identified()
+	direct, known, vague := 0, 0, 0
+	for _, w := range b.ways {
+		switch {
+		case w.isDirect():
+			direct++
+		case len(w.routers) < 2 || w.routers[1] == "":
+		case identified[b.routerAt(w, 1)] && w.arrived:
+			known++
+		case w.arrived:
+			vague++
+		}
+	}
+	switch {
+	case direct > known+vague:
+		return hiddenSpines
+	case vague > known:
+		return vagueAnswers
+	case known == 0:
+		return silentSpines
+	}
+	b.m.Cabled = true
+	for _, w := range b.ways {
+		w.channels = slices.Repeat([]int32{-1}, len(w.routers))
+		for i := 1; i < len(w.routers) && !w.isDirect(); i++ {
+			from, to := b.routerAt(w, i-1), b.routerAt(w, i)
+			switch {
+			case from == to:
+			case b.byPort && w.routers[i] != "":
+				w.channels[i] = b.channelTo(w.routers[i])
+			case !b.byPort && identified[from] && identified[to] && b.nameOf[from] != "" && b.nameOf[to] != "":
+				w.channels[i] = b.channelBetween(b.switchFor(from, ""), b.switchFor(to, ""))
+			}
+		}
+	}
+	for _, w := range b.ways {
+		w.switches = slices.Repeat([]int{-1}, len(w.routers))
+		for i := range w.routers {
+			if s, mapped := b.switches[b.routerAt(w, i)]; mapped {
+				w.switches[i] = s
+			}
+		}
+	}
+	return Doubt{}
+}
+
+// channelTo returns the channel that leads to a port.
+func (b *builder) channelTo(address string) int32 {
+	h := hop{address: address}
+	if _, known := b.channels[h]; !known {
+		cable := Cable{Switches: [2]int{b.switchFor(b.sender[address], address), b.switchFor(b.owner[address], "")}}
+		other, seen := b.opposite(address)
+		cable.Ports = [2]string{b.names[other], cmp.Or(b.names[address], address)}
+		b.channels[h] = b.add(cable)
+		if seen {
+			b.channels[hop{address: other}] = b.channels[h] + 1
+			b.t.Cables[len(b.t.Cables)-1].Ports[0] = cmp.Or(b.names[other], other)
+		}
+	}
+	return b.channels[h]
+}
+
+// channelBetween returns the channel from one switch to another, which stands for all their parallel cables.
+func (b *builder) channelBetween(from, to int) int32 {
+	h := hop{from: from, to: to}
+	if _, known := b.channels[h]; !known {
+		b.channels[h] = b.add(b.t.describe(b.m, from, to))
+		b.channels[hop{from: to, to: from}] = b.channels[h] + 1
+	}
+	return b.channels[h]
+}
+
+// add returns the first channel of a new cable.
+func (b *builder) add(cable Cable) int32 {
+	b.t.Cables = append(b.t.Cables, cable)
+	b.m.link(cable.Switches[0], cable.Switches[1])
+	return int32(2*len(b.t.Cables) - 2)
+}
+
+func (b *builder) placeEnds(ends int) {
+	l := &Layout{Map: b.m, Adapter: slices.Repeat([]int{-1}, ends), exact: make([]bool, ends)}
 	for end := range int32(ends) {
-		if leaf, seen := switches[d.routers.Find(end)]; seen {
-			t.Layout.Adapter[end], m.Adapters = len(m.Adapters), append(m.Adapters, Adapter{Switch: leaf})
-			t.Layout.Placed++
+		leaf := b.routers.Find(end)
+		if _, mapped := b.switches[leaf]; mapped || b.nameOf[leaf] != "" {
+			l.Adapter[end] = len(b.m.Adapters)
+			b.m.Adapters = append(b.m.Adapters, Adapter{Switch: b.switchFor(leaf, "")})
 		}
 	}
-	t.Layout.arrange()
+	l.arrange()
+	b.t.Layout = l
+}
+
+// namedCables returns the ports of the cables between two switches, as far as their addresses are named.
+func namedCables(names map[string]string) map[[2]string][][2]string {
+	const hostBits = 2
+	blockOf := func(address string) netip.Prefix {
+		a, _ := netip.ParseAddr(address)
+		block, _ := a.Prefix(a.BitLen() - hostBits)
+		return block
+	}
+	pairs31 := map[netip.Prefix]bool{}
+	for address := range names {
+		pairs31[blockOf(address)] = pairs31[blockOf(address)] || isEdgeOfFour(address)
+	}
+	cables := map[[2]string][][2]string{}
+	for address, near := range names {
+		ports := [2]string{near, names[farEnd(address, pairs31[blockOf(address)])]}
+		switches := [2]string{switchOf(ports[0]), switchOf(ports[1])}
+		if !slices.Contains(cables[switches], ports) {
+			cables[switches] = append(cables[switches], ports)
+		}
+	}
+	return cables
 }

@@ -15,6 +15,7 @@ type End struct {
 	Node, Host string
 	Device     string // such as "mlx5_0:1"
 	Address    string
+	GUID       string // of the port, such as "0x0002c90300fed670"
 }
 
 // Group is a set of ends that reach each other without going higher: a leaf, a pod.
@@ -32,8 +33,9 @@ type Layout struct {
 	Levels  [][]int32 // by level and end: the group, or -1
 	Adapter []int     // by end: index into Map.Adapters, or -1
 	Exact   bool      // the adapter of every placed end is certain
-	Guessed bool      // even the switch of some end is uncertain
+	Guessed []int32   // the ends of which even the switch is uncertain
 	Placed  int
+	exact   []bool        // by end
 	widest  int           // the greatest distance within one connected map, which stands for that of an end it lacks
 	level   []int         // by switch; -1 for one that the run has no need of
 	leafAt  map[int]int32 // by switch: the group that it is the leaf of
@@ -87,31 +89,68 @@ func (l *Layout) AddLevel(ends int, sets []Group) {
 
 // Place finds the ends in the map and groups them.
 func (m *Map) Place(ends []End) *Layout {
-	l := &Layout{Map: m, Exact: true}
-	byHost := map[string][]int{}
+	l := &Layout{Map: m}
+	byHost, byGUID := map[string][]int{}, map[uint64]int{}
 	for i, a := range m.Adapters {
-		byHost[ShortName(a.Host)] = append(byHost[ShortName(a.Host)], i)
+		byHost[ShortName(a.Host)], byGUID[a.GUID] = append(byHost[ShortName(a.Host)], i), i
 	}
-	for _, end := range ends {
+	delete(byGUID, 0)
+	for e, end := range ends {
 		candidates := byHost[ShortName(end.Node)]
 		if candidates == nil {
 			candidates = byHost[ShortName(end.Host)]
 		}
 		adapter, exact := m.choose(candidates, end)
-		l.Adapter = append(l.Adapter, adapter)
-		if adapter >= 0 {
-			l.Placed++
-			l.Exact = l.Exact && exact
-			elsewhere := func(other int) bool { return m.Adapters[other].Switch != m.Adapters[adapter].Switch }
-			l.Guessed = l.Guessed || m.Cabled && !exact && slices.ContainsFunc(candidates, elsewhere)
+		if own, found := byGUID[guid(strings.TrimPrefix(end.GUID, "0x"))]; found {
+			candidates, adapter, exact = nil, own, lidOf(end) == 0 || lidOf(end) == m.Adapters[own].LID
+		}
+		l.Adapter, l.exact = append(l.Adapter, adapter), append(l.exact, exact)
+		elsewhere := func(other int) bool { return m.Adapters[other].Switch != m.Adapters[adapter].Switch }
+		if m.Cabled && !exact && slices.ContainsFunc(candidates, elsewhere) {
+			l.Guessed = append(l.Guessed, int32(e))
 		}
 	}
 	l.arrange()
 	return l
 }
 
+// WithoutGuesses returns a layout in which the ends whose switch is uncertain have no place.
+func (l *Layout) WithoutGuesses() *Layout {
+	if len(l.Guessed) == 0 {
+		return l
+	}
+	sure := &Layout{Map: l.Map, Adapter: slices.Clone(l.Adapter), exact: l.exact}
+	for _, end := range l.Guessed {
+		sure.Adapter[end] = -1
+	}
+	sure.arrange()
+	return sure
+}
+
+// Splits reports whether the ends of one of another layout's leaves are on several of this one's.
+func (l *Layout) Splits(other *Layout) bool {
+	own := map[int32]int32{} // by the other's leaf
+	for end := range int32(len(l.Adapter)) {
+		if !l.Knows(end) || !other.Knows(end) {
+			continue
+		}
+		if leaf, seen := own[other.Leaf(end)]; seen && leaf != l.Leaf(end) {
+			return true
+		}
+		own[other.Leaf(end)] = l.Leaf(end)
+	}
+	return false
+}
+
 // arrange groups the ends, once each has its adapter.
 func (l *Layout) arrange() {
+	l.Exact = true
+	for end, adapter := range l.Adapter {
+		if adapter >= 0 {
+			l.Placed++
+			l.Exact = l.Exact && l.exact[end]
+		}
+	}
 	l.level = slices.Repeat([]int{-1}, len(l.Map.Switches))
 	l.group()
 	l.leafAt = map[int]int32{}
@@ -136,20 +175,26 @@ func ShortName(host string) string {
 	return strings.ToLower(host)
 }
 
+// lidOf returns the LID that a run recorded, or 0.
+func lidOf(end End) int {
+	lid, _ := strconv.ParseInt(strings.TrimSpace(strings.TrimPrefix(strings.ToLower(end.Address), "lid")), 0, 32)
+	return int(lid)
+}
+
 // choose picks among a host's adapters the one that an end used.
 func (m *Map) choose(candidates []int, end End) (adapter int, exact bool) {
 	if len(candidates) == 0 {
 		return -1, false
 	}
 	device, port, _ := strings.Cut(end.Device, ":")
-	lid, _ := strconv.ParseInt(strings.TrimSpace(strings.TrimPrefix(strings.ToLower(end.Address), "lid")), 0, 32)
+	lid := lidOf(end)
 	for _, i := range candidates {
 		if a := &m.Adapters[i]; device != "" && a.Device == device && (port == "" || port == strconv.Itoa(a.Port)) {
-			return i, lid == 0 || int(lid) == a.LID || !m.Cabled
+			return i, lid == 0 || lid == a.LID || !m.Cabled
 		}
 	}
 	for _, i := range candidates {
-		if lid != 0 && m.Adapters[i].LID == int(lid) {
+		if lid != 0 && m.Adapters[i].LID == lid {
 			return i, true
 		}
 	}

@@ -8,6 +8,7 @@ type Map struct {
 	Switches []Switch
 	Adapters []Adapter
 	Cabled   bool // ports, GUIDs and LIDs are known
+	Racks    bool // the switches are Slurm's blocks, which say nothing of how the adapters are cabled
 	Direct   bool // the switches are peers that Links join, as in a ring or a torus, and form no tree
 }
 

@@ -123,7 +123,7 @@ func TestNamesOnRealSwitches(t *testing.T) {
 	if l := m.Place([]End{{Host: "CN001", Device: "mlx5_1:1", Address: "0x16"}}); l.Adapter[0] != 1 || !l.Exact {
 		t.Errorf("by LID: %+v", l)
 	}
-	if l := m.Place([]End{{Host: "cn001", Device: "mlx5_1:1"}}); l.Placed != 1 || l.Exact || !l.Guessed {
+	if l := m.Place([]End{{Host: "cn001", Device: "mlx5_1:1"}}); l.Placed != 1 || l.Exact || len(l.Guessed) != 1 {
 		t.Errorf("by guess: %+v", l)
 	}
 }

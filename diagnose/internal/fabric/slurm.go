@@ -41,7 +41,7 @@ func parseConf(text string) (*Map, error) {
 		pending = ""
 		switch {
 		case err != nil:
-		case d.Switch != "":
+		case d.Switch+d.Block != "":
 			switches = append(switches, d)
 		case d.Ring != "":
 			rings = append(rings, d)
@@ -79,8 +79,10 @@ func parseDeclaration(line string) (d declaration, err error) {
 		line = line[len(m[0]):]
 		value := strings.TrimSuffix(strings.Trim(m[2], `"'`), "(null)")
 		switch strings.ToLower(m[1]) {
-		case "switchname", "blockname":
+		case "switchname":
 			d.Switch = value
+		case "blockname":
+			d.Block = value
 		case "ringname":
 			d.Ring = value
 		case "torusname":
@@ -98,7 +100,7 @@ func parseDeclaration(line string) (d declaration, err error) {
 			return d, fmt.Errorf("unknown key %.40q; expected SwitchName, BlockName, RingName, Nodes or Switches", m[1])
 		}
 	}
-	if d.Switch+d.Ring+d.torus == "" && d.Nodes+d.Children != "" && !aggregate {
+	if d.Switch+d.Block+d.Ring+d.torus == "" && d.Nodes+d.Children != "" && !aggregate {
 		return d, errors.New("SwitchName, BlockName or RingName is missing")
 	}
 	return d, nil

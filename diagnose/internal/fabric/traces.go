@@ -1,24 +1,18 @@
 package fabric
 
-import (
-	"cmp"
-	"maps"
-	"slices"
-)
+import "slices"
 
 // Traces is a routed fabric as probes found it.
 type Traces struct {
-	Layout *Layout
+	Layout *Layout // or nil
 	Cables []Cable
+	Doubt  Doubt // why there are no cables, and so no routes
+	Width  int   // how many ways lead up from a leaf; 0 if none was seen
 
-	endOf    []int32
-	names    map[string]string
-	ways     map[wayKey]way
-	channels map[hop]int32
-	switches map[string]int // by address
-	taken    map[position][]int32
-
-	loopback, pairs31 bool
+	endOf []int32
+	ways  map[wayKey]*way
+	taken map[position][]int32
+	named map[[2]string][][2]string // by the names of two switches: the ports of their cables
 }
 
 type wayKey struct {
@@ -34,10 +28,8 @@ type position struct {
 	length int // of the paths, in routers
 }
 
-func (t *Traces) portName(address string) string { return cmp.Or(t.names[address], address) }
-
 // positionOf ties the way up to the leaf that it leaves, and the way down to the leaf that it leads to.
-func (t *Traces) positionOf(w way, i, length int) position {
+func (t *Traces) positionOf(w *way, i, length int) position {
 	if 2*i < length {
 		return position{t.Layout.Leaf(w.from), i, length}
 	}
@@ -45,20 +37,16 @@ func (t *Traces) positionOf(w way, i, length int) position {
 }
 
 // listChannels notes which channels were taken where, to guess the hops that were not traced.
-func (t *Traces) listChannels(ways []way) {
+func (t *Traces) listChannels(ways []*way) {
 	t.taken = map[position][]int32{}
 	for _, w := range ways {
 		if !w.arrived {
 			continue
 		}
-		for i := 1; i < len(w.routers); i++ {
-			h, known := hopAt(w.routers, i, t.loopback)
-			if !known {
-				continue
-			}
+		for i, channel := range w.channels {
 			at := t.positionOf(w, i, len(w.routers))
-			if !slices.Contains(t.taken[at], t.channels[h]) {
-				t.taken[at] = append(t.taken[at], t.channels[h])
+			if channel >= 0 && !slices.Contains(t.taken[at], channel) {
+				t.taken[at] = append(t.taken[at], channel)
 			}
 		}
 	}
@@ -67,18 +55,17 @@ func (t *Traces) listChannels(ways []way) {
 // Route appends the channels from one rank to another under a label. For a hop that was not seen it
 // appends each channel that could be it, all equally likely.
 func (t *Traces) Route(route []Guess, from, to int32, label uint32) []Guess {
-	w, traced := t.ways[wayKey{from, to, label}]
-	// A way that led nowhere crossed nothing beyond its last router.
-	hops, length := len(w.routers), len(w.routers)
-	if !w.arrived || label == 0 {
-		length = t.routersBetween(t.endOf[from], t.endOf[to])
+	w := t.ways[wayKey{from, to, label}]
+	if w == nil || label == 0 || len(w.routers) == 0 {
+		w = &way{from: t.endOf[from], to: t.endOf[to]}
 	}
-	if !traced || label == 0 || hops == 0 {
-		w, hops = way{from: t.endOf[from], to: t.endOf[to]}, length
+	length := len(w.routers)
+	if !w.arrived {
+		length = max(t.routersBetween(w.from, w.to), length)
 	}
-	for i := 1; i < hops; i++ {
-		if h, known := hopAt(w.routers, i, t.loopback); known {
-			route = append(route, Guess{Channel: t.channels[h], Chance: 1})
+	for i := 1; i < length; i++ {
+		if i < len(w.channels) && w.channels[i] >= 0 {
+			route = append(route, Guess{Channel: w.channels[i], Chance: 1})
 		} else {
 			route = t.guess(route, w, i, length)
 		}
@@ -95,15 +82,15 @@ func (t *Traces) routersBetween(a, b int32) int {
 }
 
 // guess appends the channels that fit between the hops before and after a silent one.
-func (t *Traces) guess(route []Guess, w way, i, length int) []Guess {
+func (t *Traces) guess(route []Guess, w *way, i, length int) []Guess {
 	// Even the only channel that fits is not certain, since another may never have been seen.
 	const trust = 0.95
 	before, after := -1, -1
-	if i <= len(w.routers) && w.routers[i-1] != "" {
-		before = t.switches[w.routers[i-1]]
+	if i <= len(w.switches) {
+		before = w.switches[i-1]
 	}
-	if next, known := hopAt(w.routers, i+1, t.loopback); known {
-		after, _ = t.ends(t.channels[next])
+	if i+1 < len(w.channels) && w.channels[i+1] >= 0 {
+		after, _ = t.ends(w.channels[i+1])
 	}
 	first := len(route)
 	for _, channel := range t.taken[t.positionOf(w, i, length)] {
@@ -127,7 +114,7 @@ func (t *Traces) ends(channel int32) (from, to int) {
 // LeadsNowhere reports whether some routers answered on a way, and its end did not.
 func (t *Traces) LeadsNowhere(from, to int32, label uint32) bool {
 	w := t.ways[wayKey{from, to, label}]
-	return !w.arrived && len(w.routers) > 0
+	return w != nil && !w.arrived && len(w.routers) > 0
 }
 
 // Beyond returns the cables that would continue a way which led nowhere, and that no probe ever crossed.
@@ -137,10 +124,10 @@ func (t *Traces) Beyond(from, to int32, label uint32) (cables []Cable) {
 		return nil
 	}
 	w, l := t.ways[wayKey{from, to, label}], t.Layout
-	last, answered := t.switches[w.routers[len(w.routers)-1]]
+	last := w.switches[len(w.switches)-1]
 	// The next switch is below the last if that is above the destination, and else above it.
 	for _, end := range []int32{w.to, w.from} {
-		for g := l.Leaf(end); answered && g >= 0 && l.Groups[g].Parent >= 0; g = int32(l.Groups[g].Parent) {
+		for g := l.Leaf(end); g >= 0 && l.Groups[g].Parent >= 0; g = int32(l.Groups[g].Parent) {
 			lower, upper := l.Groups[g].Switches, l.Groups[l.Groups[g].Parent].Switches
 			switch {
 			case slices.Contains(upper, last) && end == w.to:
@@ -168,27 +155,35 @@ func (t *Traces) UnseenBetween(from, to int32) (cables []Cable) {
 	return cables
 }
 
+// unseen returns the cables that the map lacks between two tiers, and that should be there:
+// another switch below has one, and shares a further switch above with this one.
 func (t *Traces) unseen(lower, upper []int) (cables []Cable) {
+	l := t.Layout
+	linked := func(a, b int) bool {
+		return slices.ContainsFunc(l.Map.Switches[a].Links, func(link Link) bool { return link.Peer == b })
+	}
+	alike := func(a, other int) bool {
+		return slices.ContainsFunc(l.Map.Switches[a].Links, func(up Link) bool {
+			return l.Level(up.Peer) > l.Level(a) && linked(other, up.Peer)
+		})
+	}
 	for _, a := range lower {
 		for _, b := range upper {
-			if !slices.ContainsFunc(t.Layout.Map.Switches[a].Links, func(l Link) bool { return l.Peer == b }) {
-				cables = append(cables, t.describe(a, b))
+			if !linked(a, b) && slices.ContainsFunc(l.Map.Switches[b].Links, func(down Link) bool {
+				return alike(a, down.Peer)
+			}) {
+				cables = append(cables, t.describe(l.Map, a, b))
 			}
 		}
 	}
 	return cables
 }
 
-// describe words a cable between two switches that no probe crossed. Unless the
-// names of the ports have it, it goes by an address of each switch.
-func (t *Traces) describe(lower, upper int) Cable {
-	names := [2]string{t.Layout.Map.Switches[lower].Name, t.Layout.Map.Switches[upper].Name}
-	cable := Cable{Switches: [2]int{lower, upper}, Ports: names}
-	for _, address := range slices.Sorted(maps.Keys(t.names)) {
-		near, far := t.names[address], t.names[farEnd(address, t.pairs31)]
-		if switchOf(near) == names[0] && switchOf(far) == names[1] {
-			cable.Ports = [2]string{near, far}
-		}
+// describe words the link between two switches by their names, or by its ports if the names show just one cable.
+func (t *Traces) describe(m *Map, a, b int) Cable {
+	cable := Cable{Switches: [2]int{a, b}, Ports: [2]string{m.Switches[a].Name, m.Switches[b].Name}}
+	if ports := t.named[cable.Ports]; len(ports) == 1 {
+		cable.Ports = ports[0]
 	}
 	return cable
 }

@@ -23,7 +23,7 @@ func buildTree(all []declaration, room *budget) (*Map, error) {
 		if _, twice := index[name]; twice {
 			return nil, fmt.Errorf("switch %.40q is declared twice", name)
 		}
-		index[name] = i
+		index[name], m.Racks = i, d.Switch == ""
 		m.Switches = append(m.Switches, Switch{Name: name, height: 1})
 	}
 	children := make([][]int, len(all))

@@ -15,6 +15,9 @@ type Input struct {
 	Ends      []End          // from Site.Ends, with the expectations filled in
 	Map       *fabric.Map    // or nil
 	Router    *fabric.Router // or nil
+	MapGiven  bool           // by the user, so that it outranks traces; Slurm's may be of another network
+	Adaptive  bool           // routing was said to be, so neither routes nor traces tell a flow's cables
+	Varying   bool           // a connection may take another path than the one before
 	PortNames map[string]string
 	Threshold float64             // 0.15 is 15%
 	Busy      func(rank int) bool // other work took the rank's core
@@ -37,13 +40,16 @@ type Analysis struct {
 	Measured int64 // cells
 
 	Misplaced   []int32 // ends that the times show on another leaf than the map
-	Unplaced    bool    // the map was left aside, for want of knowing which of their adapters the hosts used
+	Unplaced    []int32 // ends that may be any of several adapters of the map, on different switches
 	Routed      bool    // the layout is that of the routers: as traced, or else by subnet
 	RoutesDoubt string  // why no cable is accused although there are routes
 
+	TracesDoubt fabric.Doubt // likewise, although there are traces
+
 	sweep      *results.Sweep
 	endOf      []int32
-	traces     *fabric.Traces
+	traces     *fabric.Traces     // if they show cables
+	width      int                // how many ways up from a leaf they show, or 0
 	underRate  map[[2]string]bool // by their ports: the cables that came up slower than their neighbours
 	index      map[flowKey]int32  // into the flows of the study that has the flow
 	slowest    []results.Retest   // the slowest cells, as retests to be made
@@ -93,6 +99,14 @@ func Analyze(in Input) (*Analysis, error) {
 	a, err := analyze(in, nil)
 	if err != nil {
 		return nil, err
+	}
+	if !a.Varying && a.Between.retestsVary() {
+		varying := in
+		varying.Varying = true
+		other, err := analyze(varying, nil)
+		if err != nil || other.Between.suspectsUplink() {
+			return other, err
+		}
 	}
 	if a.Between.contradictsRoutes() {
 		in.Router = nil

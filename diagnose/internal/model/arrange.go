@@ -7,32 +7,41 @@ import (
 	"linktest/results"
 )
 
-// place arranges the ends by the best knowledge there is: traced paths, then the map.
+// place arranges the ends by the best knowledge there is: traced paths, unless a given map contradicts them, then the map.
 func (a *Analysis) place() {
 	a.Layout = &fabric.Layout{}
-	if a.sweep.Adaptive && a.Router != nil {
-		a.Router, a.RoutesDoubt = nil, "adaptive routing may have spread the packets"
+	paths := a.paths()
+	a.Varying = a.Varying || probesVary(paths)
+	pathless := a.Varying || a.Adaptive || a.sweep.Adaptive
+	if pathless && a.Router != nil {
+		a.Router, a.RoutesDoubt = nil, "a pair has no one path, as with adaptive routing or hash-based forwarding"
 	}
-	if !a.sweep.Adaptive && a.Router == nil {
-		a.traces = fabric.Discover(a.paths(), a.endOf, len(a.Ends), a.PortNames)
+	mapped := a.placeInMap()
+	given := a.MapGiven && mapped != nil
+	if a.Router == nil && len(paths) > 0 {
+		traces := fabric.Discover(paths, a.endOf, len(a.Ends), a.PortNames, pathless)
+		a.TracesDoubt, a.width = traces.Doubt, traces.Width
+		switch {
+		case traces.Layout == nil:
+		case given && mapped.Splits(traces.Layout):
+			a.TracesDoubt = fabric.OtherLeaves
+		default:
+			a.Layout, a.Cables, a.Routed, a.Unplaced = traces.Layout, traces.Cables, true, nil
+			if len(a.Cables) > 0 {
+				a.traces = traces
+			}
+			return
+		}
 	}
-	if a.traces != nil {
-		a.Layout, a.Cables, a.Routed = a.traces.Layout, a.traces.Cables, true
+	if !given && (len(paths) > 0 || pathless) && a.placeBySubnet() {
 		return
 	}
-	if len(a.sweep.Paths) > 0 && a.placeBySubnet() || a.Map == nil {
-		return
+	if mapped != nil {
+		a.Layout, a.Routed = mapped, len(paths) > 0
 	}
-	layout := a.Place(a.Map, a.Ends)
-	// Slurm often gets one switch for all nodes from sites that have many.
-	tells := len(layout.Groups) > 1 || a.Map.Cabled && layout.Placed == len(a.Ends)
-	if tells && !layout.Guessed {
-		a.Layout = layout
-	}
-	a.Unplaced = layout.Guessed
 	switch {
 	case a.Router == nil:
-	case a.Layout.Map == nil || !layout.Exact:
+	case mapped == nil || !mapped.Exact:
 		a.Router, a.RoutesDoubt = nil, "the run's adapters or LIDs do not match the topology"
 	default:
 		a.Cables, a.underRate = a.Router.Cables(), map[[2]string]bool{}
@@ -40,6 +49,21 @@ func (a *Analysis) place() {
 			a.underRate[slow.Ports] = true
 		}
 	}
+}
+
+// placeInMap returns the ends' places in the map, or nil if that tells nothing of their switches.
+func (a *Analysis) placeInMap() *fabric.Layout {
+	if a.Map == nil || a.Map.Racks {
+		return nil
+	}
+	layout := a.Place(a.Map, a.Ends)
+	a.Unplaced = layout.Guessed
+	layout = layout.WithoutGuesses()
+	// Slurm often gets one switch for all nodes from sites that have many.
+	if len(layout.Groups) > 1 || a.Map.Cabled && layout.Placed == len(a.Ends) {
+		return layout
+	}
+	return nil
 }
 
 // paths returns the traces of the sweep. Those of several streams show too little, and get the whole lane's.

@@ -162,7 +162,7 @@ func (f *flow) fail(c *results.Cell) {
 }
 
 func (c *collector) addRetest(i int, turn int32) {
-	r := &c.sweep.Retests[i]
+	r := c.asConnection(i)
 	from, to := int32(r.From), r.Cell.To
 	if !IsCell(r, len(c.HostOf)) {
 		return

@@ -41,6 +41,7 @@ func (s *Study) findCongestion() {
 		eased[i] = s.eased(f)
 		all.add(f, slow[i], eased[i])
 		f.congested = s.Oversubscription > 1 && !s.Run.Settings.Serial && s.bulk() && !s.isNear(f)
+		f.congested = f.congested || s.takesAnyPath(f.from, f.to) // no retest could show otherwise
 	}
 	where, narrowest := Part{Kind: Fabric}, math.MaxInt
 	for p, visits := range s.visits {

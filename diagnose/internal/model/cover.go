@@ -103,12 +103,11 @@ func (a *Analysis) tracedFlows() []cover.Flow {
 				route, dead = append(route, fabric.Guess{Channel: int32(channel), Chance: 1}), true
 			}
 		}
-		f := a.coverFlow(p.From, p.To, route)
-		traced[f.Ranks] = true
+		traced[[2]int{min(p.From, p.To), max(p.From, p.To)}] = true
 		// Where a router stayed silent, the flow might collide with any other.
 		isGuess := func(hop fabric.Guess) bool { return hop.Chance < 1 }
 		if dead || !slices.ContainsFunc(route, isGuess) {
-			flows = append(flows, f)
+			flows = append(flows, a.coverFlow(p.From, p.To, slices.DeleteFunc(route, isGuess)))
 		}
 	}
 	for _, group := range a.Layout.Groups {

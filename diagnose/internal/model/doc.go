@@ -17,5 +17,6 @@
 //	standing.go                     what is known of each end, and what is left unexplained
 //	plan.go, settle.go,
 //	followup.go, turns.go           the next retests
+//	connections.go                  samples of paths, where a retest cannot repeat one
 //	cover.go                        flows that cross every cable
 package model

@@ -18,6 +18,7 @@ type flow struct {
 	passes    int32 // in a soak
 	extreme   bool  // kept for being among its row's fastest or slowest, so not part of a fair sample
 	congested bool  // others may have been in its way, so its time in the sweep is only an upper bound
+	repeats   int   // retests that it led to, or came from, and that are flows of their own
 	class     int32
 	starter   int32   // the rank that started the slower of its two cells
 	slower    float32 // that cell's time, or 0
@@ -73,6 +74,9 @@ func (f *flow) best() *measurement {
 
 // informative reports whether the flow can accuse a part, and not only clear one.
 func (f *flow) informative() bool { return len(f.retests) > 0 || f.sweep.time > 0 && !f.congested }
+
+// tries returns how often the flow was asked for again.
+func (f *flow) tries() int { return len(f.retests) + f.repeats }
 
 func (f *flow) measured() bool { return f.sweep.time > 0 || len(f.retests) > 0 }
 

@@ -39,7 +39,7 @@ func (p *planner) followFastest() {
 	}
 	for i := range int32(len(p.flows)) {
 		f := &p.flows[i]
-		if ends := p.members(f); fast[ends[0]] && fast[ends[1]] && len(f.retests) == 0 && !p.chosen[i] && p.usable(i) {
+		if ends := p.members(f); fast[ends[0]] && fast[ends[1]] && f.tries() == 0 && !p.chosen[i] && p.usable(i) {
 			p.add(i)
 		}
 	}
@@ -61,7 +61,7 @@ func (p *planner) followLimits() {
 	}
 	for _, end := range missing {
 		flows := slices.DeleteFunc(p.through(p.partIDs.find(Part{Kind: Port, A: end}), Both), func(i int32) bool {
-			return !p.flows[i].measured() || len(p.flows[i].retests) > 0 || !p.usable(i)
+			return !p.flows[i].measured() || p.flows[i].tries() > 0 || !p.usable(i)
 		})
 		slices.SortFunc(flows, p.byBestTime)
 		wanted := max(LimitPartners-p.Standing[end].Retested, count(p.Standing[end].Collided))
@@ -82,9 +82,9 @@ func (p *planner) followLosses() {
 		})
 		switch {
 		case !p.usable(i) || p.chosen[i] || p.lossy.touchesNarrow(f):
-		case lossyAlone && len(f.retests) < confirmations:
+		case lossyAlone && f.tries() < confirmations:
 			p.add(i)
-		case f.sweep.resent > lossThreshold && len(f.retests) == 0:
+		case f.sweep.resent > lossThreshold && f.tries() == 0:
 			untried = append(untried, i)
 		case f.sweep.resent > lossThreshold:
 			tried++

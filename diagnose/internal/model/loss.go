@@ -99,7 +99,7 @@ func (l *loss) propose(s *search, part int32) []fault {
 			continue
 		}
 		faults = append(faults, fault{part: part, side: side, level: float64(all.Resent) / float64(all.Sent), share: 1})
-		if s.isWide(s.parts[part]) && lossy.Sent < all.Sent {
+		if s.mayBePartial(s.parts[part]) && lossy.Sent < all.Sent {
 			share := float64(lossy.Sent) / float64(all.Sent)
 			faults = append(faults, fault{part: part, side: side, level: float64(all.Resent) / float64(lossy.Sent),
 				share: share, doubt: math.Log(qualified * qualified)})

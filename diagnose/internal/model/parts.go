@@ -128,6 +128,11 @@ func (a *Analysis) isWide(p Part) bool {
 	return upper || p.Kind == Uplink || p.Kind == Tier || p.Kind == Bundle || p.Kind == Fabric
 }
 
+// mayBePartial reports whether a fault may lie on only some paths through a part. A traced cable may be a LAG.
+func (a *Analysis) mayBePartial(p Part) bool {
+	return a.isWide(p) || p.Kind == Cable && a.traces != nil
+}
+
 // IsEndpoint reports whether a part is in a host, and not between hosts.
 func (p Part) IsEndpoint() bool {
 	return p.Kind == Port || p.Kind == WholeHost || p.Kind == Core || p.Kind == Rail

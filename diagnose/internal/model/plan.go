@@ -57,6 +57,7 @@ func (p *planner) followUp() []results.Retest {
 	p.followFastest()
 	p.followLeads()
 	p.followLimits()
+	p.sampleUplinks()
 	p.followLosses()
 	p.room += min(len(p.Ends)/2, max(left-p.room, 0))
 	p.coverParts()
@@ -178,7 +179,7 @@ func (p *planner) pick(s *search, flows []int32, cost func(*flow) float64) int32
 		if !p.usable(i) || f.failed() && s != p.failed {
 			continue
 		}
-		total := float64(len(f.retests)+2*count(p.chosen[i])) + float64(count(f.best() == nil))/2
+		total := float64(f.tries()+2*count(p.chosen[i])) + float64(count(f.best() == nil))/2
 		for _, way := range f.ways {
 			for _, c := range way {
 				total += 4*float64(count(s.faults[c.part] != nil)) + float64(count(p.covered[c.part] != 0))/16

@@ -370,6 +370,12 @@ func (s *search) worst(way []crossing) float64 {
 func (s *search) touches(f *flow) bool { return s.worst(f.ways[0]) > 0 || s.worst(f.ways[1]) > 0 }
 
 func (s *search) fit(f *flow) [2]float64 {
+	// The fast ones among mere upper bounds would count against a share of paths, and the slow ones not for it.
+	if s.Varying && !f.informative() {
+		out, back := s.levels(f)
+		all, alone := s.likelihood(f, out, back)
+		return [2]float64{logOf(all), logOf(alone)}
+	}
 	var buffers [2][maxOutcomes]outcome
 	backs := s.outcomes(&buffers[1], f.ways[1])
 	all, alone, total := 0.0, 0.0, 0.0

@@ -55,6 +55,8 @@ func (c *Culprit) holdToRetests(s *search, shows func(*flow, *measurement) bool)
 	// Pairs of one step do not meet in a port, so its sweep counts, unless even retests are often disturbed.
 	sweptOften := c.Retests > 0 && c.IsEndpoint() && len(c.flows) > confirmations && needed < 3*confirmations
 	switch {
+	case s.needsContrast(c) && !s.standsOut(c, shows):
+		c.Status = Suspected
 	case c.controlled >= s.toConfirm(c) && (partners > 1 || c.Kind == Pair):
 		c.Status = Confirmed
 	case repeated || sweptOften:
@@ -83,7 +85,7 @@ func (s *Study) crosses(flow int32, f *fault) bool {
 // followed returns the flows whose retests speak for a culprit. A fault on some paths only has just the
 // two with the most, since with any flow to choose from, each disturbed retest would speak for it.
 func (c *Culprit) followed(s *search) []int32 {
-	if c.Share == 1 {
+	if c.Share == 1 || s.Varying {
 		return c.flows
 	}
 	flows := slices.Clone(c.flows)

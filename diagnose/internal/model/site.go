@@ -75,10 +75,17 @@ func (s *Site) Ends(sweep *results.Sweep) []End {
 
 // Place finds ends in a map.
 func (s *Site) Place(m *fabric.Map, ends []End) *fabric.Layout {
+	guids := map[[2]string]string{} // by host and port
+	for _, host := range s.Run.Hosts {
+		for i := 0; host.Hardware != nil && i < min(len(host.Ports), len(host.Details)); i++ {
+			guids[[2]string{host.Name, host.Ports[i].Name}] = host.Details[i].GUID
+		}
+	}
 	named := make([]fabric.End, len(ends))
 	for i, e := range ends {
 		host := &s.Hosts[e.Host]
-		named[i] = fabric.End{Node: host.Node, Host: host.Name, Device: e.Device.Name, Address: e.Device.Address}
+		named[i] = fabric.End{Node: host.Node, Host: host.Name, Device: e.Device.Name, Address: e.Device.Address,
+			GUID: guids[[2]string{host.Name, e.Device.Name}]}
 	}
 	return m.Place(named)
 }

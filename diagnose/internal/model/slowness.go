@@ -115,7 +115,7 @@ func (s slowness) propose(x *search, part int32) []fault {
 	}
 	// Two leaves among many have no cables of their own, or only a few.
 	ofLeaves := p.Kind == Bundle && s.Layout.Groups[p.A].Level == 0 && len(s.Layout.Groups) > 3
-	if s.isWide(p) && !ofLeaves && !x.plainOnly && !s.behind {
+	if s.mayBePartial(p) && !ofLeaves && !x.plainOnly && !s.behind {
 		faults = append(faults, s.proposePartial(x, part)...)
 	}
 	return faults
@@ -185,7 +185,7 @@ func (s slowness) proposeWhole(x *search, part int32, side Side) []fault {
 		faults = append(faults, fault{part: part, side: side, level: throughout, share: 1})
 	}
 	// Beside a fault on some paths, late partners that are slow are likelier more of that.
-	if inSweep > 0 && alone == 0 && (x.vague == 0 || s.anyTurned(flows)) && !s.behind && s.parts[part].Kind != Pair {
+	if inSweep > 0 && alone == 0 && (x.vague == 0 && !s.Varying || s.anyTurned(flows)) && !s.behind && s.parts[part].Kind != Pair {
 		faults = append(faults, fault{part: part, side: side, level: lastFast, share: 1,
 			doubt: math.Log(qualified / float64(s.lastStep+2))})
 	}
@@ -200,7 +200,7 @@ func (s slowness) proposePartial(x *search, part int32) []fault {
 	slow, informative := 0, 0
 	for _, v := range s.visits[part] {
 		f := &s.flows[v.flow]
-		if !x.surelyTouches(f) {
+		if !x.surelyTouches(f) && (v.sure != 0 || s.parts[part].Kind != Cable) {
 			slow += count(f.odds.isSlow())
 			informative += count(f.informative())
 		}

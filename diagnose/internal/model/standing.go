@@ -178,7 +178,7 @@ func (s *Study) findUnexplained(dipping *search) {
 		if f.trouble != nil && !dipping.touches(f) && !f.blamed {
 			s.Dips = append(s.Dips, f.trouble.dips...)
 		}
-		if f.informative() && !f.blamed && f.excess(f.best()) > s.outlierBar() {
+		if f.informative() && !f.blamed && f.excess(f.best()) > s.outlierBar() && !s.isOutvoted(f) {
 			s.Unexplained = append(s.Unexplained, Lead{From: int(f.from), To: int(f.to), Measured: f.best().figure(),
 				Expected: f.expected(), Retests: len(f.retests), flow: int32(i)})
 		}

@@ -99,6 +99,7 @@ func (p *planner) occupied(r results.Retest) (parts []int32) {
 		return nil
 	}
 	f := &p.flows[i]
+	mayHashQueuePair := p.sweep.Mode != "tcp" // which neither probes nor tables show
 	for _, way := range f.ways {
 		cables := 0
 		for _, c := range way {
@@ -106,7 +107,7 @@ func (p *planner) occupied(r results.Retest) (parts []int32) {
 			if kind == Cable && c.chance < 1 {
 				return nil
 			}
-			if kind == Cable || kind == Port || kind == WholeHost {
+			if kind == Cable || kind == Port || kind == WholeHost || kind == Uplink && mayHashQueuePair {
 				parts = append(parts, c.part)
 			}
 			cables += count(kind == Cable)

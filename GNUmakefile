@@ -129,8 +129,8 @@ campaign-loop: build
 		-run TestLoop -loop-rounds $(ROUNDS) -loop-clusters 4 -loop-seed $(or $(SEED),1)
 
 campaign-routed: build
-	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test ./tests/routed -v -count=1 -timeout 2h -run TestCampaign \
-		-placements 20 -healthy 50 -keep '$(abspath $(KEEP))'
+	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test ./tests/routed -v -count=1 -timeout 6h -run TestCampaign \
+		-placements 20 -healthy 50 -style-runs 20 -keep '$(abspath $(KEEP))'
 
 test-loads: build
 	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test ./tests/loads -v -count=1 -timeout 1h -repeats 5

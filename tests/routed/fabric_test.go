@@ -197,7 +197,7 @@ func TestCampaign(t *testing.T) {
 		t.Skip("takes long; run `make campaign-routed`")
 	}
 	var mu sync.Mutex
-	right := map[string]int{}
+	hits := map[string]int{}
 	var trials []trial
 	add := func(kind string, seed int, p planted) {
 		name := strings.ReplaceAll(fmt.Sprint(kind, " ", seed), " ", "-")
@@ -208,8 +208,8 @@ func TestCampaign(t *testing.T) {
 			mu.Lock()
 			defer mu.Unlock()
 			if j.faults() == p.String() {
-				right[kind]++
-				right[kind+" "+string(j.Verdict)]++
+				hits[kind]++
+				hits[kind+" "+string(j.Verdict)]++
 				return
 			}
 			t.Logf("WRONG: planted %q, found %q", p, j.faults())
@@ -228,14 +228,14 @@ func TestCampaign(t *testing.T) {
 	}
 	onLabs(t, *labs, routedLab, trials)
 	for _, kind := range kinds {
-		t.Logf("%s: %d of %d", kind.name, right[kind.name], *placements)
-		if 20*right[kind.name] < 19**placements {
+		t.Logf("%s: %d of %d", kind.name, hits[kind.name], *placements)
+		if 20*hits[kind.name] < 19**placements {
 			t.Fail()
 		}
 	}
 	t.Logf("healthy: no fault in %d of %d, of which %d inconclusive",
-		right["healthy"], *healthy, right["healthy inconclusive"])
-	if right["healthy"] < *healthy {
+		hits["healthy"], *healthy, hits["healthy inconclusive"])
+	if hits["healthy"] < *healthy {
 		t.Fail()
 	}
 }

@@ -109,6 +109,10 @@ func TestHosts(t *testing.T) {
 			change(t, c, "n02", "ip route del 10.78.0.0/24", "ip route add 10.78.0.0/24 dev data0")
 			measureHosts(t, c).want(t, "host:n02 address", `n02: no route from n02 \(10\.78\.0\.2\)`)
 		}},
+		{"a wrong route", func(t *testing.T, c *harness.Cluster) {
+			change(t, c, "n02", "ip route add 10.78.0.0/25 dev mgmt0", "ip route del 10.78.0.0/25")
+			measureHosts(t, c).want(t, "host:n02 address", `n02: the route from n02 .* leaves by mgmt0`)
+		}},
 		{"two hosts hold one address", func(t *testing.T, c *harness.Cluster) {
 			readdress(t, c, "n05", "10.78.0.2/24")
 			measureHosts(t, c).want(t, "host:n02 address; host:n05 address", "tcp over data0",

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"linktest/diagnose/internal/model"
+	"linktest/internal/facts/counter"
+	"linktest/internal/facts/inventory"
 	"linktest/results"
 )
 
@@ -32,69 +34,72 @@ func (m *mean) add(value, weight float64) {
 // value is NaN if nothing was added.
 func (m mean) value() float64 { return m.sum / m.weight }
 
-// hostLoad is what else a host did during the run, as shares of the time.
-type hostLoad struct {
-	cpu, steal, memory mean
+// hostWatch is what the workers saw on a host over the run.
+type hostWatch struct {
+	cpu, steal, memory mean            // what else it did, as shares of the time
 	coreSeconds        map[int]float64 // taken from each of the ranks' cores
 	perCoreSeconds     float64         // for which the cores were watched
+
+	rises     rises     // of its counters, under their recorded names
+	saturated []string  // counters
+	downAt    []float64 // times of the samples in which a link had gone down
+	seconds   float64   // up to its last sample
 }
 
-// loads are those of all hosts, and what is usual among them.
-type loads struct {
-	hosts              []hostLoad
-	cpu, steal, memory float64 // medians
+// watched is what they saw on all hosts.
+type watched struct {
+	byHost             []hostWatch
+	cpu, steal, memory float64 // the medians among those
+
+	// These are made when they are first needed.
+	peers     []*inventory.Group
+	described map[string]*results.Host // by name
+	hosts     map[string]int32         // likewise
 }
 
-// hostSamples yields each sample with its host, and the seconds that it covers.
-func (c *checker) hostSamples(visit func(host int32, s *results.HostSample, seconds float64)) {
-	last := make([]float64, len(c.Hosts))
-	for i := range c.Run.Samples {
-		s := &c.Run.Samples[i]
-		if s.Rank < 0 || s.Rank >= len(c.HostOf) {
-			continue
+func watch(site *model.Site) *watched {
+	w := &watched{byHost: make([]hostWatch, len(site.Hosts))}
+	for i := range site.Run.Samples {
+		if s := &site.Run.Samples[i]; s.Rank >= 0 && s.Rank < len(site.HostOf) {
+			w.byHost[site.HostOf[s.Rank]].add(s)
 		}
-		host := c.HostOf[s.Rank]
-		seconds := 0.0
-		if s.At > last[host] {
-			seconds, last[host] = s.At-last[host], s.At
-		}
-		visit(host, s, seconds)
 	}
+	w.cpu = w.median(func(h *hostWatch) mean { return h.cpu })
+	w.steal = w.median(func(h *hostWatch) mean { return h.steal })
+	w.memory = w.median(func(h *hostWatch) mean { return h.memory })
+	return w
 }
 
-// loads averages the samples when it is first called.
-func (c *checker) loads() *loads {
-	if c.watched.loads != nil {
-		return c.watched.loads
+func (h *hostWatch) add(s *results.HostSample) {
+	seconds := 0.0
+	if s.At > h.seconds {
+		seconds, h.seconds = s.At-h.seconds, s.At
 	}
-	l := &loads{hosts: make([]hostLoad, len(c.Hosts))}
-	c.hostSamples(func(host int32, s *results.HostSample, seconds float64) {
-		h := &l.hosts[host]
-		h.cpu.add(s.Load, seconds)
-		h.steal.add(s.Steal, seconds)
-		h.memory.add(s.MemoryPressure, seconds)
-		if !s.PerCore {
-			return
-		}
-		if h.coreSeconds == nil {
-			h.coreSeconds = map[int]float64{}
-		}
+	if h.rises == nil {
+		h.rises, h.coreSeconds = rises{}, map[int]float64{}
+	}
+	h.cpu.add(s.Load, seconds)
+	h.steal.add(s.Steal, seconds)
+	h.memory.add(s.MemoryPressure, seconds)
+	if s.PerCore {
 		h.perCoreSeconds += seconds
 		for core, share := range s.CoreLoad {
 			h.coreSeconds[core] += share * seconds
 		}
-	})
-	l.cpu = l.median(func(h *hostLoad) mean { return h.cpu })
-	l.steal = l.median(func(h *hostLoad) mean { return h.steal })
-	l.memory = l.median(func(h *hostLoad) mean { return h.memory })
-	c.watched.loads = l
-	return l
+	}
+	h.saturated = append(h.saturated, s.Saturated...)
+	for name, rise := range s.Counters {
+		h.rises[name] += rise
+	}
+	if rises(s.Counters).events(counter.Down) > 0 {
+		h.downAt = append(h.downAt, s.At)
+	}
 }
 
-func (l *loads) median(of func(*hostLoad) mean) float64 {
+func (w *watched) median(of func(*hostWatch) mean) float64 {
 	var values []float64
-	for i := range l.hosts {
-		if m := of(&l.hosts[i]); m.weight > 0 {
+	for i := range w.byHost {
+		if m := of(&w.byHost[i]); m.weight > 0 {
 			values = append(values, m.value())
 		}
 	}
@@ -104,7 +109,7 @@ func (l *loads) median(of func(*hostLoad) mean) float64 {
 // coreLoad returns the share of a rank's core that other work took over the run. Where the run did not
 // watch the cores, it is the share of the whole host.
 func (c *checker) coreLoad(rank int) float64 {
-	h := &c.loads().hosts[c.HostOf[rank]]
+	h := &c.watched.byHost[c.HostOf[rank]]
 	if h.perCoreSeconds == 0 {
 		return (h.cpu.sum + h.steal.sum) / h.cpu.weight
 	}
@@ -113,29 +118,29 @@ func (c *checker) coreLoad(rank int) float64 {
 
 // busyCore says whether other work held a rank up: it took a real share of the rank's core, or of the host's memory.
 func (c *checker) busyCore(rank int) bool {
-	l := c.loads()
-	h := &l.hosts[c.HostOf[rank]]
+	w := c.watched
+	h := &w.byHost[c.HostOf[rank]]
 	switch {
-	case l.shortOfMemory(h):
+	case w.shortOfMemory(h):
 		return true
 	case h.perCoreSeconds > 0:
 		return c.coreLoad(rank) >= busyShare
 	}
-	return l.loaded(h) || l.robbed(h)
+	return w.loaded(h) || w.robbed(h)
 }
 
-func (l *loads) loaded(h *hostLoad) bool {
-	return h.cpu.value() >= min(busyHostLoad, l.cpu+busyHostMargin)
+func (w *watched) loaded(h *hostWatch) bool {
+	return h.cpu.value() >= min(busyHostLoad, w.cpu+busyHostMargin)
 }
 
-func (l *loads) robbed(h *hostLoad) bool { return h.steal.value() > l.steal+stealMargin }
+func (w *watched) robbed(h *hostWatch) bool { return h.steal.value() > w.steal+stealMargin }
 
-func (l *loads) shortOfMemory(h *hostLoad) bool { return h.memory.value() > l.memory+memoryMargin }
+func (w *watched) shortOfMemory(h *hostWatch) bool { return h.memory.value() > w.memory+memoryMargin }
 
 // citeLoad returns a sentence on what kept a host busy, if anything did.
 func (c *checker) citeLoad(host int32) []string {
-	l := c.loads()
-	h := &l.hosts[host]
+	w := c.watched
+	h := &w.byHost[host]
 	var reasons []string
 	compare := func(words string, own mean, usual float64) {
 		reasons = append(reasons, fmt.Sprintf(words+" (most hosts: %.0f%%)", 100*own.value(), 100*usual))
@@ -147,14 +152,14 @@ func (c *checker) citeLoad(host int32) []string {
 				reasons = append(reasons, fmt.Sprintf(words, 100*load, c.Run.Ranks[rank].Core, rank))
 			}
 		}
-	} else if l.loaded(h) {
-		compare("other processes used %.0f%% of its CPU time", h.cpu, l.cpu)
+	} else if w.loaded(h) {
+		compare("other processes used %.0f%% of its CPU time", h.cpu, w.cpu)
 	}
-	if l.robbed(h) {
-		compare("a hypervisor took %.0f%% of its CPU time", h.steal, l.steal)
+	if w.robbed(h) {
+		compare("a hypervisor took %.0f%% of its CPU time", h.steal, w.steal)
 	}
-	if l.shortOfMemory(h) {
-		compare("it stalled on memory for %.0f%% of the time", h.memory, l.memory)
+	if w.shortOfMemory(h) {
+		compare("it stalled on memory for %.0f%% of the time", h.memory, w.memory)
 	}
 	if len(reasons) == 0 {
 		return nil

@@ -54,18 +54,19 @@ type checker struct {
 	adaptive    bool
 	declared    results.Declared
 	baseline    *baseline // or nil
-	watched     watched
+	watched     *watched
 
 	ledger
 	limitTests []*limitTest
 	studied    []*studied   // so far, largest messages first
 	records    []hostRecord // once all are studied
 	measured   int64        // cells
+	crossed map[string]bool // by ID: whether a cover crossed each known cable
 }
 
 func newChecker(run *results.Run, opt Options) (*checker, error) {
-	c := &checker{Site: model.NewSite(run), ledger: ledger{byID: map[string]*item{}}}
-	c.Sample = opt.Sample
+	c := &checker{Site: model.NewSite(run), ledger: ledger{byID: map[string]*item{}}, crossed: map[string]bool{}}
+	c.Sample, c.watched = opt.Sample, watch(c.Site)
 	c.units = cmp.Or(opt.Units, run.Settings.Units, string(units.Bits))
 	own := run.Settings.Limits
 	c.limits = results.Limits{
@@ -177,6 +178,7 @@ func (s *sweepChecker) detect() error {
 	for _, detect := range s.detectors() {
 		s.add(detect()...)
 	}
+	s.noteCrossedCables()
 	s.studied = append(s.studied, s.summary())
 	return err
 }

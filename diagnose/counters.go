@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"linktest/diagnose/internal/model"
 	"linktest/internal/base/units"
 	"linktest/internal/facts/counter"
-	"linktest/internal/facts/inventory"
-	"linktest/results"
 )
 
 // A sound link may damage a bit in 10^12, which on InfiniBand is the customary 120 errors an hour.
@@ -21,22 +20,7 @@ const (
 	soundErrorBurst      = 9
 )
 
-// watched is what the workers saw on the hosts. Each part is summed when it is first needed.
-type watched struct {
-	loads     *loads
-	counters  []hostCounters
-	peers     []*inventory.Group
-	hosts     map[string]int32 // by name
-	described map[string]*results.Host
-}
 
-// hostCounters are the counters of one host over the run, under their recorded names.
-type hostCounters struct {
-	rises     rises
-	saturated []string
-	seconds   float64   // for which they were watched
-	downAt    []float64 // times of the samples in which a link had gone down
-}
 
 // rises holds by how much each counter rose.
 type rises map[string]uint64
@@ -112,28 +96,6 @@ func (r rises) asItem(seconds float64) item {
 	return it
 }
 
-func (c *checker) counters() []hostCounters {
-	if c.watched.counters != nil {
-		return c.watched.counters
-	}
-	hosts := make([]hostCounters, len(c.Hosts))
-	c.hostSamples(func(host int32, s *results.HostSample, seconds float64) {
-		h := &hosts[host]
-		h.seconds += seconds
-		h.saturated = append(h.saturated, s.Saturated...)
-		if h.rises == nil && len(s.Counters) > 0 {
-			h.rises = rises{}
-		}
-		for name, rise := range s.Counters {
-			h.rises[name] += rise
-		}
-		if rises(s.Counters).events(counter.Down) > 0 {
-			h.downAt = append(h.downAt, s.At)
-		}
-	})
-	c.watched.counters = hosts
-	return hosts
-}
 
 // portOf returns the device in the recorded name of a counter.
 func portOf(name string) string {
@@ -151,7 +113,7 @@ func (c *checker) usedPorts(host int32) usedPorts {
 	var used usedPorts
 	for i := range c.Run.Sweeps {
 		sweep := &c.Run.Sweeps[i]
-		if sweep.Mode == "shm" || sweep.Mode == "cuda" {
+		if !model.OnNetwork(sweep) {
 			continue
 		}
 		for _, rank := range c.Hosts[host].Ranks {
@@ -181,7 +143,7 @@ func (u usedPorts) mayHave(port string) bool { return u.unnamed || u.has(port) }
 
 // risesUnderTest returns the counters of the ports that a host may have used, and those of its TCP.
 func (c *checker) risesUnderTest(host int32) rises {
-	all := c.counters()[host].rises
+	all := c.watched.byHost[host].rises
 	if len(all) == 0 {
 		return nil
 	}
@@ -191,7 +153,7 @@ func (c *checker) risesUnderTest(host int32) rises {
 
 // linkErrors says whether the counters of a host show a fault of its link, which load does not explain.
 func (c *checker) linkErrors(host int32) bool {
-	return c.risesUnderTest(host).asItem(c.counters()[host].seconds).Cause != ""
+	return c.risesUnderTest(host).asItem(c.watched.byHost[host].seconds).Cause != ""
 }
 
 // citeHost returns what the workers saw on a host, as sentences.
@@ -210,12 +172,12 @@ func (c *checker) citeCounters(host int32) []string {
 // counterErrors words the ports under test whose link went down or had errors, and those that cannot tell.
 func (c *checker) counterErrors() (items []item) {
 	downTogether := map[float64]int{} // hosts, by the time of the sample
-	for _, h := range c.counters() {
+	for _, h := range c.watched.byHost {
 		for _, at := range h.downAt {
 			downTogether[at]++
 		}
 	}
-	for i, h := range c.counters() {
+	for i, h := range c.watched.byHost {
 		if len(h.rises)+len(h.saturated) == 0 {
 			continue
 		}
@@ -247,7 +209,7 @@ func (c *checker) counterErrors() (items []item) {
 const mayBeUnused = "and the run may have used that port"
 
 func (c *checker) portCounters(host int32, port string, used usedPorts, downWithOthers bool) []item {
-	h, name := &c.counters()[host], c.Hosts[host].Name
+	h, name := &c.watched.byHost[host], c.Hosts[host].Name
 	it := h.rises.only(func(counter string) bool { return portOf(counter) == port }).asItem(h.seconds)
 	if it.Summary == "" {
 		return nil

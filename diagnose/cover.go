@@ -40,33 +40,25 @@ func PlanCover(run *results.Run, sweep int, allowed func(a, b int) bool, opt Opt
 	return steps, nil
 }
 
-// coveredCables says by ID whether a sweep crossed each known cable, if that was its purpose.
-func (s *sweepChecker) coveredCables() map[string]bool {
+// noteCrossedCables notes whether the sweep crossed each known cable, if that was its purpose.
+func (s *sweepChecker) noteCrossedCables() {
 	if !s.sweep.Cover {
-		return nil
+		return
 	}
-	covered := map[string]bool{}
 	for i, crossed := range s.a.Between.Covered() {
 		id := s.cableSubject(s.a.Cables[i]).id
-		covered[id] = covered[id] || crossed
+		s.crossed[id] = s.crossed[id] || crossed
 	}
-	return covered
 }
 
 // cableCoverage says which cables a cover tested, and which it did not. It returns nil for other runs.
 func (c *checker) cableCoverage() *Coverage {
-	covered := map[string]bool{}
-	for _, s := range c.studied {
-		for id, crossed := range s.cables {
-			covered[id] = covered[id] || crossed
-		}
-	}
-	if len(covered) == 0 {
+	if len(c.crossed) == 0 {
 		return nil
 	}
 	cables := &Coverage{Covered: []string{}, Missed: []string{}}
-	for _, id := range slices.Sorted(maps.Keys(covered)) {
-		if covered[id] {
+	for _, id := range slices.Sorted(maps.Keys(c.crossed)) {
+		if c.crossed[id] {
 			cables.Covered = append(cables.Covered, id)
 		} else {
 			cables.Missed = append(cables.Missed, id)

@@ -35,7 +35,6 @@ type studied struct {
 	slowParts []string         // their IDs
 	congested bool
 	compared  bool            // with the baseline
-	cables    map[string]bool // of a cover, by ID: whether it crossed them
 }
 
 // study returns the flows between hosts, or if there are none, those within hosts.
@@ -50,7 +49,7 @@ func (s *sweepChecker) summary() *studied {
 	study := s.study()
 	summary := &studied{index: s.a.Sweep, sweep: s.sweep, ends: s.a.Ends, onNetwork: study == s.a.Between,
 		standing: study.Standing, good: study.Nearest(), samples: study.Samples, topRate: s.topPort.rate,
-		congested: study.Congestion.Widespread(), compared: s.canCompare(), cables: s.coveredCables()}
+		congested: study.Congestion.Widespread(), compared: s.canCompare()}
 	for _, c := range s.a.Between.Slow {
 		summary.slowParts = append(summary.slowParts, s.subject(c.Part, c.Share < 1).id)
 	}

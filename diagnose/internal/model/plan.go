@@ -102,8 +102,11 @@ func (p *planner) repeatSlowest() []results.Retest {
 	slowest := slices.Concat(others[:min(len(others), p.Budget-len(extra))], extra)
 	slices.SortStableFunc(slowest, func(a, b results.Retest) int { return cmp.Compare(b.First, a.First) })
 	for _, r := range slowest {
-		// Beside controls, they count towards the sequential tests.
-		p.schedule(r, nil).needsControl = len(p.Slow) > 0
+		var test *series
+		if len(p.Slow) > 0 {
+			test = &series{} // beside a control, it counts towards the sequential test of a suspect
+		}
+		p.schedule(r, test)
 	}
 	return p.finish()
 }

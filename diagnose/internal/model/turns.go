@@ -44,10 +44,13 @@ func (t *turn) join(r results.Retest, parts []int32) bool {
 
 // schedule puts a retest into the earliest turn that has room for it, so that what is asked first is answered first.
 // The series may be nil.
-func (p *planner) schedule(r results.Retest, in *series) *turn {
+func (p *planner) schedule(r results.Retest, in *series) {
 	parts, at := p.occupied(r), 0
 	if in != nil {
 		at = max(in.next, 0)
+	}
+	if in != nil && len(p.Cables) == 0 {
+		parts = nil // a tree may have a host on the wrong leaf, so it is trusted to clear and not to accuse
 	}
 	for ; ; at++ {
 		for len(p.turns) <= at {
@@ -61,7 +64,6 @@ func (p *planner) schedule(r results.Retest, in *series) *turn {
 		in.next, p.turns[at].needsControl = at+burst, true
 	}
 	p.planned++
-	return p.turns[at]
 }
 
 // finish returns the plan, with a control in each empty turn and one near each turn that needs it.

@@ -178,3 +178,21 @@ func (c *checker) citeSetAside() []string {
 	}
 	return []string{"Cut off from most other hosts: " + fold(hosts) + "."}
 }
+
+// explainByDeadHosts makes a failed pair evidence for the one of its hosts that another sweep shows to be cut off.
+func (c *checker) explainByDeadHosts() {
+	c.items = slices.DeleteFunc(c.items, func(it *item) bool {
+		if it.Kind != KindUnreachable || !strings.HasPrefix(it.ID, "pair:") {
+			return false
+		}
+		return slices.ContainsFunc(it.Hosts, func(name string) bool {
+			host := c.byID["host:"+name]
+			explains := host != nil && host.Kind == KindUnreachable && host.Sweep != it.Sweep &&
+				model.SameLane(&c.Run.Sweeps[host.Sweep], &c.Run.Sweeps[it.Sweep])
+			if explains {
+				host.cite("Also: " + it.Summary + ".")
+			}
+			return explains
+		})
+	})
+}

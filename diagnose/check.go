@@ -163,6 +163,7 @@ func (c *checker) observeSweeps(r *Result) error {
 		}
 	}
 	c.explainByDeadCables()
+	c.explainByDeadHosts()
 	return nil
 }
 

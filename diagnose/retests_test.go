@@ -155,6 +155,29 @@ func TestOneFailureNamesItsPair(t *testing.T) {
 	}
 }
 
+// A host that was set aside is probed with a single partner in later sweeps.
+func TestDeadHostExplainsItsPairInAnotherSweep(t *testing.T) {
+	l := newLab(t, 8, 1).fail(results.Unreachable, rank(5))
+	l.Sweeps = append(l.Sweeps, l.Sweeps[0])
+	l.Sweeps[0].MessageBytes = 8
+	l.effects = append(l.effects, func(sweep int, p probe, c *results.Cell) {
+		if sweep == 1 && p.touches(5) && !p.touches(0) {
+			c.Status = results.Untested
+		}
+	})
+	l.check().is(faulty, "fault unreachable n06")
+}
+
+// After one step a slow host has met one partner. Retests that take seconds need no others between them.
+func TestRetestsTakeNewPartnersAndLongOnesFollowEachOther(t *testing.T) {
+	l := newLab(t, 8, 1).slow(200, func(probe) bool { return true }).slow(2.5, rank(2))
+	l.skip(func(p probe) bool { return !p.alone() && p.from%4 != p.to%4 })
+	l.retest(2)
+	// Three are of the host, and one or two are controls. Short ones would take nine turns.
+	l.Sweeps[0].Retests = l.Sweeps[0].Retests[:7]
+	l.check().is(faulty, "fault host n03").confirmed(true)
+}
+
 // On a slow link a cell of eight streams has time for one sample, which holds a message of each.
 func TestStreamsCountAsSamples(t *testing.T) {
 	oneSample := func(streams int) *lab {

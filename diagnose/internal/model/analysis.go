@@ -141,7 +141,7 @@ func analyze(in Input, explained map[int32]bool) (*Analysis, error) {
 		return nil, err
 	}
 	a.Between.inferGroups()
-	a.Between.addNeighbourFlows()
+	a.Between.addUntriedFlows()
 	a.Between.explain()
 	a.Within.explain()
 	return a, nil

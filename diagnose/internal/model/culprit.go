@@ -57,14 +57,14 @@ type Culprit struct {
 	Causes map[results.Cause]int
 	Steps  []int32 // in which it failed or dipped
 
-	fault          *fault
-	redundant      bool // it is likelier more of another fault
-	streams        streamTest
-	rivals         []*fault
-	flows          []int32 // that it explains
-	controlled     int     // retests, well apart in time, that show it beside a control that does not
-	lastControlled int32   // the turn of the last of those
-	tried          int     // retests through it, whatever they show
+	fault      *fault
+	redundant  bool // it is likelier more of another fault
+	streams    streamTest
+	rivals     []*fault
+	flows      []int32 // that it explains
+	controlled int     // retests, well apart in time, that show it beside a control that does not
+	test       series  // how those go on
+	tried      int     // retests through it, whatever they show
 }
 
 const maxExamples = 64

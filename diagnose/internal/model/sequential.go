@@ -14,6 +14,16 @@ import (
 // burst is how many turns of retests in a row one disturbance may last. Those that are closer count as one.
 const burst = 4
 
+// burstSeconds is about as long. A retest that takes so long by itself is well apart from the next.
+const burstSeconds = 1
+
+func turnsApart(long bool) int {
+	if long {
+		return 1
+	}
+	return burst
+}
+
 // needed returns how many retests, well apart in time, cannot all have been disturbed to a slowdown.
 func (s *Study) needed(slowdown float64) int {
 	// A sweep in which hardly any of very many ends was slow shows a fabric that is quieter than `disturbed` says.
@@ -97,12 +107,12 @@ func (c *Culprit) followed(s *search) []int32 {
 func (c *Culprit) countRetests(shown []*measurement, controls map[int32]float64, needed int) (apart int) {
 	slices.SortFunc(shown, func(a, b *measurement) int { return cmp.Compare(a.turn, b.turn) })
 	var times, controlTimes []float64
-	last, samples := int32(-burst), 0
-	c.lastControlled = -burst
+	next, samples := 0, 0
 	for _, m := range shown {
 		times = append(times, m.figure())
-		if m.turn >= last+burst {
-			apart, last = apart+1, m.turn
+		turn, long := int(m.turn), float64(m.samples)*m.mean >= burstSeconds
+		if turn >= next {
+			apart, next = apart+1, turn+turnsApart(long)
 		}
 		for at := m.turn - burst + 1; at < m.turn+burst; at++ {
 			control, found := controls[at]
@@ -110,8 +120,8 @@ func (c *Culprit) countRetests(shown []*measurement, controls map[int32]float64,
 				continue
 			}
 			controlTimes, samples = append(controlTimes, control), samples+int(m.samples)
-			if m.turn >= c.lastControlled+burst {
-				c.controlled, c.lastControlled = c.controlled+1, m.turn
+			if turn >= c.test.next {
+				c.controlled, c.test = c.controlled+1, series{next: turn + turnsApart(long), long: long}
 			}
 			break
 		}

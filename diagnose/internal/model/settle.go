@@ -26,7 +26,7 @@ func (p *planner) settle(s *search, c *Culprit) {
 	if len(p.controls) == 0 {
 		missing = p.needed(c.slowdown()) - c.Retests
 	}
-	test := series{next: int(c.lastControlled + burst - p.turnsDone)}
+	test := series{next: c.test.next - int(p.turnsDone), long: c.test.long}
 	for range missing {
 		p.addTo(&test, p.pick(s, flows, p.masks(s, c)))
 	}

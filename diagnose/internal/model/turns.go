@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"slices"
 
 	"linktest/internal/facts/dip"
@@ -15,9 +16,10 @@ type turn struct {
 	needsControl, hasControl bool
 }
 
-// series is the retests of one sequential test. They are `burst` turns apart, and each has a control near it.
+// series is the retests of one sequential test. They are well apart, and each has a control near it.
 type series struct {
-	next int // the earliest turn for the next
+	next int  // the earliest turn for the next
+	long bool // each outlasts a disturbance by itself
 }
 
 // These stand among the parts for the cores that ranks have in common, and for all cables where none is known.
@@ -61,7 +63,7 @@ func (p *planner) schedule(r results.Retest, in *series) {
 		}
 	}
 	if in != nil {
-		in.next, p.turns[at].needsControl = at+burst, true
+		in.next, p.turns[at].needsControl = at+turnsApart(in.long), true
 	}
 	p.planned++
 }
@@ -132,19 +134,21 @@ func (p *planner) occupied(r results.Retest) (parts []int32) {
 	return parts
 }
 
-// addNeighbourFlows gives the plan of a sampled sweep a flow from each end to the next on its leaf.
-// Those cross no cable, so they can all be retested at once.
-func (s *Study) addNeighbourFlows() {
-	allPairs := len(s.Ends) * (len(s.Ends) - 1) / 2
-	if s.Budget == 0 || len(s.flows) == 0 || len(s.flows) >= min(allPairs, maxCells) {
+// addUntriedFlows gives the plan of a sampled sweep more to choose from: each end with the next one, which is mostly
+// on its leaf, and with a few others. So a suspect gets new partners, and many ports can be retested at once.
+func (s *Study) addUntriedFlows() {
+	n := len(s.Ends)
+	if s.Budget == 0 || len(s.flows) == 0 || len(s.flows) >= min(n*(n-1)/2, maxCells) {
 		return
 	}
-	for _, leaf := range s.Layout.Groups {
-		if leaf.Level > 0 || len(leaf.Switches) == 0 {
-			continue
-		}
-		for i, end := range leaf.Ends {
-			from, to := &s.Ends[end], &s.Ends[leaf.Ends[(i+1)%len(leaf.Ends)]]
+	order := make([]int32, n)
+	for i := range order {
+		order[i] = int32(i)
+	}
+	slices.SortStableFunc(order, func(p, q int32) int { return cmp.Compare(s.Layout.Leaf(p), s.Layout.Leaf(q)) })
+	for i, end := range order {
+		for _, offset := range []int{1, 2, n / 2} {
+			from, to := &s.Ends[end], &s.Ends[order[(i+offset)%n]]
 			key := s.key(flowKey{from: int32(from.Ranks[0]), to: int32(to.Ranks[0])})
 			if _, known := s.index[key]; !known && from.Host != to.Host {
 				s.index[key] = int32(len(s.flows))

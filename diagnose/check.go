@@ -126,11 +126,12 @@ func Check(run *results.Run, opt Options) (*Result, error) {
 	c.addFirst(slices.Concat(c.outages(), c.runGaps())...)
 	switchCounters := func() []item { return c.portErrors(opt.ErrorsBefore, opt.ErrorsAfter) }
 	detectors := []func() []item{c.slowRails, c.droppedRanks, c.missedMeetings, c.counterErrors, switchCounters,
-		c.oddHosts, c.networkSetUp, c.uncomparedBaseline, c.uncoveredCables, c.sittings, c.unmetLimits}
+		c.gpus, c.oddHosts, c.networkSetUp, c.uncomparedBaseline, c.uncoveredCables, c.sittings, c.unmetLimits}
 	for _, detect := range detectors {
 		c.add(detect()...)
 	}
 	c.explainAllRails()
+	c.explainByGPUs()
 	c.explainByInventory()
 	c.explainUnopened()
 	c.explainUnanswered()

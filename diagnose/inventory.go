@@ -96,7 +96,8 @@ func (c *checker) weakHosts(variant *inventory.Variant) (items []item) {
 }
 
 // differing words the differences of some hosts. The remedy is for a first one that has none of its own.
-func (c *checker) differing(idPrefix string, kind Kind, hosts []string, differences []inventory.Difference, remedy string) item {
+func (c *checker) differing(idPrefix string, kind Kind, hosts []string, differences []inventory.Difference,
+	remedy string) item {
 	first := differences[0]
 	it := runItem(idPrefix+fold(hosts), kind, unclosed, fold(hosts)+": "+first.Text, cmp.Or(first.Remedy, remedy))
 	it.Cause = inventoryCauses[first.Aspect]
@@ -177,7 +178,8 @@ func (c *checker) explainByDifferences(it *item, host *results.Host, differences
 			it.Remedy = cmp.Or(d.Remedy, inventoryRemedies[d.Aspect])
 		}
 	}
-	if used, _ := c.portsInFinding(&it.Finding, host, c.hostNamed(host.Name)); len(it.Adapters) > 0 || it.Sweep != results.Unknown {
+	if len(it.Adapters) > 0 || it.Sweep != results.Unknown {
+		used, _ := c.portsInFinding(&it.Finding, host, c.hostNamed(host.Name))
 		c.identify(it, host.Name, used.names...)
 	}
 }
@@ -196,6 +198,8 @@ func (c *checker) explains(d inventory.Difference, f *Finding, host *results.Hos
 		return used.has(d) || idle && d.Fault || crowded
 	case d.Aspect == inventory.Partition:
 		return used.has(d) && unreachable
+	case d.Aspect == inventory.GPUDirect:
+		return d.Absolute && idle && c.Run.Settings.GPUMemory
 	case d.Aspect == inventory.NVLink:
 		return d.Fault && (unreachable && idle || f.Sweep != results.Unknown && c.Run.Sweeps[f.Sweep].Mode == "cuda")
 	case d.Aspect == inventory.Mask:

@@ -42,6 +42,8 @@ type Sweep struct {
 	Tails     bool         `cbor:",omitempty"` // each sample is one round trip, and cells have a Tail
 	Rises     []Rise       // in the steps of an incast
 	AllReduce []Collective // after the rings, in mode mpi
+
+	GPUTests []GPUTest // with buffers on GPUs, after the largest messages of a mode or rail
 }
 
 // Device is what a rank used to reach the fabric.

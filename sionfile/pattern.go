@@ -19,3 +19,12 @@ func (w *Writer) AllReduce(sweep int, a results.AllReduce) {
 		w.sweeps[sweep].AllReduce = append(w.sweeps[sweep].AllReduce, a)
 	}
 }
+
+// GPUTest appends to the tests of a sweep's GPUs.
+func (w *Writer) GPUTest(sweep int, t results.GPUTest) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.hasSweep(sweep) && w.hasRank(t.Rank) {
+		w.sweeps[sweep].GPUTests = append(w.sweeps[sweep].GPUTests, t)
+	}
+}

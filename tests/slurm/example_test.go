@@ -26,6 +26,9 @@ func TestShippedProfilesRunUnderSbatch(t *testing.T) {
 	}
 	for _, path := range profiles {
 		name := filepath.Base(path)
+		if name == "gpu.toml" {
+			continue // these nodes have no GPUs; tests/conformance runs it on stand-ins
+		}
 		t.Run(name, wrap(c, func(t *testing.T, c *harness.Cluster) {
 			c.Write(name, shipped(t, "etc/"+name))
 			flags := []string{"-N4", name, "--min-runtime=0s", "-o", name + ".sion"}

@@ -46,6 +46,10 @@ unsigned cuPointerSetAttribute(const void *value, unsigned attribute, CUdevicept
 unsigned cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, size_t bytes);
 unsigned cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t bytes);
 unsigned cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream);
+unsigned cuMemHostAlloc(void **, size_t bytes, unsigned flags);
+unsigned cuMemFreeHost(void *);
+unsigned cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream);
+unsigned cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream);
 unsigned cuIpcGetMemHandle(CUipcMemHandle *, CUdeviceptr);
 unsigned cuIpcOpenMemHandle_v2(CUdeviceptr *, CUipcMemHandle, unsigned flags);
 unsigned cuIpcCloseMemHandle(CUdeviceptr);
@@ -55,6 +59,7 @@ unsigned cuStreamDestroy_v2(CUstream);
 unsigned cuEventCreate(CUevent *, unsigned flags);
 unsigned cuEventRecord(CUevent, CUstream);
 unsigned cuEventQuery(CUevent);
+unsigned cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
 unsigned cuEventDestroy_v2(CUevent);
 
 /* This came with CUDA 11.7, and is looked for only when it is needed. */
@@ -68,7 +73,8 @@ unsigned cuMemGetHandleForAddressRange(void *handle, CUdeviceptr, size_t bytes, 
     X(cuMemAlloc_v2) X(cuMemFree_v2) X(cuPointerSetAttribute) X(cuMemcpyHtoD_v2) X(cuMemcpyDtoH_v2)          \
     X(cuMemcpyDtoDAsync_v2) X(cuIpcGetMemHandle) X(cuIpcOpenMemHandle_v2) X(cuIpcCloseMemHandle)             \
     X(cuStreamCreate) X(cuStreamSynchronize) X(cuStreamDestroy_v2)                                           \
-    X(cuEventCreate) X(cuEventRecord) X(cuEventQuery) X(cuEventDestroy_v2)
+    X(cuEventCreate) X(cuEventRecord) X(cuEventQuery) X(cuEventElapsedTime) X(cuEventDestroy_v2)             \
+    X(cuMemHostAlloc) X(cuMemFreeHost) X(cuMemcpyHtoDAsync_v2) X(cuMemcpyDtoHAsync_v2)
 /* clang-format on */
 
 #endif

@@ -37,6 +37,23 @@ int lt_gpu_read(struct lt_gpu *, size_t offset, void *to, size_t bytes);
 int lt_gpu_export(struct lt_gpu *, void *function, bool over_pcie, int *fd);
 void lt_gpu_free(struct lt_gpu *);
 
+/* Copies between pinned host memory and a GPU, apart from the buffers of messages. */
+struct lt_copies {
+    size_t bytes;
+    void *host;
+    CUdeviceptr device;
+    CUstream stream;
+    CUevent start, end;
+};
+
+/* Fills in a structure that has only its bytes. Closing must follow, even if it fails. */
+int lt_copies_open(struct lt_gpu *, struct lt_copies *);
+int lt_copies_start(struct lt_gpu *, struct lt_copies *, bool to_gpu, int count);
+
+/* Sets milliseconds to how long the copies took by the GPU's clock, or to -1 while they run. */
+int lt_copies_poll(struct lt_gpu *, struct lt_copies *, float *milliseconds);
+void lt_copies_close(struct lt_gpu *, struct lt_copies *);
+
 /* The endpoint of mode cuda. It passes its notes over an endpoint of mode shm. */
 struct lt_endpoint *lt_cuda_new(struct lt_gpu *, struct lt_endpoint *notes);
 int lt_cuda_open(struct lt_endpoint *);

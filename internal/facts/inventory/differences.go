@@ -190,7 +190,9 @@ func (d Difference) follows(cause Difference) bool {
 
 func (g *Group) comparePorts(s *slot) {
 	for _, property := range portProperties {
-		g.compare(Difference{Aspect: property.aspect, what: property.what, slot: s, Remedy: settingRemedies[property.aspect]}, func(v *Variant) reading {
+		template := Difference{Aspect: property.aspect, what: property.what, slot: s}
+		template.Remedy = settingRemedies[property.aspect]
+		g.compare(template, func(v *Variant) reading {
 			// A port that is down has no rate, and may have put its PCIe link to sleep.
 			port, detail := v.port(s)
 			if port == nil || !port.Up {

@@ -60,7 +60,8 @@ func (g *Group) compareGPUs() {
 		each(Difference{Aspect: PCIe, what: "PCIe width", mayPass: true}, func(_ *results.Host, gpu *results.GPU) reading {
 			return narrowest(gpu.Model, gpu.PCIe)
 		})
-		each(Difference{Aspect: NVLink, what: "NVLinks", Remedy: nvLinkRemedy}, func(h *results.Host, gpu *results.GPU) reading {
+		links := Difference{Aspect: NVLink, what: "NVLinks", Remedy: nvLinkRemedy}
+		each(links, func(h *results.Host, gpu *results.GPU) reading {
 			if fewNVLinks(h, gpu) != "" {
 				return reading{} // which says more
 			}
@@ -152,7 +153,8 @@ func gpuConditions(h *results.Host) (found []Difference) {
 		}
 	}
 	usesVerbs := slices.ContainsFunc(h.Ports, func(p results.Port) bool {
-		return p.Adapter() && p.Up && p.LinkLayer != machine.Slingshot && p.LinkLayer != machine.EFA && BesideGPU(h.Hardware, &p)
+		hasOwnWay := p.LinkLayer == machine.Slingshot || p.LinkLayer == machine.EFA
+		return p.Adapter() && p.Up && !hasOwnWay && BesideGPU(h.Hardware, &p)
 	})
 	if usesVerbs && LacksGPUDirect(h.Hardware) {
 		found = append(found, Difference{Aspect: GPUDirect, Absolute: true, Remedy: PeerMemRemedy,

@@ -106,7 +106,8 @@ func (g *Group) Lossy(trafficClass int) []*Odd {
 			return nil
 		}
 		return []Difference{{Aspect: QoS, Port: names[0],
-			Text:   fmt.Sprintf("%s: the test ran with DSCP %d, and PFC covers only %s", strings.Join(names, ", "), dscp, lossless),
+			Text: fmt.Sprintf("%s: the test ran with DSCP %d, and PFC covers only %s",
+				strings.Join(names, ", "), dscp, lossless),
 			Remedy: "Give --traffic-class as your jobs do (NCCL_IB_TC): four times the DSCP, plus 2 for ECN."}}
 	})
 }

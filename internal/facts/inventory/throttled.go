@@ -56,3 +56,16 @@ func Capacity(link results.PCIeLink) float64 {
 	}
 	return float64(link.Width) * link.Speed * 1e9 / 8 * coding
 }
+
+// BuiltFor returns the capacity that a path has when each of its links is at its best.
+// A virtual machine hides the slot, so there only the device's lanes are known.
+func BuiltFor(h *results.Hardware, path results.PCIePath) float64 {
+	best := slices.Clone(path)
+	for i, link := range best {
+		best[i].Width = link.MaxWidth
+		if h.Settings[machine.Virtual] != machine.Yes {
+			best[i].Speed = link.MaxSpeed
+		}
+	}
+	return Capacity(Bottleneck(h, best))
+}

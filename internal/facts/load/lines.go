@@ -60,6 +60,7 @@ func Lines(run *results.Run, sweep int, style units.Style) ([]Line, error) {
 	case HasStreams(s):
 		err = w.streams()
 	}
+	w.gpus()
 	return w.lines, err
 }
 

@@ -11,9 +11,10 @@ import (
 
 // Describe reads all of a host but its name. It sends nothing over any network.
 func (r Root) Describe() results.Host {
+	cpu := r.cpu()
 	hardware := &results.Hardware{
 		Product:  text(r.Sys, "class/dmi/id/product_name"),
-		CPU:      r.cpu().ModelName,
+		CPU:      cpu.ModelName,
 		Kernel:   text(os.DirFS(r.Proc), "sys/kernel/osrelease"),
 		Governor: text(r.Sys, "devices/system/cpu/cpu0/cpufreq/scaling_governor"),
 		GPUs:     gpus(r.Sys),
@@ -32,7 +33,7 @@ func (r Root) Describe() results.Host {
 	for i := range hardware.GPUs {
 		host.GPUDetails = append(host.GPUDetails, r.askDriver(&hardware.GPUs[i]))
 	}
-	hardware.Settings = r.hostSettings(hardware)
+	hardware.Settings = r.hostSettings(hardware, cpu.Flags)
 	pairGPUs(r.Sys, hardware)
 	return host
 }

@@ -71,8 +71,8 @@ func YesOrNo(yes bool) string {
 	return No
 }
 
-func (r Root) hostSettings(h *results.Hardware) map[string]string {
-	settings := map[string]string{Virtual: r.virtual()}
+func (r Root) hostSettings(h *results.Hardware, cpuFlags []string) map[string]string {
+	settings := map[string]string{Virtual: r.virtual(cpuFlags)}
 	if len(h.GPUs) == 0 {
 		return settings
 	}
@@ -92,8 +92,7 @@ func (r Root) hostSettings(h *results.Hardware) map[string]string {
 }
 
 // virtual is known for certain only on x86, whose processors have a flag for it.
-func (r Root) virtual() string {
-	flags := r.cpu().Flags
+func (r Root) virtual(flags []string) string {
 	switch {
 	case slices.Contains(flags, "hypervisor"), exists(r.Sys, "hypervisor/type"):
 		return Yes

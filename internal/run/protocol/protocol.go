@@ -35,6 +35,7 @@ type Order struct {
 	Routes   *Routes `cbor:"22,keyasint,omitempty"`
 
 	Collective *Collective `cbor:"6,keyasint,omitempty"`
+	GPU        *GPU        `cbor:"7,keyasint,omitempty"`
 }
 
 // Survey asks what a rank could work with. The reply is an Inventory.
@@ -112,7 +113,8 @@ type Meet struct {
 	Sweep  int // with Pass and Step, for ranks that write their own cells; -1 if they are not to be kept
 	Pass   int32
 	Step   int32
-	OneWay bool // only the leader's cell
+	OneWay bool  // only the leader's cell
+	OnHost Sides // those that use host memory in place of their GPU's, after a GPU order with a Control
 
 	Label    uint32        // see kernels.Link.SetPath
 	Patience time.Duration // likewise

@@ -139,6 +139,7 @@ func (c *Coordinator) measure(me *meetings, tr *tracer) {
 		wa.iterate(iteration)
 	}
 	re.rest(true)
+	(&gpuTester{env: e, meetings: me}).test()
 	for sweep := range c.plan.Sweeps {
 		co.allToAll(sweep, true)
 		co.allReduce(sweep)

@@ -15,6 +15,7 @@
 //	planner                   the steps that are asked for and fit the time
 //	stepper, rejoiner         one step, and the pairs that wait for a lost rank
 //	retester, reviver         measuring again, and ranks that were set aside
+//	gpuTester                 copies to each GPU, and host memory as a control
 //	loader, collectives       steps with several links to a rank
 //	walker                    the passes of all sweeps
 package coordinator

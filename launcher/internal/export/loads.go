@@ -20,6 +20,7 @@ type loads struct {
 	Rails     []railHost  `json:"rails_together,omitempty"`
 	UnderLoad *underLoad  `json:"under_load,omitempty"`
 	Tails     *trips      `json:"tails,omitempty"`
+	GPUTests  []gpuTest   `json:"gpu_tests,omitempty"`
 }
 
 type flow struct {
@@ -115,6 +116,7 @@ func describeFlows(flows ...load.Flow) []flow {
 func describeLoads(run *results.Run, index int) (loads, error) {
 	s := &run.Sweeps[index]
 	d := loads{Pattern: s.Pattern, Beside: s.Beside, Streams: s.Streams, Senders: s.Senders, Window: number(s.Window)}
+	d.GPUTests = describeGPUTests(s.GPUTests)
 	for _, a := range s.AllReduce {
 		one := allReduce{MessageBytes: a.MessageBytes, Ranks: a.Ranks, Repeats: a.Repeats, Failure: a.Failure}
 		if a.Failure == "" {

@@ -148,7 +148,7 @@ func (b *observer) addSweep(s *results.Sweep, all []diagnose.Speeds) {
 func setupOf(s *results.Sweep) results.Sweep {
 	setup := *s
 	setup.Steps, setup.Retests, setup.Paths, setup.Probes = nil, nil, nil, nil
-	setup.AllToAll, setup.AllReduce, setup.Rises = nil, nil, nil
+	setup.AllToAll, setup.AllReduce, setup.Rises, setup.GPUTests = nil, nil, nil, nil
 	return setup
 }
 

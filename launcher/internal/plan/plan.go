@@ -50,6 +50,7 @@ type Sweep struct {
 	Cover   [][]Pair      // its steps, if they were chosen to cross every cable
 	oneHost bool
 	native  bool
+	oneEach bool // only the first rank of each host takes part
 
 	// These are as in results.Sweep.
 	Pattern results.Pattern
@@ -120,7 +121,8 @@ func (p *Plan) Members(sweep int) []int32 {
 	hosts := p.Sweeps[sweep].Hosts
 	members := make([]int32, 0, len(p.hosts))
 	for rank, host := range p.hosts {
-		if hosts == 0 || int(host) < hosts {
+		seated := p.Sweeps[sweep].oneEach && int(host) < len(members) // hosts are numbered by their first ranks
+		if (hosts == 0 || int(host) < hosts) && !seated {
 			members = append(members, int32(rank))
 		}
 	}

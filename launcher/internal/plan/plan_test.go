@@ -125,3 +125,16 @@ func TestBudget(t *testing.T) {
 		t.Errorf("the first ten steps cross the spine %d times, the last ten %d times", across(steps[:10]), across(steps[53:]))
 	}
 }
+
+func TestBesideModeCUDAOneRankOfAHostTestsARail(t *testing.T) {
+	ranks := []results.Rank{{Host: "a"}, {Host: "a"}, {Host: "b"}, {Host: "a"}, {Host: "c"}, {Host: "b"}}
+	p := profile.Default()
+	p.Sizes = p.Sizes[:1]
+	plan, err := New(p, ranks, []Lane{{Mode: "ibverbs", Rail: "mlx5_0:1"}, {Mode: "cuda", OneHost: true}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := fmt.Sprint(plan.Members(0), plan.Members(1)); got != "[0 2 4] [0 1 2 3 4 5]" {
+		t.Error(got)
+	}
+}

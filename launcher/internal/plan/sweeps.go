@@ -80,6 +80,8 @@ func (p *Plan) streams(lane int, size int64) int {
 func (p *Plan) pairSweep(lane int, size int64, hosts int) Sweep {
 	s := p.newSweep(lane, size)
 	s.Hosts = hosts
+	// A host has a rank for each GPU then, and all of them would share the rail's one port.
+	s.oneEach = p.lanes[lane].Rail != "" && slices.Contains(p.modes(), "cuda") && p.count > 1 && !p.p.Bisection
 	pingPong := s.Kernel == results.Semidirectional
 	if !pingPong || size >= streamedBytes {
 		s.Streams = p.streams(lane, size)

@@ -64,6 +64,7 @@ const (
 	kindTails
 	kindRises
 	kindAllReduce
+	kindGPUTests
 
 	recordVersion = 1
 )
@@ -112,7 +113,7 @@ func records(frame []byte) iter.Seq2[record, error] {
 			r := record{kind(head[0]), frame[:head[2]]}
 			frame = frame[head[2]:]
 			switch {
-			case r.kind < kindRun || r.kind > kindAllReduce && r.kind != kindHardware && r.kind != kindHosts:
+			case r.kind < kindRun || r.kind > kindGPUTests && r.kind != kindHardware && r.kind != kindHosts:
 			case head[1] != recordVersion:
 				yield(r, fmt.Errorf("a record %w", ErrNewer))
 				return

@@ -83,6 +83,7 @@ func (r *replay) spendOnLists(t *table) error {
 		"GPUs":       reflect.TypeFor[results.GPU](),
 		"Details":    reflect.TypeFor[results.PortDetail](),
 		"GPUDetails": reflect.TypeFor[results.GPUDetail](),
+		"PCIe":       reflect.TypeFor[results.PCIeLink](),
 	} {
 		if t.Columns[column] == nil {
 			continue

@@ -25,7 +25,7 @@ type head struct {
 
 type sweepHead struct {
 	results.Sweep
-	Devices, Steps, Retests, Paths, Probes, AllToAll, Rises, AllReduce elsewhere `cbor:",omitempty"`
+	Devices, Steps, Retests, Paths, Probes, AllToAll, Rises, AllReduce, GPUTests elsewhere `cbor:",omitempty"`
 }
 
 type elsewhere = *struct{}
@@ -80,6 +80,7 @@ func (e *Encoder) Sweep(sweep, firstStep int, news *results.Sweep) {
 	addTable(e, kindProbes, sweep, 0, news.Probes)
 	addTable(e, kindRises, sweep, 0, news.Rises)
 	addTable(e, kindAllReduce, sweep, 0, news.AllReduce)
+	addTable(e, kindGPUTests, sweep, 0, news.GPUTests)
 }
 
 // Hosts adds what happened to hosts and ranks.
@@ -248,6 +249,13 @@ func (r *replay) sweepTable(k kind, t *table) (err error) {
 	case k == kindRises:
 		sweep.Rises, err = appendValid(sweep.Rises, t, r.mode, func(rise results.Rise) bool {
 			return uint(rise.Rank) < uint(r.ranks)
+		})
+	case k == kindGPUTests:
+		if err := r.spendOnLists(t); err != nil {
+			return err
+		}
+		sweep.GPUTests, err = appendValid(sweep.GPUTests, t, r.mode, func(test results.GPUTest) bool {
+			return uint(test.Rank) < uint(r.ranks)
 		})
 	case k == kindAllReduce:
 		sweep.AllReduce, err = appendRows(sweep.AllReduce, t, r.mode)

@@ -7,7 +7,10 @@
  *   - a handle opens once at a time, and not in the process that made it.
  *
  * CUDA_DOUBLE_GPUS is the number of GPUs (2). CUDA_DOUBLE_FAIL names a function that fails.
- * CUDA_DOUBLE_MAPPED makes device memory ordinary, so that an adapter can register it. */
+ * CUDA_DOUBLE_MAPPED makes device memory ordinary, so that an adapter can register it.
+ * CUDA_DOUBLE_PCI lists the GPUs' addresses. CUDA_DOUBLE_RATE is the GB/s that its events give copies
+ * from pinned memory (55); those to it get a tenth less. With CUDA_DOUBLE_DAMAGE these lose their last byte.
+ */
 #define _GNU_SOURCE
 #include "driver.h"
 
@@ -21,7 +24,12 @@
 
 enum { OK, INVALID_VALUE, OUT_OF_MEMORY, NO_DEVICE = 100, INVALID_CONTEXT = 201, UNSUPPORTED = 801 };
 enum { QUEUE = 64, SLOW_QUERIES = 3 };
-enum { MAX_GPUS = 8, PARTNER = MAX_GPUS, REGIONS }; /* a region on each GPU, and one of a partner */
+enum {
+    MAX_GPUS = 8,
+    PARTNER = MAX_GPUS,
+    SECOND,
+    REGIONS
+}; /* a region on each GPU, one of a partner, one more */
 
 static struct region {
     char *device, *backing;
@@ -35,15 +43,18 @@ struct CUstream_st {
         size_t bytes;
     } copies[QUEUE];
     uint64_t queued, done;
+    double milliseconds;
 };
 
 struct CUevent_st {
     CUstream stream;
     uint64_t after;
     int queries;
+    double milliseconds;
 };
 
 static __thread CUcontext current;
+static void *pinned;
 
 #define ENTER()                                                                                              \
     if (!current)                                                                                            \
@@ -127,7 +138,11 @@ unsigned cuDeviceGetName(char *name, int bytes, CUdevice device) {
 }
 
 unsigned cuDeviceGetPCIBusId(char *id, int bytes, CUdevice device) {
-    snprintf(id, bytes, "FFFF:%02X:00.0", device);
+    const char *list = getenv("CUDA_DOUBLE_PCI");
+    if (list)
+        snprintf(id, bytes, "%.12s", list + device * sizeof "0000:00:00.0");
+    else
+        snprintf(id, bytes, "FFFF:%02X:00.0", device);
     return OK;
 }
 
@@ -146,13 +161,15 @@ unsigned cuMemAlloc_v2(CUdeviceptr *at, size_t bytes) {
     int fd = memfd_create("gpu", MFD_CLOEXEC);
     if (fd < 0 || ftruncate(fd, bytes))
         return OUT_OF_MEMORY;
-    return map(&regions[gpu()], (struct region){.bytes = bytes, .pid = getpid(), .fd = fd}, fd, at);
+    return map(&regions[regions[gpu()].device ? SECOND : gpu()],
+               (struct region){.bytes = bytes, .pid = getpid(), .fd = fd}, fd, at);
 }
 
 unsigned cuMemFree_v2(CUdeviceptr at) {
     ENTER();
-    close(regions[gpu()].fd);
-    return unmap(&regions[gpu()], at);
+    struct region *r = &regions[at == (uintptr_t)regions[SECOND].device ? SECOND : gpu()];
+    close(r->fd);
+    return unmap(r, at);
 }
 
 unsigned cuPointerSetAttribute(const void *value, unsigned attribute, CUdeviceptr at) {
@@ -170,15 +187,65 @@ unsigned cuMemcpyDtoH_v2(void *to, CUdeviceptr from, size_t bytes) {
     return copy(to, backing(from, bytes), bytes);
 }
 
-unsigned cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
-    ENTER();
-    if (!backing(to, bytes) || !backing(from, bytes) || stream->queued - stream->done == QUEUE)
+static unsigned enqueue(CUstream stream, char *to, char *from, size_t bytes) {
+    if (!to || !from || stream->queued - stream->done == QUEUE)
         return INVALID_VALUE;
     unsigned i = stream->queued++ % QUEUE;
-    stream->copies[i].to = backing(to, bytes);
-    stream->copies[i].from = backing(from, bytes);
+    stream->copies[i].to = to;
+    stream->copies[i].from = from;
     stream->copies[i].bytes = bytes;
     return OK;
+}
+
+unsigned cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    ENTER();
+    return enqueue(stream, backing(to, bytes), backing(from, bytes), bytes);
+}
+
+unsigned cuMemHostAlloc(void **at, size_t bytes, unsigned flags) {
+    ENTER();
+    return (*at = pinned = malloc(bytes)) ? OK : OUT_OF_MEMORY;
+}
+
+unsigned cuMemFreeHost(void *at) {
+    ENTER();
+    free(at);
+    return OK;
+}
+
+/* A copy like the one before it takes its time, and moves nothing. */
+static unsigned enqueue_timed(CUstream stream, char *to, char *from, size_t bytes, double share) {
+    const char *rate = getenv("CUDA_DOUBLE_RATE");
+    stream->milliseconds += bytes / (share * (rate ? atof(rate) : 55) * 1e6);
+    if (stream->queued && stream->copies[(stream->queued - 1) % QUEUE].to == to)
+        return OK;
+    return enqueue(stream, to, from, bytes);
+}
+
+unsigned cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
+    ENTER();
+    return enqueue_timed(stream, backing(to, bytes), from == pinned ? pinned : NULL, bytes, 1);
+}
+
+unsigned cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
+    ENTER();
+    bytes -= getenv("CUDA_DOUBLE_DAMAGE") != NULL;
+    return enqueue_timed(stream, to == pinned ? pinned : NULL, backing(from, bytes), bytes, 0.9);
+}
+
+/* The descriptor tells a stand-in for an adapter how the memory was to be mapped: by its offset. */
+unsigned cuMemGetHandleForAddressRange(void *handle, CUdeviceptr at, size_t bytes, unsigned type,
+                                       unsigned long long flags) {
+    ENTER();
+    if (!backing(at, bytes) || (*(int *)handle = memfd_create("dma-buf", MFD_CLOEXEC)) < 0)
+        return INVALID_VALUE;
+    lseek(*(int *)handle, flags, SEEK_SET);
+    return OK;
+}
+
+/* This is not the driver's: it lets other stand-ins know device memory. */
+int double_on_gpu(const void *at) {
+    return backing((uintptr_t)at, 1) != NULL;
 }
 
 unsigned cuIpcGetMemHandle(CUipcMemHandle *handle, CUdeviceptr at) {
@@ -231,7 +298,7 @@ unsigned cuEventCreate(CUevent *event, unsigned flags) {
 
 unsigned cuEventRecord(CUevent event, CUstream stream) {
     ENTER();
-    *event = (struct CUevent_st){stream, stream->queued, 0};
+    *event = (struct CUevent_st){stream, stream->queued, 0, stream->milliseconds};
     return OK;
 }
 
@@ -241,6 +308,12 @@ unsigned cuEventQuery(CUevent event) {
         return LT_CUDA_ERROR_NOT_READY;
     run(event->stream, event->after);
     return OK;
+}
+
+unsigned cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
+    ENTER();
+    *milliseconds = end->milliseconds - start->milliseconds;
+    return end->stream->done < end->after ? LT_CUDA_ERROR_NOT_READY : OK;
 }
 
 unsigned cuEventDestroy_v2(CUevent event) {

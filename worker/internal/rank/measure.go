@@ -36,7 +36,7 @@ type pairLink interface {
 }
 
 func (r *rank) linkFor(order *protocol.Meet, other protocol.Partner, label uint32) pairLink {
-	link := r.links[order.Lane]
+	link := r.laneLink(order, other)
 	link.SetPath(label, cmp.Or(order.Patience, other.Patience))
 	if order.Test.Streams < 2 {
 		return link

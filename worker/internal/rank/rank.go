@@ -30,6 +30,7 @@ type rank struct {
 	paths     paths
 	endpoints []*cgo.Endpoint
 	links     []*kernels.Link // by lane; nil where it could not be opened
+	onHost    []*hostLane     // likewise
 	seats     seats
 	file      ownFile
 	flows     *flows // nil outside a step with several links
@@ -137,6 +138,9 @@ func (r *rank) perform(job control.Job) {
 		r.takeSeat(order.Collective.Lane)
 		m := r.collective(job, order.Collective)
 		r.node.Reply(job, control.Encode(m), m.Detail != "")
+	case order.GPU != nil:
+		r.takeSeat(order.GPU.Lane)
+		r.node.Reply(job, control.Encode(r.testGPU(order.GPU)), false)
 	case order.Trace != nil:
 		err = answer(r, job, func(flows []kernels.Flow) any { return r.trace(job, order.Trace, flows) })
 	case order.Probe != nil:

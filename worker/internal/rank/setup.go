@@ -39,6 +39,7 @@ type bufferSet struct {
 func (r *rank) setUp(order *protocol.Setup, place protocol.Placement) []protocol.Opened {
 	r.timeout, r.iface = order.Timeout, place.Interface
 	r.links = make([]*kernels.Link, len(order.Lanes))
+	r.onHost = make([]*hostLane, len(order.Lanes))
 	config := cgo.Config{Options: order.Options, Rank: int(r.number), Ranks: order.Ranks,
 		LocalRank: place.LocalRank, LocalRanks: place.LocalRanks, Shared: place.Shared, Timeout: order.Timeout,
 		Bundles:   order.Links > 0,
@@ -100,8 +101,7 @@ func (r *rank) openLane(order *protocol.Setup, lane int, seat protocol.Seat, con
 	if order.Lanes[lane].Rail != "" {
 		config.Devices = []string{seat.Device.Name}
 	}
-	page := int64(os.Getpagesize())
-	config.Token, err = cgo.HostMemory((kernels.TokenBytes(order.Links) + page - 1) / page * page)
+	config.Token, err = tokenMemory(order.Links)
 	if err != nil {
 		return nil, err
 	}
@@ -112,7 +112,13 @@ func (r *rank) openLane(order *protocol.Setup, lane int, seat protocol.Seat, con
 	r.endpoints = append(r.endpoints, endpoint)
 	r.links[lane] = kernels.NewLink(endpoint, set.buffers, config.Shared, order.Timeout)
 	r.seats.memories[lane] = set.memory
+	r.onHost[lane] = &hostLane{transport: transport, config: config, links: order.Links}
 	return endpoint, nil
+}
+
+func tokenMemory(links int) (cgo.Memory, error) {
+	page := int64(os.Getpagesize())
+	return cgo.HostMemory((kernels.TokenBytes(links) + page - 1) / page * page)
 }
 
 // buffersAt returns the set for a place, which it makes the first time.

@@ -109,7 +109,7 @@ bench-scale: build
 bench-verdict: build
 	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test ./tests/campaign -v -count=1 -timeout 2h -parallel 4 \
 		-run TestDurations -durations -duration-keep '$(abspath $(KEEP))'
-	$(GO) run ./tests/bench/verdicts -only speed
+	$(GO) run ./tests/bench/verdicts -only '^speed'
 
 score:
 	$(GO) run ./tests/bench/verdicts

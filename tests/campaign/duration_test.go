@@ -36,17 +36,16 @@ type timedRun struct {
 	run     *results.Run
 }
 
-// timedCluster has links of the usual rate, on two rails.
+// timedCluster has links of the usual rate.
 type timedCluster struct {
 	*harness.Cluster
 	t *testing.T
 }
 
 func newTimedCluster(t *testing.T) timedCluster {
-	c := harness.NewCluster(t, timedNodes, "MINICLUSTER_FAB=1")
+	c := harness.NewCluster(t, timedNodes)
 	for node := 1; node <= timedNodes; node++ {
-		c.Fault("slow-node", fmt.Sprintf("n%02d", node), usualRate, "data0")
-		c.Fault("slow-node", fmt.Sprintf("n%02d", node), usualRate, "fab0")
+		c.Fault("slow-node", fmt.Sprintf("n%02d", node), usualRate)
 	}
 	return timedCluster{c, t}
 }
@@ -59,15 +58,11 @@ func (c timedCluster) breakTwoNodes() {
 }
 
 func (c timedCluster) time(name, profile string, flags ...string) (r timedRun) {
-	interfaces := "data0"
-	switch profile {
-	case "rails.toml":
-		interfaces = "data0,fab0"
-	case "soak.toml":
+	if profile == "soak.toml" {
 		flags = append(flags, "--min-runtime=0s") // one iteration
 	}
 	command := c.Command(slices.Concat([]string{"salloc", fmt.Sprint("-N", timedNodes), "linktest", "run",
-		filepath.Join(harness.Root(), "etc", profile), "--interface", interfaces, "-o", name + ".sion"}, flags)...)
+		filepath.Join(harness.Root(), "etc", profile), "--interface=data0", "-o", name + ".sion"}, flags)...)
 	start := time.Now()
 	output, _ := command.CombinedOutput() // the verdict is read below
 	r.took = time.Since(start)
@@ -116,7 +111,7 @@ func (r timedRun) slowCells(healthy timedRun) time.Duration {
 		for _, step := range steps {
 			usual += step.Duration / float64(len(steps))
 		}
-		measuredWithAnother := s.Pattern == results.Background || s.Beside == results.OtherRails && s.Rail != "data0"
+		measuredWithAnother := s.Pattern == results.Background
 		for _, step := range s.Steps {
 			if step.Failed == 0 && !measuredWithAnother {
 				seconds += max(step.Duration-usual, 0)
@@ -138,16 +133,16 @@ func TestDurations(t *testing.T) {
 			c.breakTwoNodes()
 			broken := c.time("broken", "acceptance.toml", flags...)
 			t.Logf("%.0f s; faults: %s", broken.took.Seconds(), broken.accused())
-			if !strings.HasPrefix(broken.accused(), slowNode+" confirmed, "+deadNode) {
-				t.Error("both nodes must be named, and the slow one confirmed")
+			if broken.accused() != slowNode+" confirmed, "+deadNode {
+				t.Error("just the two nodes must be named, and the slow one confirmed")
 			}
 		})
 	}
 	profiles, _ := filepath.Glob(filepath.Join(harness.Root(), "etc", "*.toml"))
 	for _, path := range profiles {
 		profile := filepath.Base(path)
-		if profile == "gpu.toml" {
-			continue // the lab has none
+		if profile == "gpu.toml" || profile == "rails.toml" {
+			continue // they need GPUs or RDMA adapters
 		}
 		t.Run(profile, func(t *testing.T) {
 			t.Parallel()
@@ -158,7 +153,9 @@ func TestDurations(t *testing.T) {
 			t.Logf("healthy %.0f s (%s); broken %.0f s, of which the slow link's cells %.0f s; faults: %s",
 				healthy.took.Seconds(), healthy.verdict.Verdict, broken.took.Seconds(),
 				broken.slowCells(healthy).Seconds(), broken.accused())
-			if healthy.verdict.Verdict == diagnose.Faulty || !strings.Contains(broken.accused(), deadNode) {
+			// Small messages do not show the slow link.
+			right := []string{deadNode, slowNode + ", " + deadNode, slowNode + " confirmed, " + deadNode}
+			if healthy.verdict.Verdict == diagnose.Faulty || !slices.Contains(right, broken.accused()) {
 				t.Errorf("healthy: %s\nbroken: %s", healthy.verdict.Reason, broken.verdict.Reason)
 			}
 		})

@@ -58,10 +58,10 @@ type checker struct {
 
 	ledger
 	limitTests []*limitTest
-	studied    []*studied   // so far, largest messages first
-	records    []hostRecord // once all are studied
-	measured   int64        // cells
-	crossed map[string]bool // by ID: whether a cover crossed each known cable
+	studied    []*studied      // so far, largest messages first
+	records    []hostRecord    // once all are studied
+	measured   int64           // cells
+	crossed    map[string]bool // by ID: whether a cover crossed each known cable
 }
 
 func newChecker(run *results.Run, opt Options) (*checker, error) {

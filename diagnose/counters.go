@@ -20,8 +20,6 @@ const (
 	soundErrorBurst      = 9
 )
 
-
-
 // rises holds by how much each counter rose.
 type rises map[string]uint64
 
@@ -95,7 +93,6 @@ func (r rises) asItem(seconds float64) item {
 	}
 	return it
 }
-
 
 // portOf returns the device in the recorded name of a counter.
 func portOf(name string) string {

@@ -15,8 +15,8 @@ import (
 const (
 	// minHosts give a pair something to be compared with.
 	minHosts = 3
-	// witnesses is how many cleared partners it takes to clear a suspect. One alone could be just as slow.
-	witnesses = 2
+	// minPartners is how many cleared partners it takes to clear a suspect. One alone could be just as slow.
+	minPartners = 2
 	// detectableLimit is the slowdown that a run must have been able to show, to clear a host.
 	detectableLimit = 100
 	// A host is an exception to the stated sensitivity if it needs this many times the median host's.
@@ -44,18 +44,18 @@ func (c *checker) hostRecords() []hostRecord {
 			continue
 		}
 		detectable := make([]float64, len(c.Hosts))
-		for e, standing := range s.standing {
-			if math.IsNaN(standing.Time) {
+		for e, stats := range s.stats {
+			if math.IsNaN(stats.Time) {
 				continue
 			}
 			h := s.ends[e].Host
 			record := &records[h]
-			record.measured, record.sound = true, record.sound || standing.Sound
-			record.unsound = record.unsound || !standing.Sound && !standing.Hidden
-			if !(record.slowdown > standing.Slowdown) {
-				record.slowdown = standing.Slowdown
+			record.measured, record.sound = true, record.sound || stats.Sound
+			record.unsound = record.unsound || !stats.Sound && !stats.Hidden
+			if !(record.slowdown > stats.Slowdown) {
+				record.slowdown = stats.Slowdown
 			}
-			detectable[h] = max(detectable[h], standing.Detectable)
+			detectable[h] = max(detectable[h], stats.Detectable)
 		}
 		for h, factor := range detectable {
 			if factor > 0 {
@@ -115,7 +115,7 @@ func (c *checker) clearHosts(doubted map[string]bool) (isCleared []bool, gaps []
 			"Use more or larger messages, and give each rank a core.",
 			func(_ string, r hostRecord) bool { return r.detectable > detectableLimit && !hasLimit }},
 		{"partners", "Fewer than two partners of %s are healthy", "Test with other partners.",
-			func(host string, _ hostRecord) bool { return c.isSuspect(host) && partners < witnesses }},
+			func(host string, _ hostRecord) bool { return c.isSuspect(host) && partners < minPartners }},
 	}
 	isCleared = slices.Repeat([]bool{true}, len(c.Hosts))
 	for _, reason := range reasons {

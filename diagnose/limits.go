@@ -102,9 +102,9 @@ func (s *sweepChecker) holdTo(t *limitTest) []item {
 		return nil
 	}
 	var means []float64
-	for _, standing := range study.Standing {
-		if standing.Sound && standing.Expected == standing.Base {
-			means = append(means, standing.Mean)
+	for _, stats := range study.Stats {
+		if stats.Sound && stats.Expected == stats.Base {
+			means = append(means, stats.Mean)
 		}
 	}
 	usual := model.Median(means)
@@ -149,14 +149,14 @@ func (s *sweepChecker) holdTo(t *limitTest) []item {
 // holdHosts compares each end, or those of a generation, with a limit. It returns an
 // item for each that misses it, unless there is one for them all whose ID is given.
 func (s *sweepChecker) holdHosts(t *limitTest, generation, forAll string) (items []item) {
-	for e, standing := range s.study().Standing {
+	for e, stats := range s.study().Stats {
 		end := &s.a.Ends[e]
-		name, seconds := s.Hosts[end.Host].Name, standing.Mean
+		name, seconds := s.Hosts[end.Host].Name, stats.Mean
 		if generation != "" {
-			seconds = standing.Time
+			seconds = stats.Time
 		}
 		switch {
-		case generation != "" && end.Generation.Name != generation, standing.Hidden:
+		case generation != "" && end.Generation.Name != generation, stats.Hidden:
 		case math.IsNaN(seconds) && s.sweep.Hosts == 0 && s.wasAskedAbout(name):
 			t.unmeasured = append(t.unmeasured, end.Host)
 		case seconds > t.limit && forAll == "":
@@ -164,19 +164,19 @@ func (s *sweepChecker) holdHosts(t *limitTest, generation, forAll string) (items
 				fmt.Sprintf("%s: %s, which misses %s", s.endName(int32(e)), s.speed(seconds), t.demand),
 				"Check its link rate and settings. If the hosts of its kind are hardly faster, check the limit too.")
 			it.setTimes(seconds, t.limit)
-			it.samples = standing.Samples
-			it.retested = standing.Fastest > t.limit && standing.Retested >= model.LimitPartners &&
+			it.samples = stats.Samples
+			it.retested = stats.Fastest > t.limit && stats.Retested >= model.LimitPartners &&
 				s.study() == s.a.Between
 			switch {
-			case standing.Flows == 1 && len(s.Hosts) >= minHosts:
+			case stats.Flows == 1 && len(s.Hosts) >= minHosts:
 				it.doubt = "but only one partner shows that"
-			case standing.Collided:
+			case stats.Collided:
 				it.doubt, it.Remedy = "but other pairs may have been in its way", retestRemedy
 			}
 			s.name(&it, end.Host)
 			t.hold(seconds, it.ID, name)
 			// What the search found says more, and has its own retests.
-			if standing.Sound || s.byID[it.ID] == nil {
+			if stats.Sound || s.byID[it.ID] == nil {
 				items = append(items, it)
 			}
 		case !math.IsNaN(seconds):
@@ -228,10 +228,10 @@ func (s *sweepChecker) holdClass(t *limitTest) []item {
 		"Check the declaration, and what these hosts share: link rates, MTU, firmware and power settings.")
 	var hosts []int32
 	var times []float64
-	for e, standing := range s.a.Between.Standing {
-		if s.a.Ends[e].Generation.Name == name && standing.Sound {
-			hosts, times = append(hosts, s.a.Ends[e].Host), append(times, standing.Time)
-			it.samples += standing.Samples
+	for e, stats := range s.a.Between.Stats {
+		if s.a.Ends[e].Generation.Name == name && stats.Sound {
+			hosts, times = append(hosts, s.a.Ends[e].Host), append(times, stats.Time)
+			it.samples += stats.Samples
 		}
 	}
 	measured := model.Median(times)

@@ -71,7 +71,7 @@ func (s *sweepChecker) subject(p model.Part, partial bool) *subject {
 		x = s.hostSubject(p)
 	case model.Pair:
 		x = &subject{kind: KindPair, hosts: s.hostsOf([]int32{p.A, p.B}), others: "other pairs",
-			id:     "pair:" + strings.Join(sortedSet(s.hostNames([]int32{p.A, p.B})), ","),
+			id:     "pair:" + joinSorted(s.hostNames([]int32{p.A, p.B})),
 			words:  "the link between " + s.endName(p.A) + " and " + s.endName(p.B),
 			remedy: "Trace the route between the two, and check their routing and filter rules and the ports on it."}
 	case model.Cable:
@@ -154,7 +154,7 @@ func (s *sweepChecker) cableSubject(c fabric.Cable) *subject {
 			ends, x.ports = append(ends, port), append(x.ports, port)
 		}
 	}
-	x.id, x.words = "cable:"+strings.Join(sortedSet(x.ports), ","), "the cable "+strings.Join(ends, " - ")
+	x.id, x.words = "cable:"+joinSorted(x.ports), "the cable "+strings.Join(ends, " - ")
 	if slices.Equal(x.ports, x.switches) {
 		x.words = "the cable between the routers " + list(x.switches)
 		x.remedy += " If several cables join the two, it is one of them."
@@ -170,7 +170,7 @@ func (s *sweepChecker) groupWords(group int32) (words string, switches []string,
 		return "the switch that " + hosts + " seem to share" + s.inRack(g.Ends), nil, hosts
 	}
 	switches = s.groupNames(int(group))
-	return list(switches), switches, strings.Join(sortedSet(switches), ",")
+	return list(switches), switches, joinSorted(switches)
 }
 
 func (s *sweepChecker) uplinkSubject(p model.Part, partial bool) *subject {
@@ -189,7 +189,7 @@ func (s *sweepChecker) uplinkSubject(p model.Part, partial bool) *subject {
 	x.id, x.words, x.switches = "uplink:"+id, "the uplink of "+words, switches
 	if p.Kind == model.Bundle {
 		otherWords, otherSwitches, otherID := s.groupWords(p.B)
-		x.id = "uplink:" + strings.Join(sortedSet([]string{id, otherID}), ",")
+		x.id = "uplink:" + joinSorted([]string{id, otherID})
 		x.words, x.switches = "the link between "+words+" and "+otherWords, slices.Concat(switches, otherSwitches)
 		if s.a.JoinsAll(p) {
 			x.alternatives = []string{"the uplink of " + words + " alone", "the uplink of " + otherWords + " alone",

@@ -43,6 +43,9 @@ func fold(hosts []string) string {
 	return fmt.Sprintf("%s and %d more", hostlist.Fold(sorted[:maxListed]), len(sorted)-maxListed)
 }
 
+// joinSorted makes the names part of an ID.
+func joinSorted(names []string) string { return strings.Join(sortedSet(names), ",") }
+
 func list(items []string) string {
 	n := len(items)
 	switch {

@@ -10,10 +10,10 @@ import (
 	"linktest/internal/base/units"
 )
 
-// standingBefore returns what the baseline shows of the same port of the same host.
-func (s *sweepChecker) standingBefore(end *model.End) (model.Standing, bool) {
+// statsBefore returns what the baseline shows of the same port of the same host.
+func (s *sweepChecker) statsBefore(end *model.End) (model.EndStats, bool) {
 	if s.before == nil || s.baseline.hosts[end.Host] < 0 {
-		return model.Standing{}, false
+		return model.EndStats{}, false
 	}
 	host := int32(s.baseline.hosts[end.Host])
 	// The ends of a host follow each other.
@@ -25,8 +25,8 @@ func (s *sweepChecker) standingBefore(end *model.End) (model.Standing, bool) {
 			found = e
 		}
 	}
-	standing := s.before.a.Between.Standing[found]
-	return standing, !math.IsNaN(standing.Time)
+	stats := s.before.a.Between.Stats[found]
+	return stats, !math.IsNaN(stats.Time)
 }
 
 // citeBaseline says so if a part was just as slow in the baseline.
@@ -76,7 +76,7 @@ func (s *sweepChecker) change(id, subject string, now, before, slack float64) (i
 	it = s.newItem("regression:"+id, KindRegression, fmt.Sprintf("%s: %s, in the baseline %s", subject, s.speed(now),
 		s.speed(before)), "Look at what was changed since the baseline: firmware, drivers, routing, cabling.")
 	it.setTimes(now, before)
-	bar := max(s.a.Between.Bar(), s.before.a.Between.Bar())
+	bar := max(s.a.Between.Cutoff(), s.before.a.Between.Cutoff())
 	switch {
 	case now > before*bar+slack:
 		it.Summary += " (" + slower(now/before) + ")"
@@ -93,12 +93,12 @@ func (s *sweepChecker) change(id, subject string, now, before, slack float64) (i
 func (s *sweepChecker) changedHosts() (items []item, drift float64) {
 	type pair struct {
 		end         int32
-		now, before model.Standing
+		now, before model.EndStats
 	}
 	var pairs []pair
 	var ratios []float64
-	for end, now := range s.a.Between.Standing {
-		before, known := s.standingBefore(&s.a.Ends[end])
+	for end, now := range s.a.Between.Stats {
+		before, known := s.statsBefore(&s.a.Ends[end])
 		if !known || math.IsNaN(now.Time) || now.Hidden || before.Hidden {
 			continue
 		}
@@ -148,7 +148,7 @@ func (s *sweepChecker) repairedParts() (items []item) {
 	for _, c := range s.before.a.Between.Slow {
 		x := s.before.subject(c.Part, c.Share < 1)
 		wasFaultyLink := !c.IsEndpoint() && c.Status >= model.Found && !c.WithinHops
-		stillInDoubt := s.byID[x.id] != nil || len(s.a.Between.Slow)+len(s.leads()) > 0
+		stillInDoubt := s.byID[x.id] != nil || len(s.a.Between.Slow)+len(s.outliers()) > 0
 		isAbsent := func(rank int) bool { return !slices.Contains(s.baseline.hosts, int(s.before.HostOf[rank])) }
 		if wasFaultyLink && !stillInDoubt && !slices.ContainsFunc(x.ranks, isAbsent) {
 			it := s.newItem("regression:"+x.id, KindRegression,

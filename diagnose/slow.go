@@ -11,8 +11,6 @@ import (
 	"linktest/results"
 )
 
-func joinSorted(names []string) string { return strings.Join(sortedSet(names), ",") }
-
 // slowParts words the culprits for slowness, between hosts and within them.
 func (s *sweepChecker) slowParts() (items []item) {
 	pairsOf := map[int32]int{} // by end
@@ -124,16 +122,16 @@ func (s *sweepChecker) atSize(id string) string {
 }
 
 // since says when a part turned slow, if it was sound before.
-func (s *sweepChecker) since(onset *model.Onset) string {
+func (s *sweepChecker) since(step *int32) string {
 	switch {
-	case onset == nil:
+	case step == nil:
 		return ""
-	case onset.Step == results.Unknown:
+	case *step == results.Unknown:
 		return ", since the end of the sweep"
-	case int(onset.Step) >= len(s.sweep.Steps):
-		return fmt.Sprint(", since step ", onset.Step)
+	case int(*step) >= len(s.sweep.Steps):
+		return fmt.Sprint(", since step ", *step)
 	}
-	return ", since " + s.clock(s.sweep.Steps[onset.Step].Start)
+	return ", since " + s.clock(s.sweep.Steps[*step].Start)
 }
 
 // longerPath words latency that the topology does not account for, and that is no more than hops and fibre add.

@@ -31,13 +31,13 @@ func (c *checker) speeds() (all []Speeds) {
 		}
 		speeds := Speeds{Sweep: s.index, Good: s.good.Time, Apart: s.good.Distance > 0 &&
 			s.good.Distance <= fabric.Farthest}
-		for e, standing := range s.standing {
-			port := PortSpeed{Host: c.Hosts[s.ends[e].Host].Name, Adapter: s.ends[e].Device.Name, Mean: standing.Mean,
-				Steady: standing.Time / standing.Base * s.good.Time}
-			if standing.Hidden {
+		for e, stats := range s.stats {
+			port := PortSpeed{Host: c.Hosts[s.ends[e].Host].Name, Adapter: s.ends[e].Device.Name, Mean: stats.Mean,
+				Steady: stats.Time / stats.Base * s.good.Time}
+			if stats.Hidden {
 				port.Steady = math.NaN()
 			}
-			if !math.IsNaN(standing.Time) {
+			if !math.IsNaN(stats.Time) {
 				speeds.Ports = append(speeds.Ports, port)
 			}
 		}

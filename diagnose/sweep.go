@@ -28,13 +28,13 @@ type studied struct {
 	sweep     *results.Sweep
 	ends      []model.End
 	onNetwork bool             // it has times between hosts; else what follows is of those within hosts
-	standing  []model.Standing // by end
+	stats     []model.EndStats // by end
 	good      model.Class      // the nearest
 	samples   int              // behind that
 	topRate   float64          // nominal, of the fastest port; or 0
 	slowParts []string         // their IDs
 	congested bool
-	compared  bool            // with the baseline
+	compared  bool // with the baseline
 }
 
 // study returns the flows between hosts, or if there are none, those within hosts.
@@ -48,7 +48,7 @@ func (s *sweepChecker) study() *model.Study {
 func (s *sweepChecker) summary() *studied {
 	study := s.study()
 	summary := &studied{index: s.a.Sweep, sweep: s.sweep, ends: s.a.Ends, onNetwork: study == s.a.Between,
-		standing: study.Standing, good: study.Nearest(), samples: study.Samples, topRate: s.topPort.rate,
+		stats: study.Stats, good: study.Nearest(), samples: study.Samples, topRate: s.topPort.rate,
 		congested: study.Congestion.Widespread(), compared: s.canCompare()}
 	for _, c := range s.a.Between.Slow {
 		summary.slowParts = append(summary.slowParts, s.subject(c.Part, c.Share < 1).id)
@@ -68,27 +68,27 @@ func (s *sweepChecker) newItem(id string, kind Kind, summary, remedy string) ite
 	return item{Finding: Finding{ID: id, Kind: kind, Sweep: s.a.Sweep, Summary: summary, Remedy: remedy}}
 }
 
-const retestRemedy = "Run the test again with more retests (--num-slowest), or with --serial-tests."
+const retestRemedy = "Run the test again with more retests (--num-slowest, --retest-time), or with --serial-tests."
 
-// leads returns the slow flows that nothing explains or clears.
-func (s *sweepChecker) leads() []model.Lead {
+// outliers returns the slow flows that nothing explains or clears.
+func (s *sweepChecker) outliers() []model.Outlier {
 	// Once so many slow pairs were fast when retested, those that got no retest are taken to be more of the same.
 	const enoughCleared = 32
 	congestion := s.a.Between.Congestion
-	sampled := congestion.Widespread() || congestion != nil && congestion.Eased >= enoughCleared
-	return slices.DeleteFunc(slices.Concat(s.a.Between.Unexplained, s.a.Within.Unexplained), func(l model.Lead) bool {
+	sampled := congestion.Widespread() || congestion != nil && congestion.FastAlone >= enoughCleared
+	return slices.DeleteFunc(slices.Concat(s.a.Between.Unexplained, s.a.Within.Unexplained), func(l model.Outlier) bool {
 		return l.Retests == 0 && sampled || s.HostOf[l.From] == s.HostOf[l.To] && s.isSlowOnNetwork(l.From, l.To)
 	})
 }
 
-// slowPairs returns an item for each lead, or one for them all if they are many.
+// slowPairs returns an item for each outlier, or one for them all if they are many.
 func (s *sweepChecker) slowPairs() (items []item) {
-	leads := s.leads()
+	outliers := s.outliers()
 	each := 1
-	if len(leads) > maxSeparate {
-		each = len(leads)
+	if len(outliers) > maxSeparate {
+		each = len(outliers)
 	}
-	for some := range slices.Chunk(leads, each) {
+	for some := range slices.Chunk(outliers, each) {
 		it := s.newItem("pair:unexplained", KindPair, "", retestRemedy)
 		it.doubt, it.Alternatives = "but too few measurements show it", []string{"congestion or a passing disturbance"}
 		for i, l := range some {
@@ -130,8 +130,8 @@ func (s *sweepChecker) neverFast() []item {
 // oneSided returns an item for each host whose row of the matrix is slow and whose column is not, or the other way
 // round.
 func (s *sweepChecker) oneSided() (items []item) {
-	for e, standing := range s.a.Between.Standing {
-		if host := s.a.Ends[e].Host; standing.OneSided {
+	for e, stats := range s.a.Between.Stats {
+		if host := s.a.Ends[e].Host; stats.OneSided {
 			it := s.newItem("host:"+s.Hosts[host].Name, KindHost,
 				s.endName(int32(e))+": with nearly every partner, the same one of the two cells is slow",
 				"Test with --kernel unidirectional, which times each direction by itself.")
@@ -160,7 +160,7 @@ func (s *sweepChecker) congestion() []item {
 		"Look at routing and oversubscription, not at hardware. --serial-tests measures without collisions.")
 	it.closed, it.Pairs = cleared, c.Examples
 	it.cite(fmt.Sprintf("Of those, %s had %s in the sweep and %s alone.",
-		units.Count(c.Eased, "retested pair"), s.speed(c.Loaded), s.speed(c.Alone)))
+		units.Count(c.FastAlone, "retested pair"), s.speed(c.Loaded), s.speed(c.Alone)))
 	it.setTimes(c.Loaded, c.Alone)
 	if c.Part.Kind == model.Uplink {
 		it.Switches = x.switches
@@ -192,36 +192,36 @@ func (s *sweepChecker) busyAndJitter() (items []item) {
 	const scatterShare, scatterFactor = 0.2, 5
 	var scatters []float64
 	shared := 0
-	for _, standing := range s.a.Between.Standing {
-		if standing.Scatter >= 0 {
-			scatters = append(scatters, standing.Scatter)
+	for _, stats := range s.a.Between.Stats {
+		if stats.Scatter >= 0 {
+			scatters = append(scatters, stats.Scatter)
 		}
-		shared += count(standing.Shared)
+		shared += count(stats.Shared)
 	}
 	if 2*shared > len(s.a.Ends) {
 		return nil // where most ranks wait for cores, all means scatter
 	}
 	usual := model.Median(scatters)
-	for e, standing := range s.a.Between.Standing {
+	for e, stats := range s.a.Between.Stats {
 		end, host := int32(e), s.a.Ends[e].Host
 		var it item
 		switch name := s.Hosts[host].Name; {
-		case !standing.Sound:
+		case !stats.Sound:
 			continue
-		case standing.Shared && standing.Slowdown > 1+s.limits.Threshold:
+		case stats.Shared && stats.Slowdown > 1+s.limits.Threshold:
 			it = s.newItem("busy:"+name, KindBusy,
-				s.endName(end)+": "+s.against(s.sweep.MessageBytes, standing.Mean, standing.Expected, "other nodes")+
+				s.endName(end)+": "+s.against(s.sweep.MessageBytes, stats.Mean, stats.Expected, "other nodes")+
 					", but its ranks did not have their cores to themselves",
 				"End what else runs on the host, give each rank a core, and run the test again.")
-			it.setTimes(standing.Mean, standing.Expected)
+			it.setTimes(stats.Mean, stats.Expected)
 			it.doubt = "so a slow link is not ruled out"
-			if standing.Time < standing.Expected*(1+s.limits.Threshold) {
+			if stats.Time < stats.Expected*(1+s.limits.Threshold) {
 				it.closed = cleared // by its fastest messages
 			}
-		case standing.Scatter > max(scatterShare, scatterFactor*usual) && s.byID["tail:"+name] == nil:
+		case stats.Scatter > max(scatterShare, scatterFactor*usual) && s.byID["tail:"+name] == nil:
 			it = s.newItem("jitter:"+name, KindJitter,
 				fmt.Sprintf("%s: its times scatter by %s, those of other nodes by %s",
-					s.endName(end), percent(standing.Scatter), percent(usual)), jitterRemedy)
+					s.endName(end), percent(stats.Scatter), percent(usual)), jitterRemedy)
 			it.closed = cleared
 		default:
 			continue

@@ -63,7 +63,7 @@ func (s *sweepChecker) slowOnAllRails(h *load.RailHost, rails int, others float6
 	f.Evidence = append([]string{fmt.Sprintf("That is with its best partner. "+
 		"Other nodes keep %.0f%% of their rails' sum.", math.Floor(100*others))}, s.citeHost(host)...)
 	switch {
-	case len(partners) < witnesses:
+	case len(partners) < minPartners:
 		f.doubt = "but its partners fall short too, so they may share a link"
 	case s.coreExplains(h, others):
 		f.doubt = "but its ranks did not have their cores to themselves"

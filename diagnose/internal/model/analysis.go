@@ -46,17 +46,17 @@ type Analysis struct {
 
 	TracesDoubt fabric.Doubt // likewise, although there are traces
 
-	sweep      *results.Sweep
-	endOf      []int32
-	traces     *fabric.Traces     // if they show cables
-	width      int                // how many ways up from a leaf they show, or 0
-	underRate  map[[2]string]bool // by their ports: the cables that came up slower than their neighbours
-	index      map[flowKey]int32  // into the flows of the study that has the flow
-	slowest    []results.Retest   // the slowest cells, as retests to be made
-	stragglers map[int32]bool     // ends that the times put in no group, and that were added to one
-	lastStep   int32              // in which a flow was timed
-	turnsDone  int32              // of retests
-	thinned    bool               // some cells were not kept
+	sweep     *results.Sweep
+	endOf     []int32
+	traces    *fabric.Traces     // if they show cables
+	width     int                // how many ways up from a leaf they show, or 0
+	underRate map[[2]string]bool // by their ports: the cables that came up slower than their neighbours
+	index     map[flowKey]int32  // into the flows of the study that has the flow
+	slowest   []results.Retest   // the slowest cells, as retests to be made
+	ungrouped map[int32]bool     // ends that the times put in no group, and that were added to one
+	lastStep  int32              // in which a flow was timed
+	turnsDone int32              // of retests
+	thinned   bool               // some cells were not kept
 }
 
 // Study is the model applied to one set of flows.
@@ -65,10 +65,10 @@ type Study struct {
 
 	Slow, Failed, Lossy, Dipping []*Culprit
 
-	Standing    []Standing // by end
+	Stats       []EndStats // by end
 	Classes     []Class
 	Congestion  *Congestion // or nil
-	Unexplained []Lead      // slow flows that no culprit accounts for and no retest cleared, the worst first
+	Unexplained []Outlier   // slow flows that no culprit accounts for and no retest cleared, the worst first
 	Untested    []Part      // never seen fast, and not retested
 	Dips        []int32     // the steps with a dip that no culprit accounts for
 	Samples     int         // behind the norm
@@ -81,13 +81,13 @@ type Study struct {
 	parts    []Part
 	partIDs  partIndex
 	visits   [][]visit // by part
-	bar      float64   // the logarithm of the least slowdown of one flow that is neither noise nor too small to matter
+	cutoff   float64   // the logarithm of the least slowdown of one flow that is neither noise nor too small to matter
 
 	medianRatio float64 // of the flows' times to the norm
 	normOfFew   bool    // at most half of the hosts reach the norm, and nothing was retested
 
 	inSweep, alone disturbance // of the sweep, and of the retests
-	upsets         int         // the suspects, and the other flows that were slow in the sweep
+	slowInSweep    int         // the suspects, and the other flows that were slow in the sweep
 	streamControls int         // sound flows that have one-way retests
 	streamTime     float64     // of a message in a one-way retest between sound hosts
 
@@ -158,15 +158,15 @@ func (s *Study) explain() {
 	}
 	s.searchSlowness()
 	s.markQueued()
-	s.lossy = s.searchCounts(&loss{})
+	s.lossy = s.searchCounts(&loss{Study: s})
 	dipping := s.searchCounts(&dips{})
 	s.Failed, s.Lossy, s.Dipping = s.failed.culprits(), s.lossy.culprits(), dipping.culprits()
-	s.takeStanding()
+	s.summarizeEnds()
 	s.findUnexplained(dipping)
 }
 
-// Bar returns the least factor between two times that is neither noise nor too small to matter.
-func (s *Study) Bar() float64 { return math.Exp(s.bar) }
+// Cutoff returns the least factor between two times that is neither noise nor too small to matter.
+func (s *Study) Cutoff() float64 { return math.Exp(s.cutoff) }
 
 // contradictsRoutes reports whether a fault that lies on some paths only is on no cable of the routes.
 func (s *Study) contradictsRoutes() bool {

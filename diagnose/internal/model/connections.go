@@ -29,7 +29,7 @@ func (s *Study) retestsVary() bool {
 	for _, i := range s.retested {
 		f := &s.flows[i]
 		wasSlow := slices.ContainsFunc(f.retests, func(m measurement) bool {
-			return m.fastest > 0 && f.excess(&measurement{time: m.fastest, slack: m.slack}) > s.bar
+			return m.fastest > 0 && f.excess(&measurement{time: m.fastest, slack: m.slack}) > s.cutoff
 		})
 		if wasSlow && s.betweenLeaves(f.from, f.to) {
 			wasFast := slices.ContainsFunc(f.retests, func(m measurement) bool { return !s.isSlow(f, &m) })
@@ -101,12 +101,7 @@ func (a *Analysis) sharedUplink(i int) bool {
 // isOutvoted reports whether a slow connection that cannot be repeated has enough fast ones of its pair against it.
 // Whether its path was at fault is for the samples of its uplinks to say.
 func (s *Study) isOutvoted(f *flow) bool {
-	if !s.takesAnyPath(f.from, f.to) {
-		return false
-	}
-	a, b := s.endOf[f.from], s.endOf[f.to]
-	pair := s.partIDs.find(Part{Pair, min(a, b), max(a, b)})
-	return s.sampleOf(pair, s.isSlow).fast >= confirmations-1
+	return s.takesAnyPath(f.from, f.to) && s.sampleOf(s.pairOf(f), s.isSlow).fast >= confirmations-1
 }
 
 // pathSample counts measurements.
@@ -195,7 +190,7 @@ func (s *Study) lacksSamples(part int32) (lacking int, slow []int32) {
 	}
 	for _, i := range s.through(part, Both) {
 		f := &s.flows[i]
-		if !f.blamed && f.sweep.time > 0 && f.excess(&f.sweep) > s.bar+s.logOversubscription(f) &&
+		if !f.blamed && f.sweep.time > 0 && f.excess(&f.sweep) > s.cutoff+s.logOversubscription(f) &&
 			(len(f.retests) == 0 || singledOut) {
 			slow = append(slow, i)
 		}
@@ -232,7 +227,7 @@ func (s *Study) Narrow() (uplinks []Part) {
 	inSweep := func(part Part) (sample pathSample) {
 		for _, i := range s.through(s.partIDs.find(part), Both) {
 			if f := &s.flows[i]; f.sweep.time > 0 && !f.extreme {
-				slow := f.excess(&f.sweep) > s.bar
+				slow := f.excess(&f.sweep) > s.cutoff
 				sample.slow, sample.fast = sample.slow+count(slow), sample.fast+count(!slow)
 			}
 		}

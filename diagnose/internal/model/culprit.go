@@ -18,18 +18,13 @@ const (
 	Confirmed               // the sequential test of its retests beside controls has come out against it
 )
 
-// Onset is when a part that had been sound was first slow.
-type Onset struct {
-	Step int32 // or results.Unknown, if that was in the retests
-}
-
 // Culprit is a part that the best explanation holds at fault.
 type Culprit struct {
 	Part
 	Side   Side
 	Status Status
 	Share  float64 // of the paths through it that are affected
-	Since  *Onset  // or nil
+	Since  *int32  // the step in which it turned slow, results.Unknown for the retests, or nil
 
 	Confidence   float64 // that it is this part, if it is any
 	Alternatives []Part
@@ -150,7 +145,7 @@ func (s *Study) findAlike() {
 	})
 	for _, c := range ports {
 		for _, other := range ports {
-			if other != c && len(c.Alike) < maxAlike && math.Abs(math.Log(other.Measured/c.Measured)) < s.bar {
+			if other != c && len(c.Alike) < maxAlike && math.Abs(math.Log(other.Measured/c.Measured)) < s.cutoff {
 				c.Alike = append(c.Alike, other.A)
 			}
 		}
@@ -200,7 +195,7 @@ func (s *Study) doubtSwitches() {
 		}
 		ports := 0
 		for _, other := range s.Slow {
-			ports += count(other.Kind == Port && math.Abs(other.fault.size-c.fault.size) < s.bar)
+			ports += count(other.Kind == Port && math.Abs(other.fault.size-c.fault.size) < s.cutoff)
 		}
 		share := float64(ports) / float64(max(len(s.Ends)-len(below), ports, 1))
 		c.weighAgainst(math.Pow(share, float64(len(below))) / math.Exp(s.slow.logPrior(c.fault)))

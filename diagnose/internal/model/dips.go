@@ -9,11 +9,11 @@ import (
 // dips is the symptom of being slow now and then in a soak. Its level is the share of the passes.
 type dips struct{ background float64 }
 
-func (d *dips) setBackground(_ *Study, rate float64) { d.background = max(rate, disturbed/100) }
+func (d *dips) setBackground(rate float64) { d.background = max(rate, disturbed/100) }
 
 func (*dips) combine(a, b float64) float64 { return a + b }
 
-func (*dips) events(_ *Study, f *flow) (events, trials float64) {
+func (*dips) events(f *flow) (events, trials float64) {
 	if f.congested {
 		return 0, 0 // collisions differ from pass to pass
 	}
@@ -24,7 +24,7 @@ func (*dips) events(_ *Study, f *flow) (events, trials float64) {
 }
 
 func (d *dips) likelihood(f *flow, out, back float64) (all, alone float64) {
-	events, trials := d.events(nil, f)
+	events, trials := d.events(f)
 	if trials == 0 {
 		return 1, 1
 	}
@@ -38,7 +38,7 @@ func (d *dips) propose(s *search, part int32) []fault {
 	events, trials := 0.0, 0.0
 	for _, v := range s.visits[part] {
 		if f := &s.flows[v.flow]; v.sure != 0 && f.passes > 0 && !s.touchesNarrow(f) {
-			k, n := d.events(nil, f)
+			k, n := d.events(f)
 			events, trials = events+k, trials+n
 		}
 	}
@@ -46,7 +46,7 @@ func (d *dips) propose(s *search, part int32) []fault {
 		return nil
 	}
 	return []fault{{part: part, side: Both, level: events/trials - d.background, share: 1,
-		doubt: 2 * math.Log(qualified)}}
+		logPenalty: 2 * math.Log(qualified)}}
 }
 
 // describe calls dips a fault if they come back: a single stretch of them may be anything.
@@ -68,9 +68,9 @@ func (*dips) describe(s *search, c *Culprit) {
 	}
 }
 
-// findSpells adds a suspect for each end that dipped in more steps in a row than chance would give to any.
+// findRunsOfDips adds a suspect for each end that dipped in more steps in a row than chance would give to any.
 // Among many passing dips, their number alone would not show it.
-func (s *Study) findSpells(dipping *search) {
+func (s *Study) findRunsOfDips(dipping *search) {
 	const byChance = 0.01
 	trials, byEnd := 0.0, map[int32]*Culprit{}
 	for i := range s.flows {

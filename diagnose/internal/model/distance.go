@@ -15,7 +15,7 @@ func (s *Study) distance(f *flow) int {
 	}
 	a, b := s.endOf[f.from], s.endOf[f.to]
 	switch {
-	case s.stragglers[a] || s.stragglers[b]:
+	case s.ungrouped[a] || s.ungrouped[b]:
 		return unknownDistance
 	case s.Layout.SameLeaf(a, b):
 		return 0
@@ -31,13 +31,13 @@ func HopTime(sweep *results.Sweep, seconds float64) float64 {
 	const streamed = 8
 	switch {
 	case sweep.Kernel.Streams():
-		return hopDelay / streamed
+		return maxHopDelay / streamed
 	case sweep.Mode != "tcp" && sweep.Mode != "":
-		return hopDelay
+		return maxHopDelay
 	}
 	// The rest of a small message's time is in the hosts' network stacks.
 	const wireShare = 0.25
-	return hopDelay + seconds*min(jumboBytes/float64(max(sweep.MessageBytes, 1)), wireShare)
+	return maxHopDelay + seconds*min(jumboBytes/float64(max(sweep.MessageBytes, 1)), wireShare)
 }
 
 // boundClasses gives each flow its class's time, as far as distance accounts for that. Hops add
@@ -64,14 +64,14 @@ func (s *Study) boundClasses() {
 		}
 		// An end without a place may be at any distance.
 		if c.Distance == unknownDistance && i > 0 {
-			c.Time, c.reach = fastest, max(farthest-fastest, 0)*float64(count(!s.bulk()))
+			c.Time, c.hopDelay = fastest, max(farthest-fastest, 0)*float64(count(!s.bulk()))
 		}
-		farthest = max(farthest, c.Time+c.reach)
+		farthest = max(farthest, c.Time+c.hopDelay)
 		for _, f := range c.flows {
-			s.flows[f].class, s.flows[f].base, s.flows[f].reach = int32(i), c.Time, c.reach
+			s.flows[f].class, s.flows[f].base, s.flows[f].hopDelay = int32(i), c.Time, c.hopDelay
 		}
-		if c.reach > 0 && !s.bulk() {
-			s.narrowReach(c)
+		if c.hopDelay > 0 && !s.bulk() {
+			s.narrowHopDelay(c)
 		}
 	}
 }
@@ -92,16 +92,16 @@ func (s *Study) boundClass(c *Class, fastest float64, farther []Class) {
 	c.toStream = s.bulk() && c.Time <= limit && c.Time > fastest*math.Exp(s.least())
 	c.streams = s.testStreams(c.flows, -1, c.Time-fastest)
 	if c.Time <= limit && (!c.toStream || c.streams.isFast()) {
-		c.reach = s.fitReach(c, limit)
+		c.hopDelay = s.fitHopDelay(c, limit)
 	} else {
 		// All its flows are faulty or congested, so it has no time of its own.
-		c.Time, c.reach = fastest, min(limit-fastest, fastest*s.Threshold/2)
+		c.Time, c.hopDelay = fastest, min(limit-fastest, fastest*s.Threshold/2)
 	}
 }
 
-// fitReach returns how far the times of small messages spread beyond their noise, for hops that the topology does not
-// show. Only ends that reach the class's time with some partners count, so a slow host or uplink widens nothing.
-func (s *Study) fitReach(c *Class, limit float64) float64 {
+// fitHopDelay returns how far the times of small messages spread beyond their noise, for hops that no topology
+// shows. Only ends that reach the class's time with some partners count, so a slow host or uplink widens nothing.
+func (s *Study) fitHopDelay(c *Class, limit float64) float64 {
 	if s.bulk() || limit <= c.Time || len(s.Cables) > 0 {
 		return 0
 	}
@@ -110,7 +110,7 @@ func (s *Study) fitReach(c *Class, limit float64) float64 {
 		i, _ := slices.BinarySearchFunc(levels, end, func(r reached, end int32) int {
 			return cmp.Compare(r.member, end)
 		})
-		return levels[i].time > math.Log(c.Time)+s.bar
+		return levels[i].time > math.Log(c.Time)+s.cutoff
 	}
 	var times []float64
 	for _, i := range c.flows {
@@ -128,8 +128,8 @@ func (s *Study) fitReach(c *Class, limit float64) float64 {
 	return max(quantile(times, below)*math.Exp(-decileOfNormal*s.Noise)-c.Time, 0)
 }
 
-// narrowReach gives the flows between two leaves no more reach than most of them take, since their hops are the same.
-func (s *Study) narrowReach(c *Class) {
+// narrowHopDelay gives the flows between two leaves no more delay than most take, since their hops are the same.
+func (s *Study) narrowHopDelay(c *Class) {
 	const fewest, most = 4, 0.8
 	between := map[[2]int32][]int32{}
 	for _, i := range c.flows {
@@ -147,9 +147,9 @@ func (s *Study) narrowReach(c *Class) {
 		for _, i := range flows {
 			added = append(added, s.flows[i].best().time-s.flows[i].expected())
 		}
-		reach := min(max(quantile(added, most), 0), c.reach)
+		delay := min(max(quantile(added, most), 0), c.hopDelay)
 		for _, i := range flows {
-			s.flows[i].reach = reach
+			s.flows[i].hopDelay = delay
 		}
 	}
 }
@@ -169,7 +169,7 @@ func (s *Study) hiddenIn(c *Culprit) float64 {
 		return math.Inf(1) // cores differ in their caches and in their place on the chip
 	case s.within:
 		return 0
-	case single && len(s.Cables) == 0 && s.Layout.Map == nil && s.medianRatio < headStart &&
+	case single && len(s.Cables) == 0 && s.Layout.Map == nil && s.medianRatio < neighbourFactor &&
 		c.Measured < c.Expected*s.medianRatio*(1+s.Threshold):
 		return math.Inf(1) // it is like most pairs, and those that set the norm may be neighbours
 	case s.bulk() && (s.sweep.Kernel.Streams() || isLeaf),

@@ -14,7 +14,7 @@
 //	culprit.go, slowpart.go         which part it is, and by how much it is slow
 //	sequential.go                   how far the retests bear it out
 //	streams.go                      latency or bandwidth, sending or receiving
-//	standing.go                     what is known of each end, and what is left unexplained
+//	endstats.go                     what is known of each end, and what is left unexplained
 //	plan.go, settle.go,
 //	followup.go, turns.go           the next retests
 //	connections.go                  samples of paths, where a retest cannot repeat one

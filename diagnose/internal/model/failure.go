@@ -51,7 +51,7 @@ func (failure) propose(s *search, part int32) []fault {
 		f := fault{part: part, side: side, level: certain, share: 1}
 		if failed < tried {
 			f.level = float64(failed) / float64(tried)
-			f.doubt = doubtOfShare(f.level, tried)
+			f.logPenalty = logPriorOfShare(f.level, tried)
 		}
 		faults = append(faults, f)
 	}
@@ -75,10 +75,5 @@ func (failure) describe(s *search, c *Culprit) {
 	}
 	c.OnSlowPath = len(c.flows) < confirmations && all(func(i int32) bool { return s.flows[i].blamed })
 	// More failures than were likely, of flows that may have crossed a dead part, are more of that fault.
-	c.redundant = c.Rate < certain && all(func(i int32) bool { return s.mayBeDead(&s.flows[i]) })
-}
-
-// mayBeDead reports whether a flow may have crossed a part through which every flow fails.
-func (s *search) mayBeDead(f *flow) bool {
-	return max(s.worst(f.ways[0]), s.worst(f.ways[1])) >= certain
+	c.redundant = c.Rate < certain && all(func(i int32) bool { return s.worst(&s.flows[i]) >= certain })
 }

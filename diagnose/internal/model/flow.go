@@ -2,6 +2,7 @@ package model
 
 import (
 	"math"
+	"slices"
 
 	"linktest/results"
 )
@@ -28,9 +29,9 @@ type flow struct {
 	blamed bool          // it crosses a part that is held to be slow, or was slow and may have
 
 	// Seconds for a message if all parts are sound.
-	base  float64 // between the hosts that set the norm, at this distance
-	older float64 // to be added, since one of its ports is known to be slower
-	reach float64 // that may be added by hops and fibre which the topology does not show
+	base     float64 // between the hosts that set the norm, at this distance
+	older    float64 // to be added, since one of its ports is known to be slower
+	hopDelay float64 // that may be added by hops and fibre which the topology does not show
 
 	allowed float64 // the logarithm of the factor by which parts that do not matter slow it
 	odds    slowOdds
@@ -79,6 +80,11 @@ func (f *flow) informative() bool { return len(f.retests) > 0 || f.sweep.time > 
 func (f *flow) tries() int { return len(f.retests) + f.repeats }
 
 func (f *flow) measured() bool { return f.sweep.time > 0 || len(f.retests) > 0 }
+
+// crosses reports whether either way has a crossing that passes a test.
+func (f *flow) crosses(is func(crossing) bool) bool {
+	return slices.ContainsFunc(f.ways[0], is) || slices.ContainsFunc(f.ways[1], is)
+}
 
 func (f *flow) expected() float64 { return f.base + f.older }
 
@@ -144,10 +150,10 @@ func (m *measurement) figure() float64 {
 }
 
 // residual returns the logarithm of a time over a prediction. It is 0 as long as
-// the measurement's slack and the flow's reach can account for the difference.
+// the measurement's slack and the flow's unknown hops can account for the difference.
 func (f *flow) residual(m *measurement, predicted float64) float64 {
 	if m.time > predicted {
-		return math.Log(max(m.time-m.slack-f.reach, predicted) / predicted)
+		return math.Log(max(m.time-m.slack-f.hopDelay, predicted) / predicted)
 	}
 	return math.Log(m.time / predicted)
 }

@@ -6,21 +6,21 @@ import (
 	"slices"
 )
 
-// followLeads measures unexplained slow flows again, until one is fast or they add up to a fault.
-func (p *planner) followLeads() {
+// followOutliers measures unexplained slow flows again, until one is fast or they add up to a fault.
+func (p *planner) followOutliers() {
 	untried := 0
-	for _, lead := range p.Unexplained {
-		needed := p.needed(lead.Measured / lead.Expected)
+	for _, outlier := range p.Unexplained {
+		needed := p.needed(outlier.Measured / outlier.Expected)
 		switch {
-		case !p.usable(lead.flow) || p.chosen[lead.flow] || lead.Retests > 2*needed:
-		case lead.Retests > 0:
+		case !p.usable(outlier.flow) || p.chosen[outlier.flow] || outlier.Retests > 2*needed:
+		case outlier.Retests > 0:
 			var test series
-			for range min(lead.Retests, needed) {
-				p.addTo(&test, lead.flow)
+			for range min(outlier.Retests, needed) {
+				p.addTo(&test, outlier.flow)
 			}
 		case untried < max(p.Budget, len(p.Ends)/2):
 			untried++
-			p.add(lead.flow)
+			p.add(outlier.flow)
 		}
 	}
 }
@@ -51,8 +51,8 @@ const LimitPartners = 2
 // followLimits retests the fastest flows of each end that misses its limit, unless most do.
 func (p *planner) followLimits() {
 	var missing []int32
-	for e, standing := range p.Standing {
-		if limit := p.Ends[e].Limit; limit > 0 && standing.Mean > limit && standing.Sound && !p.within {
+	for e, stats := range p.Stats {
+		if limit := p.Ends[e].Limit; limit > 0 && stats.Mean > limit && stats.Sound && !p.within {
 			missing = append(missing, int32(e))
 		}
 	}
@@ -60,11 +60,11 @@ func (p *planner) followLimits() {
 		return
 	}
 	for _, end := range missing {
-		flows := slices.DeleteFunc(p.through(p.partIDs.find(Part{Kind: Port, A: end}), Both), func(i int32) bool {
+		flows := slices.DeleteFunc(p.throughPort(end), func(i int32) bool {
 			return !p.flows[i].measured() || p.flows[i].tries() > 0 || !p.usable(i)
 		})
 		slices.SortFunc(flows, p.byBestTime)
-		wanted := max(LimitPartners-p.Standing[end].Retested, count(p.Standing[end].Collided))
+		wanted := max(LimitPartners-p.Stats[end].Retested, count(p.Stats[end].Collided))
 		for _, i := range flows[:min(wanted, len(flows))] {
 			p.add(i)
 		}

@@ -23,14 +23,14 @@ func (s *Study) inferGroups() {
 		return
 	}
 	for _, sets := range levels {
-		s.Layout.AddLevel(len(s.Ends), withStragglers(sets, nearest))
+		s.Layout.AddLevel(len(s.Ends), withUngrouped(sets, nearest))
 	}
 	if len(levels) > 0 {
 		grouped := indexSets(levels[0])
-		s.stragglers = map[int32]bool{}
+		s.ungrouped = map[int32]bool{}
 		for end := range int32(len(s.Ends)) {
 			_, known := grouped[end]
-			s.stragglers[end] = !known
+			s.ungrouped[end] = !known
 		}
 	}
 }
@@ -90,8 +90,8 @@ func nested(levels [][][]int32) [][][]int32 {
 	return kept
 }
 
-// withStragglers puts each end that is in no set, such as a slow host, with its fastest partner.
-func withStragglers(sets [][]int32, nearest []int32) []fabric.Group {
+// withUngrouped puts each end that is in no set, such as a slow host, with its fastest partner.
+func withUngrouped(sets [][]int32, nearest []int32) []fabric.Group {
 	groups := make([]fabric.Group, len(sets))
 	setOf := indexSets(sets)
 	for end := range int32(len(nearest)) {

@@ -14,8 +14,8 @@ type loss struct {
 	background float64
 }
 
-func (l *loss) setBackground(s *Study, rate float64) {
-	l.Study, l.background = s, min(max(rate, lossThreshold/100), lossThreshold)
+func (l *loss) setBackground(rate float64) {
+	l.background = min(max(rate, lossThreshold/100), lossThreshold)
 }
 
 func (*loss) combine(a, b float64) float64 { return a + b }
@@ -55,9 +55,9 @@ func (s *Study) packets(f *flow, m *measurement) [2]results.Packets {
 	return ways
 }
 
-func (*loss) events(s *Study, f *flow) (events, trials float64) {
+func (l *loss) events(f *flow) (events, trials float64) {
 	for i := range f.retests {
-		for _, p := range s.packets(f, &f.retests[i]) {
+		for _, p := range l.packets(f, &f.retests[i]) {
 			events, trials = events+float64(p.Resent), trials+float64(p.Sent)
 		}
 	}
@@ -102,7 +102,7 @@ func (l *loss) propose(s *search, part int32) []fault {
 		if s.mayBePartial(s.parts[part]) && lossy.Sent < all.Sent {
 			share := float64(lossy.Sent) / float64(all.Sent)
 			faults = append(faults, fault{part: part, side: side, level: float64(all.Resent) / float64(lossy.Sent),
-				share: share, doubt: math.Log(qualified * qualified)})
+				share: share, logPenalty: math.Log(qualified * qualified)})
 		}
 	}
 	return faults

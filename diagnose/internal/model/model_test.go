@@ -133,8 +133,8 @@ func TestTheExpectedTimeIsNotTheMajoritys(t *testing.T) {
 		planted[host] = 2
 	}
 	s := newTree(t, 20, worst(planted)).analyze(0).Between
-	if math.Abs(s.FastestTime()/soundTime-1) > 0.05 || !s.Standing[0].Sound || s.Standing[3].Sound {
-		t.Errorf("expected time %v, standing %+v", s.FastestTime(), s.Standing[:3])
+	if math.Abs(s.FastestTime()/soundTime-1) > 0.05 || !s.Stats[0].Sound || s.Stats[3].Sound {
+		t.Errorf("expected time %v, stats %+v", s.FastestTime(), s.Stats[:3])
 	}
 }
 

@@ -25,7 +25,7 @@ type Class struct {
 	Slack    float64 // the most that waiting for cores may add
 
 	flows    []int32
-	reach    float64
+	hopDelay float64
 	toStream bool // its time may be due to hops or to a fault
 	streams  streamTest
 }
@@ -54,14 +54,14 @@ func (s *Study) fitNorm() {
 		s.Classes = append(s.Classes, s.newClass(d, members[d]))
 	}
 	s.Noise = max(s.Noise, s.spread())
-	s.bar = max(math.Log1p(s.Threshold)+s.Noise, outlier*s.Noise)
+	s.cutoff = max(math.Log1p(s.Threshold)+s.Noise, outlierSigmas*s.Noise)
 	s.boundClasses()
 	var ratios []float64
 	reach := map[int32]bool{} // by member: whether it reaches the norm
 	for i := range s.flows {
 		if f := &s.flows[i]; f.measured() {
 			for _, member := range s.members(f) {
-				reach[member] = reach[member] || f.excess(f.best()) < s.bar
+				reach[member] = reach[member] || f.excess(f.best()) < s.cutoff
 			}
 			if !f.extreme {
 				ratios = append(ratios, f.best().time/f.expected())
@@ -78,9 +78,9 @@ func (s *Study) fitNorm() {
 // least returns the logarithm of the least slowdown that matters: the threshold, unless sound paths differ as much.
 func (s *Study) least() float64 { return max(math.Log1p(s.Threshold), 2*s.Noise) }
 
-// outlierBar returns the logarithm of the least slowdown that noise does not give even to the slowest of all the cells.
-func (s *Study) outlierBar() float64 {
-	return max(s.bar, s.Noise*math.Sqrt(2*math.Log(float64(s.Measured+1))))
+// outlierCutoff returns the logarithm of the least slowdown that noise does not give even to the slowest cell.
+func (s *Study) outlierCutoff() float64 {
+	return max(s.cutoff, s.Noise*math.Sqrt(2*math.Log(float64(s.Measured+1))))
 }
 
 // members returns what a flow joins: two ends, or within a host two ranks.
@@ -157,7 +157,7 @@ func (s *Study) norm(flows []int32, placed bool, timeOf func(*flow) float64) flo
 	for _, level := range levels {
 		atMode += count(level.time < mode+2*s.Noise)
 	}
-	if !placed && 2*atMode <= len(levels) && median < mode+math.Log(headStart) {
+	if !placed && 2*atMode <= len(levels) && median < mode+math.Log(neighbourFactor) {
 		mode = nearestMode(all, median, s.Noise)
 	}
 	return math.Exp(mode)
@@ -166,17 +166,17 @@ func (s *Study) norm(flows []int32, placed bool, timeOf func(*flow) float64) flo
 // soundTime returns the norm of some flows when nothing else is in their way.
 func (s *Study) soundTime(flows []int32, placed bool) float64 {
 	var retested []float64
-	eased := 0
+	fastAlone := 0
 	for _, i := range flows {
 		if f := &s.flows[i]; len(f.retests) > 0 {
 			retested = append(retested, math.Log(f.best().time))
-			eased += count(f.sweep.time > f.best().time*(1+s.Threshold)+f.sweep.slack)
+			fastAlone += count(f.sweep.time > f.best().time*(1+s.Threshold)+f.sweep.slack)
 		}
 	}
 	slices.Sort(retested)
 	norm := s.norm(flows, placed, bestTime)
 	// Where collisions are the rule, the sweep has no cluster of its own at the true time. A few retested flows have.
-	if eased >= confirmations && retested[confirmations-1]+2*s.Noise < math.Log(norm) {
+	if fastAlone >= confirmations && retested[confirmations-1]+2*s.Noise < math.Log(norm) {
 		return math.Exp(nearestMode(retested, retested[confirmations-1], s.Noise))
 	}
 	return norm
@@ -214,7 +214,7 @@ func (s *Study) spread() float64 {
 		for _, i := range c.flows {
 			f := &s.flows[i]
 			residual := math.Log(bestTime(f) / (c.Time + f.older))
-			if !f.extreme && residual != 0 && math.Abs(residual) < outlier*widestSpread {
+			if !f.extreme && residual != 0 && math.Abs(residual) < outlierSigmas*widestSpread {
 				side := count(residual > 0)
 				sides[side] = append(sides[side], math.Abs(residual))
 			}

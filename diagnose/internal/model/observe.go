@@ -21,7 +21,7 @@ func (s *Study) oddsOf(f *flow, m *measurement, passing *disturbance) float64 {
 	slow := math.Erfc((threshold-excess)/s.Noise/math.Sqrt2) / 2
 	sound := (1-shoulderShare)*normal(excess, s.Noise) + shoulderShare*normal(excess, shoulderWidth*s.Noise)
 	floor := spuriouslyFast
-	if excess < threshold && m.time > f.base*(1+s.Threshold) && m.slack+f.reach+f.older+f.allowed > 0 {
+	if excess < threshold && m.time > f.base*(1+s.Threshold) && m.slack+f.hopDelay+f.older+f.allowed > 0 {
 		floor = masked
 	}
 	share := passing.share(f.slowdown(m))
@@ -32,7 +32,7 @@ func (s *Study) oddsOf(f *flow, m *measurement, passing *disturbance) float64 {
 func (s *Study) observe() {
 	// The odds of many retests are kept within what a float holds.
 	const certainty = 1e100
-	outlierBar := s.outlierBar()
+	outlierCutoff := s.outlierCutoff()
 	for i := range s.flows {
 		f := &s.flows[i]
 		f.odds = slowOdds{1, 1}
@@ -43,7 +43,7 @@ func (s *Study) observe() {
 			f.odds.sweep = s.oddsOf(f, &f.sweep, &s.inSweep)
 		}
 		// An upper bound clears, and never accuses. Nor does a cell that was picked for being slow, as some always are.
-		if f.congested || f.extreme && f.excess(&f.sweep) < outlierBar {
+		if f.congested || f.extreme && f.excess(&f.sweep) < outlierCutoff {
 			f.odds.sweep = min(f.odds.sweep, 1)
 		}
 		for j := range f.retests {
@@ -81,13 +81,13 @@ func (s *Study) fitDisturbance(x *search) bool {
 			d.slowdowns = append(d.slowdowns, f.slowdown(m))
 		}
 	}
-	s.upsets = x.count
+	s.slowInSweep = x.count
 	for i := range s.flows {
 		f := &s.flows[i]
 		if x.surelyTouches(f) {
 			continue
 		}
-		s.upsets += count(f.sweep.time > 0 && f.excess(&f.sweep) > s.bar)
+		s.slowInSweep += count(f.sweep.time > 0 && f.excess(&f.sweep) > s.cutoff)
 		if len(f.retests) > 0 && s.isSlow(f, f.best()) {
 			continue
 		}

@@ -9,14 +9,14 @@ const (
 	// It keeps a flow that is 30% slower an outlier, however many others are slow too.
 	widestSpread = 0.065
 
-	// headStart is the factor by which a few hosts may be faster among themselves without setting the norm.
-	headStart = 1.25
+	// neighbourFactor is the factor by which a few hosts may be faster among themselves without setting the norm.
+	neighbourFactor = 1.25
 
 	// FarthestFactor is the factor in time from which one host, rank or pair is never just farther away.
 	FarthestFactor = 3
 
-	// outlier is how many deviations a time must be off before noise is no explanation.
-	outlier = 3.5
+	// outlierSigmas is how many deviations a time must be off before noise is no explanation.
+	outlierSigmas = 3.5
 
 	// disturbed is the share of measurements that something passing slows, until the retests show it to be more.
 	disturbed = 0.02
@@ -31,8 +31,8 @@ const (
 	// faultyRuns is the prior chance that a run has a faulty port at all.
 	faultyRuns = 0.05
 
-	// hopDelay is the most that one switch and 100 m of fibre add to a message, in seconds.
-	hopDelay = 1e-6
+	// maxHopDelay is the most that one switch and 100 m of fibre add to a message, in seconds.
+	maxHopDelay = 1e-6
 
 	// waitFactor bounds the wait for a shared core by so many times the median time on shared cores.
 	waitFactor = 8

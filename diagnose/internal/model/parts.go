@@ -192,3 +192,8 @@ func (s *Study) through(part int32, side Side) []int32 {
 	}
 	return flows
 }
+
+// throughPort returns the flows of an end.
+func (s *Study) throughPort(end int32) []int32 {
+	return s.through(s.partIDs.find(Part{Kind: Port, A: end}), Both)
+}

@@ -55,7 +55,7 @@ func (p *planner) followUp() []results.Retest {
 	}
 	p.checkNorms()
 	p.followFastest()
-	p.followLeads()
+	p.followOutliers()
 	p.followLimits()
 	p.sampleUplinks()
 	p.followLosses()
@@ -167,7 +167,7 @@ func (p *planner) chooseControls() {
 func (p *planner) isControl(i int32) bool {
 	f := &p.flows[i]
 	m := f.best()
-	if m == nil || f.failed() || f.older > 0 || !p.usable(i) || m.time > f.expected()*math.Exp(p.Noise)+f.reach {
+	if m == nil || f.failed() || f.older > 0 || !p.usable(i) || m.time > f.expected()*math.Exp(p.Noise)+f.hopDelay {
 		return false
 	}
 	return !f.blamed && !p.lossy.touchesNarrow(f)

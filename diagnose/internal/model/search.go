@@ -28,12 +28,12 @@ type symptom interface {
 
 // fault is a hypothesis about one part.
 type fault struct {
-	part  int32
-	side  Side
-	level float64 // in the symptom's unit
-	share float64 // of the ways through the part that it is on
-	doubt float64 // the logarithm of the prior of a fitted share or onset; 0 for none
-	score float64 // the logarithm of its posterior odds, given the other faults
+	part       int32
+	side       Side
+	level      float64 // in the symptom's unit
+	share      float64 // of the ways through the part that it is on
+	logPenalty float64 // the logarithm of the prior of a fitted share or onset; 0 for none
+	score      float64 // the logarithm of its posterior odds, given the other faults
 
 	// Of a slow part, once it is described.
 	size    float64 // the logarithm of the factor by which it is slow
@@ -44,11 +44,11 @@ type fault struct {
 type search struct {
 	*Study
 	symptom
-	faults []*fault     // by part
-	fits   [][2]float64 // by flow: the logarithms of its likelihoods under those
-	count  int          // of the faults
-	ports  int          // how many of them are a port's
-	vague  int          // and how many lie on some paths only
+	faults  []*fault     // by part
+	fits    [][2]float64 // by flow: the logarithms of its likelihoods under those
+	count   int          // of the faults
+	ports   int          // how many of them are a port's
+	partial int          // and how many lie on some paths only
 
 	plainOnly bool // no pair, bundle or qualified fault is tried
 }
@@ -67,7 +67,7 @@ func (s *Study) search(of symptom) *search {
 	for i := range s.flows {
 		x.fits[i] = x.fit(&s.flows[i])
 	}
-	// Vague faults would swallow many plain ones, and narrow ones would split them, so the plain ones go first.
+	// Partial faults would swallow many plain ones, and narrow ones would split them, so the plain ones go first.
 	x.plainOnly = true
 	x.grow()
 	if s.isFirstRound() {
@@ -102,7 +102,7 @@ func (s *search) grow() {
 	for len(queue) > 0 {
 		old := queue[len(queue)-1]
 		queue = queue[:len(queue)-1]
-		f := s.addition(old.part)
+		f := s.bestFault(old.part, 0, 0)
 		switch {
 		case f == nil:
 		case len(queue) > 0 && f.score < nearlyBest*queue[len(queue)-1].score:
@@ -113,7 +113,8 @@ func (s *search) grow() {
 	}
 }
 
-// additions returns the addition of every part. A large study shares the parts among the cores.
+// additions returns for every part the best fault that improves the penalised likelihood, or nil.
+// A large study shares the parts among the cores.
 func (s *search) additions() []*fault {
 	const flowsPerCore, mostCores = 8192, 16
 	cores := min(1+len(s.flows)/flowsPerCore, runtime.GOMAXPROCS(0), mostCores)
@@ -125,16 +126,13 @@ func (s *search) additions() []*fault {
 		own.faults = slices.Clone(s.faults) // gain tries a fault out in there
 		scoring.Go(func() {
 			for part := next.Add(1) - 1; int(part) < len(additions); part = next.Add(1) - 1 {
-				additions[part] = own.addition(part)
+				additions[part] = own.bestFault(part, 0, 0)
 			}
 		})
 	}
 	scoring.Wait()
 	return additions
 }
-
-// addition returns the best fault of a part if that improves the penalised likelihood, or else nil.
-func (s *search) addition(part int32) *fault { return s.bestFaultAbove(part, 0, 0) }
 
 // revise takes each fault out, and puts in the best that explains the same flows, if any is still needed.
 func (s *search) revise() (changed bool) {
@@ -158,7 +156,7 @@ func (s *search) held() []*fault {
 func (s *search) set(part int32, f *fault) {
 	s.faults[part] = f
 	s.count++
-	s.vague += count(f.share < 1)
+	s.partial += count(f.share < 1)
 	s.ports += count(s.parts[part].Kind == Port)
 	for _, v := range s.visits[part] {
 		s.fits[v.flow] = s.fit(&s.flows[v.flow])
@@ -171,7 +169,7 @@ func (s *search) withdraw(f *fault) []int32 {
 	const noticeable = 0.25
 	s.faults[f.part] = nil
 	s.count--
-	s.vague -= count(f.share < 1)
+	s.partial -= count(f.share < 1)
 	s.ports -= count(s.parts[f.part].Kind == Port)
 	var explained []int32
 	for _, v := range s.visits[f.part] {
@@ -198,8 +196,8 @@ func (s *search) rivals(old *fault, flows []int32) []*fault {
 		}
 	}
 	var rivals []*fault
-	toReach := math.Log(nearTie / 10)
-	if own := s.bestFault(old.part, math.Inf(-1)); own != nil {
+	toReach, anyScore := math.Log(nearTie/10), math.Inf(-1)
+	if own := s.bestFault(old.part, anyScore, anyScore); own != nil {
 		rivals, toReach = append(rivals, own), toReach+max(own.score, 0)
 	}
 	for part, n := range crossed {
@@ -207,7 +205,7 @@ func (s *search) rivals(old *fault, flows []int32) []*fault {
 		if part == old.part || 2*n < len(flows) || tooWide {
 			continue
 		}
-		if f := s.bestFault(part, toReach); f != nil {
+		if f := s.bestFault(part, toReach, anyScore); f != nil {
 			rivals = append(rivals, f)
 		}
 	}
@@ -217,14 +215,9 @@ func (s *search) rivals(old *fault, flows []int32) []*fault {
 	return rivals
 }
 
-// bestFault scores what the symptom proposes for a part that has no fault yet, and returns the best or nil.
-// It spares itself those that cannot reach a score.
-func (s *search) bestFault(part int32, toReach float64) *fault {
-	return s.bestFaultAbove(part, toReach, math.Inf(-1))
-}
-
-// bestFaultAbove is bestFault among those whose score is above a floor.
-func (s *search) bestFaultAbove(part int32, toReach, floor float64) *fault {
+// bestFault scores what the symptom proposes for a part that has no fault yet, and returns the best above a floor,
+// or nil. It spares itself those that cannot reach a score.
+func (s *search) bestFault(part int32, toReach, floor float64) *fault {
 	kind := s.parts[part].Kind
 	if s.faults[part] != nil || s.plainOnly && (kind == Pair || kind == Bundle) {
 		return nil
@@ -235,7 +228,7 @@ func (s *search) bestFaultAbove(part int32, toReach, floor float64) *fault {
 	}
 	var best *fault
 	for _, f := range s.propose(s, part) {
-		if s.plainOnly && f.doubt < 0 || room+s.logPrior(&f) < toReach {
+		if s.plainOnly && f.logPenalty < 0 || room+s.logPrior(&f) < toReach {
 			continue
 		}
 		all, alone := s.gain(&f, floor-s.logPrior(&f))
@@ -300,12 +293,12 @@ func (s *search) logPrior(f *fault) float64 {
 	if f.side != Both {
 		prior *= qualified
 	}
-	return math.Log(prior) + f.doubt
+	return math.Log(prior) + f.logPenalty
 }
 
-// doubtOfShare is the price of a share that was fitted to so many flows:
+// logPriorOfShare is the price of a share that was fitted to so many flows:
 // any other might have fitted instead (Occam's factor).
-func doubtOfShare(share float64, flows int) float64 {
+func logPriorOfShare(share float64, flows int) float64 {
 	return math.Log(qualified * min(math.Sqrt(2*math.Pi*share*(1-share)/float64(flows)), 1))
 }
 
@@ -356,18 +349,19 @@ func (s *search) surelyTouches(f *flow) bool {
 	return max(out, back) > 0
 }
 
-// worst returns the most that the faults may do to a way.
-func (s *search) worst(way []crossing) float64 {
+// worst returns the most that the faults may do to a flow.
+func (s *search) worst(f *flow) (worst float64) {
 	var buffer [maxOutcomes]outcome
-	worst := 0.0
-	for _, o := range s.outcomes(&buffer, way) {
-		worst = max(worst, o.level)
+	for _, way := range f.ways {
+		for _, o := range s.outcomes(&buffer, way) {
+			worst = max(worst, o.level)
+		}
 	}
 	return worst
 }
 
 // touches reports whether a flow crosses a fault, or may.
-func (s *search) touches(f *flow) bool { return s.worst(f.ways[0]) > 0 || s.worst(f.ways[1]) > 0 }
+func (s *search) touches(f *flow) bool { return s.worst(f) > 0 }
 
 func (s *search) fit(f *flow) [2]float64 {
 	// The fast ones among mere upper bounds would count against a share of paths, and the slow ones not for it.

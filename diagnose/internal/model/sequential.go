@@ -28,8 +28,8 @@ func turnsApart(long bool) int {
 func (s *Study) needed(slowdown float64) int {
 	// A sweep in which hardly any of very many ends was slow shows a fabric that is quieter than `disturbed` says.
 	const fewest = 2
-	upset, share := float64(s.upsets+1)/float64(len(s.Ends)), s.alone.share(slowdown)
-	if share == disturbed && math.Pow(upset, fewest) < math.Pow(disturbed, confirmations) {
+	slowShare, share := float64(s.slowInSweep+1)/float64(len(s.Ends)), s.alone.share(slowdown)
+	if share == disturbed && math.Pow(slowShare, fewest) < math.Pow(disturbed, confirmations) {
 		return fewest
 	}
 	return int(math.Round(confirmations * math.Log(disturbed) / math.Log(share)))

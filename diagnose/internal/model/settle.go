@@ -172,7 +172,7 @@ func (p *planner) addPaths(f *flow, flows int) {
 }
 
 // pairOf returns the number of the part that is a flow's pair of ends.
-func (p *planner) pairOf(f *flow) int32 {
-	a, b := p.endOf[f.from], p.endOf[f.to]
-	return p.partIDs.find(Part{Pair, min(a, b), max(a, b)})
+func (s *Study) pairOf(f *flow) int32 {
+	a, b := s.endOf[f.from], s.endOf[f.to]
+	return s.partIDs.find(Part{Pair, min(a, b), max(a, b)})
 }

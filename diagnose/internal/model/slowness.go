@@ -123,7 +123,7 @@ func (s slowness) propose(x *search, part int32) []fault {
 
 // excessesOf returns those of an end's flows that are more than upper bounds.
 func (s slowness) excessesOf(end int32) (excesses []float64) {
-	for _, i := range s.through(s.partIDs.find(Part{Kind: Port, A: end}), Both) {
+	for _, i := range s.throughPort(end) {
 		if f := &s.flows[i]; f.informative() {
 			excesses = append(excesses, f.excess(f.best()))
 		}
@@ -137,12 +137,12 @@ func (s slowness) slowEachInItsOwnWay(ends []int32) bool {
 	var levels []float64
 	for _, end := range ends {
 		excesses := s.excessesOf(end)
-		if low := quantile(excesses, 0); len(excesses) > confirmations && quantile(excesses, 0.3) < low+s.bar {
+		if low := quantile(excesses, 0); len(excesses) > confirmations && quantile(excesses, 0.3) < low+s.cutoff {
 			levels = append(levels, low)
 		}
 	}
 	slices.Sort(levels)
-	levels = slices.CompactFunc(levels, func(a, b float64) bool { return math.Abs(a-b) < s.bar })
+	levels = slices.CompactFunc(levels, func(a, b float64) bool { return math.Abs(a-b) < s.cutoff })
 	return len(levels) > 1 && 3*len(levels) > 2*len(ends)
 }
 
@@ -155,11 +155,11 @@ func (s slowness) proposeWhole(x *search, part int32, side Side) []fault {
 	for _, i := range flows {
 		f := &s.flows[i]
 		if f.odds.sweep > 1 {
-			slow = append(slow, f.sweep.time/(f.base+f.reach))
+			slow = append(slow, f.sweep.time/(f.base+f.hopDelay))
 		}
 		for j := range f.retests {
 			if !f.blamed && s.isSlow(f, &f.retests[j]) {
-				slow = append(slow, f.retests[j].time/(f.base+f.reach))
+				slow = append(slow, f.retests[j].time/(f.base+f.hopDelay))
 			}
 		}
 	}
@@ -167,7 +167,7 @@ func (s slowness) proposeWhole(x *search, part int32, side Side) []fault {
 		return nil
 	}
 	// A measurement clears the part if it is not slow, and clearly faster than those that are.
-	clearBelow := quantile(slow, 0.25) * math.Exp(-(outlier-1)*s.Noise)
+	clearBelow := quantile(slow, 0.25) * math.Exp(-(outlierSigmas-1)*s.Noise)
 	inSweep, alone, lastFast := 0, 0, float64(throughout)
 	for _, i := range flows {
 		f := &s.flows[i]
@@ -185,9 +185,10 @@ func (s slowness) proposeWhole(x *search, part int32, side Side) []fault {
 		faults = append(faults, fault{part: part, side: side, level: throughout, share: 1})
 	}
 	// Beside a fault on some paths, late partners that are slow are likelier more of that.
-	if inSweep > 0 && alone == 0 && (x.vague == 0 && !s.Varying || s.anyTurned(flows)) && !s.behind && s.parts[part].Kind != Pair {
+	mayHaveTurned := inSweep > 0 && alone == 0 && !s.behind && s.parts[part].Kind != Pair
+	if mayHaveTurned && (x.partial == 0 && !s.Varying || s.anyTurned(flows)) {
 		faults = append(faults, fault{part: part, side: side, level: lastFast, share: 1,
-			doubt: math.Log(qualified / float64(s.lastStep+2))})
+			logPenalty: math.Log(qualified / float64(s.lastStep+2))})
 	}
 	return faults
 }
@@ -209,7 +210,7 @@ func (s slowness) proposePartial(x *search, part int32) []fault {
 		return nil
 	}
 	share := min(max(float64(slow)/float64(informative), minShare), maxShare)
-	f := fault{part: part, side: Both, level: throughout, share: share, doubt: doubtOfShare(share, informative)}
+	f := fault{part: part, side: Both, level: throughout, share: share, logPenalty: logPriorOfShare(share, informative)}
 	if !s.sweep.Kernel.Streams() {
 		f.share = 1 - math.Sqrt(1-share) // of each of a flow's two ways
 	}

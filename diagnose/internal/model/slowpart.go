@@ -8,16 +8,16 @@ import (
 	"linktest/results"
 )
 
-// witness is the median measurement of a flow from the time that a fault lasted.
-type witness struct {
+// flowMedian is the median measurement of a flow from the time that a fault lasted.
+type flowMedian struct {
 	*flow
 	m      measurement
 	excess float64
 }
 
-// witnesses returns one for each flow that a culprit explains, the least slow first.
-func (s slowness) witnesses(c *Culprit) []witness {
-	var all []witness
+// flowMedians returns one for each flow that a culprit explains, the least slow first.
+func (s slowness) flowMedians(c *Culprit) []flowMedian {
+	var all []flowMedian
 	// Where flows collide, the sweep overstates a fault.
 	aloneOnly := s.Congestion.Widespread() && slices.ContainsFunc(c.flows, func(i int32) bool {
 		return len(s.flows[i].retests) > 0
@@ -36,15 +36,15 @@ func (s slowness) witnesses(c *Culprit) []witness {
 		}
 		slices.SortFunc(shown, func(p, q measurement) int { return cmp.Compare(p.time, q.time) })
 		m := shown[(len(shown)-1)/2]
-		all = append(all, witness{f, m, math.Log(m.time/f.expected()) - f.allowed})
+		all = append(all, flowMedian{f, m, math.Log(m.time/f.expected()) - f.allowed})
 	}
-	slices.SortFunc(all, func(p, q witness) int { return cmp.Compare(p.excess, q.excess) })
+	slices.SortFunc(all, func(p, q flowMedian) int { return cmp.Compare(p.excess, q.excess) })
 	return all
 }
 
 // describe asks by how much a part is slow, now that it is known which flows it slows.
 func (s slowness) describe(x *search, c *Culprit) {
-	all := s.witnesses(c)
+	all := s.flowMedians(c)
 	if len(all) == 0 {
 		return
 	}
@@ -114,34 +114,32 @@ func (s slowness) isSteady(c *Culprit) bool {
 	balance := 0
 	for i, ratio := range ratios {
 		atLevel := slices.ContainsFunc(levels, func(level float64) bool {
-			return math.Abs(math.Log(ratio/level)) < s.bar/2
+			return math.Abs(math.Log(ratio/level)) < s.cutoff/2
 		})
-		balance += samples[i] * (2*count(atLevel && ratio > math.Exp(s.bar/2)) - 1)
+		balance += samples[i] * (2*count(atLevel && ratio > math.Exp(s.cutoff/2)) - 1)
 	}
 	return balance >= 0
 }
 
 // onset returns the first step in which a culprit was slow, if it was sound before.
-func (s slowness) onset(c *Culprit, all []witness) *Onset {
+func (s slowness) onset(c *Culprit, all []flowMedian) *int32 {
 	if c.fault.level == throughout {
 		return nil
 	}
-	onset := &Onset{Step: results.Unknown}
+	var steps []int32
 	for _, w := range all {
-		var steps []int32
 		if w.sweep.time > 0 && c.fault.level > s.age(w.flow) {
 			steps = append(steps, w.sweep.turn)
 		}
 		if w.trouble != nil {
 			steps = append(steps, w.trouble.dips...)
 		}
-		for _, step := range steps {
-			if onset.Step == results.Unknown || step < onset.Step {
-				onset.Step = step
-			}
-		}
 	}
-	return onset
+	first := int32(results.Unknown)
+	if len(steps) > 0 {
+		first = slices.Min(steps)
+	}
+	return &first
 }
 
 // turnedSlow reports whether a culprit's onset is more than the order of its partners, whose late ones may lie behind
@@ -156,7 +154,7 @@ func (s slowness) turnedSlow(x *search, c *Culprit) bool {
 		out, back := x.levels(&s.flows[i])
 		unexplained += count(s.flows[i].odds.isSlow() && max(out, back) < throughout)
 	}
-	return c.Since.Step != results.Unknown && 2*unexplained <= 3*len(c.flows)
+	return *c.Since != results.Unknown && 2*unexplained <= 3*len(c.flows)
 }
 
 // anyTurned reports whether one of some flows was fast in the sweep and slow in its retests.
@@ -168,7 +166,7 @@ func (s slowness) anyTurned(flows []int32) bool {
 
 // offerEnds lists as alternatives the ports that all of a culprit's flows end at, unless they were
 // fast with another partner since. A host that turns slow must not pass for its last pair, nor for distance.
-func (s slowness) offerEnds(c *Culprit, all []witness) {
+func (s slowness) offerEnds(c *Culprit, all []flowMedian) {
 	if c.IsEndpoint() || s.within {
 		return
 	}
@@ -184,9 +182,9 @@ func (s slowness) offerEnds(c *Culprit, all []witness) {
 	}
 	for _, end := range s.members(all[0].flow) {
 		port := Part{Kind: Port, A: end}
-		avoids := func(w witness) bool { return s.members(w.flow)[0] != end && s.members(w.flow)[1] != end }
+		avoids := func(w flowMedian) bool { return s.members(w.flow)[0] != end && s.members(w.flow)[1] != end }
 		if !slices.ContainsFunc(all, avoids) && !slices.Contains(c.Alternatives, port) &&
-			!slices.ContainsFunc(s.through(s.partIDs.find(port), Both), fastSince) {
+			!slices.ContainsFunc(s.throughPort(end), fastSince) {
 			c.Alternatives = append(c.Alternatives, port)
 		}
 	}
@@ -197,7 +195,7 @@ func (s slowness) wasRepeated(c *Culprit) bool {
 	return s.needed(c.slowdown()) <= confirmations && slices.ContainsFunc(c.flows, func(i int32) bool {
 		f := &s.flows[i]
 		return f.odds.sweep > 1 && slices.ContainsFunc(f.retests, func(m measurement) bool {
-			return s.isSlow(f, &m) && math.Abs(math.Log(m.time/f.sweep.time)) < s.bar
+			return s.isSlow(f, &m) && math.Abs(math.Log(m.time/f.sweep.time)) < s.cutoff
 		})
 	})
 }

@@ -16,7 +16,7 @@ func (s *Study) fitStreams(fastest float64) {
 	var times []float64
 	for _, i := range s.streamed {
 		f := &s.flows[i]
-		if !f.measured() || f.best().time > fastest*math.Exp(s.bar*2/3) {
+		if !f.measured() || f.best().time > fastest*math.Exp(s.cutoff*2/3) {
 			continue
 		}
 		s.streamControls++

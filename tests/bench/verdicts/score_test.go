@@ -83,6 +83,7 @@ func TestRunsThatWereOnceMisjudged(t *testing.T) {
 		"host, cells of one sample":          {first + 3},
 		"adapter":                            {105},
 		"cable, wrong tables":                {111},
+		"healthy, host under the wrong leaf": {106},
 		"leaf switch":                        {6},
 	}
 	for _, s := range scenarios() {

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// Standing is what a sweep shows of one end. Its times are seconds for a message, and NaN if it has none.
-type Standing struct {
+// EndStats is what a sweep shows of one end. Its times are seconds for a message, and NaN if it has none.
+type EndStats struct {
 	Time     float64 // with its best partners
 	Mean     float64 // the same with the wait for cores left in
 	Expected float64 // for its generation
@@ -29,8 +29,8 @@ type Standing struct {
 	Detectable float64
 }
 
-// Lead is a flow that was slow in every measurement, and that no culprit accounts for.
-type Lead struct {
+// Outlier is a flow that was slow in every measurement, and that no culprit accounts for.
+type Outlier struct {
 	From, To           int
 	Measured, Expected float64
 	Retests            int
@@ -38,27 +38,27 @@ type Lead struct {
 	flow int32
 }
 
-func (s *Study) takeStanding() {
-	s.Standing = make([]Standing, len(s.Ends))
+func (s *Study) summarizeEnds() {
+	s.Stats = make([]EndStats, len(s.Ends))
 	var ratios []float64
-	for e := range s.Standing {
-		standing, part := &s.Standing[e], Part{Kind: Port, A: int32(e)}
-		*standing = Standing{Time: math.NaN(), Mean: math.NaN(), Slowdown: math.NaN(), Scatter: math.NaN(),
+	for e := range s.Stats {
+		stats, part := &s.Stats[e], Part{Kind: Port, A: int32(e)}
+		*stats = EndStats{Time: math.NaN(), Mean: math.NaN(), Slowdown: math.NaN(), Scatter: math.NaN(),
 			Fastest: math.Inf(1), Detectable: math.Inf(1), Shared: slices.ContainsFunc(s.Ends[e].Ranks, s.sharesCore)}
 		if s.within {
 			part = Part{Kind: WholeHost, A: s.Ends[e].Host}
 		}
 		if id := s.partIDs.find(part); id >= 0 {
-			s.stand(standing, id)
+			s.summarize(stats, id)
 		}
-		if standing.Sound {
-			ratios = append(ratios, standing.Slowdown)
+		if stats.Sound {
+			ratios = append(ratios, stats.Slowdown)
 		}
 	}
 	// Means on shared cores are all above the expected times, which come from the fastest samples.
 	if usual := quantile(ratios, 0.25); usual > 1 {
-		for e := range s.Standing {
-			s.Standing[e].Slowdown /= usual
+		for e := range s.Stats {
+			s.Stats[e].Slowdown /= usual
 		}
 	}
 }
@@ -69,12 +69,12 @@ func (s *Study) crossesOther(f *flow, part int32) bool {
 		other := s.slow.faults[c.part]
 		return c.part != part && other != nil && other.matters
 	}
-	return f.blamed && (slices.ContainsFunc(f.ways[0], isOther) || slices.ContainsFunc(f.ways[1], isOther))
+	return f.blamed && f.crosses(isOther)
 }
 
-// telling returns those of a port's flows that no other fault, older partner or partner's shared core slows.
+// unmasked returns those of a port's flows that no other fault, older partner or partner's shared core slows.
 // Failing those, it returns all.
-func (s *Study) telling(flows []*flow, part int32) (telling []*flow, hidden bool) {
+func (s *Study) unmasked(flows []*flow, part int32) (unmasked []*flow, hidden bool) {
 	newest := slices.MinFunc(flows, func(f, g *flow) int { return cmp.Compare(f.older, g.older) }).older
 	for i, isWorse := range []func(*flow) bool{
 		func(f *flow) bool { return s.crossesOther(f, part) },
@@ -94,7 +94,7 @@ func (s *Study) telling(flows []*flow, part int32) (telling []*flow, hidden bool
 func (s *Study) typical(flows []*flow, timeOf func(*measurement) float64) *flow {
 	ratio := func(f *flow) float64 { return timeOf(f.best()) / f.expected() }
 	slices.SortFunc(flows, func(f, g *flow) int { return cmp.Compare(ratio(f), ratio(g)) })
-	limit := max(ratio(flows[0]), 1) * math.Exp(s.bar)
+	limit := max(ratio(flows[0]), 1) * math.Exp(s.cutoff)
 	n := 1
 	for n < len(flows) && ratio(flows[n]) < limit {
 		n++
@@ -102,51 +102,51 @@ func (s *Study) typical(flows []*flow, timeOf func(*measurement) float64) *flow 
 	return flows[(n-1)/2]
 }
 
-func (s *Study) stand(standing *Standing, part int32) {
+func (s *Study) summarize(stats *EndStats, part int32) {
 	flows := make([]*flow, 0, len(s.visits[part]))
 	for _, v := range s.visits[part] {
 		if f := &s.flows[v.flow]; f.measured() {
 			flows = append(flows, f)
-			standing.Fastest = min(standing.Fastest, f.best().time)
-			standing.Retested += count(len(f.retests) > 0)
-			standing.Samples += int(f.sweep.samples)
+			stats.Fastest = min(stats.Fastest, f.best().time)
+			stats.Retested += count(len(f.retests) > 0)
+			stats.Samples += int(f.sweep.samples)
 			for _, m := range f.retests {
-				standing.Samples += int(m.samples)
+				stats.Samples += int(m.samples)
 			}
 		}
 	}
-	standing.Flows = len(flows)
+	stats.Flows = len(flows)
 	if len(flows) == 0 {
 		return
 	}
-	standing.OneSided = s.isOneSided(flows, s.parts[part].A)
-	flows, standing.Hidden = s.telling(flows, part)
+	stats.OneSided = s.isOneSided(flows, s.parts[part].A)
+	flows, stats.Hidden = s.unmasked(flows, part)
 	var scatters, allowances []float64
 	for _, f := range flows {
 		m := f.best()
-		allowances = append(allowances, (s.Classes[f.class].reach+m.slack)/f.expected())
-		standing.Slack = max(standing.Slack, m.slack)
+		allowances = append(allowances, (s.Classes[f.class].hopDelay+m.slack)/f.expected())
+		stats.Slack = max(stats.Slack, m.slack)
 		if m.scatter >= 0 && !f.congested {
 			scatters = append(scatters, float64(m.scatter))
 		}
 	}
 	byMean := s.typical(flows, func(m *measurement) float64 { return m.mean })
-	standing.Mean, standing.Slowdown = byMean.best().mean, byMean.best().mean/byMean.expected()
+	stats.Mean, stats.Slowdown = byMean.best().mean, byMean.best().mean/byMean.expected()
 	f := s.typical(flows, func(m *measurement) float64 { return m.time })
-	standing.Time, standing.Expected, standing.Base = f.best().time, f.expected(), f.base
-	standing.Collided = !f.informative()
-	standing.Scatter = Median(scatters)
+	stats.Time, stats.Expected, stats.Base = f.best().time, f.expected(), f.base
+	stats.Collided = !f.informative()
+	stats.Scatter = Median(scatters)
 	own := s.slow.faults[part]
-	isFast := func(f *flow) bool { return f.excess(f.best()) <= s.bar+s.logOversubscription(f) }
-	standing.Sound = !standing.Hidden && (own == nil || !own.matters) && slices.ContainsFunc(flows, isFast)
+	isFast := func(f *flow) bool { return f.excess(f.best()) <= s.cutoff+s.logOversubscription(f) }
+	stats.Sound = !stats.Hidden && (own == nil || !own.matters) && slices.ContainsFunc(flows, isFast)
 	// Slowed by this factor, a few of its flows would be beyond all that noise, hops and cores account for.
 	slices.Sort(allowances)
 	allowance := allowances[min(len(allowances), confirmations)-1]
 	least := s.least()
 	if len(flows) < confirmations {
-		least = s.bar
+		least = s.cutoff
 	}
-	standing.Detectable = (math.Exp(least+(outlier-1)*s.Noise) + allowance) / min(standing.Time/standing.Expected, 1)
+	stats.Detectable = (math.Exp(least+(outlierSigmas-1)*s.Noise) + allowance) / min(stats.Time/stats.Expected, 1)
 }
 
 // isOneSided looks at the cells that passed for disturbed since their twins were fast. Chance picks no side.
@@ -155,7 +155,7 @@ func (s *Study) isOneSided(flows []*flow, end int32) bool {
 	var slow [2]int
 	for _, f := range flows {
 		cell := measurement{time: float64(f.slower), slack: f.sweep.slack}
-		if !s.within && !f.congested && f.excess(&cell) > s.bar && f.excess(&f.sweep) < s.bar {
+		if !s.within && !f.congested && f.excess(&cell) > s.cutoff && f.excess(&f.sweep) < s.cutoff {
 			slow[count(s.endOf[f.starter] == end)]++
 		}
 	}
@@ -178,31 +178,31 @@ func (s *Study) findUnexplained(dipping *search) {
 		if f.trouble != nil && !dipping.touches(f) && !f.blamed {
 			s.Dips = append(s.Dips, f.trouble.dips...)
 		}
-		if f.informative() && !f.blamed && f.excess(f.best()) > s.outlierBar() && !s.isOutvoted(f) {
-			s.Unexplained = append(s.Unexplained, Lead{From: int(f.from), To: int(f.to), Measured: f.best().figure(),
+		if f.informative() && !f.blamed && f.excess(f.best()) > s.outlierCutoff() && !s.isOutvoted(f) {
+			s.Unexplained = append(s.Unexplained, Outlier{From: int(f.from), To: int(f.to), Measured: f.best().figure(),
 				Expected: f.expected(), Retests: len(f.retests), flow: int32(i)})
 		}
 	}
 	if s.within {
-		s.keepIsolatedLeads()
+		s.keepIsolatedOutliers()
 	} else {
-		s.findSpells(dipping)
+		s.findRunsOfDips(dipping)
 	}
-	slices.SortStableFunc(s.Unexplained, func(p, q Lead) int {
+	slices.SortStableFunc(s.Unexplained, func(p, q Outlier) int {
 		return cmp.Compare(q.Measured/q.Expected, p.Measured/p.Expected)
 	})
 	for p, part := range s.parts {
-		if part.Kind != Pair && s.openSide(int32(p), s.bar) != 0 {
+		if part.Kind != Pair && s.openSide(int32(p), s.cutoff) != 0 {
 			s.Untested = append(s.Untested, part)
 		}
 	}
 }
 
-// keepIsolatedLeads drops the slow flows within a host that are due to how it is built:
+// keepIsolatedOutliers drops the slow flows within a host that are due to how it is built:
 // sockets, caches and PCIe switches set a good share of the pairs apart, or add little.
-func (s *Study) keepIsolatedLeads() {
+func (s *Study) keepIsolatedOutliers() {
 	const goodShare = 8 // one in so many
-	s.Unexplained = slices.DeleteFunc(s.Unexplained, func(l Lead) bool {
+	s.Unexplained = slices.DeleteFunc(s.Unexplained, func(l Outlier) bool {
 		return l.Measured < FarthestFactor*l.Expected
 	})
 	if goodShare*len(s.Unexplained) > len(s.flows) {
@@ -210,8 +210,8 @@ func (s *Study) keepIsolatedLeads() {
 	}
 }
 
-// openSide returns the directions of a part in which no flow was within a bar, and some only for want of a retest.
-func (s *Study) openSide(part int32, bar float64) Side {
+// openSide returns the directions of a part in which no flow was within a cutoff, and some only for want of a retest.
+func (s *Study) openSide(part int32, cutoff float64) Side {
 	var untested, cleared Side
 	for _, v := range s.visits[part] {
 		f := &s.flows[v.flow]
@@ -221,7 +221,7 @@ func (s *Study) openSide(part int32, bar float64) Side {
 		for _, side := range directions {
 			switch {
 			case v.sure&side&s.timedWays() == 0:
-			case f.excess(f.best()) <= bar+s.logOversubscription(f):
+			case f.excess(f.best()) <= cutoff+s.logOversubscription(f):
 				cleared |= side
 			case f.congested:
 				untested |= side

@@ -169,16 +169,17 @@ func (s *Study) explain() {
 func (s *Study) Cutoff() float64 { return math.Exp(s.cutoff) }
 
 // contradictsRoutes reports whether a fault that lies on some paths only is on no cable of the routes.
+// One that is far milder than a cable which they do show has another cause, such as other traffic.
 func (s *Study) contradictsRoutes() bool {
-	if s.Router == nil {
-		return false
-	}
+	worstCable := 0.0
 	for _, c := range s.Slow {
-		if c.Share < 1 && c.Status >= Found {
-			return true
+		if c.Kind == Cable {
+			worstCable = max(worstCable, c.fault.size)
 		}
 	}
-	return false
+	return s.Router != nil && slices.ContainsFunc(s.Slow, func(c *Culprit) bool {
+		return c.Share < 1 && c.Status >= Found && worstCable < 2*c.fault.size+s.cutoff
+	})
 }
 
 func (s *Study) endsBehindCulprits() map[int32]bool {

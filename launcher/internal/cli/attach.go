@@ -13,7 +13,6 @@ import (
 	"linktest/internal/base/hostlist"
 	"linktest/launcher/internal/session"
 	"linktest/launcher/internal/slurm"
-	"linktest/results"
 )
 
 func attachCommand() *cobra.Command {
@@ -28,39 +27,31 @@ the job is doing. The job must be yours. Root, too, must become its owner, with 
 	requeue := cmd.Flags().Bool("requeue", false, "for the SPANK plugin: move the job off the nodes that are faulty")
 	cmd.Flags().Lookup("requeue").Hidden = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		var job *slurm.Job
-		var faulty []string
+		var attached *session.Session
 		err := r.run(cmd, cmp.Or(append(args[1:], "")...), func(s *session.Session) (err error) {
-			if *requeue {
-				s.Also = func(run *results.Run, _ func(string) (string, error)) (err error) {
-					faulty, err = faultyNodes(run, s.Judge)
-					return err
-				}
-			}
-			job, err = slurm.Lookup(cmd.Context(), args[0])
-			s.Job = job
+			attached = s
+			s.Job, err = slurm.Lookup(cmd.Context(), args[0])
 			return err
 		})
 		if *requeue && exit.Of(err) == exit.Fault {
-			moveOff(cmd.Context(), job, faulty)
+			moveOff(cmd.Context(), attached.Job, faultyNodes(attached.Result))
 		}
 		return err
 	}
 	return cmd
 }
 
-// faultyNodes returns the nodes that the faults of a run name.
-func faultyNodes(run *results.Run, options diagnose.Options) (nodes []string, err error) {
-	result, err := diagnose.Check(run, options)
-	if err != nil {
-		return nil, err
+// faultyNodes returns the nodes that the faults of a verdict name. A run that ended before it was judged has none.
+func faultyNodes(result *diagnose.Result) (nodes []string) {
+	if result == nil {
+		return nil
 	}
 	for _, f := range result.Findings {
 		if f.Severity == diagnose.Fault {
 			nodes = append(nodes, f.Nodes...)
 		}
 	}
-	return hostlist.Sorted(nodes), nil
+	return hostlist.Sorted(nodes)
 }
 
 // moveOff requeues the job in which this process runs, or says why not.

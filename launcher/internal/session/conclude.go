@@ -33,6 +33,7 @@ func (s *Session) conclude(outcome coordinator.Outcome) error {
 	if err != nil {
 		return err
 	}
+	s.Result = result
 	// Scripts that were written for LinkTest, which is started by srun, expect its lists of pairs.
 	summarize := summary.WriteBrief
 	if p.Verbose || s.progress.lines != nil {

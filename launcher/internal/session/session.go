@@ -38,6 +38,9 @@ type Session struct {
 	// Claim turns the name that is wanted for it into one that is free.
 	Also func(run *results.Run, claim func(wanted string) (string, error)) error
 
+	// Result is the verdict, once the run has been judged.
+	Result *diagnose.Result
+
 	earlier     *results.Run // that is resumed, or nil
 	restartable bool
 	started     time.Time

@@ -7,6 +7,9 @@ FIRST_RELEASE := b041368
 ALIASES := linktest-report mympingpong mympingponganalysis \
 	$(addprefix linktest.,tcp shm mpi ucp ibverbs ofi psm2 cuda portals)
 
+# Go records the commit unless its settings say otherwise, and fails if git is there but refuses the checkout.
+STAMP := -buildvcs=$(shell git rev-parse HEAD >/dev/null 2>&1 && echo auto || echo false)
+
 # The program to install, and where the tools of `make deps` go.
 BINARY ?= bin/linktest
 TOOLS ?= /opt/linktest-tools
@@ -19,7 +22,7 @@ all: build bin/man
 
 build:
 	@GO='$(GO)' cgo/note-headers
-	$(GO) build -o bin/linktest ./cmd/linktest
+	$(GO) build $(STAMP) -o bin/linktest ./cmd/linktest
 	@for name in $(ALIASES); do [ -L bin/$$name ] || ln -sf linktest bin/$$name; done
 
 run: build
@@ -80,7 +83,7 @@ bin/man: $(wildcard launcher/internal/cli/*.go launcher/internal/profile/*.go) i
 	mv $@.new $@
 
 dist:
-	contrib/packaging/dist $(VERSION)
+	contrib/packaging/dist $(VERSION) $(STAMP)
 
 deps:
 	.ci/deps
@@ -100,7 +103,7 @@ bin/release/linktest-1.0.0:
 		$(GO) build -C "$$source" -o $(CURDIR)/$@ ./cmd/linktest
 
 bench-scale: build
-	$(GO) run ./tests/bench/ranks
+	$(GO) run ./tests/bench/ranks -- --rounds 64
 	$(GO) test ./launcher/internal/coordinator -run '^$$' -bench Simulated -benchtime 1x -timeout 1h
 	$(GO) test ./launcher/internal/coordinator -run '^$$' -bench '^BenchmarkLauncher$$' -benchtime 1x -timeout 1h
 	$(GO) test ./launcher/internal/coordinator -run LosingAQuarter -v -ranks 65536 -timeout 1h

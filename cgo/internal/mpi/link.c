@@ -10,6 +10,7 @@ enum {
     FAILURES = 256,
     IDLE_TAG = IDS * FAILURES, /* which nobody sends */
     CANCEL_TESTS = 64,         /* a receive that has not begun is withdrawn by the first */
+    POLL_TRIES = 16,           /* well under a microsecond in shared memory */
 };
 
 _Static_assert((int)LT_MAX_LINKS_TO_PEER <= IDS, "the links to a peer have different tags");
@@ -129,7 +130,9 @@ static inline lt_handle value(const struct lt_mpi *mpi, void **request) {
     return mpi->int_handles ? (lt_handle)small : (lt_handle)*request;
 }
 
-/* Completes requests from the oldest on. Asking after one that is not done is what drives the library. */
+/* Completes requests from the oldest on. Asking after one that is not done is what drives the library.
+ * The only link asks several times in a row, and so sees a message sooner; one of many must not keep the
+ * others waiting. */
 static int mpi_poll(struct lt_link *base) {
     struct mpi_link *link = (struct mpi_link *)base;
     const struct lt_mpi *mpi = api(base);
@@ -142,8 +145,13 @@ static int mpi_poll(struct lt_link *base) {
         base->sent += done ? lt_piece_done(&link->out) : 0;
         base->moved += done != 0;
     }
+    int tries = ((struct mpi_endpoint *)base->endpoint)->held == 1 ? POLL_TRIES : 1;
     for (void **request; (request = lt_oldest_piece(&link->in)); base->moved++) {
-        if ((code = mpi->MPI_Request_get_status(value(mpi, request), &done, mpi->status_ignore)))
+        lt_handle handle = value(mpi, request);
+        do
+            code = mpi->MPI_Request_get_status(handle, &done, mpi->status_ignore);
+        while (!code && !done && --tries > 0);
+        if (code)
             return fail(base->endpoint, "receive", code);
         if (!done)
             break;

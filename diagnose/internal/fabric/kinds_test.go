@@ -151,7 +151,7 @@ func TestBadTopologiesOfEachKind(t *testing.T) {
 		torus("dims: {x: 2, y: 1, z: 1}, regions: [{anchor: {x: 2}, dims: {x: 1, y: 1, z: 1}, nodes: " +
 			"a}]"): "not lie within",
 	} {
-		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := firstMap(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: error %v, want %q", text, err, want)
 		}
 	}

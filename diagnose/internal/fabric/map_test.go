@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"reflect"
 	"strings"
@@ -43,7 +44,7 @@ func testdata(t testing.TB, name string) string {
 
 func read(t *testing.T, text string) *Map {
 	t.Helper()
-	m, err := Read(strings.NewReader(text))
+	m, err := firstMap(strings.NewReader(text))
 	if err != nil {
 		t.Fatalf("%v in %.300q", err, text)
 	}
@@ -171,11 +172,11 @@ func TestBadTopologies(t *testing.T) {
 		testdata(t, "dump_fts.txt"):            "is not KEY=VALUE",
 		confYAML + strings.Repeat("\n", 5<<20): "4 MiB at most",
 	} {
-		if _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := firstMap(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: error %v, want %q", text, err, want)
 		}
 	}
-	if _, err := Read(endless("# more\n")); err == nil || !strings.Contains(err.Error(), "MiB at most") {
+	if _, err := firstMap(endless("# more\n")); err == nil || !strings.Contains(err.Error(), "MiB at most") {
 		t.Errorf("endless input: error %v", err)
 	}
 }
@@ -187,7 +188,7 @@ func FuzzRead(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		m, err := Read(strings.NewReader(text))
+		m, err := firstMap(strings.NewReader(text))
 		if err != nil {
 			return
 		}
@@ -202,4 +203,12 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func firstMap(r io.Reader) (*Map, error) {
+	f, err := ReadFile(r)
+	if err != nil {
+		return nil, err
+	}
+	return f.Maps[0], nil
 }

@@ -93,15 +93,6 @@ func ReadFile(r io.Reader) (*File, error) {
 
 var errNoHosts = errors.New("it places no host on a switch")
 
-// Read returns the first topology of a file.
-func Read(r io.Reader) (*Map, error) {
-	f, err := ReadFile(r)
-	if err != nil {
-		return nil, err
-	}
-	return f.Maps[0], nil
-}
-
 // Choose returns the first of the maps that hold the most of some hosts, and how many that is.
 // Where none holds any, a flat one is preferred, since that holds every host.
 func Choose(maps []*Map, hosts []string) (best *Map, held int) {

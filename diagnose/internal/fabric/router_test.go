@@ -102,7 +102,7 @@ func TestBadTables(t *testing.T) {
 }
 
 func FuzzReadTables(f *testing.F) {
-	m, err := Read(strings.NewReader(testdata(f, "ibnetdiscover.txt")))
+	m, err := firstMap(strings.NewReader(testdata(f, "ibnetdiscover.txt")))
 	if err != nil {
 		f.Fatal(err)
 	}

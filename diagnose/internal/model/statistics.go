@@ -4,19 +4,14 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"linktest/internal/base/stats"
 )
 
-// quantile sorts values and returns the one at share q, or NaN if there is none.
-func quantile(values []float64, q float64) float64 {
-	if len(values) == 0 {
-		return math.NaN()
-	}
-	slices.Sort(values)
-	return values[int(q*float64(len(values)-1))]
-}
+func quantile(values []float64, share float64) float64 { return stats.Quantile(values, share) }
 
-// Median sorts values and returns the lower of the middle ones, or NaN if there is none.
-func Median(values []float64) float64 { return quantile(values, 0.5) }
+// Median is stats.Median.
+func Median(values []float64) float64 { return stats.Median(values) }
 
 // decileOfNormal is how many deviations the lowest tenth of a normal distribution lies below its centre.
 const decileOfNormal = 1.28

@@ -18,9 +18,6 @@ import (
 	"linktest/internal/base/exit"
 )
 
-// Load reads and validates a profile. Its errors have the exit status Usage.
-func Load(path string) (*Profile, error) { return new(Flags).Load(path) }
-
 func (p *Profile) read(path string) error {
 	file, err := os.Open(path)
 	if err != nil {

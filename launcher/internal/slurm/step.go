@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -35,10 +34,8 @@ type Step struct {
 	stop context.CancelFunc
 	done chan struct{}
 	// Valid once done is closed:
-	next   Launch
-	again  bool
-	blamed []string
-	err    error
+	next  Launch
+	again bool
 }
 
 // Start starts a step that outlives the death of any of its tasks or nodes. It ends with ctx.
@@ -73,7 +70,7 @@ func (j *Job) Start(ctx context.Context, l Launch) (*Step, error) {
 	}
 	s := &Step{Ranks: j.Ranks(l.Exclude), stop: stop, done: make(chan struct{}), next: l}
 	go func() {
-		s.err = cmd.Wait()
+		_ = cmd.Wait() // a failure shows in what srun says, and in the ranks that are missing
 		output.Close()
 	}()
 	go func() {
@@ -102,8 +99,7 @@ func (s *Step) listen(said io.Reader, l Launch) {
 	for lines := bufio.NewReader(said); ; {
 		line, err := lines.ReadString('\n')
 		if m := launchFailure.FindStringSubmatch(line); m != nil && !slices.Contains(s.next.Exclude, m[1]) {
-			s.blamed = append(s.blamed, m[1])
-			s.next.Exclude, s.again = slices.Concat(l.Exclude, s.blamed), true
+			s.next.Exclude, s.again = slices.Concat(s.next.Exclude, m[1:]), true
 		}
 		if !l.Broadcast && strings.Contains(line, "execve(): "+l.Argv[0]+": No such file") {
 			s.next.Broadcast, s.again = true, true
@@ -160,22 +156,6 @@ func (s *Step) Done() <-chan struct{} { return s.done }
 func (s *Step) Kill() {
 	s.stop()
 	<-s.done
-}
-
-// Err waits for srun and returns how it ended.
-func (s *Step) Err() error {
-	<-s.done
-	if s.err == nil || errors.Is(s.err, context.Canceled) {
-		return nil
-	}
-	return fmt.Errorf("srun: %w", s.err)
-}
-
-// Blamed waits for srun and returns the nodes on which it could not launch, as when their
-// slurmd is dead. One such node aborts the whole step.
-func (s *Step) Blamed() []string {
-	<-s.done
-	return s.blamed
 }
 
 // Again waits for srun and says whether an aborted launch is worth repeating, and how:

@@ -55,7 +55,7 @@ func playLauncher() error {
 		}
 		var again bool
 		if launch, again = step.Again(); again {
-			fmt.Println("blamed", step.Blamed())
+			fmt.Println("blamed", launch.Exclude)
 			continue
 		}
 		var places []string
@@ -66,7 +66,7 @@ func playLauncher() error {
 			places = append(places, fmt.Sprintf("%s+%d", rank.Node, rank.Component))
 		}
 		fmt.Println(places)
-		return step.Err()
+		return nil
 	}
 }
 

@@ -47,7 +47,17 @@ func (me *meetings) meetingLimit(m protocol.Meet) time.Duration {
 // meet runs pairs at the same time, and passes each cell that has a result to take:
 // a measured one as it comes, a failed one once it is known why.
 func (me *meetings) meet(m protocol.Meet, pairs []plan.Pair, take func(reply)) {
-	failures := me.retryMissed(m, pairs, me.attempt(m, pairs, take), take)
+	patience := func(p plan.Pair) time.Duration { return me.roster.lanes[m.Lane].patience(p, m.Test.Bytes) }
+	failures := me.attemptWith(m, pairs, patience, take)
+	again := missedRanks(failures)
+	for _, f := range failures {
+		// A stall of two seconds may be a collision. Only a pair that cannot even connect fails so soon.
+		hasty := m.Patience == 0 && patience(ordered(f.from, f.to)) == doubtPatience && doubtPatience < me.profile.Timeout
+		if hasty && f.Cause == results.Timeout && !f.Stuck {
+			again[f.from], again[f.to] = true, true
+		}
+	}
+	failures = me.retry(m, pairs, again, failures, take)
 	for _, f := range failures {
 		switch {
 		case me.roster.ranks[f.from].State == results.Lost || me.roster.ranks[f.to].State == results.Lost:
@@ -72,13 +82,18 @@ func (me *meetings) meet(m protocol.Meet, pairs []plan.Pair, take func(reply)) {
 }
 
 // attempt gives the order once, and returns the failures, among them the cells of ranks that were lost.
-func (me *meetings) attempt(m protocol.Meet, pairs []plan.Pair, take func(reply)) (failures []reply) {
+func (me *meetings) attempt(m protocol.Meet, pairs []plan.Pair, take func(reply)) []reply {
+	return me.attemptWith(m, pairs, func(plan.Pair) time.Duration { return 0 }, take)
+}
+
+// attemptWith gives each pair a patience of its own, unless the order has one.
+func (me *meetings) attemptWith(m protocol.Meet, pairs []plan.Pair, patience func(plan.Pair) time.Duration,
+	take func(reply)) (failures []reply) {
 	parts := make([]control.Part, 0, 2*len(pairs))
 	partner := make(map[int32]int32, 2*len(pairs))
 	for _, p := range pairs {
 		partner[p.A], partner[p.B] = p.B, p.A
-		follower := protocol.Partner{Rank: p.A, Label: me.labels[p.A],
-			Patience: cmp.Or(m.Patience, me.roster.lanes[m.Lane].patience(p, m.Test.Bytes))}
+		follower := protocol.Partner{Rank: p.A, Label: me.labels[p.A], Patience: patience(p)}
 		leader := follower
 		leader.Rank, leader.Address = p.B, me.roster.addresses[p.B]
 		parts = append(parts,
@@ -100,23 +115,21 @@ func (me *meetings) attempt(m protocol.Meet, pairs []plan.Pair, take func(reply)
 	return failures
 }
 
-// retryMissed gives a second try to pairs of which a rank reports trouble with their control connection, and
-// returns the failures that remain. Partners miss each other when one is stopped, or its order is held up by
-// a frozen ancestor in the control tree. That must not cost a cell.
-func (me *meetings) retryMissed(m protocol.Meet, pairs []plan.Pair, failures []reply, take func(reply)) []reply {
-	missed := missedRanks(failures)
-	if len(missed) == 0 || !me.clock.going() {
+// retry gives the pairs of some ranks a second try, with the whole time-out, and returns the failures that remain.
+func (me *meetings) retry(m protocol.Meet, pairs []plan.Pair, ranks map[int32]bool, failures []reply,
+	take func(reply)) []reply {
+	if len(ranks) == 0 || !me.clock.going() {
 		return failures
 	}
 	again := slices.DeleteFunc(slices.Clone(pairs), func(p plan.Pair) bool {
-		return !missed[p.A] || !me.roster.alive(p.A, p.B)
+		return !ranks[p.A] || !me.roster.alive(p.A, p.B)
 	})
 	if len(again) == 0 {
 		return failures
 	}
-	failures = slices.DeleteFunc(failures, func(f reply) bool { return missed[f.from] && me.roster.alive(f.from, f.to) })
+	failures = slices.DeleteFunc(failures, func(f reply) bool { return ranks[f.from] && me.roster.alive(f.from, f.to) })
 	second := me.attempt(m, again, take)
-	missed = missedRanks(second)
+	missed := missedRanks(second)
 	for i, f := range second {
 		if missed[f.from] {
 			second[i].Cause = results.NoControl
@@ -125,7 +138,8 @@ func (me *meetings) retryMissed(m protocol.Meet, pairs []plan.Pair, failures []r
 	return append(failures, second...)
 }
 
-// missedRanks returns both ranks of each pair that control trouble broke. The one that did not notice has waited
+// missedRanks returns both ranks of each pair that control trouble broke. Partners miss each other when one is
+// stopped, or its order is held up by a frozen ancestor in the control tree. The one that did not notice has waited
 // in vain on the fabric, which is no sign of a fault. Wrong data and a library that hangs are.
 func missedRanks(failures []reply) map[int32]bool {
 	missed := map[int32]bool{}

@@ -158,6 +158,24 @@ func TestWhatIsDeadCostsOneTimeoutInAllSweeps(t *testing.T) {
 	}
 }
 
+func TestAStallBesideADeadHostFailsNoSoundPair(t *testing.T) {
+	prepare := func(sim *simulation) {
+		shaped(sim, rank5IsDead)
+		measure := sim.measure
+		sim.measure = func(rank, partner int32, m *protocol.Meet) protocol.Measured {
+			if m.Patience == doubtPatience && rank != 5 && partner != 5 {
+				return protocol.Measured{Status: results.Failed, Cause: results.Timeout}
+			}
+			return measure(rank, partner, m)
+		}
+	}
+	inSimulatedTime(t, 8, prepare, func(t *testing.T, r timed) {
+		if r.Failed != 2*strikes || r.Measured != 7*6 {
+			t.Errorf("%+v", r.Summary)
+		}
+	})
+}
+
 func TestADeadPairThatReturnsIsMeasured(t *testing.T) {
 	var mended atomic.Bool
 	prepare := func(sim *simulation) {

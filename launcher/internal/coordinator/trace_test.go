@@ -7,12 +7,13 @@ import (
 
 	"linktest/kernels"
 	"linktest/launcher/internal/plan"
+	"linktest/launcher/internal/profile"
 	"linktest/results"
 )
 
 func tracerOf(ranks int) *tracer {
 	ro, _ := rosterOf(ranks)
-	return newTracer(env{roster: ro, plan: &plan.Plan{Sweeps: []plan.Sweep{{}}}})
+	return newTracer(env{profile: profile.Default(), roster: ro, plan: &plan.Plan{Sweeps: []plan.Sweep{{}}}})
 }
 
 // routedCell is a measured one whose flow crossed a router.

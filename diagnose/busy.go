@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"linktest/diagnose/internal/model"
+	"linktest/internal/base/stats"
 	"linktest/internal/facts/counter"
 	"linktest/internal/facts/inventory"
 	"linktest/results"
@@ -103,7 +104,7 @@ func (w *watched) median(of func(*hostWatch) mean) float64 {
 			values = append(values, m.value())
 		}
 	}
-	return model.Median(values)
+	return stats.Median(values)
 }
 
 // coreLoad returns the share of a rank's core that other work took over the run. Where the run did not

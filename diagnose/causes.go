@@ -197,7 +197,7 @@ func (fc *failureCase) routeFault(from, to int, out, back results.Dial) string {
 func (fc *failureCase) stalledClass() *explanation {
 	stalled, lost := 0, 0
 	for _, p := range fc.sweep.Paths {
-		if fc.cites(p.From, p.To) && !(p.OutArrived && p.BackArrived) {
+		if fc.cites(p.From, p.To) && (!p.OutArrived || !p.BackArrived) {
 			stalled, lost = stalled+count(p.ClassStalls), lost+1
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"linktest/diagnose/internal/model"
+	"linktest/internal/base/stats"
 	"linktest/internal/base/units"
 	"linktest/results"
 )
@@ -44,18 +45,18 @@ func (c *checker) hostRecords() []hostRecord {
 			continue
 		}
 		detectable := make([]float64, len(c.Hosts))
-		for e, stats := range s.stats {
-			if math.IsNaN(stats.Time) {
+		for e, endStats := range s.endStats {
+			if math.IsNaN(endStats.Time) {
 				continue
 			}
 			h := s.ends[e].Host
 			record := &records[h]
-			record.measured, record.sound = true, record.sound || stats.Sound
-			record.unsound = record.unsound || !stats.Sound && !stats.Hidden
-			if !(record.slowdown > stats.Slowdown) {
-				record.slowdown = stats.Slowdown
+			record.measured, record.sound = true, record.sound || endStats.Sound
+			record.unsound = record.unsound || !endStats.Sound && !endStats.Hidden
+			if !(record.slowdown > endStats.Slowdown) {
+				record.slowdown = endStats.Slowdown
 			}
-			detectable[h] = max(detectable[h], stats.Detectable)
+			detectable[h] = max(detectable[h], endStats.Detectable)
 		}
 		for h, factor := range detectable {
 			if factor > 0 {
@@ -176,7 +177,7 @@ func (c *checker) assurance(r *Result) string {
 	case len(factors) < minHosts:
 		return "The two hosts meet the standard that was given" + c.tests() + "."
 	}
-	limit, worst := 1+exceptionFactor*(model.Median(factors)-1), 1.0
+	limit, worst := 1+exceptionFactor*(stats.Median(factors)-1), 1.0
 	var exceptions []string
 	for h, record := range c.records {
 		if record.detectable <= limit {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"linktest/diagnose/internal/model"
+	"linktest/internal/base/stats"
 	"linktest/internal/facts/counter"
 	"linktest/internal/facts/inventory"
 	"linktest/internal/facts/machine"
@@ -63,7 +64,7 @@ func (c *checker) testedGPUs() (tests []*testedGPU) {
 	}
 	for p, rates := range peers {
 		if len(rates) >= minHosts {
-			usual[p] = model.Median(rates)
+			usual[p] = stats.Median(rates)
 		}
 	}
 	for _, t := range tests {

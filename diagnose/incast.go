@@ -74,9 +74,9 @@ func (s *sweepChecker) loneRate(host int32) (rate float64) {
 		if !model.SameLane(other.sweep, s.sweep) || other.sweep.MessageBytes < model.BulkBytes {
 			continue
 		}
-		for e, stats := range other.stats {
-			if other.ends[e].Host == host && stats.Sound {
-				rate = max(rate, other.sweep.Bandwidth(stats.Time)/bothWays(other.sweep))
+		for e, endStats := range other.endStats {
+			if other.ends[e].Host == host && endStats.Sound {
+				rate = max(rate, other.sweep.Bandwidth(endStats.Time)/bothWays(other.sweep))
 			}
 		}
 	}

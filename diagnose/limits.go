@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"linktest/diagnose/internal/model"
+	"linktest/internal/base/stats"
 	"linktest/internal/base/units"
 	"linktest/results"
 )
@@ -86,7 +87,7 @@ func (s *sweepChecker) usualPortRate() float64 {
 			rates = append(rates, port.rate)
 		}
 	}
-	return model.Median(rates) * bothWays(s.sweep)
+	return stats.Median(rates) * bothWays(s.sweep)
 }
 
 // holdTo compares the good pairs at each distance, the hosts and the slow links with a limit.
@@ -102,12 +103,12 @@ func (s *sweepChecker) holdTo(t *limitTest) []item {
 		return nil
 	}
 	var means []float64
-	for _, stats := range study.Stats {
-		if stats.Sound && stats.Expected == stats.Base {
-			means = append(means, stats.Mean)
+	for _, endStats := range study.Stats {
+		if endStats.Sound && endStats.Expected == endStats.Base {
+			means = append(means, endStats.Mean)
 		}
 	}
-	usual := model.Median(means)
+	usual := stats.Median(means)
 	if usual > worst.Loaded && usual > t.limit {
 		worst.Loaded = usual // what most hosts miss is no fault of each
 	}
@@ -149,14 +150,14 @@ func (s *sweepChecker) holdTo(t *limitTest) []item {
 // holdHosts compares each end, or those of a generation, with a limit. It returns an
 // item for each that misses it, unless there is one for them all whose ID is given.
 func (s *sweepChecker) holdHosts(t *limitTest, generation, forAll string) (items []item) {
-	for e, stats := range s.study().Stats {
+	for e, endStats := range s.study().Stats {
 		end := &s.a.Ends[e]
-		name, seconds := s.Hosts[end.Host].Name, stats.Mean
+		name, seconds := s.Hosts[end.Host].Name, endStats.Mean
 		if generation != "" {
-			seconds = stats.Time
+			seconds = endStats.Time
 		}
 		switch {
-		case generation != "" && end.Generation.Name != generation, stats.Hidden:
+		case generation != "" && end.Generation.Name != generation, endStats.Hidden:
 		case math.IsNaN(seconds) && s.sweep.Hosts == 0 && s.wasAskedAbout(name):
 			t.unmeasured = append(t.unmeasured, end.Host)
 		case seconds > t.limit && forAll == "":
@@ -164,19 +165,19 @@ func (s *sweepChecker) holdHosts(t *limitTest, generation, forAll string) (items
 				fmt.Sprintf("%s: %s, which misses %s", s.endName(int32(e)), s.speed(seconds), t.demand),
 				"Check its link rate and settings. If the hosts of its kind are hardly faster, check the limit too.")
 			it.setTimes(seconds, t.limit)
-			it.samples = stats.Samples
-			it.retested = stats.Fastest > t.limit && stats.Retested >= model.LimitPartners &&
+			it.samples = endStats.Samples
+			it.retested = endStats.Fastest > t.limit && endStats.Retested >= model.LimitPartners &&
 				s.study() == s.a.Between
 			switch {
-			case stats.Flows == 1 && len(s.Hosts) >= minHosts:
+			case endStats.Flows == 1 && len(s.Hosts) >= minHosts:
 				it.doubt = "but only one partner shows that"
-			case stats.Collided:
+			case endStats.Collided:
 				it.doubt, it.Remedy = "but other pairs may have been in its way", retestRemedy
 			}
 			s.name(&it, end.Host)
 			t.hold(seconds, it.ID, name)
 			// What the search found says more, and has its own retests.
-			if stats.Sound || s.byID[it.ID] == nil {
+			if endStats.Sound || s.byID[it.ID] == nil {
 				items = append(items, it)
 			}
 		case !math.IsNaN(seconds):
@@ -228,13 +229,13 @@ func (s *sweepChecker) holdClass(t *limitTest) []item {
 		"Check the declaration, and what these hosts share: link rates, MTU, firmware and power settings.")
 	var hosts []int32
 	var times []float64
-	for e, stats := range s.a.Between.Stats {
-		if s.a.Ends[e].Generation.Name == name && stats.Sound {
-			hosts, times = append(hosts, s.a.Ends[e].Host), append(times, stats.Time)
-			it.samples += stats.Samples
+	for e, endStats := range s.a.Between.Stats {
+		if s.a.Ends[e].Generation.Name == name && endStats.Sound {
+			hosts, times = append(hosts, s.a.Ends[e].Host), append(times, endStats.Time)
+			it.samples += endStats.Samples
 		}
 	}
-	measured := model.Median(times)
+	measured := stats.Median(times)
 	if !(measured > t.limit) {
 		return s.holdHosts(t, name, "")
 	}

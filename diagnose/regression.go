@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"linktest/diagnose/internal/model"
+	"linktest/internal/base/stats"
 	"linktest/internal/base/units"
 )
 
@@ -25,8 +26,8 @@ func (s *sweepChecker) statsBefore(end *model.End) (model.EndStats, bool) {
 			found = e
 		}
 	}
-	stats := s.before.a.Between.Stats[found]
-	return stats, !math.IsNaN(stats.Time)
+	endStats := s.before.a.Between.Stats[found]
+	return endStats, !math.IsNaN(endStats.Time)
 }
 
 // citeBaseline says so if a part was just as slow in the baseline.
@@ -110,7 +111,7 @@ func (s *sweepChecker) changedHosts() (items []item, drift float64) {
 	if len(ratios) == 0 {
 		return nil, 0
 	}
-	drift = model.Median(ratios)
+	drift = stats.Median(ratios)
 	for _, p := range pairs {
 		x := s.subject(model.Part{Kind: model.Port, A: p.end}, false)
 		slack := max(p.now.Slack, p.before.Slack)

@@ -31,13 +31,13 @@ func (c *checker) speeds() (all []Speeds) {
 		}
 		speeds := Speeds{Sweep: s.index, Good: s.good.Time, Apart: s.good.Distance > 0 &&
 			s.good.Distance <= fabric.Farthest}
-		for e, stats := range s.stats {
-			port := PortSpeed{Host: c.Hosts[s.ends[e].Host].Name, Adapter: s.ends[e].Device.Name, Mean: stats.Mean,
-				Steady: stats.Time / stats.Base * s.good.Time}
-			if stats.Hidden {
+		for e, endStats := range s.endStats {
+			port := PortSpeed{Host: c.Hosts[s.ends[e].Host].Name, Adapter: s.ends[e].Device.Name, Mean: endStats.Mean,
+				Steady: endStats.Time / endStats.Base * s.good.Time}
+			if endStats.Hidden {
 				port.Steady = math.NaN()
 			}
-			if !math.IsNaN(stats.Time) {
+			if !math.IsNaN(endStats.Time) {
 				speeds.Ports = append(speeds.Ports, port)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"linktest/diagnose/internal/model"
+	"linktest/internal/base/stats"
 	"linktest/internal/base/units"
 	"linktest/results"
 )
@@ -28,7 +29,7 @@ type studied struct {
 	sweep     *results.Sweep
 	ends      []model.End
 	onNetwork bool             // it has times between hosts; else what follows is of those within hosts
-	stats     []model.EndStats // by end
+	endStats  []model.EndStats // by end
 	good      model.Class      // the nearest
 	samples   int              // behind that
 	topRate   float64          // nominal, of the fastest port; or 0
@@ -48,7 +49,7 @@ func (s *sweepChecker) study() *model.Study {
 func (s *sweepChecker) summary() *studied {
 	study := s.study()
 	summary := &studied{index: s.a.Sweep, sweep: s.sweep, ends: s.a.Ends, onNetwork: study == s.a.Between,
-		stats: study.Stats, good: study.Nearest(), samples: study.Samples, topRate: s.topPort.rate,
+		endStats: study.Stats, good: study.Nearest(), samples: study.Samples, topRate: s.topPort.rate,
 		congested: study.Congestion.Widespread(), compared: s.canCompare()}
 	for _, c := range s.a.Between.Slow {
 		summary.slowParts = append(summary.slowParts, s.subject(c.Part, c.Share < 1).id)
@@ -130,8 +131,8 @@ func (s *sweepChecker) neverFast() []item {
 // oneSided returns an item for each host whose row of the matrix is slow and whose column is not, or the other way
 // round.
 func (s *sweepChecker) oneSided() (items []item) {
-	for e, stats := range s.a.Between.Stats {
-		if host := s.a.Ends[e].Host; stats.OneSided {
+	for e, endStats := range s.a.Between.Stats {
+		if host := s.a.Ends[e].Host; endStats.OneSided {
 			it := s.newItem("host:"+s.Hosts[host].Name, KindHost,
 				s.endName(int32(e))+": with nearly every partner, the same one of the two cells is slow",
 				"Test with --kernel unidirectional, which times each direction by itself.")
@@ -192,36 +193,36 @@ func (s *sweepChecker) busyAndJitter() (items []item) {
 	const scatterShare, scatterFactor = 0.2, 5
 	var scatters []float64
 	shared := 0
-	for _, stats := range s.a.Between.Stats {
-		if stats.Scatter >= 0 {
-			scatters = append(scatters, stats.Scatter)
+	for _, endStats := range s.a.Between.Stats {
+		if endStats.Scatter >= 0 {
+			scatters = append(scatters, endStats.Scatter)
 		}
-		shared += count(stats.Shared)
+		shared += count(endStats.Shared)
 	}
 	if 2*shared > len(s.a.Ends) {
 		return nil // where most ranks wait for cores, all means scatter
 	}
-	usual := model.Median(scatters)
-	for e, stats := range s.a.Between.Stats {
+	usual := stats.Median(scatters)
+	for e, endStats := range s.a.Between.Stats {
 		end, host := int32(e), s.a.Ends[e].Host
 		var it item
 		switch name := s.Hosts[host].Name; {
-		case !stats.Sound:
+		case !endStats.Sound:
 			continue
-		case stats.Shared && stats.Slowdown > 1+s.limits.Threshold:
+		case endStats.Shared && endStats.Slowdown > 1+s.limits.Threshold:
 			it = s.newItem("busy:"+name, KindBusy,
-				s.endName(end)+": "+s.against(s.sweep.MessageBytes, stats.Mean, stats.Expected, "other nodes")+
+				s.endName(end)+": "+s.against(s.sweep.MessageBytes, endStats.Mean, endStats.Expected, "other nodes")+
 					", but its ranks did not have their cores to themselves",
 				"End what else runs on the host, give each rank a core, and run the test again.")
-			it.setTimes(stats.Mean, stats.Expected)
+			it.setTimes(endStats.Mean, endStats.Expected)
 			it.doubt = "so a slow link is not ruled out"
-			if stats.Time < stats.Expected*(1+s.limits.Threshold) {
+			if endStats.Time < endStats.Expected*(1+s.limits.Threshold) {
 				it.closed = cleared // by its fastest messages
 			}
-		case stats.Scatter > max(scatterShare, scatterFactor*usual) && s.byID["tail:"+name] == nil:
+		case endStats.Scatter > max(scatterShare, scatterFactor*usual) && s.byID["tail:"+name] == nil:
 			it = s.newItem("jitter:"+name, KindJitter,
 				fmt.Sprintf("%s: its times scatter by %s, those of other nodes by %s",
-					s.endName(end), percent(stats.Scatter), percent(usual)), jitterRemedy)
+					s.endName(end), percent(endStats.Scatter), percent(usual)), jitterRemedy)
 			it.closed = cleared
 		default:
 			continue

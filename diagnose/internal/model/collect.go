@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"linktest/internal/base/stats"
 	"linktest/internal/facts/dip"
 	"linktest/internal/facts/rows"
 	"linktest/results"
@@ -52,7 +53,7 @@ func (a *Analysis) sharesCore(rank int) bool { return a.Run.Ranks[rank].Shared |
 func (s *Study) fitNoise(differences []float64) {
 	const quartileOfDifferences = 0.4506 // of the absolute difference of two standard normal numbers
 	if len(differences) > 0 {
-		s.Noise = quantile(differences, 0.25) / quartileOfDifferences
+		s.Noise = stats.Quantile(differences, 0.25) / quartileOfDifferences
 	}
 	// The two streams of a pair take different paths, so what they differ by is more than noise.
 	if s.sweep.Kernel.Streams() {

@@ -3,6 +3,8 @@ package model
 import (
 	"math"
 	"slices"
+
+	"linktest/internal/base/stats"
 )
 
 // Congestion describes the flows that were slow in the sweep and fast alone.
@@ -95,7 +97,7 @@ func (s *Study) describeCongestion(where Part, all tally, fastAlone []bool) {
 			c.Examples = appendExample(c.Examples, f)
 		}
 	}
-	c.Loaded, c.Alone = Median(loaded), Median(alone)
+	c.Loaded, c.Alone = stats.Median(loaded), stats.Median(alone)
 	c.Uncontrolled = where.IsEndpoint() && !slices.ContainsFunc(s.retested, func(i int32) bool {
 		return !s.crosses(i, &fault{part: s.partIDs.find(where), side: Both})
 	})

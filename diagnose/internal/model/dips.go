@@ -4,6 +4,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"linktest/internal/base/stats"
 )
 
 // dips is the symptom of being slow now and then in a soak. Its level is the share of the passes.
@@ -61,7 +63,7 @@ func (*dips) describe(s *search, c *Culprit) {
 			c.Samples += int(f.sweep.samples) * len(f.trouble.dips)
 		}
 	}
-	c.Rate, c.Measured, c.Expected = c.fault.level, Median(dipped), Median(usual)
+	c.Rate, c.Measured, c.Expected = c.fault.level, stats.Median(dipped), stats.Median(usual)
 	c.Status = Suspected
 	if len(Episodes(c.Steps)) > 1 && c.fault.score > math.Log(leastOdds) {
 		c.Status = Found

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"linktest/internal/base/stats"
 	"linktest/results"
 )
 
@@ -125,7 +126,7 @@ func (s *Study) fitHopDelay(c *Class, limit float64) float64 {
 	}
 	// Among a few hosts, one slow pair is more than a tenth of the flows.
 	below := min(0.9, 1-2/float64(len(times)+1))
-	return max(quantile(times, below)*math.Exp(-decileOfNormal*s.Noise)-c.Time, 0)
+	return max(stats.Quantile(times, below)*math.Exp(-decileOfNormal*s.Noise)-c.Time, 0)
 }
 
 // narrowHopDelay gives the flows between two leaves no more delay than most take, since their hops are the same.
@@ -147,7 +148,7 @@ func (s *Study) narrowHopDelay(c *Class) {
 		for _, i := range flows {
 			added = append(added, s.flows[i].best().time-s.flows[i].expected())
 		}
-		delay := min(max(quantile(added, most), 0), c.hopDelay)
+		delay := min(max(stats.Quantile(added, most), 0), c.hopDelay)
 		for _, i := range flows {
 			s.flows[i].hopDelay = delay
 		}

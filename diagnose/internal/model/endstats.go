@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"linktest/internal/base/stats"
 )
 
 // EndStats is what a sweep shows of one end. Its times are seconds for a message, and NaN if it has none.
@@ -42,21 +44,21 @@ func (s *Study) summarizeEnds() {
 	s.Stats = make([]EndStats, len(s.Ends))
 	var ratios []float64
 	for e := range s.Stats {
-		stats, part := &s.Stats[e], Part{Kind: Port, A: int32(e)}
-		*stats = EndStats{Time: math.NaN(), Mean: math.NaN(), Slowdown: math.NaN(), Scatter: math.NaN(),
+		endStats, part := &s.Stats[e], Part{Kind: Port, A: int32(e)}
+		*endStats = EndStats{Time: math.NaN(), Mean: math.NaN(), Slowdown: math.NaN(), Scatter: math.NaN(),
 			Fastest: math.Inf(1), Detectable: math.Inf(1), Shared: slices.ContainsFunc(s.Ends[e].Ranks, s.sharesCore)}
 		if s.within {
 			part = Part{Kind: WholeHost, A: s.Ends[e].Host}
 		}
 		if id := s.partIDs.find(part); id >= 0 {
-			s.summarize(stats, id)
+			s.summarize(endStats, id)
 		}
-		if stats.Sound {
-			ratios = append(ratios, stats.Slowdown)
+		if endStats.Sound {
+			ratios = append(ratios, endStats.Slowdown)
 		}
 	}
 	// Means on shared cores are all above the expected times, which come from the fastest samples.
-	if usual := quantile(ratios, 0.25); usual > 1 {
+	if usual := stats.Quantile(ratios, 0.25); usual > 1 {
 		for e := range s.Stats {
 			s.Stats[e].Slowdown /= usual
 		}
@@ -102,43 +104,43 @@ func (s *Study) typical(flows []*flow, timeOf func(*measurement) float64) *flow 
 	return flows[(n-1)/2]
 }
 
-func (s *Study) summarize(stats *EndStats, part int32) {
+func (s *Study) summarize(endStats *EndStats, part int32) {
 	flows := make([]*flow, 0, len(s.visits[part]))
 	for _, v := range s.visits[part] {
 		if f := &s.flows[v.flow]; f.measured() {
 			flows = append(flows, f)
-			stats.Fastest = min(stats.Fastest, f.best().time)
-			stats.Retested += count(len(f.retests) > 0)
-			stats.Samples += int(f.sweep.samples)
+			endStats.Fastest = min(endStats.Fastest, f.best().time)
+			endStats.Retested += count(len(f.retests) > 0)
+			endStats.Samples += int(f.sweep.samples)
 			for _, m := range f.retests {
-				stats.Samples += int(m.samples)
+				endStats.Samples += int(m.samples)
 			}
 		}
 	}
-	stats.Flows = len(flows)
+	endStats.Flows = len(flows)
 	if len(flows) == 0 {
 		return
 	}
-	stats.OneSided = s.isOneSided(flows, s.parts[part].A)
-	flows, stats.Hidden = s.unmasked(flows, part)
+	endStats.OneSided = s.isOneSided(flows, s.parts[part].A)
+	flows, endStats.Hidden = s.unmasked(flows, part)
 	var scatters, allowances []float64
 	for _, f := range flows {
 		m := f.best()
 		allowances = append(allowances, (s.Classes[f.class].hopDelay+m.slack)/f.expected())
-		stats.Slack = max(stats.Slack, m.slack)
+		endStats.Slack = max(endStats.Slack, m.slack)
 		if m.scatter >= 0 && !f.congested {
 			scatters = append(scatters, float64(m.scatter))
 		}
 	}
 	byMean := s.typical(flows, func(m *measurement) float64 { return m.mean })
-	stats.Mean, stats.Slowdown = byMean.best().mean, byMean.best().mean/byMean.expected()
+	endStats.Mean, endStats.Slowdown = byMean.best().mean, byMean.best().mean/byMean.expected()
 	f := s.typical(flows, func(m *measurement) float64 { return m.time })
-	stats.Time, stats.Expected, stats.Base = f.best().time, f.expected(), f.base
-	stats.Collided = !f.informative()
-	stats.Scatter = Median(scatters)
+	endStats.Time, endStats.Expected, endStats.Base = f.best().time, f.expected(), f.base
+	endStats.Collided = !f.informative()
+	endStats.Scatter = stats.Median(scatters)
 	own := s.slow.faults[part]
 	isFast := func(f *flow) bool { return f.excess(f.best()) <= s.cutoff+s.logOversubscription(f) }
-	stats.Sound = !stats.Hidden && (own == nil || !own.matters) && slices.ContainsFunc(flows, isFast)
+	endStats.Sound = !endStats.Hidden && (own == nil || !own.matters) && slices.ContainsFunc(flows, isFast)
 	// Slowed by this factor, a few of its flows would be beyond all that noise, hops and cores account for.
 	slices.Sort(allowances)
 	allowance := allowances[min(len(allowances), confirmations)-1]
@@ -146,7 +148,7 @@ func (s *Study) summarize(stats *EndStats, part int32) {
 	if len(flows) < confirmations {
 		least = s.cutoff
 	}
-	stats.Detectable = (math.Exp(least+(outlierSigmas-1)*s.Noise) + allowance) / min(stats.Time/stats.Expected, 1)
+	endStats.Detectable = (math.Exp(least+(outlierSigmas-1)*s.Noise) + allowance) / min(endStats.Time/endStats.Expected, 1)
 }
 
 // isOneSided looks at the cells that passed for disturbed since their twins were fast. Chance picks no side.

@@ -51,8 +51,8 @@ const LimitPartners = 2
 // followLimits retests the fastest flows of each end that misses its limit, unless most do.
 func (p *planner) followLimits() {
 	var missing []int32
-	for e, stats := range p.Stats {
-		if limit := p.Ends[e].Limit; limit > 0 && stats.Mean > limit && stats.Sound && !p.within {
+	for e, endStats := range p.Stats {
+		if limit := p.Ends[e].Limit; limit > 0 && endStats.Mean > limit && endStats.Sound && !p.within {
 			missing = append(missing, int32(e))
 		}
 	}

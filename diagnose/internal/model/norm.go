@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"linktest/diagnose/internal/fabric"
+	"linktest/internal/base/stats"
 	"linktest/internal/facts/dip"
 )
 
@@ -72,7 +73,7 @@ func (s *Study) fitNorm() {
 	for _, reaches := range reach {
 		reaching += count(reaches)
 	}
-	s.medianRatio, s.normOfFew = Median(ratios), 2*reaching <= len(reach) && len(s.retested) == 0
+	s.medianRatio, s.normOfFew = stats.Median(ratios), 2*reaching <= len(reach) && len(s.retested) == 0
 }
 
 // least returns the logarithm of the least slowdown that matters: the threshold, unless sound paths differ as much.
@@ -169,7 +170,9 @@ func (s *Study) soundTime(flows []int32, placed bool) float64 {
 	fastAlone := 0
 	for _, i := range flows {
 		if f := &s.flows[i]; len(f.retests) > 0 {
-			retested = append(retested, math.Log(f.best().time))
+			// Its time in the sweep does not count, since it may have been retested for being the luckiest.
+			fastest := slices.MinFunc(f.retests, func(p, q measurement) int { return cmp.Compare(p.time, q.time) })
+			retested = append(retested, math.Log(fastest.time))
 			fastAlone += count(f.sweep.time > f.best().time*(1+s.Threshold)+f.sweep.slack)
 		}
 	}
@@ -201,7 +204,7 @@ func (s *Study) newClass(distance int, flows []int32) Class {
 			}
 		}
 	}
-	c.Alone = Median(alone)
+	c.Alone = stats.Median(alone)
 	return c
 }
 
@@ -223,7 +226,7 @@ func (s *Study) spread() float64 {
 	if len(sides[0]) == 0 || len(sides[1]) == 0 {
 		return 0
 	}
-	return min(min(Median(sides[0]), Median(sides[1]))/medianOfHalfNormal, widestSpread)
+	return min(min(stats.Median(sides[0]), stats.Median(sides[1]))/medianOfHalfNormal, widestSpread)
 }
 
 // coreWait returns how much of a measurement may be the wait for a core, given the median on shared cores.
@@ -248,7 +251,7 @@ func (s *Study) allowForCores() {
 	}
 	typical := math.Inf(1)
 	if len(times) > 0 {
-		typical = Median(times)
+		typical = stats.Median(times)
 	}
 	for i := range s.flows {
 		f := &s.flows[i]

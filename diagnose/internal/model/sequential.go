@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"linktest/internal/base/stats"
 )
 
 // The retests of a suspect are a sequential test. One that is slow multiplies the odds of a fault by how seldom sound
@@ -129,6 +131,6 @@ func (c *Culprit) countRetests(shown []*measurement, controls map[int32]float64,
 	if samples < EnoughSamples {
 		c.controlled = min(c.controlled, needed-1)
 	}
-	c.Retests, c.Retested, c.Control = len(times), Median(times), Median(controlTimes)
+	c.Retests, c.Retested, c.Control = len(times), stats.Median(times), stats.Median(controlTimes)
 	return apart
 }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"linktest/internal/base/stats"
 	"linktest/results"
 )
 
@@ -137,7 +138,8 @@ func (s slowness) slowEachInItsOwnWay(ends []int32) bool {
 	var levels []float64
 	for _, end := range ends {
 		excesses := s.excessesOf(end)
-		if low := quantile(excesses, 0); len(excesses) > confirmations && quantile(excesses, 0.3) < low+s.cutoff {
+		low := stats.Quantile(excesses, 0)
+		if len(excesses) > confirmations && stats.Quantile(excesses, 0.3) < low+s.cutoff {
 			levels = append(levels, low)
 		}
 	}
@@ -167,7 +169,7 @@ func (s slowness) proposeWhole(x *search, part int32, side Side) []fault {
 		return nil
 	}
 	// A measurement clears the part if it is not slow, and clearly faster than those that are.
-	clearBelow := quantile(slow, 0.25) * math.Exp(-(outlierSigmas-1)*s.Noise)
+	clearBelow := stats.Quantile(slow, 0.25) * math.Exp(-(outlierSigmas-1)*s.Noise)
 	inSweep, alone, lastFast := 0, 0, float64(throughout)
 	for _, i := range flows {
 		f := &s.flows[i]

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"linktest/internal/base/stats"
 	"linktest/results"
 )
 
@@ -65,7 +66,7 @@ func (s slowness) describe(x *search, c *Culprit) {
 	for _, w := range all {
 		fastest, c.Shared = append(fastest, w.m.fastest/w.expected()), c.Shared || w.m.shared
 	}
-	c.Erratic = Median(fastest) < 1+math.Expm1(median.excess)/3
+	c.Erratic = stats.Median(fastest) < 1+math.Expm1(median.excess)/3
 	c.Steady = s.isSteady(c)
 	c.Since = s.onset(c, all)
 	s.offerEnds(c, all)
@@ -85,7 +86,7 @@ func (s slowness) describe(x *search, c *Culprit) {
 
 // usualExcess returns the logarithm of the factor by which an end is slow with most partners, below the threshold.
 func (s slowness) usualExcess(end int32) float64 {
-	if usual := Median(s.excessesOf(end)); usual > 0 && usual < math.Log1p(s.Threshold) {
+	if usual := stats.Median(s.excessesOf(end)); usual > 0 && usual < math.Log1p(s.Threshold) {
 		return usual
 	}
 	return 0
@@ -106,7 +107,7 @@ func (s slowness) isSteady(c *Culprit) bool {
 			ratios, samples = append(ratios, fastest/f.expected()), append(samples, int(m.samples))
 		}
 	}
-	usual := quantile(slices.Clone(ratios), 0.25)
+	usual := stats.Quantile(slices.Clone(ratios), 0.25)
 	levels := []float64{usual}
 	if c.Kind == Cable || c.Share < 1 {
 		levels = append(levels, (usual+1)/2, 2*usual-1) // for flows that cross it on one way less, or more

@@ -4,14 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
-
-	"linktest/internal/base/stats"
 )
-
-func quantile(values []float64, share float64) float64 { return stats.Quantile(values, share) }
-
-// Median is stats.Median.
-func Median(values []float64) float64 { return stats.Median(values) }
 
 // decileOfNormal is how many deviations the lowest tenth of a normal distribution lies below its centre.
 const decileOfNormal = 1.28

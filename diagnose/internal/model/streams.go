@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"linktest/internal/base/stats"
 	"linktest/results"
 )
 
@@ -26,7 +27,7 @@ func (s *Study) fitStreams(fastest float64) {
 	}
 	if len(times) > 0 {
 		// A stream is never slower than a ping-pong, unless it was disturbed.
-		s.streamTime = min(math.Exp(quantile(times, 0.25)), fastest*s.streamScale()*math.Exp(s.Noise))
+		s.streamTime = min(math.Exp(stats.Quantile(times, 0.25)), fastest*s.streamScale()*math.Exp(s.Noise))
 	}
 }
 

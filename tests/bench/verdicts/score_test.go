@@ -71,7 +71,7 @@ func TestRunsThatWereOnceMisjudged(t *testing.T) {
 		"host, generations with port rates":  {first + 33},
 		"host, generations declared":         {first + 12},
 		"healthy, cover, ECMP":               {first + 181},
-		"healthy, 8% noise":                  {first + 116},
+		"healthy, 8% noise":                  {first + 116, 8_000_004},
 		"healthy, oversubscription declared": {first + 7},
 		"pair":                               {first + 8, first + 9, first + 21},
 		"hosts, 60% to 90%":                  {second + 14},

@@ -140,7 +140,7 @@ test-loads: build
 
 bench-report: build bin/release/linktest-1.0.0
 	$(GO) run ./tests/bench/report
-	$(GO) run ./launcher/internal/history/bench
+	$(GO) run ./tests/bench/history
 
 RUNS ?= 1000
 chaos: build

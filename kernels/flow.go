@@ -1,15 +1,28 @@
 package kernels
 
 import (
+	"net/netip"
+	"syscall"
 	"time"
-
-	"linktest/internal/run/wire"
 
 	"linktest/results"
 )
 
 // Flow is what routers hash of the packets that one side of a link sends.
-type Flow = wire.Flow
+type Flow struct {
+	Protocol            uint8 // TCP or UDP, as IP numbers them
+	Source, Destination netip.AddrPort
+}
+
+// Reverse returns the flow of the other side. RoCE, which is UDP, has the same ports in both directions.
+func (f Flow) Reverse() Flow {
+	if f.Protocol == syscall.IPPROTO_TCP {
+		return Flow{f.Protocol, f.Destination, f.Source}
+	}
+	return Flow{f.Protocol,
+		netip.AddrPortFrom(f.Destination.Addr(), f.Source.Port()),
+		netip.AddrPortFrom(f.Source.Addr(), f.Destination.Port())}
+}
 
 // SetPath chooses the path of the following meetings through a fabric that routes by hash. Two ranks that
 // give the same label take the same path, whichever leads; 0 is for any path. With a patience above 0, a

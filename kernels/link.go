@@ -7,8 +7,6 @@ import (
 	"time"
 	"unsafe"
 
-	"linktest/internal/run/wire"
-
 	"linktest/cgo"
 	"linktest/kernels/internal/loop"
 	"linktest/results"
@@ -29,7 +27,12 @@ type Link struct {
 
 // Failure is an error with the cause that a cell records for it. An aborted
 // operation has NoCause: the reason lies elsewhere.
-type Failure = wire.Failure
+type Failure struct {
+	Cause  results.Cause
+	Detail string
+}
+
+func (f *Failure) Error() string { return f.Detail }
 
 // NewLink returns a link whose waits end after timeout without progress.
 // Shared says that other ranks wait for this core.

@@ -1,14 +1,28 @@
 package kernels
 
 import (
-	"linktest/internal/run/wire"
+	"time"
 
 	"linktest/kernels/internal/loop"
 	"linktest/results"
 )
 
 // Test is the exchange of one cell.
-type Test wire.Test
+type Test struct {
+	Kernel   results.Kernel `cbor:"1,keyasint,omitempty"`
+	Bytes    int64          `cbor:"2,keyasint,omitempty"`
+	Messages int            `cbor:"3,keyasint,omitempty"`
+	Warmup   int            `cbor:"4,keyasint,omitempty"`
+	Buffers  int            `cbor:"5,keyasint,omitempty"` // in rotation
+	Check    bool           `cbor:"6,keyasint,omitempty"` // verify every message that arrives
+	Cap      time.Duration  `cbor:"7,keyasint,omitempty"` // after which the cell stops and keeps what it has
+
+	FixedBatch int `cbor:"8,keyasint,omitempty"` // if above 0, the messages in one sample
+
+	Tails   bool `cbor:"9,keyasint,omitempty"`  // each round trip is a sample, and the cell gets their histogram
+	Streams int  `cbor:"10,keyasint,omitempty"` // if above 1, the links that share a flow; Messages and Warmup count for each
+	Bundled bool `cbor:"11,keyasint,omitempty"` // it runs in a Bundle even with one stream
+}
 
 // checkedBytes bounds the messages that wait to be verified, each in a buffer of its own.
 const checkedBytes = 256 << 20

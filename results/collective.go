@@ -14,18 +14,18 @@ type Collective struct {
 
 type (
 	// AllToAll is one exchange in which every rank sent a message to every other.
-	AllToAll = Collective
+	AllToAll Collective
 	// AllReduce is a library's own sum of 32-bit integers over all ranks.
-	AllReduce = Collective
+	AllReduce Collective
 )
 
 // Bandwidth returns the bytes per second that a rank sends if an all-to-all takes the given time.
-func (c Collective) Bandwidth(seconds float64) float64 {
+func (c AllToAll) Bandwidth(seconds float64) float64 {
 	return float64(c.Ranks-1) * float64(c.MessageBytes) / seconds
 }
 
 // BusBandwidth returns the bytes per second that each rank must send for an all-reduce
 // to take the given time, as nccl-tests defines it.
-func (c Collective) BusBandwidth(seconds float64) float64 {
+func (c AllReduce) BusBandwidth(seconds float64) float64 {
 	return 2 * float64(c.Ranks-1) / float64(c.Ranks) * float64(c.MessageBytes) / seconds
 }

@@ -30,18 +30,18 @@ type Sweep struct {
 	Devices      []Device // one per rank; empty when not recorded
 	Steps        []Step
 	Retests      []Retest
-	Paths        []Path       // of the flows that were traced, in the sweep or in a retest
-	Probes       []Probe      // of flows that failed, unless an earlier sweep has probed the same
-	AllToAll     []Collective // before the sweep, then after it
+	Paths        []Path     // of the flows that were traced, in the sweep or in a retest
+	Probes       []Probe    // of flows that failed, unless an earlier sweep has probed the same
+	AllToAll     []AllToAll // before the sweep, then after it
 
-	Pattern   Pattern      `cbor:",omitempty"`
-	Beside    Load         `cbor:",omitempty"`
-	Streams   int          `cbor:",omitempty"` // connections of a flow, which share its messages; 0 is one
-	Senders   int          `cbor:",omitempty"` // to each receiver of an incast, as planned
-	Window    float64      `cbor:",omitempty"` // seconds for which a step's flows were timed; 0 if Messages were
-	Tails     bool         `cbor:",omitempty"` // each sample is one round trip, and cells have a Tail
-	Rises     []Rise       // in the steps of an incast
-	AllReduce []Collective // after the rings, in mode mpi
+	Pattern   Pattern     `cbor:",omitempty"`
+	Beside    Load        `cbor:",omitempty"`
+	Streams   int         `cbor:",omitempty"` // connections of a flow, which share its messages; 0 is one
+	Senders   int         `cbor:",omitempty"` // to each receiver of an incast, as planned
+	Window    float64     `cbor:",omitempty"` // seconds for which a step's flows were timed; 0 if Messages were
+	Tails     bool        `cbor:",omitempty"` // each sample is one round trip, and cells have a Tail
+	Rises     []Rise      // in the steps of an incast
+	AllReduce []AllReduce // after the rings, in mode mpi
 
 	GPUTests []GPUTest // with buffers on GPUs, after the largest messages of a mode or rail
 }

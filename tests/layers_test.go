@@ -13,10 +13,10 @@ var layers = []struct{ folder, imports string }{
 	{"results", ""},
 	{"internal/base", ""},
 	{"internal/facts", "results internal/base"},
-	{"internal/run", "results internal/base internal/facts"},
 	{"sionfile", "results internal/base"},
-	{"cgo", "internal/facts internal/run"},
-	{"kernels", "results internal/base internal/run cgo"},
+	{"cgo", "internal/facts"},
+	{"kernels", "results internal/base cgo"},
+	{"internal/run", "results internal/base internal/facts cgo kernels"},
 	{"worker", "results internal sionfile cgo kernels"},
 	{"diagnose", "results internal/base internal/facts"},
 	{"views", "results internal/base internal/facts diagnose"},
@@ -39,7 +39,7 @@ func TestImportsRunOneWay(t *testing.T) {
 	for line := range strings.Lines(string(out)) {
 		paths := strings.Fields(line)
 		pkg := strings.TrimPrefix(paths[0], "linktest/")
-		if within(pkg, "tests") || strings.HasSuffix(pkg, "/bench") {
+		if within(pkg, "tests") {
 			continue
 		}
 		own := layerOf(pkg)

@@ -13,8 +13,6 @@ import (
 	"net/netip"
 	"time"
 	"unsafe"
-
-	"linktest/internal/run/wire"
 )
 
 // The build cache sees only the headers in a package's own folder. Embedding
@@ -74,14 +72,35 @@ type World struct {
 	Broadcast func(o Options, iface string, rank, ranks int, data []byte) error
 }
 
-type (
-	// Options are the user's choices that bear on transports.
-	Options = wire.Options
-	// VerbsOptions say how mode ibverbs makes its connections.
-	VerbsOptions = wire.VerbsOptions
-	// Device is an adapter, or one port of it.
-	Device = wire.Device
-)
+// Options are the user's choices that bear on transports.
+type Options struct {
+	Devices    []string // NAME or NAME:PORT; empty for all
+	Provider   string
+	MPILibrary string
+	GPUMemory  bool
+	Verbs      VerbsOptions
+
+	PartitionKey int // the one that most InfiniBand ports have; 0 for each port's first
+}
+
+// VerbsOptions say how mode ibverbs makes its connections.
+type VerbsOptions struct {
+	TrafficClass, ServiceLevel int
+	GIDIndex                   *int // nil to choose by type and address
+	MTU                        int  // bytes; 0 for the smaller of the two ports'
+	AdaptiveWrites             bool
+}
+
+// Device is an adapter, or one port of it.
+type Device struct {
+	Name    string
+	Address string
+	Rate    float64 // nominal bytes per second; 0 if unknown
+	Link    string  // width and speed
+	NUMA    int     // the node that it is attached to; -1 if unknown
+	Ordinal int     // for the transport's own use
+	Fabric  bool    // it is a real fabric adapter, which mode auto prefers to TCP
+}
 
 // Config is what a rank opens an endpoint with.
 type Config struct {

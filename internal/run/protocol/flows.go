@@ -3,7 +3,7 @@ package protocol
 import (
 	"time"
 
-	"linktest/internal/run/wire"
+	"linktest/kernels"
 )
 
 // Flows is a stage of a step in which ranks hold several links. The launcher orders each stage when all
@@ -11,7 +11,7 @@ import (
 // whatever the clocks say. The reply is a Flowed.
 type Flows struct {
 	Stage Stage
-	Test  wire.Test
+	Test  kernels.Test
 	Time  time.Duration // see the stages
 	Lease time.Duration // flows that hear of no further stage for so long stop by themselves
 	Clean bool          // for Close: every rank has finished cleanly
@@ -63,7 +63,7 @@ type Flowed struct {
 // Ended is how a flow fares at one end.
 type Ended struct {
 	_       struct{} `cbor:",toarray"`
-	Failure *wire.Failure
+	Failure *kernels.Failure
 	Silent  bool    // some stream brought nothing in the window
 	Suspect uint32  // the label of the stream that failed or was silent
 	Bytes   int64   // that arrived in the window

@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"time"
 
-	"linktest/internal/run/wire"
+	"linktest/kernels"
 	"linktest/results"
 )
 
@@ -13,7 +13,7 @@ type Carried struct {
 	_         struct{} `cbor:",toarray"`
 	Label     uint32
 	Out, Back results.Packets // sent by the rank that started the cell, and by its partner
-	Flow      *wire.Flow      // if it crossed a router, or failed
+	Flow      *kernels.Flow   // if it crossed a router, or failed
 	Routed    bool
 }
 
@@ -22,7 +22,7 @@ func (c Carried) resent() float32 {
 	return min(float32(c.Out.Resent+c.Back.Resent)/float32(max(c.Out.Sent+c.Back.Sent, 1)), 1)
 }
 
-// Trace finds the routers of flows. A rank's part is the []wire.Flow that
+// Trace finds the routers of flows. A rank's part is the []kernels.Flow that
 // start at it, and its reply one Traced for each.
 type Trace struct {
 	Limit time.Duration
@@ -38,7 +38,7 @@ type Traced struct {
 	Varies, ClassStalls bool
 }
 
-// Probe is a phase of connecting along failed flows. A rank's part is the []wire.Flow that start at it.
+// Probe is a phase of connecting along failed flows. A rank's part is the []kernels.Flow that start at it.
 type Probe struct {
 	Phase Phase
 	Limit time.Duration

@@ -6,8 +6,9 @@ import (
 	"net/netip"
 	"time"
 
+	"linktest/cgo"
 	"linktest/internal/facts/machine"
-	"linktest/internal/run/wire"
+	"linktest/kernels"
 	"linktest/results"
 )
 
@@ -41,7 +42,7 @@ type Order struct {
 // Survey asks what a rank could work with. The reply is an Inventory.
 type Survey struct {
 	Modes   []string
-	Options wire.Options
+	Options cgo.Options
 }
 
 // Inventory describes a rank's surroundings.
@@ -59,7 +60,7 @@ type CPU = machine.CPU
 // Mode says whether a transport works on a rank.
 type Mode struct {
 	Problem string
-	Devices []wire.Device
+	Devices []cgo.Device
 }
 
 // Setup pins the ranks and opens their buffers and transports. Each rank's part is
@@ -67,7 +68,7 @@ type Mode struct {
 type Setup struct {
 	Ranks    int
 	Lanes    []Lane
-	Options  wire.Options
+	Options  cgo.Options
 	From, To int64 // bytes to send from and to receive into
 	Seed     *uint32
 	Checked  bool // the buffers will be verified
@@ -92,8 +93,8 @@ type Placement struct {
 
 // Seat is what a rank uses in one lane.
 type Seat struct {
-	_      struct{}     `cbor:",toarray"`
-	Device *wire.Device // nil to stay out of the lane
+	_      struct{}    `cbor:",toarray"`
+	Device *cgo.Device // nil to stay out of the lane
 	CPU    CPU
 	GPU    int // among those that the rank sees
 }
@@ -101,7 +102,7 @@ type Seat struct {
 // Opened is the outcome of opening one lane.
 type Opened struct {
 	Problem string
-	Device  wire.Device
+	Device  cgo.Device
 	Links   int // as in cgo.Endpoint
 }
 
@@ -109,7 +110,7 @@ type Opened struct {
 type Meet struct {
 	_      struct{} `cbor:",toarray"`
 	Lane   int
-	Test   wire.Test
+	Test   kernels.Test
 	Sweep  int // with Pass and Step, for ranks that write their own cells; -1 if they are not to be kept
 	Pass   int32
 	Step   int32

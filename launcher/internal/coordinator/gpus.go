@@ -8,7 +8,6 @@ import (
 	"linktest/internal/run/control"
 	"linktest/internal/run/pattern"
 	"linktest/internal/run/protocol"
-	"linktest/internal/run/wire"
 	"linktest/kernels"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
@@ -103,7 +102,7 @@ func (gt *gpuTester) testTurn(sweep int, ranks []int32) (tests []*results.GPUTes
 	stream.Messages = streamSamples * stream.FixedBatch
 	o := protocol.GPU{Lane: s.Lane}
 	if !gt.roster.laneOf(sweep).OneHost && len(ranks) > 1 {
-		o.Control = new(wire.Test(stream))
+		o.Control = new(kernels.Test(stream))
 	}
 	var parts []control.Part
 	for _, rank := range ranks {

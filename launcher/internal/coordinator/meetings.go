@@ -7,7 +7,6 @@ import (
 
 	"linktest/internal/run/control"
 	"linktest/internal/run/protocol"
-	"linktest/kernels"
 	"linktest/launcher/internal/plan"
 	"linktest/results"
 )
@@ -40,7 +39,7 @@ func (r reply) sort(take func(reply), failures []reply) []reply {
 
 // meetingLimit is the launcher's deadline for a meeting. The ranks' own end it long before.
 func (me *meetings) meetingLimit(m protocol.Meet) time.Duration {
-	_, checked := kernels.Test(m.Test).Footprint()
+	_, checked := m.Test.Footprint()
 	return 10*m.Test.Cap + 16*me.profile.Timeout + time.Duration(checked)*200*time.Nanosecond + 10*time.Second
 }
 

@@ -1,4 +1,4 @@
-package pattern
+package kernels
 
 import (
 	"math/rand/v2"

@@ -1,4 +1,4 @@
-// Command bench times `linktest history` on a year of synthetic nightly runs, beside `linktest check` on one of them.
+// Command history times `linktest history` on a year of synthetic nightly runs, beside `linktest check` on one of them.
 // It does so with an empty cache, and again with a full one.
 package main
 
@@ -16,8 +16,6 @@ import (
 	"time"
 
 	"linktest/internal/facts/timeline"
-	"linktest/launcher/internal/history"
-	"linktest/launcher/internal/resultfile"
 	"linktest/tests/nights"
 )
 
@@ -29,7 +27,6 @@ func main() {
 	hosts := flag.Int("hosts", 1000, "hosts, of which all pairs are measured")
 	count := flag.Int("nights", 365, "runs")
 	latency := flag.Bool("latency", false, "each run has a sweep of 8 B besides that of 1 MiB")
-	judged := flag.Bool("judged", false, "each run stores a norm, as with --baseline FOLDER")
 	folder := flag.String("keep", "", "keep the results in this `folder`, and use those that are there")
 	flag.Parse()
 	c := nights.Cluster{Hosts: *hosts, Sizes: []int64{1 << 20}, Noise: 0.02,
@@ -37,12 +34,12 @@ func main() {
 	if *latency {
 		c.Sizes = append(c.Sizes, 8)
 	}
-	if err := run(*binary, *folder, c, *count, *judged); err != nil {
+	if err := run(*binary, *folder, c, *count); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(binary, folder string, c nights.Cluster, count int, judged bool) (err error) {
+func run(binary, folder string, c nights.Cluster, count int) (err error) {
 	if folder == "" {
 		if folder, err = os.MkdirTemp("", "linktest-history-"); err != nil {
 			return err
@@ -52,7 +49,7 @@ func run(binary, folder string, c nights.Cluster, count int, judged bool) (err e
 	if err := os.MkdirAll(folder, 0o750); err != nil {
 		return err
 	}
-	if err := write(folder, c, count, judged); err != nil {
+	if err := write(folder, c, count); err != nil {
 		return err
 	}
 	if _, err := timed(binary, "check", filepath.Join(folder, nights.Name(count-1))); err != nil {
@@ -93,17 +90,9 @@ func timeHistory(binary, folder string) ([]byte, error) {
 	return again, err
 }
 
-// write stores the same norm in all runs but the first, which costs the reader as much as a new one each night.
-func write(folder string, c nights.Cluster, count int, judged bool) error {
-	first := c.Run(1)
+func write(folder string, c nights.Cluster, count int) error {
 	for night := range count {
 		path, run := filepath.Join(folder, nights.Name(night)), c.Run(night)
-		if night == 1 && judged {
-			if err := resultfile.RecordBaseline(first, history.Norm(folder, first, log.Printf), folder); err != nil {
-				return err
-			}
-		}
-		run.Inputs = first.Inputs
 		if _, err := os.Stat(path); err == nil {
 			continue
 		}

@@ -44,7 +44,7 @@ func (r *rank) testGPU(order *protocol.GPU) results.GPUTest {
 	})
 	test.Corrupt = err == nil && !intact
 	if order.Control != nil {
-		err = errors.Join(err, r.openOnHost(r.onHost[order.Lane], kernels.Test(*order.Control)))
+		err = errors.Join(err, r.openOnHost(r.onHost[order.Lane], *order.Control))
 	}
 	if err != nil {
 		test.Failure = err.Error()

@@ -118,3 +118,45 @@ func TestAdaptersAreFoundByGUID(t *testing.T) {
 		t.Error(o.text())
 	}
 }
+
+// Each way takes one of three spines. Two cables fail all their flows, but probes pass the one that is only narrow.
+func TestAWrongMTUBesideADeadCable(t *testing.T) {
+	const spines = 3
+	for seed := range uint64(24) {
+		spineOf := func(from, to int) int {
+			return rand.New(rand.NewPCG(uint64(from<<8|to)*0x9e3779b97f4a7c15, seed)).IntN(spines)
+		}
+		crosses := func(leaf, spine int) func(probe) bool {
+			return func(p probe) bool {
+				return leaving(3, leaf)(p) && (spineOf(p.from, p.to) == spine || spineOf(p.to, p.from) == spine)
+			}
+		}
+		narrowLeaf := 1 + int(seed%2)
+		dead, narrow := crosses(1, 0), crosses(narrowLeaf, 1)
+		l := newLab(t, 12, 1).fail(results.Timeout, narrow).fail(results.Unreachable, dead)
+		l.when(func(probe) bool { return true }, func(c *results.Cell) { c.Label = 1 })
+		way := func(from, to int) []string {
+			spine := spineOf(from, to)
+			hops := []string{fmt.Sprintf("10.0.%d.1", from/3), fmt.Sprintf("10.1.%d.%d", from/3, 4*spine+2),
+				fmt.Sprintf("10.1.%d.%d", to/3, 4*spine+1)}
+			switch {
+			case spine == 0 && from/3 == 1:
+				return hops[:1]
+			case spine == 0 && to/3 == 1:
+				return hops[:2]
+			}
+			return hops
+		}
+		for from := range l.Ranks {
+			for to := from/3*3 + 3; to < len(l.Ranks); to++ {
+				arrived := !dead(probe{from: from, to: to})
+				l.Sweeps[0].Paths = append(l.Sweeps[0].Paths, results.Path{From: from, To: to, Label: 1,
+					Out: way(from, to), Back: way(to, from), OutArrived: arrived, BackArrived: arrived})
+			}
+		}
+		o := l.test()
+		if len(o.Findings) != 2 || !strings.Contains(o.text(), fmt.Sprintf("10.1.%d.5 - 10.1.%[1]d.6", narrowLeaf)) {
+			t.Errorf("seed %d: %s", seed, o.text())
+		}
+	}
+}

@@ -99,7 +99,11 @@ func (p planted) measure(t *testing.T, c *harness.Cluster, seed int, flags ...st
 
 func TestFabric(t *testing.T) {
 	harness.Need(t, "pdftotext")
+	harness.NeedCluster(t)
 	t.Parallel()
+	var beside sync.WaitGroup
+	defer beside.Wait()
+	beside.Go(func() { t.Run("styles", sampleOfStyles) })
 	onLabs(t, 4, routedLab, []trial{
 		{"slow cable", func(t *testing.T, c *harness.Cluster) {
 			p := slowCable(4)

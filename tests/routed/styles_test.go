@@ -59,10 +59,8 @@ func (j judged) grade(cable int) grade {
 	return unsure
 }
 
-// TestStyles has one fault for each way in which traces fall short.
-func TestStyles(t *testing.T) {
-	harness.NeedCluster(t)
-	t.Parallel()
+// sampleOfStyles has one fault for each way in which traces fall short.
+func sampleOfStyles(t *testing.T) {
 	var group sync.WaitGroup
 	for style, c := range map[string]struct {
 		plant func(int) planted

@@ -111,6 +111,12 @@ func (t *Traces) ends(channel int32) (from, to int) {
 	return switches[channel%2], switches[1-channel%2]
 }
 
+// Arrived reports whether a way was traced to its end.
+func (t *Traces) Arrived(from, to int32, label uint32) bool {
+	w := t.ways[wayKey{from, to, label}]
+	return w != nil && w.arrived
+}
+
 // LeadsNowhere reports whether some routers answered on a way, and its end did not.
 func (t *Traces) LeadsNowhere(from, to int32, label uint32) bool {
 	w := t.ways[wayKey{from, to, label}]

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"linktest/diagnose/internal/fabric"
+	"linktest/results"
 )
 
 // rails returns for each end the first one whose adapter has the same name, or -1 if its host has no other.
@@ -96,7 +97,8 @@ func (w *walker) route(from, to int32, f *flow) bool {
 		w.passUnseen(from, to, f) // the cables that its probes crossed work
 		return true
 	case w.traces != nil:
-		if f.failed() {
+		// A TCP connection that was made, and whose probes got through, crossed no dead cable. It may be too narrow.
+		if f.failed() && (w.sweep.Mode != "tcp" || f.trouble.causes[results.Unreachable] > 0 || !w.arrived(f)) {
 			w.passUnseen(from, to, f)
 		}
 		w.channels = w.traces.Route(w.channels, from, to, f.label)
@@ -139,6 +141,10 @@ func (w *walker) crossUnseen(cables []fabric.Cable, chance float32) {
 		}
 		w.cross(Part{Kind: Cable, A: int32(slices.Index(w.Cables, cable))}, Both, chance)
 	}
+}
+
+func (w *walker) arrived(f *flow) bool {
+	return w.traces.Arrived(f.from, f.to, f.label) && w.traces.Arrived(f.to, f.from, f.label)
 }
 
 func (w *walker) leadsNowhere(f *flow) bool {

@@ -50,9 +50,10 @@ func (s *sweepChecker) withSwitches(all []Switch) []Switch {
 	return all
 }
 
-// setSubnets gives the ends their subnets, if the sweep's flows were traced or must not be.
+// setSubnets gives the ends their subnets, if the sweep's flows were routed.
 func (s *sweepChecker) setSubnets(ends []model.End) {
-	if len(s.sweep.Paths) == 0 && !s.adaptive {
+	// Rails have subnets of their own, and so may several ends of one host.
+	if len(s.sweep.Paths) == 0 && (s.sweep.Mode != "tcp" || len(ends) > len(s.Hosts)) {
 		return
 	}
 	subnets := map[string]netip.Prefix{}

@@ -21,7 +21,10 @@ type way struct {
 	channels []int32
 }
 
-func (w *way) crossesFabric() bool { return w.arrived && len(w.routers) > 1 }
+// crossesFabric reports whether a way ended behind another router than its first.
+func (w *way) crossesFabric() bool {
+	return w.arrived && len(w.routers) > 1 && w.routers[len(w.routers)-1] != ""
+}
 
 // isDirect reports whether a way seems to go from leaf to leaf, as it does through a tunnel.
 func (w *way) isDirect() bool { return w.arrived && len(w.routers) == 2 }

@@ -154,6 +154,9 @@ func TestAMapHasOnlyWhatTheTracesBearOut(t *testing.T) {
 		"unnumbered leaves": {clos{1, func(hops []string, _, to, _ int, _ *rand.Rand) []string {
 			return []string{hops[0], hops[1], fmt.Sprint("10.82.0.", to)}
 		}}, 0, 12},
+		"lost probes": {clos{1, func(hops []string, _, _, _ int, rng *rand.Rand) []string {
+			return append(hops, "")[:3+rng.IntN(20)/19]
+		}}, 12, 12},
 		"anycast": {clos{1, func(hops []string, _, _, _ int, _ *rand.Rand) []string {
 			return []string{"10.80.0.254", hops[1], hops[2]}
 		}}, 12, 12},

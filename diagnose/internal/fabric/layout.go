@@ -129,15 +129,11 @@ func (l *Layout) WithoutGuesses() *Layout {
 
 // Splits reports whether the ends of one of another layout's leaves are on several of this one's.
 func (l *Layout) Splits(other *Layout) bool {
-	own := map[int32]int32{} // by the other's leaf
-	for end := range int32(len(l.Adapter)) {
-		if !l.Knows(end) || !other.Knows(end) {
-			continue
-		}
-		if leaf, seen := own[other.Leaf(end)]; seen && leaf != l.Leaf(end) {
+	for _, group := range other.Groups {
+		placed := slices.DeleteFunc(slices.Clone(group.Ends), func(end int32) bool { return l.Leaf(end) < 0 })
+		if group.Level == 0 && slices.ContainsFunc(placed, func(end int32) bool { return !l.SameLeaf(end, placed[0]) }) {
 			return true
 		}
-		own[other.Leaf(end)] = l.Leaf(end)
 	}
 	return false
 }

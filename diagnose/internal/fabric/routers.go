@@ -54,10 +54,10 @@ func (r *reading) routerAt(w *way, i int) int32 {
 	switch {
 	case i == 0:
 		return r.routers.Find(w.from)
+	case w.routers[i] == "":
+		return -1 // at the end of a way this may even be no router, but a probe that was lost before it arrived
 	case w.arrived && i == len(w.routers)-1:
 		return r.routers.Find(w.to)
-	case w.routers[i] == "":
-		return -1
 	}
 	return r.routers.Find(r.owner[w.routers[i]])
 }
@@ -138,7 +138,7 @@ func (r *reading) wellKnownLeaves() map[int32]bool {
 	}
 	leaves := map[int32]seen{}
 	for _, w := range r.ways {
-		if !w.crossesFabric() || w.routers[len(w.routers)-1] == "" {
+		if !w.crossesFabric() {
 			continue
 		}
 		leaf := r.routers.Find(w.to)

@@ -33,7 +33,9 @@ func (a *Analysis) place() {
 			return
 		}
 	}
-	if !given && (len(paths) > 0 || pathless) && a.placeBySubnet() {
+	// Slurm's tree is of another network if one of its leaves is in several subnets.
+	if subnets := a.bySubnet(); subnets != nil && !given && (mapped == nil || subnets.Splits(mapped)) {
+		a.Layout, a.Routed = subnets, true
 		return
 	}
 	if mapped != nil {
@@ -83,9 +85,8 @@ func (a *Analysis) paths() []results.Path {
 // SameLane reports whether the flows of two sweeps take the same paths.
 func SameLane(a, b *results.Sweep) bool { return a.Mode == b.Mode && a.Rail == b.Rail }
 
-// placeBySubnet takes each subnet for a leaf, where flows are routed and no router answers.
-// It reports whether that tells anything.
-func (a *Analysis) placeBySubnet() bool {
+// bySubnet takes each subnet for a leaf. It returns nil if that tells nothing.
+func (a *Analysis) bySubnet() *fabric.Layout {
 	var leaves []fabric.Group
 	index := map[netip.Prefix]int{}
 	for e := range a.Ends {
@@ -100,9 +101,9 @@ func (a *Analysis) placeBySubnet() bool {
 	}
 	// Where routes lead right up to the hosts, each has a subnet of its own.
 	if len(leaves) < 2 || 2*len(leaves) > len(a.Ends) {
-		return false
+		return nil
 	}
-	a.Layout.AddLevel(len(a.Ends), leaves)
-	a.Routed = true
-	return true
+	layout := &fabric.Layout{}
+	layout.AddLevel(len(a.Ends), leaves)
+	return layout
 }

@@ -122,11 +122,27 @@ func (s *Study) sampleOf(part int32, shows func(*flow, *measurement) bool) (samp
 	return sample
 }
 
-// needsContrast reports whether a culprit on some paths must show more often than what it is compared with.
+// needsContrast reports whether a culprit must show more often than what it is compared with.
 // Slow flows that keep their paths show a wide part by themselves. Lost packets do not, since any path loses some.
 func (s *search) needsContrast(c *Culprit) bool {
 	_, isLoss := s.symptom.(*loss)
-	return c.Share < 1 && (s.Varying || isLoss || c.Kind == Cable)
+	return c.Share < 1 && (s.Varying || isLoss || c.Kind == Cable) || isLoss && s.losesBeside(c)
+}
+
+// losesBeside reports whether retests on the other cables of a traced cable's uplink lose packets too, for
+// no known reason. They would if connections did not take the paths of their probes.
+func (s *search) losesBeside(c *Culprit) bool {
+	if s.traces == nil {
+		return false
+	}
+	lossy := 0
+	for _, i := range without(s.through(s.comparedWith(c.Part), Both), s.through(c.fault.part, Both)) {
+		f := &s.flows[i]
+		for j := range f.retests {
+			lossy += count(!s.touchesNarrow(f) && s.losesPackets(f, &f.retests[j]))
+		}
+	}
+	return lossy >= confirmations
 }
 
 // comparedWith returns the uplink that a cable is in, or -1 for all flows.

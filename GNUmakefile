@@ -132,7 +132,7 @@ campaign-loop: build
 		-run TestLoop -loop-rounds $(ROUNDS) -loop-clusters 4 -loop-seed $(or $(SEED),1)
 
 campaign-routed: build
-	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test ./tests/routed -v -count=1 -timeout 6h -run TestCampaign \
+	LINKTEST_BINARY=$(CURDIR)/bin/linktest $(GO) test ./tests/routed -v -count=1 -timeout 8h -run TestCampaign \
 		-placements 20 -healthy 50 -style-runs 20 -keep '$(abspath $(KEEP))'
 
 test-loads: build

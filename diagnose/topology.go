@@ -50,10 +50,11 @@ func (s *sweepChecker) withSwitches(all []Switch) []Switch {
 	return all
 }
 
-// setSubnets gives the ends their subnets, if the sweep's flows were routed.
+// setSubnets gives the ends their subnets, if the sweep's flows were traced or cannot be.
 func (s *sweepChecker) setSubnets(ends []model.End) {
-	// Rails have subnets of their own, and so may several ends of one host.
-	if len(s.sweep.Paths) == 0 && (s.sweep.Mode != "tcp" || len(ends) > len(s.Hosts)) {
+	// Several ends of one host may have subnets of their own without any router.
+	neverTraced := (s.adaptive || s.sweep.Streams > 1) && len(ends) == len(s.Hosts)
+	if len(s.sweep.Paths) == 0 && !neverTraced {
 		return
 	}
 	subnets := map[string]netip.Prefix{}

@@ -102,7 +102,7 @@ func (gt *gpuTester) testTurn(sweep int, ranks []int32) (tests []*results.GPUTes
 	stream.Messages = streamSamples * stream.FixedBatch
 	o := protocol.GPU{Lane: s.Lane}
 	if !gt.roster.laneOf(sweep).OneHost && len(ranks) > 1 {
-		o.Control = new(kernels.Test(stream))
+		o.Control = &stream
 	}
 	var parts []control.Part
 	for _, rank := range ranks {

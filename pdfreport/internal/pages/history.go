@@ -175,7 +175,7 @@ func (b historyBook) runs() {
 		if diagnose.Verdict(r.Verdict) == diagnose.Healthy {
 			reason = ""
 		}
-		t.Add(r.Started.Format("2006-01-02 15:04"), r.File, r.Job, count(r.Hosts), string(r.Verdict), reason)
+		t.Add(r.Started.Format("2006-01-02 15:04"), r.File, r.Job, count(r.Hosts), r.Verdict, reason)
 	}
 	b.table("Compared", "", t)
 }

@@ -21,7 +21,7 @@ func stopAfterAStep(t *testing.T, c *harness.Cluster, file string, flags ...stri
 		status = c.Output("linktest", "status", id)
 		return strings.Contains(status, "Cells") && !strings.Contains(status, " 0 measured")
 	})
-	has(t, status, `^Job +`+id+`, RUNNING`, `^Phase +running: tcp 256 KiB, step \d`, `^Progress +\d+% `,
+	has(t, status, `^Job +`+id+`, RUNNING`, `^Phase +running: tcp 256 KiB, step \d`, `^Progress +\d+%, `,
 		`^Time left +about \d`, `^Cells +\d+ measured, 0 failed`, `^Suspects `, `^Verdict: .* The run is live`)
 	has(t, both(c.Run("linktest", "check", file)), file+" is live", "^Verdict: .* The run is live")
 	has(t, c.Run("linktest", "submit", "--resume", file).Want(t, 2).Stderr, "still being written")

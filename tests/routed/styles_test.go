@@ -59,7 +59,8 @@ func (j judged) grade(cable int) grade {
 	return unsure
 }
 
-// sampleOfStyles has one fault for each way in which traces fall short.
+// sampleOfStyles has faults in styles whose flows keep their paths. The others are judged from samples,
+// which takes the many runs of the campaign.
 func sampleOfStyles(t *testing.T) {
 	var group sync.WaitGroup
 	for style, c := range map[string]struct {
@@ -69,11 +70,12 @@ func sampleOfStyles(t *testing.T) {
 	}{
 		"unnumbered": {deadCable, "cable:leaf2:spine2,spine2:leaf2 down", ""},
 		"overlay":    {deadCable, "uplink:leaf2 down", "overlay such as VXLAN"},
-		"sprayed":    {slowCable, "uplink:leaf2", "take different paths"},
+		"anycast":    {slowCable, "cable:leaf2:spine2,spine2:leaf2 rate", ""},
 	} {
 		group.Go(func() {
 			onLabs(t, 1, styledLab(style), []trial{{style, func(t *testing.T, lab *harness.Cluster) {
 				j := c.plant(4).measure(t, lab, 1)
+				keepFile(t, j.path, style)
 				has(t, j.faults(), "^"+c.id+"[^;]*$")
 				has(t, j.Stdout, c.says)
 			}}})

@@ -39,7 +39,7 @@ type inquiry struct {
 	sweep     int
 	rounds    int                // that were made in full, or were the first
 	longest   time.Duration      // of its turns
-	postponed [][]results.Retest // turns of the first round
+	postponed [][]results.Retest // turns of the first round that repeat slowest cells
 }
 
 // retest gives the sweeps a round each in turn, until nothing is left to ask or the time is up.
@@ -102,8 +102,10 @@ func (rt *retester) round(q *inquiry, share time.Duration) (again bool) {
 	left := rt.runTurns(q, turns, share)
 	rt.tracer.trace(q.sweep)
 	rt.lookout.lookIfDue()
-	if first && len(left) > 0 && left[0][0].Purpose == results.Slowest {
-		q.postponed = left
+	for _, turn := range left {
+		if slices.ContainsFunc(turn, func(r results.Retest) bool { return r.Purpose == results.Slowest }) {
+			q.postponed = append(q.postponed, turn)
+		}
 	}
 	if first || len(left) == 0 {
 		q.rounds++

@@ -101,9 +101,7 @@ func TestFabric(t *testing.T) {
 	harness.Need(t, "pdftotext")
 	harness.NeedCluster(t)
 	t.Parallel()
-	var beside sync.WaitGroup
-	defer beside.Wait()
-	beside.Go(func() { t.Run("styles", sampleOfStyles) })
+	t.Run("styles", sampleOfStyles) // first, since more labs at once starve the tests of other packages
 	onLabs(t, 4, routedLab, []trial{
 		{"slow cable", func(t *testing.T, c *harness.Cluster) {
 			p := slowCable(4)

@@ -243,7 +243,7 @@ func TestBaseline(t *testing.T) {
 	compared(newLab(t, 12, 1)).is(healthy)
 	compared(newLab(t, 14, 1)).is(healthy, "note regression n14").says("in the baseline 41.9 Gbit/s (2.0 times faster)")
 	compared(newLab(t, 12, 1).slow(1.3, across(1))).is(faulty, "fault regression").
-		says("Good pairs: 64.7 Gbit/s, in the baseline 84.1 Gbit/s (30% slower)")
+		says("Good pairs: 64.7 Gbit/s, in the baseline 84.1 Gbit/s (23% less)")
 	compared(newLab(t, 12, 1).slow(0.5, across(1))).is(healthy, "note regression")
 	o := compared(newLab(t, 12, 1).slow(3, rank(4))).is(faulty, "fault host n05", "fault regression n05")
 	row, err := o.Comparison.Row(nil, 0)

@@ -63,9 +63,9 @@ func groupOf(members []*item) *item {
 	}
 	hosts := fold(group.Hosts)
 	group.ID, group.Summary = "host:"+hosts, strings.Replace(median.Summary, median.Hosts[0], hosts, 1)
-	group.Evidence = append([]string{fmt.Sprintf("These %d hosts are from %s to %s. The figures are those of %s.",
-		len(members), slower(*members[0].Slowdown), slower(*members[len(members)-1].Slowdown), median.Hosts[0])},
-		median.Evidence...)
+	spread := fmt.Sprintf("These %d hosts take from %s to %s times as long. The figures are those of %s.", len(members),
+		threeDigits(*members[0].Slowdown), threeDigits(*members[len(members)-1].Slowdown), median.Hosts[0])
+	group.Evidence = append([]string{spread}, median.Evidence...)
 	group.Alternatives = slices.Clone(median.Alternatives)
 	for i, words := range group.Alternatives {
 		if strings.HasPrefix(words, sharedSwitch) {

@@ -37,7 +37,7 @@ func (s *sweepChecker) slowReceiver(in *load.Incast, others float64) item {
 	host := s.HostOf[in.Receiver]
 	name, bytes := s.Hosts[host].Name, float64(s.sweep.MessageBytes)
 	figures := fmt.Sprintf("takes %s from %s at once, other nodes %s (%s)", s.bandwidth(in.Total),
-		units.Count(len(in.Flows), "sender"), s.bandwidth(others), slower(others/in.Total))
+		units.Count(len(in.Flows), "sender"), s.bandwidth(others), lessThan(in.Total, others))
 	if s.hasFault("host:" + name) {
 		return runItem("host:"+name, KindHost, remark, "In an incast it "+figures, "") // which becomes its evidence
 	}

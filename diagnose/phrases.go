@@ -22,6 +22,9 @@ const (
 // slower puts a ratio of times into words.
 func slower(factor float64) string { return units.Factor(factor) + " slower" }
 
+// lessThan words how far a bandwidth falls short of the one beside it.
+func lessThan(own, other float64) string { return units.Contrast(units.BulkBytes, other/own) }
+
 // roundUp returns the next factor that slower prints as it is.
 func roundUp(factor float64) float64 {
 	switch {
@@ -110,5 +113,5 @@ func (s *sweepChecker) speed(seconds float64) string { return s.speedAt(s.sweep.
 // against words a time beside that of others, as in "52 Mbit/s, other nodes 200 Mbit/s (3.8 times slower)".
 func (c *checker) against(bytes int64, measured, expected float64, others string) string {
 	return fmt.Sprintf("%s, %s %s (%s)",
-		c.speedAt(bytes, measured), others, c.speedAt(bytes, expected), slower(measured/expected))
+		c.speedAt(bytes, measured), others, c.speedAt(bytes, expected), units.Contrast(bytes, measured/expected))
 }

@@ -80,10 +80,10 @@ func (s *sweepChecker) change(id, subject string, now, before, slack float64) (i
 	bar := max(s.a.Between.Cutoff(), s.before.a.Between.Cutoff())
 	switch {
 	case now > before*bar+slack:
-		it.Summary += " (" + slower(now/before) + ")"
+		it.Summary += " (" + units.Contrast(s.sweep.MessageBytes, now/before) + ")"
 		return it, 1
 	case before > now*bar+slack:
-		it.Summary += " (" + units.Factor(before/now) + " faster)"
+		it.Summary += " (" + units.Contrast(s.sweep.MessageBytes, now/before) + ")"
 		it.closed, it.Remedy = remark, "None is needed."
 		return it, -1
 	}

@@ -15,7 +15,7 @@ func TestSlowHost(t *testing.T) {
 	l := newLab(t, 8, 1).slow(1.3, rank(2))
 	l.check().is(faulty, "fault host n03").confirmed(false)
 	o := l.test().is(faulty, "fault host n03").confirmed(true).hosts("hhfhhhhh").
-		says("n03: 64.9 Gbit/s, other nodes 84.4 Gbit/s (30% slower)", "Alone, in")
+		says("n03: 64.9 Gbit/s, other nodes 84.4 Gbit/s (23% less)", "Alone, in")
 	if f := o.Findings[0]; !slices.Equal(f.Nodes, []string{"slurm-n03"}) || !slices.Equal(f.Ranks, []int{2}) {
 		t.Errorf("nodes %v, ranks %v", f.Nodes, f.Ranks)
 	}

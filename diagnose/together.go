@@ -46,7 +46,8 @@ func (s *sweepChecker) slowOnAllRails(h *load.RailHost, rails int, others float6
 	var partners []int32
 	f := s.newItem("together:"+name, KindHost, fmt.Sprintf("%s: %s %s on %s at once, %s one by one (%s)", name,
 		direction,
-		s.bandwidth(h.Together), units.Count(rails, "rail"), s.bandwidth(h.Alone), slower(1/h.Kept())), sharedByPorts)
+		s.bandwidth(h.Together), units.Count(rails, "rail"), s.bandwidth(h.Alone), lessThan(h.Together, h.Alone)),
+		sharedByPorts)
 	f.Alternatives = []string{"a link or switch that its rails share"}
 	for _, e := range h.Exchanges {
 		if e.Sending != h.Sending || isShort(e.Partner) {
@@ -88,7 +89,8 @@ func (s *sweepChecker) coreExplains(h *load.RailHost, others float64) bool {
 func (s *sweepChecker) allSlowTogether(usual load.Exchange, rails int) item {
 	bytes := float64(s.sweep.MessageBytes)
 	it := s.newItem("fabric:together", KindFabric, fmt.Sprintf("Most hosts: %s on %s at once, %s one by one (%s)",
-		s.bandwidth(usual.Together), units.Count(rails, "rail"), s.bandwidth(usual.Alone), slower(1/usual.Kept())),
+		s.bandwidth(usual.Together), units.Count(rails, "rail"), s.bandwidth(usual.Alone),
+		lessThan(usual.Together, usual.Alone)),
 		"Look at what the rails share by design: a PCIe switch, memory, the rank's cores, or links of the fabric.")
 	it.closed = advisory
 	it.setTimes(bytes/usual.Together, bytes/usual.Alone)

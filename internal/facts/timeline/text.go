@@ -77,7 +77,7 @@ func (h *History) Describe(d *Drift) string {
 	if d.Runs == 1 {
 		return fmt.Sprintf("%s: %s in its only run", d.Test, last)
 	}
-	drift := SlowerOrFaster(d.Last / d.First)
+	drift := units.Contrast(d.MessageBytes, d.Last/d.First)
 	if strings.HasPrefix(drift, "0%") {
 		drift = "the same"
 	}
@@ -135,14 +135,6 @@ func condensed(course string) string {
 		}
 	}
 	return fmt.Sprintf("%s  (%d runs a mark)", marks, each)
-}
-
-// SlowerOrFaster words a ratio of times.
-func SlowerOrFaster(factor float64) string {
-	if factor < 1 {
-		return units.Factor(1/factor) + " faster"
-	}
-	return units.Factor(factor) + " slower"
 }
 
 // Name is the file and the day of a run.

@@ -108,7 +108,8 @@ func (ps *parts) addShift(s shift) {
 			drift = st.Drift
 		}
 		factor := math.Exp(st.Level - st.norm)
-		change, bytes := timeline.SlowerOrFaster(factor), s.table.test.Bytes
+		bytes := s.table.test.Bytes
+		change := units.Contrast(bytes, factor)
 		if drift {
 			change += ", little by little"
 		}

@@ -78,6 +78,7 @@ func (s *sweepChecker) failedParts() []*model.Culprit {
 		}
 		all.Affected, all.Flows = all.Affected+c.Affected, all.Flows+c.Affected
 		all.Examples = append(all.Examples, c.Examples...)
+		all.Connections = append(all.Connections, c.Connections...)
 		for cause, cells := range c.Causes {
 			all.Causes[cause] += cells
 		}

@@ -62,6 +62,7 @@ type checker struct {
 	records    []hostRecord    // once all are studied
 	measured   int64           // cells
 	crossed    map[string]bool // by ID: whether a cover crossed each known cable
+	citedPlugs []Plug          // those that the evidence names
 }
 
 func newChecker(run *results.Run, opt Options) (*checker, error) {

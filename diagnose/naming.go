@@ -48,6 +48,9 @@ func (s *sweepChecker) start(c *model.Culprit, x *subject) item {
 	}
 	s.name(&f, x.hosts...)
 	f.Ranks = x.ranks
+	if len(x.ranks) == 0 || c.Share < 1 || c.Kind == model.Pair || c.Kind == model.Bundle {
+		f.Connections = c.Connections
+	}
 	for _, part := range c.Alternatives {
 		other := s.subject(part, false)
 		if other.kind == KindHost {
@@ -342,6 +345,8 @@ func (s *sweepChecker) citePort(end int32) []string {
 		adapter := &layout.Map.Adapters[layout.Adapter[end]]
 		sentences = append(sentences, s.endName(end)+" is plugged into "+
 			layout.Map.Port(adapter.Switch, adapter.SwitchPort)+".")
+		e := &s.a.Ends[end]
+		s.citedPlugs = append(s.citedPlugs, plugOf(layout.Map, s.Hosts[e.Host].Name, e.Device.Name, adapter))
 	}
 	return sentences
 }

@@ -16,6 +16,11 @@ type Plug struct {
 	Speed      string // of the cable as the switch sees it, such as "4xNDR"
 }
 
+func plugOf(m *fabric.Map, host, port string, a *fabric.Adapter) Plug {
+	s := &m.Switches[a.Switch]
+	return Plug{host, port, s.Name, a.SwitchPort, s.GUID, a.Speed}
+}
+
 // plugs looks up the culprits of all faults and warnings in the topology.
 func (c *checker) plugs(findings []Finding) (plugs []Plug) {
 	if c.topology == nil {
@@ -47,23 +52,25 @@ func (c *checker) plugs(findings []Finding) (plugs []Plug) {
 			nodes[c.Hosts[i].Name] = c.Hosts[i].Node
 		}
 	}
-	plug := func(host, port string, a fabric.Adapter) {
-		s := &c.topology.Switches[a.Switch]
-		plugs = append(plugs, Plug{host, port, s.Name, a.SwitchPort, s.GUID, a.Speed})
-	}
 	for _, host := range c.describedHosts() {
 		if !accused[host.Name] {
 			continue
 		}
 		for i, port := range host.Ports {
 			if a, found := byGUID[host.Details[i].GUID]; found && port.Adapter() {
-				plug(host.Name, port.Name, a)
+				plugs = append(plugs, plugOf(c.topology, host.Name, port.Name, &a))
 			}
 		}
 		// Slurm's topology knows a host's switch, but not which port leads there.
 		listed := slices.Concat(byHost[fabric.ShortName(host.Name)], byHost[nodes[host.Name]])
 		if !c.topology.Cabled && !c.topology.Racks && len(listed) > 0 {
-			plug(host.Name, "", listed[0])
+			plugs = append(plugs, plugOf(c.topology, host.Name, "", &listed[0]))
+		}
+	}
+	for _, cited := range c.citedPlugs {
+		same := func(p Plug) bool { return p.Switch == cited.Switch && p.SwitchPort == cited.SwitchPort }
+		if accused[cited.Host] && !slices.ContainsFunc(plugs, same) {
+			plugs = append(plugs, cited)
 		}
 	}
 	for _, s := range c.topology.Switches {

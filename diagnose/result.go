@@ -141,6 +141,10 @@ type Finding struct {
 
 	Ranks []int    `json:"-"` // whose rows and columns show it: those on the host, or below the switch
 	Pairs [][2]int `json:"-"` // some of the cells that show it, as from and to
+
+	// Connections are the pairs of ranks that its evidence counts. They are nil if it has all those of its Ranks.
+	// One connection is both cells of a pair, unless the kernel streams.
+	Connections [][2]int `json:"-"`
 }
 
 // Host is what a run shows of one host.

@@ -94,6 +94,7 @@ func (s *sweepChecker) slowPairs() (items []item) {
 		it.doubt, it.Alternatives = "but too few measurements show it", []string{"congestion or a passing disturbance"}
 		for i, l := range some {
 			it.doubted = append(it.doubted, s.HostOf[l.From], s.HostOf[l.To])
+			it.Connections = append(it.Connections, [2]int{l.From, l.To})
 			if i < maxListed {
 				it.Pairs = append(it.Pairs, [2]int{l.From, l.To})
 			}

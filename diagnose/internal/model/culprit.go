@@ -44,9 +44,10 @@ type Culprit struct {
 	Flows, Affected   int // measured through it, and of those explained by it
 	Samples           int // of the measurements that show it slow
 	Examples          [][2]int
-	Retests           int     // that show it
-	Retested, Control float64 // their median time, and that of their controls or NaN
-	Sending           float64 // the time one way out of it, or 0
+	Connections       [][2]int // the ranks of all that are affected
+	Retests           int      // that show it
+	Retested, Control float64  // their median time, and that of their controls or NaN
+	Sending           float64  // the time one way out of it, or 0
 	Receiving         float64
 
 	Causes map[results.Cause]int
@@ -89,6 +90,7 @@ func (s *search) culprits() []*Culprit {
 			c.Flows = max(c.Flows, c.Affected)
 			for _, i := range c.flows {
 				c.Examples = appendExample(c.Examples, &s.flows[i])
+				c.Connections = append(c.Connections, [2]int{int(s.flows[i].from), int(s.flows[i].to)})
 			}
 			s.describe(s, c)
 			culprits = append(culprits, c)

@@ -26,15 +26,15 @@ var (
 
 // number returns a field that is not negative, or NaN if it has no figure.
 func (t *table) number(column string) float64 {
-	text := t.text(column)
+	text := t.Text(column)
 	if slices.Contains(absent, strings.ToLower(text)) {
 		return math.NaN()
 	}
 	plain := text
 	if oneGroup.MatchString(text) {
 		// Spreadsheets part fields by semicolons where the comma is the decimal mark.
-		if strings.Contains(text, ",") != (t.reader.Comma == ';') {
-			t.failf("%s is %q, where the mark may part thousands or decimals; "+
+		if strings.Contains(text, ",") != (t.Separator == ';') {
+			t.Failf("%s is %q, where the mark may part thousands or decimals; "+
 				"leave out a mark of thousands, or add a 0 to the decimals", column, text)
 		}
 	} else if parts := grouped.FindStringSubmatch(text); parts != nil {
@@ -42,7 +42,7 @@ func (t *table) number(column string) float64 {
 	}
 	value, err := strconv.ParseFloat(strings.Replace(plain, ",", ".", 1), 64)
 	if err != nil || value < 0 || math.IsInf(value, 0) {
-		t.failf("%s is %q; write a number that is not negative, without a unit", column, text)
+		t.Failf("%s is %q; write a number that is not negative, without a unit", column, text)
 	}
 	return value
 }
@@ -51,14 +51,14 @@ func (t *table) number(column string) float64 {
 func (t *table) whole(column string, limit int64) int64 {
 	value := t.number(column)
 	if value != math.Trunc(value) || value > float64(limit) {
-		t.failf("%s is %q; write a whole number from 0 to %d", column, t.text(column), limit)
+		t.Failf("%s is %q; write a whole number from 0 to %d", column, t.Text(column), limit)
 	}
 	return int64(value)
 }
 
 // size returns a number of bytes, which may have a unit.
 func (t *table) size(column string) int64 {
-	if text := t.text(column); strings.ContainsAny(text, "bBkKMG") {
+	if text := t.Text(column); strings.ContainsAny(text, "bBkKMG") {
 		if size, err := units.ParseSize(text); err == nil {
 			return size
 		}

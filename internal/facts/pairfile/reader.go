@@ -53,14 +53,14 @@ func read(r io.Reader) (*results.Run, error) {
 		return nil, err
 	}
 	m := matrix{impliedBytes: map[test]int64{}}
-	for t.next() {
+	for t.Next() {
 		m.add(readRow())
 		if len(m.ranks.values) > maxRanks || len(m.tests.values) > maxSweeps {
-			t.failf("a file may have at most %d ranks and %d sizes or sweeps", maxRanks, maxSweeps)
+			t.Failf("a file may have at most %d ranks and %d sizes or sweeps", maxRanks, maxSweeps)
 		}
 	}
-	if t.err != nil {
-		return nil, t.err
+	if t.Err != nil {
+		return nil, t.Err
 	}
 	if len(m.entries) == 0 {
 		return nil, errors.New("no row below the header has a figure between two different names")

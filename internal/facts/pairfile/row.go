@@ -50,12 +50,12 @@ func (r *row) isDiagonal() bool {
 
 // layout checks the header, and returns the function that reads its rows and the tool that wrote them, if known.
 func (t *table) layout() (read func() row, tool string, err error) {
-	if t.has("from_host") && t.has("mean_s") {
+	if t.Has("from_host") && t.Has("mean_s") {
 		return t.exportedRow, "linktest",
 			t.require("sweep", "from", "to", "from_host", "to_host", "status", "mean_s")
 	}
 	figure := "seconds"
-	if !t.has(figure) && t.has("bytes_per_s") {
+	if !t.Has(figure) && t.Has("bytes_per_s") {
 		figure = "bytes_per_s"
 	}
 	return t.pairRow, "", t.require("from", "to", "size_bytes", figure)
@@ -70,7 +70,7 @@ func untested() results.Cell {
 func (t *table) pairRow() row {
 	r := row{from: endpoint{name: t.name("from")}, to: endpoint{name: t.name("to")}, cell: untested()}
 	if hostOf(r.from.name) == "" || hostOf(r.to.name) == "" {
-		t.failf("from or to names no host")
+		t.Failf("from or to names no host")
 	}
 	r.test.bytes = t.size("size_bytes")
 	if r.isDiagonal() {
@@ -103,7 +103,7 @@ func (t *table) exportedRow() row {
 		},
 		cell: t.exportedCell(),
 	}
-	if t.has("message_bytes") {
+	if t.Has("message_bytes") {
 		r.test.bytes = t.size("message_bytes")
 	} else if bytes := r.cell.Mean * t.number("bytes_per_s"); bytes > 0 && bytes <= maxMessageBytes {
 		r.impliedBytes = int64(math.Round(bytes))
@@ -124,18 +124,18 @@ func (t *table) exportedCell() results.Cell {
 		c.Samples = int32(t.whole("samples", math.MaxInt32))
 		c.StdDev, c.Min, c.Max = t.number("stddev_s"), t.number("min_s"), t.number("max_s")
 	}
-	switch status := t.text("status"); strings.ToLower(status) {
+	switch status := t.Text("status"); strings.ToLower(status) {
 	case results.OK.String():
 		if !math.IsNaN(c.Mean) {
 			c.Status = results.OK
 			t.checkTime("mean_s", c.Mean)
 		}
 	case results.Failed.String():
-		c.Status, c.Cause = results.Failed, causeOf(t.text("cause"))
+		c.Status, c.Cause = results.Failed, causeOf(t.Text("cause"))
 		c.Samples = max(c.Samples, 0)
 	case results.Untested.String():
 	default:
-		t.failf("status is %q; write ok, failed or untested", status)
+		t.Failf("status is %q; write ok, failed or untested", status)
 	}
 	return c
 }
@@ -151,16 +151,16 @@ func causeOf(text string) results.Cause {
 
 func (t *table) checkTime(column string, seconds float64) {
 	if !(seconds >= leastSeconds && seconds <= mostSeconds) {
-		t.failf("%s is %q, and no message takes %g s; leave it empty if the pair was not measured",
-			column, t.text(column), seconds)
+		t.Failf("%s is %q, and no message takes %g s; leave it empty if the pair was not measured",
+			column, t.Text(column), seconds)
 	}
 }
 
 // name returns a field that is printed later, without the ' that keeps a spreadsheet from taking it for a formula.
 func (t *table) name(column string) string {
-	name := strings.ToValidUTF8(strings.TrimPrefix(t.text(column), "'"), string(unicode.ReplacementChar))
+	name := strings.ToValidUTF8(strings.TrimPrefix(t.Text(column), "'"), string(unicode.ReplacementChar))
 	if len(name) > maxNameBytes || strings.ContainsFunc(name, unicode.IsControl) {
-		t.failf("%s has a control character, or is longer than %d bytes", column, maxNameBytes)
+		t.Failf("%s has a control character, or is longer than %d bytes", column, maxNameBytes)
 	}
 	return name
 }

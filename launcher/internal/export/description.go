@@ -62,17 +62,17 @@ type omitted struct {
 }
 
 type settings struct {
-	Serial       bool   `json:"serial"`
-	Bisection    bool   `json:"bisection"`
-	AcrossHosts  bool   `json:"across_hosts"`
-	ShuffleSteps bool   `json:"shuffle_steps"`
-	Pairings     int    `json:"pairings"`
-	Rounds       int    `json:"rounds"`
-	Seed         uint64 `json:"seed,omitempty"`
-	Buffers      *int   `json:"buffers"`
-	CheckBuffers bool   `json:"check_buffers"`
-	GPUMemory    bool   `json:"gpu_memory"`
-	Timeout      number `json:"timeout_s"`
+	Serial       bool    `json:"serial"`
+	Bisection    bool    `json:"bisection"`
+	AcrossHosts  bool    `json:"across_hosts"`
+	ShuffleSteps bool    `json:"shuffle_steps"`
+	Pairings     int     `json:"pairings"`
+	Rounds       int     `json:"rounds"`
+	Seed         *uint64 `json:"seed"`
+	Buffers      *int    `json:"buffers"`
+	CheckBuffers bool    `json:"check_buffers"`
+	GPUMemory    bool    `json:"gpu_memory"`
+	Timeout      number  `json:"timeout_s"`
 }
 
 type times struct {
@@ -126,10 +126,7 @@ type allToAll struct {
 
 // Describe writes the settings and the summary of a run as JSON.
 func Describe(w io.Writer, run *results.Run) error {
-	s := selection{Run: run}
-	for i := range run.Sweeps {
-		s.sweeps = append(s.sweeps, i)
-	}
+	s, _ := choose(run, AllSweeps) // a run without sweeps is described too
 	d, err := describe(s)
 	if err != nil {
 		return err
@@ -148,7 +145,7 @@ func describe(s selection) (*description, error) {
 		Complete: s.Complete, Stopped: known(s.Stopped, ""), Warnings: append([]string{}, s.Warnings...),
 		Tasks: len(s.Ranks), Dropped: []dropped{}, Omitted: []omitted{}, Sweeps: []sweep{},
 		Settings: settings{
-			set.Serial, set.Bisection, set.AcrossHosts, set.ShuffleSteps, set.Pairings, set.Rounds, set.Seed,
+			set.Serial, set.Bisection, set.AcrossHosts, set.ShuffleSteps, set.Pairings, set.Rounds, known(set.Seed, 0),
 			known(set.Buffers, results.Unknown), set.CheckBuffers, set.GPUMemory, number(set.Timeout),
 		},
 	}

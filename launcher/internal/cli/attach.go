@@ -24,6 +24,7 @@ the job is doing. The job must be yours. Root, too, must become its owner, with 
 		Args: cobra.RangeArgs(1, 2),
 	}
 	r := bindRun(cmd)
+	cmd.SetUsageFunc(groupedUsage)
 	requeue := cmd.Flags().Bool("requeue", false, "for the SPANK plugin: move the job off the nodes that are faulty")
 	cmd.Flags().Lookup("requeue").Hidden = true
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

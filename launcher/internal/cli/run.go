@@ -38,6 +38,7 @@ Flags beat the profile.`,
 		Args:    cobra.MaximumNArgs(1),
 	}
 	r := bindRun(cmd)
+	cmd.SetUsageFunc(groupedUsage)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return r.run(cmd, cmp.Or(append(args, "")...), nil) }
 	return cmd
 }

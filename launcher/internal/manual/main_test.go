@@ -34,7 +34,7 @@ func names() (list []string) {
 		})
 	}
 	table := ""
-	for _, m := range regexp.MustCompile(`(?m)^(?:(\[\w+\])|(?:# )?(\w+) = )`).FindAllStringSubmatch(profile.Template(), -1) {
+	for _, m := range regexp.MustCompile(`(?m)^(?:(\[\w+\])|(?:# )?(\w+) = )`).FindAllStringSubmatch(profile.FullTemplate(), -1) {
 		if m[1] != "" {
 			table = m[1]
 		} else {

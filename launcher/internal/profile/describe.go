@@ -20,18 +20,36 @@ func (s setting) sample() string {
 	}
 }
 
-// Template returns a profile for sbatch that lists every setting, most of them commented out.
-func Template() string {
-	var b strings.Builder
-	b.WriteString(`#!/usr/bin/env linktest
+const templateHead = `#!/usr/bin/env linktest
 #SBATCH --nodes=4 --time=10
 #SBATCH --exclusive --no-kill --no-requeue
 
-# Submit with 'sbatch FILE' or 'linktest submit FILE', or try it here with 'linktest run FILE'.
-# Slurm reads its lines only above the first table.
-`)
-	active := []string{"test.mode", "test.size", "test.messages", "test.warmup", "output.file", "output.report",
-		"check.enabled"}
+# Set --nodes above, then 'sbatch FILE'. Try it here with 'linktest run FILE'.
+`
+
+// Template is a first profile for sbatch. It fits a screen of 80 by 24.
+const Template = templateHead + `# 'linktest init --full' explains every key.
+
+[test]
+mode = "tcp"  # "auto" uses InfiniBand, RoCE, Omni-Path or Slingshot directly
+size = "1MiB" # [8, "1MiB"] measures latency too
+# interface = "eth1" # by default the fastest that the nodes share
+# budget = "8m"      # measure less if need be, to end in time
+
+[output]
+file = "linktest-%j.sion" # %j is the job id; the report is linktest-%j.pdf
+
+[check]
+enabled = true # a fault fails the job
+# min_bandwidth = "90 Gbit/s" # finds a fabric that is slow everywhere
+# max_latency = "3us"         # needs a small size
+`
+
+// FullTemplate returns the same profile with every setting, most of them commented out.
+func FullTemplate() string {
+	var b strings.Builder
+	b.WriteString(templateHead + "# Slurm reads its lines only above the first table.\n")
+	active := []string{"test.mode", "test.size", "test.messages", "test.warmup", "output.file", "check.enabled"}
 	current := ""
 	for _, s := range Default().settings() {
 		table, name, _ := strings.Cut(s.key, ".")

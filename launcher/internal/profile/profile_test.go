@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -143,12 +144,33 @@ func TestFlagsBeatTheProfile(t *testing.T) {
 	}
 }
 
-func TestEveryLineOfTheTemplateIsValid(t *testing.T) {
-	if _, err := load(t, Template()); err != nil {
-		t.Fatal(err)
+var commentedKey = regexp.MustCompile(`(?m)^# (\w+ = )`)
+
+func TestTheFirstProfileFitsAScreenAndMeansWhatTheFullOneDoes(t *testing.T) {
+	lines := strings.Split(Template, "\n")
+	if len(lines) > 24 || slices.ContainsFunc(lines, func(line string) bool { return len(line) > 80 }) {
+		t.Errorf("it is larger than 80 by 24:\n%s", Template)
 	}
+	if _, err := load(t, commentedKey.ReplaceAllString(Template, "$1")); err != nil {
+		t.Error(err)
+	}
+	var loaded []*Profile
+	for _, text := range []string{Template, FullTemplate()} {
+		p, err := load(t, text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		p.Path, p.Text, p.given = "", "", nil
+		loaded = append(loaded, p)
+	}
+	if !reflect.DeepEqual(loaded[0], loaded[1]) {
+		t.Errorf("short: %+v\nfull: %+v", loaded[0], loaded[1])
+	}
+}
+
+func TestEveryLineOfTheFullTemplateIsValid(t *testing.T) {
 	p := Default()
-	p.Text = regexp.MustCompile(`(?m)^# (\w+ = )`).ReplaceAllString(Template(), "$1")
+	p.Text = commentedKey.ReplaceAllString(FullTemplate(), "$1")
 	if err := p.decode(); err != nil || len(p.given) != len(p.settings()) {
 		t.Errorf("%d of %d settings: %v", len(p.given), len(p.settings()), err)
 	}

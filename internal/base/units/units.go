@@ -134,3 +134,9 @@ func ParseSeconds(text string) (float64, error) {
 	}
 	return seconds, nil
 }
+
+// Duration converts seconds. An estimate too long for a time.Duration becomes some 30 years.
+func Duration(seconds float64) time.Duration {
+	const longest = 1e9
+	return time.Duration(min(seconds, longest) * float64(time.Second))
+}

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +16,7 @@ import (
 	"linktest/views"
 )
 
-func checkCommands() []*cobra.Command {
+func checkCommand() *cobra.Command {
 	var judge judgeFlags
 	var out checkOutputs
 	cmd := &cobra.Command{
@@ -44,22 +43,18 @@ seconds or bytes_per_s; or one that "linktest export" wrote.`,
 	judge.bind(cmd.Flags())
 	draining := bindDrain(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if err := out.spare(append(judge.files(), args[0])...); err != nil {
+		if err := judge.spare(args[0], out.markdown, out.prometheus, out.junit); err != nil {
 			return err
 		}
-		run, closeFile, err := openResult(args[0])
+		input, err := judge.open(args[0])
 		if err != nil {
 			return err
 		}
-		defer func() { _ = closeFile() }()
-		opt, done, err := judge.loadFor(run, args[0])
+		defer input.close()
+		run := input.run
+		r, err := input.verdict()
 		if err != nil {
 			return err
-		}
-		defer done()
-		r, err := diagnose.Check(run, opt)
-		if err != nil {
-			return exit.Usagef("%s: %w", args[0], err)
 		}
 		if status.IsLive(run, args[0]) {
 			r.Reason = status.SoFar(r)
@@ -68,8 +63,8 @@ seconds or bytes_per_s; or one that "linktest export" wrote.`,
 		if err := out.write(cmd.OutOrStdout(), run, r, command); err != nil {
 			return err
 		}
-		err = drain.AsAsked(cmd.Context(), draining.Alone(), run, r, args[0], cmd.OutOrStdout(), judge.demands()...)
-		if err != nil {
+		source := drain.Source{File: args[0], Flags: judge.demands()}
+		if err := drain.AsAsked(cmd.Context(), draining.Alone(), run, r, source, cmd.OutOrStdout()); err != nil {
 			return err
 		}
 		if code := views.Status(r); code != exit.OK {
@@ -77,27 +72,13 @@ seconds or bytes_per_s; or one that "linktest export" wrote.`,
 		}
 		return nil
 	}
-	return []*cobra.Command{cmd}
+	return cmd
 }
 
 // checkOutputs are the forms in which a verdict is wanted.
 type checkOutputs struct {
 	json                        bool
 	markdown, prometheus, junit string
-}
-
-// spare refuses an output that would replace an input.
-func (o *checkOutputs) spare(inputs ...string) error {
-	for _, output := range []string{o.markdown, o.prometheus, o.junit} {
-		for _, input := range inputs {
-			a, errA := os.Stat(output)
-			b, errB := os.Stat(input)
-			if errA == nil && errB == nil && os.SameFile(a, b) {
-				return exit.Usagef("%s is an input, and would be overwritten", output)
-			}
-		}
-	}
-	return nil
 }
 
 func (o *checkOutputs) write(w io.Writer, run *results.Run, r *diagnose.Result, command string) error {

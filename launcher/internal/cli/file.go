@@ -14,8 +14,6 @@ import (
 	"linktest/results"
 )
 
-func fileCommands() []*cobra.Command { return []*cobra.Command{inspectCommand(), exportCommand()} }
-
 // openResult opens a result of any kind, and prints its warnings.
 func openResult(path string) (*results.Run, func() error, error) {
 	run, closeFile, err := resultfile.Open(path)
@@ -27,7 +25,7 @@ func openResult(path string) (*results.Run, func() error, error) {
 		return run, closeFile, nil
 	}
 	for _, warning := range run.Warnings {
-		fmt.Fprintf(os.Stderr, "linktest: warning: %s: %s\n", path, warning)
+		note("warning: %s: %s", path, warning)
 	}
 	return run, closeFile, nil
 }
@@ -104,7 +102,7 @@ func runExport(cmd *cobra.Command, input, output string, sweep int) error {
 	}
 	kept, err := export.File(output, run, sweep)
 	if kept != "" {
-		fmt.Fprintf(cmd.ErrOrStderr(), "linktest: kept the existing %s as %s\n", output, kept)
+		note("kept the existing %s as %s", output, kept)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot export to %s: %w", output, err)

@@ -38,10 +38,19 @@ func (j *judgeFlags) bind(set *pflag.FlagSet) {
 	j.settings.Share(set, "class", "oversubscription", "units")
 }
 
-// files returns the paths of the inputs, of which any may be empty.
-func (j *judgeFlags) files() []string {
+// spare refuses outputs that would replace the result or another input. Any may be empty.
+func (j *judgeFlags) spare(result string, outputs ...string) error {
 	p := j.settings.Alone()
-	return []string{p.Topology, p.Routes, p.PortNames, p.Baseline, j.errorsBefore, j.errorsAfter}
+	for _, output := range outputs {
+		for _, input := range []string{result, p.Topology, p.Routes, p.PortNames, p.Baseline, j.errorsBefore, j.errorsAfter} {
+			a, errA := os.Stat(output)
+			b, errB := os.Stat(input)
+			if errA == nil && errB == nil && os.SameFile(a, b) {
+				return exit.Usagef("%s is an input, and would be overwritten", output)
+			}
+		}
+	}
+	return nil
 }
 
 // arguments returns the flags that were given.
@@ -54,6 +63,45 @@ func (j *judgeFlags) arguments() []string {
 		words = append(words, "--no-baseline")
 	}
 	return words
+}
+
+// evidence is a result, and all else that its verdict draws on.
+type evidence struct {
+	path    string
+	run     *results.Run
+	options diagnose.Options
+	close   func()
+}
+
+func (j *judgeFlags) open(path string) (*evidence, error) {
+	run, closeFile, err := openResult(path)
+	if err != nil {
+		return nil, err
+	}
+	options, done, err := j.loadFor(run, path)
+	e := &evidence{path, run, options, func() {
+		done()
+		_ = closeFile() // it was only read
+	}}
+	if err != nil {
+		e.close()
+		return nil, err
+	}
+	return e, nil
+}
+
+// verdict also warns of a class among the flags that nothing was held to, as after a typing mistake.
+func (e *evidence) verdict() (*diagnose.Result, error) {
+	r, err := diagnose.Check(e.run, e.options)
+	if err != nil {
+		return nil, exit.Usagef("%s: %w", e.path, err)
+	}
+	for _, class := range e.options.Declared.Classes {
+		if !slices.ContainsFunc(r.Criteria, func(c diagnose.Criterion) bool { return c.ID == "class "+class.Name }) {
+			note("warning: the class %s was not checked: %s has none of its hosts, or only small messages", class.Name, e.path)
+		}
+	}
+	return r, nil
 }
 
 // loadFor is loadInputs for the result at path: what the flags leave open is as its run had it.
@@ -149,8 +197,7 @@ func resolveClasses(classes []profile.Class) (resolved []results.NodeClass, err 
 			}
 		}
 		if len(hosts) == 0 {
-			fmt.Fprintf(os.Stderr, "linktest: warning: no node has the feature %q; Slurm knows %q\n",
-				class.Name, slices.Sorted(maps.Keys(features)))
+			note("warning: no node has the feature %q; Slurm knows %q", class.Name, slices.Sorted(maps.Keys(features)))
 		}
 		resolved = append(resolved, results.NodeClass{Name: class.Name, Hosts: hosts, Bandwidth: class.Bandwidth})
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"linktest/diagnose"
 	"linktest/internal/base/exit"
 	"linktest/launcher/internal/drain"
 	"linktest/launcher/internal/profile"
@@ -81,20 +80,13 @@ func openOriginal(source drain.Source, wanted *profile.Profile) (*drain.Original
 	if err := flags.Parse(source.Flags); err != nil {
 		return nil, fmt.Errorf("the flags in its reason: %w", err)
 	}
-	run, closeFile, err := openResult(source.File)
+	input, err := judge.open(source.File)
 	if err != nil {
 		return nil, err
 	}
-	options, done, err := judge.loadFor(run, source.File)
-	o := &drain.Original{Run: run, Baseline: options.Baseline, Close: func() {
-		done()
-		_ = closeFile() // it was only read
-	}}
-	if err == nil {
-		o.Result, err = diagnose.Check(run, options)
-	}
-	if err == nil {
-		o.Tests, err = wanted.Rechecks(run, source.File, judge.settings.Alone())
+	o := &drain.Original{Run: input.run, Baseline: input.options.Baseline, Close: input.close}
+	if o.Result, err = input.verdict(); err == nil {
+		o.Tests, err = wanted.Rechecks(o.Run, source.File, judge.settings.Alone())
 	}
 	if err != nil {
 		o.Close()

@@ -13,17 +13,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"linktest/diagnose"
-	"linktest/internal/base/exit"
 	"linktest/internal/base/keep"
 	"linktest/internal/base/units"
 	"linktest/internal/base/version"
 	"linktest/pdfreport"
 )
-
-func reportCommands() []*cobra.Command {
-	return []*cobra.Command{reportCommand(), analysisCommand()}
-}
 
 // reportJob is a report to draw.
 type reportJob struct {
@@ -171,7 +165,7 @@ func (job *reportJob) makeWay() error {
 
 func (job *reportJob) run() error {
 	opt := job.options
-	if err := cmp.Or(pdfreport.CheckFormat(job.output), opt.Check(), job.checkOutput()); err != nil {
+	if err := cmp.Or(pdfreport.CheckFormat(job.output), opt.Check(), job.judge.spare(job.input, job.output)); err != nil {
 		return err
 	}
 	start := time.Now()
@@ -181,19 +175,15 @@ func (job *reportJob) run() error {
 		}
 		start = time.Now()
 	}
-	run, closeFile, err := openResult(job.input)
+	input, err := job.judge.open(job.input)
 	if err != nil {
 		return err
 	}
-	defer closeFile() //nolint:errcheck // only read
-	known, done, err := job.judge.loadFor(run, job.input)
-	defer done()
-	if err != nil {
-		return err
-	}
+	defer input.close()
+	run := input.run
 	stage("open the files")
-	if opt.Verdict, err = diagnose.Check(run, known); err != nil {
-		return exit.With(exit.Usage, err)
+	if opt.Verdict, err = input.verdict(); err != nil {
+		return err
 	}
 	stage("find the verdict")
 	if err := job.makeWay(); err != nil {
@@ -201,15 +191,4 @@ func (job *reportJob) run() error {
 	}
 	opt.Source = filepath.Base(job.input)
 	return pdfreport.Write(job.output, run, opt)
-}
-
-// checkOutput refuses to replace a file that the report is drawn from.
-func (job *reportJob) checkOutput() error {
-	output, err := os.Stat(job.output)
-	for _, path := range append(job.judge.files(), job.input) {
-		if input, inputErr := os.Stat(path); err == nil && inputErr == nil && os.SameFile(input, output) {
-			return exit.Usagef("%s is an input; the report would replace it", job.output)
-		}
-	}
-	return nil
 }

@@ -110,12 +110,9 @@ failed or a rank was lost; its verdict on slow pairs counts only with --check.`,
 	root.Flags().VisitAll(func(f *pflag.Flag) { f.Hidden = true })
 	root.DisableAutoGenTag = true
 	root.AddCommand(runCommand(), attachCommand(), initCommand(), transportsCommand(), inventoryCommand(),
-		mympingpongCommand())
-	root.AddCommand(fileCommands()...)
-	root.AddCommand(reportCommands()...)
-	root.AddCommand(checkCommands()...)
-	root.AddCommand(submitCommands()...)
-	root.AddCommand(statusCommand(), historyCommand())
+		submitCommand(), recheckCommand(), guardCommand(), statusCommand(),
+		checkCommand(), reportCommand(), historyCommand(), inspectCommand(), exportCommand(),
+		mympingpongCommand(), analysisCommand())
 	refuseRepeatedInputs(root)
 	return root
 }

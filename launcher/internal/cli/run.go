@@ -55,6 +55,9 @@ func (r *runner) run(cmd *cobra.Command, path string, adjust func(*session.Sessi
 			return err
 		}
 	}
+	if err := p.CheckModes(p.Modes); err != nil {
+		return err
+	}
 	var own *task.Task
 	if s.Job == nil {
 		own = task.FromEnv()

@@ -14,10 +14,6 @@ import (
 	"linktest/launcher/internal/submit"
 )
 
-func submitCommands() []*cobra.Command {
-	return []*cobra.Command{submitCommand(), recheckCommand(), guardCommand()}
-}
-
 func submitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "submit [PROFILE] [flags] [-- SBATCH OPTIONS]",
@@ -51,6 +47,9 @@ Without a profile, the job has its nodes to itself and writes linktest-JOBID.sio
 		ctx, stderr := cmd.Context(), cmd.ErrOrStderr()
 		request, p, err := load(args)
 		if err != nil {
+			return err
+		}
+		if err := p.CheckModes(p.Modes); err != nil {
 			return err
 		}
 		var scheduler submit.Scheduler = slurm.Sbatch{Stderr: stderr}

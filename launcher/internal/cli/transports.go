@@ -6,7 +6,6 @@ import (
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"linktest/cgo"
 	"linktest/internal/base/units"
@@ -20,19 +19,13 @@ func transportsCommand() *cobra.Command {
 		Short: "List the modes that work on this host, and why the others do not",
 		Args:  cobra.NoArgs,
 	}
-	all := pflag.NewFlagSet("run", pflag.ContinueOnError)
-	flags := profile.Bind(all)
-	for _, name := range []string{"device", "provider", "mpi-library", "use-gpu-memory"} {
-		cmd.Flags().AddFlag(all.Lookup(name))
-	}
+	var flags profile.Flags
+	flags.Share(cmd.Flags(), "device", "provider", "mpi-library", "use-gpu-memory")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		p, err := flags.Load("")
-		if err != nil {
-			return err
-		}
+		options := coordinator.Options(flags.Alone())
 		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 		for _, t := range cgo.Transports() {
-			library, devices, err := describe(t, coordinator.Options(p))
+			library, devices, err := describe(t, options)
 			if err != nil {
 				fmt.Fprintf(table, "%s\tunavailable\t%s\n", t.Name, strings.Join(strings.Fields(err.Error()), " "))
 				continue

@@ -14,7 +14,6 @@ const (
 	bestLatency  = 1e-6
 	bestOverhead = 1e-3
 	bestRate     = 400e9 / 8 // where no port states its own
-	longestRun   = 1e9       // seconds; more would overflow a time.Duration
 )
 
 // sweepShare of a run's progress is that of its sweeps, if it has retests.
@@ -115,7 +114,7 @@ func (pg *progress) mostRetestTime() time.Duration {
 		steps, _ := pg.plan.Steps(sweep)
 		seconds += float64(steps) * pg.stepSeconds(sweep)
 	}
-	return pg.plan.RetestBound(asDuration(seconds))
+	return pg.plan.RetestBound(units.Duration(seconds))
 }
 
 func (pg *progress) report(phase Phase, sweep int) {
@@ -137,10 +136,6 @@ func (pg *progress) report(phase Phase, sweep int) {
 	pg.observer.Progress(s)
 }
 
-func asDuration(seconds float64) time.Duration {
-	return time.Duration(min(seconds, longestRun) * float64(time.Second))
-}
-
 // sweepsLeft estimates how long the sweeps will still take.
 func (pg *progress) sweepsLeft() time.Duration {
 	seconds := 0.0
@@ -152,7 +147,7 @@ func (pg *progress) sweepsLeft() time.Duration {
 		left := max(steps*int64(pg.profile.Iterations)-int64(pg.sweeps[sweep].steps), 0)
 		seconds += float64(left) * pg.stepSeconds(sweep)
 	}
-	left := max(asDuration(seconds), pg.profile.Runtime-time.Since(pg.store.created))
+	left := max(units.Duration(seconds), pg.profile.Runtime-time.Since(pg.store.created))
 	if pg.profile.Budget > 0 {
 		left = min(left, pg.clock.left())
 	}

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"time"
 
 	"linktest/internal/base/exit"
 	"linktest/internal/base/hostlist"
+	"linktest/internal/base/units"
 	"linktest/internal/facts/alike"
 	"linktest/launcher/internal/resume"
 	"linktest/results"
@@ -27,7 +27,7 @@ func (pl *planner) planResumed() error {
 		}
 		s := &pl.plan.Sweeps[sweep]
 		s.Messages, s.Warmup = min(s.Messages, was.Messages), min(s.Warmup, was.Warmup)
-		s.Window = min(s.Window, time.Duration(was.Window*float64(time.Second)))
+		s.Window = min(s.Window, units.Duration(was.Window))
 	}
 	// A sampled run that becomes a cover, or the reverse, would lack other pairs.
 	pl.profile.Cover = slices.ContainsFunc(earlier, func(s results.Sweep) bool { return s.Cover })
@@ -49,7 +49,7 @@ func (c *Coordinator) recordToSave() (*results.Run, error) {
 	c.incidents.faults = c.incidents.faults || omitsFault(whole.Job)
 	for sweep, s := range whole.Sweeps {
 		for _, step := range s.Steps {
-			c.progress.sweeps[sweep].add(step, asDuration(step.Duration))
+			c.progress.sweeps[sweep].add(step, units.Duration(step.Duration))
 		}
 	}
 	if missing := c.resumed.Missing; len(missing) > 0 {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"linktest/diagnose"
+	"linktest/internal/base/units"
 	"linktest/internal/run/protocol"
 	"linktest/results"
 )
@@ -30,7 +31,7 @@ func shaped(sim *simulation, isDead func(a, b int32) bool) {
 			seconds = slow
 		}
 		trips := min(m.Test.Messages+m.Test.Warmup, int(m.Test.Cap.Seconds()/(2*seconds))+1)
-		cell := asDuration(2 * seconds * float64(trips))
+		cell := units.Duration(2 * seconds * float64(trips))
 		if !m.OneWay {
 			time.Sleep(cell)
 		}
@@ -46,7 +47,7 @@ func rank5IsDead(a, _ int32) bool { return a == 5 }
 func (r timed) afterSweeps() time.Duration {
 	steps := r.Sweeps[len(r.Sweeps)-1].Steps
 	last := steps[len(steps)-1]
-	return r.took - asDuration(last.Start+last.Duration)
+	return r.took - units.Duration(last.Start+last.Duration)
 }
 
 // onSlowHost returns the verdict on the host of rank 2, and whether a fault of it is confirmed.
@@ -129,7 +130,7 @@ func (r timed) waits() (waits []time.Duration) {
 	for _, s := range r.Sweeps {
 		for _, step := range s.Steps {
 			if step.Failed > 0 {
-				waits = append(waits, asDuration(step.Duration).Round(time.Second/10))
+				waits = append(waits, units.Duration(step.Duration).Round(time.Second/10))
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"linktest/internal/base/units"
 	"linktest/kernels"
 	"linktest/results"
 )
@@ -63,7 +64,7 @@ func retestCap(t kernels.Test, r results.Retest, p pace) time.Duration {
 		seconds = r.First
 	}
 	if t.Streams > 1 {
-		return max(briefRetest, min(asDuration(firstRoundShare*repetition(t, seconds)), overrun*t.Cap))
+		return max(briefRetest, min(units.Duration(firstRoundShare*repetition(t, seconds)), overrun*t.Cap))
 	}
 	samples := suspectSamples
 	switch {
@@ -72,7 +73,7 @@ func retestCap(t kernels.Test, r results.Retest, p pace) time.Duration {
 	case seconds <= controlFactor*p.usual:
 		samples = controlSamples
 	}
-	needed := asDuration(warmUp * float64(samples*t.Batch()) * repetition(t, seconds))
+	needed := units.Duration(warmUp * float64(samples*t.Batch()) * repetition(t, seconds))
 	if t.Tails { // a percentile needs all the round trips
 		needed = max(needed, t.Cap)
 	}

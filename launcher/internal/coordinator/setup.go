@@ -73,8 +73,7 @@ func (su *starter) setUp() error {
 		}
 		su.roster.lanes = append(su.roster.lanes, newLane(l.Transport, l.Rail, len(su.roster.ranks)))
 		setup.Lanes = append(setup.Lanes, protocol.Lane{Mode: l.Name, Rail: l.Rail})
-		planned = append(planned, plan.Lane{Mode: l.Name, Rail: l.Rail, OneHost: l.OneHost, Native: l.World != nil,
-			Links: max(l.Links, 1), Streams: l.Streams})
+		planned = append(planned, plan.LaneOf(l.Transport, l.Rail))
 	}
 	placements := su.place(numbers, ranks, networks, lanes)
 	if su.plan, err = plan.New(p, su.roster.ranks, planned); err != nil {
@@ -140,12 +139,7 @@ func (su *starter) admit(l place.Lane, numbers []int32, networks []place.Network
 			}
 		}
 	}
-	if su.profile.GPUMemory && !l.TakesGPU && !l.NeedsGPU {
-		return exit.Usagef("mode %s cannot use GPU memory", l.Name)
-	}
-	if err := su.admitVerbsChoices(l.Transport); err != nil {
-		return err
-	}
+	su.noteIgnoredVerbsChoices(l.Transport)
 	if l.World == nil {
 		return nil
 	}

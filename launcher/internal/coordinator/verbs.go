@@ -4,21 +4,15 @@ import (
 	"cmp"
 
 	"linktest/cgo"
-	"linktest/internal/base/exit"
 	"linktest/results"
 )
 
 const verbsMode = "ibverbs"
 
-// admitVerbsChoices refuses a kernel that the transport lacks, and says when it ignores the settings for verbs.
-func (su *starter) admitVerbsChoices(t cgo.Transport) error {
-	if su.profile.Kernel == results.Read && !t.Reads {
-		return exit.Usagef("mode %s has no RDMA read; --kernel read needs --mode %s", t.Name, verbsMode)
-	}
+func (su *starter) noteIgnoredVerbsChoices(t cgo.Transport) {
 	if t.Name != verbsMode && su.profile.Verbs != (cgo.VerbsOptions{}) {
 		su.incidents.note("the settings of [verbs] apply to mode %s only; mode %s runs without them", verbsMode, t.Name)
 	}
-	return nil
 }
 
 // recordVerbsChoices adds to a sweep how its connections are made.

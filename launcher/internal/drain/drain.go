@@ -20,15 +20,6 @@ import (
 	"linktest/results"
 )
 
-// Options bound what Drain does.
-type Options struct {
-	Limit  string // a number of nodes such as "3", or a share of the run's nodes such as "10%"
-	Broken bool   // also drain hosts that are unreachable, flapping or short of a port
-	DryRun bool
-	Flags  []string  // as in Source
-	Out    io.Writer // takes a line for each node
-}
-
 // ParseLimit returns how many of so many nodes a limit allows. A share above zero allows at least one.
 func ParseLimit(limit string, nodes int) (int, error) {
 	text, isShare := strings.CutSuffix(strings.TrimSpace(limit), "%")
@@ -45,73 +36,66 @@ func ParseLimit(limit string, nodes int) (int, error) {
 	return max(1, int(share*float64(nodes)/100)), nil
 }
 
-// AsAsked calls Drain if the settings ask for it. The flags are as in Source.
-func AsAsked(ctx context.Context, p *profile.Profile, run *results.Run, r *diagnose.Result, file string,
-	out io.Writer, flags ...string) error {
+// AsAsked drains the nodes that have a confirmed host fault in the run, if the settings ask for that. Out takes a
+// line for each node. It fails only if it cannot tell what is safe, or Slurm fails: going past the limit and
+// lacking the privilege are outcomes that it reports.
+func AsAsked(ctx context.Context, p *profile.Profile, run *results.Run, r *diagnose.Result, source Source, out io.Writer) error {
 	wanted := p.Drain || p.DrainDryRun || p.DrainBroken && !p.Given("drain")
 	if !wanted {
 		return nil
 	}
-	return Drain(ctx, run, r, file, Options{Limit: p.DrainLimit, Broken: p.DrainBroken, DryRun: p.DrainDryRun,
-		Flags: flags, Out: out})
-}
-
-// Drain drains the nodes that have a confirmed host fault in the run, which was read from
-// file. It fails only if it cannot tell what is safe, or Slurm fails: going past the limit and
-// lacking the privilege are outcomes that it reports.
-func Drain(ctx context.Context, run *results.Run, r *diagnose.Result, file string, o Options) error {
 	tested := map[string]bool{}
 	for _, rank := range run.Ranks {
 		tested[rank.Node] = true
 	}
-	limit, err := ParseLimit(o.Limit, len(tested))
+	limit, err := ParseLimit(p.DrainLimit, len(tested))
 	if err != nil {
 		return err
 	}
-	if file, err = filepath.Abs(file); err != nil {
+	if source.File, err = filepath.Abs(source.File); err != nil {
 		return err
 	}
-	reasons, err := culprits(run, r, file, o)
+	reasons, err := culprits(run, r, source, p.DrainBroken, out)
 	if err != nil {
 		return fmt.Errorf("drained nothing: %w", err)
 	}
 	names := hostlist.Sorted(slices.Collect(maps.Keys(reasons)))
 	switch {
 	case len(names) == 0:
-		fmt.Fprintln(o.Out, "Nothing to drain: no node has a confirmed host fault.")
+		fmt.Fprintln(out, "Nothing to drain: no node has a confirmed host fault.")
 		return nil
 	case len(names) > limit:
-		fmt.Fprintf(o.Out, "Drained nothing: %d of %d nodes are at fault (%s), and the limit is %d. Look for a common cause, or raise --drain-limit.\n",
+		fmt.Fprintf(out, "Drained nothing: %d of %d nodes are at fault (%s), and the limit is %d. Look for a common cause, or raise --drain-limit.\n",
 			len(names), len(tested), hostlist.Fold(names), limit)
 		return nil
 	}
 	cluster, err := slurm.Cluster(ctx)
 	if err == nil && cluster != run.Job.Cluster {
-		err = fmt.Errorf("%s comes from the cluster %q, and this is %q", file, run.Job.Cluster, cluster)
+		err = fmt.Errorf("%s comes from the cluster %q, and this is %q", source.File, run.Job.Cluster, cluster)
 	}
 	if err != nil {
 		return fmt.Errorf("drained nothing: %w", err)
 	}
-	return apply(ctx, names, reasons, o)
+	return apply(ctx, names, reasons, p.DrainDryRun, out)
 }
 
 // culprits returns the reason for each node to drain.
-func culprits(run *results.Run, r *diagnose.Result, file string, o Options) (map[string]string, error) {
+func culprits(run *results.Run, r *diagnose.Result, source Source, broken bool, out io.Writer) (map[string]string, error) {
 	reasons := map[string]string{}
 	for _, f := range r.Findings {
 		if f.Severity != diagnose.Fault {
 			continue
 		}
-		objection, err := objectionTo(&f, run, r, o.Broken)
+		objection, err := objectionTo(&f, run, r, broken)
 		if err != nil {
 			return nil, err
 		}
 		if objection != "" {
-			fmt.Fprintln(o.Out, oneLine("Not draining for this, "+objection+": "+f.Summary))
+			fmt.Fprintln(out, oneLine("Not draining for this, "+objection+": "+f.Summary))
 			continue
 		}
 		for _, node := range f.Nodes {
-			reasons[node] = Source{File: file, Flags: o.Flags}.reason(&f)
+			reasons[node] = source.reason(&f)
 		}
 	}
 	return reasons, nil
@@ -135,7 +119,7 @@ func objectionTo(f *diagnose.Finding, run *results.Run, r *diagnose.Result, brok
 	return "", nil
 }
 
-func apply(ctx context.Context, names []string, reasons map[string]string, o Options) error {
+func apply(ctx context.Context, names []string, reasons map[string]string, dryRun bool, out io.Writer) error {
 	var nodes map[string]slurm.Node
 	for _, name := range names {
 		if nodes == nil {
@@ -148,20 +132,20 @@ func apply(ctx context.Context, names []string, reasons map[string]string, o Opt
 		command := drainCommand(name, reasons[name])
 		switch {
 		case !known:
-			fmt.Fprintf(o.Out, "Left %q alone: Slurm shows no such node.\n", name)
+			fmt.Fprintf(out, "Left %q alone: Slurm shows no such node.\n", name)
 		case !unclaimed(node):
-			fmt.Fprintf(o.Out, "Left %s alone: it is %s.\n", name, node.Condition())
-		case o.DryRun:
-			fmt.Fprintln(o.Out, shell.Join(command...))
+			fmt.Fprintf(out, "Left %s alone: it is %s.\n", name, node.Condition())
+		case dryRun:
+			fmt.Fprintln(out, shell.Join(command...))
 		default:
 			switch err := slurm.Change(ctx, command...); {
 			case errors.Is(err, slurm.ErrPrivilege):
-				o.DryRun = true
-				fmt.Fprintf(o.Out, "You lack the privilege to drain nodes. An administrator can run:\n%s\n", shell.Join(command...))
+				dryRun = true
+				fmt.Fprintf(out, "You lack the privilege to drain nodes. An administrator can run:\n%s\n", shell.Join(command...))
 			case err != nil:
 				return fmt.Errorf("cannot drain %s: %w", name, err)
 			default:
-				fmt.Fprintf(o.Out, "Drained %s: %s\n", name, reasons[name])
+				fmt.Fprintf(out, "Drained %s: %s\n", name, reasons[name])
 				nodes = nil
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"linktest/diagnose"
+	"linktest/launcher/internal/profile"
 	"linktest/results"
 )
 
@@ -39,7 +40,9 @@ func TestOnlyConfirmedHostFaultsWithinTheLimitReachSlurm(t *testing.T) {
 		change(&f)
 		f.Summary = string(f.Kind)
 		var out strings.Builder
-		err := Drain(t.Context(), run, &diagnose.Result{Findings: []diagnose.Finding{f}}, "f.sion", Options{Limit: "10%", Out: &out})
+		p := profile.Default()
+		p.Drain = true
+		err := AsAsked(t.Context(), p, run, &diagnose.Result{Findings: []diagnose.Finding{f}}, Source{File: "f.sion"}, &out)
 		if got := fmt.Sprint(out.String(), err); !strings.Contains(got, want) || (err != nil) != strings.HasPrefix(want, "cannot") {
 			t.Errorf("got %q, want %q", got, want)
 		}

@@ -1,7 +1,6 @@
 package place
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -73,9 +72,12 @@ func Lanes(ranks []Rank, networks []Network, p *profile.Profile) (lanes []Lane, 
 			lanes = append(lanes, pl.lanesOf(best)...)
 		}
 	}
-	if p.Rails && !slices.ContainsFunc(lanes, func(l Lane) bool { return l.mode.hasAdapters() }) {
-		return nil, nil, errors.New("--rails needs a mode with adapters to choose from, such as ibverbs; for tcp, " +
-			"run once for each --interface")
+	var chosen []string
+	for _, l := range lanes {
+		chosen = append(chosen, l.Name)
+	}
+	if err := p.CheckModes(chosen); err != nil {
+		return nil, nil, err
 	}
 	for i := range lanes {
 		if err := pl.chooseGPUs(&lanes[i]); err != nil {
@@ -128,7 +130,7 @@ func (pl *placer) newLane(m *mode, rail string) Lane {
 }
 
 func (pl *placer) lanesOf(m *mode) []Lane {
-	if pl.Rails && m.hasAdapters() {
+	if pl.Rails && profile.HasAdapters(m.Transport) {
 		if rails := pl.railLanes(m); len(rails) > 0 {
 			return rails
 		}

@@ -11,6 +11,7 @@ import (
 	"linktest/cgo"
 	"linktest/internal/base/hostlist"
 	"linktest/internal/facts/machine"
+	"linktest/launcher/internal/profile"
 	"linktest/results"
 )
 
@@ -20,8 +21,6 @@ type mode struct {
 	index  int      // in the ranks' inventories
 	offers []*offer // by host
 }
-
-func (m *mode) hasAdapters() bool { return m.Devices != nil && !m.OneHost }
 
 func (pl *placer) mode(name string) *mode {
 	transport, _ := cgo.Find(name)
@@ -84,7 +83,7 @@ func (pl *placer) auto() *mode {
 	var passedOver []passed
 	for _, name := range Surveyed(pl.Modes) {
 		m := pl.mode(name)
-		if !m.hasAdapters() {
+		if !profile.HasAdapters(m.Transport) {
 			continue
 		}
 		rate, lacking := pl.rate(m)

@@ -3,6 +3,7 @@ package plan
 import (
 	"time"
 
+	"linktest/internal/base/units"
 	"linktest/results"
 )
 
@@ -82,7 +83,7 @@ func (p *Plan) Fit(left time.Duration, paces []Pace) {
 		s, pace := &p.Sweeps[i], paces[i]
 		share := seconds * steps[i] * s.StepSeconds(pace) / total
 		s.Tried = pace
-		s.Slice = max(time.Duration(share*float64(time.Second)), 1)
+		s.Slice = max(units.Duration(share), 1)
 		if s.Bundled {
 			if needed := steps[i] * s.StepSeconds(pace); needed > share {
 				s.Window = min(s.Window, max(time.Duration(float64(s.Window)*margin*share/needed), shortestWindow))
@@ -95,7 +96,7 @@ func (p *Plan) Fit(left time.Duration, paces []Pace) {
 			s.Messages = min(s.Messages, max(room-s.Warmup, s.fewest()))
 		}
 		usual := s.trips() / 2 * float64(s.Messages+s.Warmup) * pace.Message
-		s.Cap = min(s.Cap, max(time.Duration(max(perCell, slack*usual)*float64(time.Second)), time.Millisecond))
+		s.Cap = min(s.Cap, max(units.Duration(max(perCell, slack*usual)), time.Millisecond))
 	}
 	for i := range p.Sweeps {
 		leader := &p.Sweeps[i]

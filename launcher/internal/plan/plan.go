@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"linktest/cgo"
 	"linktest/internal/facts/hosts"
 	"linktest/internal/run/pattern"
 	"linktest/kernels"
@@ -38,6 +39,11 @@ type Lane struct {
 	Native     bool // it has an all-to-all of its own
 	Links      int  // that an endpoint can hold at once; 0 if that is not known
 	Streams    int  // that fill a fast port
+}
+
+// LaneOf returns the lane of a transport. Rail may be empty.
+func LaneOf(t cgo.Transport, rail string) Lane {
+	return Lane{Mode: t.Name, Rail: rail, OneHost: t.OneHost, Native: t.World != nil, Links: max(t.Links, 1), Streams: t.Streams}
 }
 
 // Sweep is one matrix.

@@ -41,7 +41,7 @@ func (p *Profile) settings() []setting {
 		{key: "test.rails_together", flag: "rails-together", value: truth(&p.RailsTogether),
 			help: "also load all rails at once, to find a host whose ports are slow together; implies --rails"},
 		{key: "test.provider", flag: "provider", value: text(&p.Provider), example: "cxi",
-			help: "libfabric provider for mode ofi (default: the library's first choice)"},
+			help: "libfabric provider for mode ofi (default: the one with the fastest adapters)"},
 		{key: "test.mpi_library", flag: "mpi-library", value: text(&p.MPILibrary), example: "libmpi.so.40",
 			help: "MPI library for mode mpi (default: the one that matches the launcher)"},
 		{key: "test.kernel", flag: "kernel", value: kernel(&p.Kernel), initial: "semidirectional",
@@ -174,8 +174,8 @@ func (p *Profile) settings() []setting {
 		{key: "check.min_port_share", flag: "min-port-share", value: share(&p.Limits.MinPortShare), example: "80%",
 			help: "least share of the port's nominal rate"},
 		{key: "check.classes", flag: "class", value: classes(&p.Classes), example: "n[01-16] = 90 Gbit/s",
-			help: "like nodes and the bandwidth expected of them, as HOSTS=RATE or feature:NAME=RATE; a list, " +
-				"or the flag again, for more"},
+			help: "like nodes and the bandwidth to expect of them, give or take --threshold, as HOSTS=RATE or " +
+				"feature:NAME=RATE; repeat it for more"},
 		{key: "check.oversubscription", flag: "oversubscription", value: oversubscription(&p.Oversubscription),
 			example: "2:1",
 			help:    "how much slower a flow may get by design when all hosts send across the fabric"},
@@ -184,7 +184,7 @@ func (p *Profile) settings() []setting {
 		{key: "check.routes", flag: "routes", value: path(&p.Routes), example: "dump_fts.txt",
 			help: "output of dump_fts, to name cables"},
 		{key: "check.port_names", flag: "port-names", value: path(&p.PortNames), example: "ports.txt",
-			help: "lines of ADDRESS SWITCH:PORT, to name the routers and cables of a routed fabric"},
+			help: "a cabling list, or lines of ADDRESS SWITCH:PORT, to name the cables of a routed fabric"},
 		{key: "check.adaptive_routing", flag: "adaptive-routing", value: truth(&p.Adaptive),
 			help: "the fabric routes adaptively, so that no cable can be named"},
 		{key: "check.baseline", flag: "baseline", value: path(&p.Baseline), example: "good.sion",

@@ -45,7 +45,7 @@ func (s *Session) conclude(outcome coordinator.Outcome) error {
 	if result.Verdict == diagnose.Faulty && !p.Check && !outcome.Faults {
 		s.progress.Note("the verdict below is not the exit status; --check makes it so")
 	}
-	troubles = append(troubles, drain.AsAsked(context.Background(), p, run, result, s.outputs.result, os.Stdout))
+	troubles = append(troubles, drain.AsAsked(context.Background(), p, run, result, drain.Source{File: s.outputs.result}, os.Stdout))
 	if p.Verbose || s.outputs.result == "" { // without a file, the evidence is nowhere else
 		troubles = append(troubles, views.Write(os.Stdout, run, result))
 	} else {

@@ -30,12 +30,19 @@ func (s *Session) DryRun(w io.Writer, n, hosts int) error {
 	}
 	var lanes []plan.Lane
 	for _, mode := range p.Modes {
-		t, _ := cgo.Find(mode)
-		lanes = append(lanes, plan.Lane{Mode: mode, OneHost: t.OneHost, Native: t.World != nil, Streams: t.Streams})
+		lane := plan.Lane{Mode: mode} // of auto, nothing is known yet
+		if t, known := cgo.Find(mode); known {
+			lane = plan.LaneOf(t, "")
+		}
+		lanes = append(lanes, lane)
 	}
 	work, err := plan.New(p, ranks, lanes)
 	if err != nil {
 		return exit.With(exit.Usage, err)
+	}
+	// The real run may have another folder, or another user.
+	if _, err := planOutputs(p, "", time.Now(), nil); err != nil {
+		fmt.Fprintf(w, "Here the run would be refused: %v\n\n", err)
 	}
 	from, to := work.Footprint()
 	fmt.Fprintf(w, "%s on %s, each rank with %s of buffers\n\n", units.Count(n, "rank"), units.Count(hosts, "host"), units.Size(from+to))
@@ -61,14 +68,19 @@ func (s *Session) DryRun(w io.Writer, n, hosts int) error {
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	duration := func(seconds float64) time.Duration { return time.Duration(min(seconds, 1e9) * float64(time.Second)) }
 	about := func(seconds float64) time.Duration {
-		return max(duration(seconds), p.Runtime, time.Second).Round(time.Second)
+		return max(units.Duration(seconds), p.Runtime, time.Second).Round(time.Second)
 	}
 	fmt.Fprintf(w, "\nEstimate: %v at 200 Gbit/s, %v at 10 Gbit/s.\n", about(fast), about(slow))
+	if p.Rails {
+		fmt.Fprintln(w, "That is for one rail. The run counts the rails when it has the nodes, and takes so many times as long.")
+	}
+	if p.RailsTogether {
+		fmt.Fprintln(w, "It then loads them together, and is refused if most hosts have only one.")
+	}
 	if p.Retests > 0 {
 		bound := func(seconds float64) time.Duration {
-			return work.RetestBound(duration(seconds / float64(p.Iterations))).Round(time.Second)
+			return work.RetestBound(units.Duration(seconds / float64(p.Iterations))).Round(time.Second)
 		}
 		fmt.Fprintf(w, "Retests and their traces add at most %v at 200 Gbit/s, %v at 10 Gbit/s.\n", bound(fast), bound(slow))
 	}

@@ -65,7 +65,8 @@ func Lookup(ctx context.Context, id string) (*Job, error) {
 		return nil, exit.Usagef("%q is not a job id; squeue lists them", id)
 	}
 	id, _, _ = strings.Cut(id, "+")
-	rows, err := jobRows(ctx, id, "JobID", "HetJobID", "Cluster", "State", "NodeList", "EndTime", "UserID", "UserName", "Reason")
+	rows, err := jobRows(ctx, id, "JobID", "HetJobID", "Cluster", "State", "NodeList", "EndTime", "UserID", "UserName",
+		"Partition", "Reason")
 	if err != nil {
 		return nil, err
 	}
@@ -74,7 +75,7 @@ func Lookup(ctx context.Context, id string) (*Job, error) {
 		return Lookup(ctx, leader)
 	}
 	for component, row := range rows {
-		state, list, end, reason := row[3], row[4], row[5], row[8]
+		state, list, end, reason := row[3], row[4], row[5], row[9]
 		switch state {
 		case "RUNNING", "CONFIGURING":
 		case "PENDING":
@@ -95,7 +96,7 @@ func Lookup(ctx context.Context, id string) (*Job, error) {
 			job.End = at
 		}
 	}
-	job.Topology = topologyOf(ctx, job.ID)
+	job.Topology = PartitionTopology(ctx, rows[0][8])
 	return job, nil
 }
 

@@ -15,15 +15,16 @@ func TestTopologyOfTheJobsPartition(t *testing.T) {
 			*partition) echo 'PartitionName=cpu State=UP'; echo 'PartitionName=gpu Hidden=NO Topology=racks State=UP' ;;
 			*) echo "$*" ;;
 			esac`,
-		"squeue": `case "$*" in *--jobs=1*) echo '1|N/A|gpu' ;; *) echo '2|N/A|cpu' ;; esac`,
+		"squeue": `case "$*" in *--jobs=1*) id=1 partition=gpu ;; *) id=2 partition=cpu ;; esac
+			echo "$id|N/A|$id|N/A|lab|RUNNING|n01|N/A|0|root|$partition|None"`,
 	} {
 		if err := os.WriteFile(filepath.Join(folder, name), []byte("#!/bin/sh\n"+script), 0o700); err != nil {
 			t.Fatal(err)
 		}
 	}
 	for job, want := range map[string]string{"1": "show topology racks\n", "2": "show topology\n"} {
-		if got := topologyOf(t.Context(), job); got != want {
-			t.Errorf("job %s: got %q, want %q", job, got, want)
+		if got, err := Lookup(t.Context(), job); err != nil || got.Topology != want {
+			t.Errorf("job %s: got %+v, %v; want %q", job, got, err, want)
 		}
 	}
 }

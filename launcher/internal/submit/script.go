@@ -70,7 +70,12 @@ func (r *Request) Option(name string) string {
 			inherited = append(inherited, "--"+option+"="+value)
 		}
 	}
-	options, _ := slurm.ParseOptions(slices.Concat(r.directives[0], inherited, r.Options[0]), false)
+	return lastValue(slices.Concat(r.directives[0], inherited, r.Options[0]), name)
+}
+
+// lastValue returns what sbatch would take from its words for an option, or "".
+func lastValue(words []string, name string) string {
+	options, _ := slurm.ParseOptions(words, false)
 	for _, option := range slices.Backward(options) {
 		if option.Name == name {
 			return option.Value

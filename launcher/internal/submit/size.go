@@ -3,24 +3,14 @@ package submit
 import (
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"linktest/internal/base/exit"
 	"linktest/internal/base/hostlist"
-	"linktest/launcher/internal/slurm"
 )
 
 // typed returns the value that the command line gave an option of the first component, or "".
-func (r *Request) typed(name string) string {
-	options, _ := slurm.ParseOptions(r.Options[0], false)
-	for _, option := range slices.Backward(options) {
-		if option.Name == name {
-			return option.Value
-		}
-	}
-	return ""
-}
+func (r *Request) typed(name string) string { return lastValue(r.Options[0], name) }
 
 // SizeByNodeList makes the job as large as a --nodelist on the command line, unless that also has --nodes.
 // Slurm would fill the list up to the profile's number of nodes.

@@ -8,7 +8,9 @@ import (
 	"linktest/tests/harness"
 )
 
-// TestAnotherMPI is run by hand, for an MPI that CI does not install; docs/transports.md has the command.
+// TestAnotherMPI is run by hand, for an MPI that CI does not install:
+//
+//	LINKTEST_MPI_PREFIX=/opt/mvapich go test ./tests/conformance -run AnotherMPI
 func TestAnotherMPI(t *testing.T) {
 	prefix := os.Getenv("LINKTEST_MPI_PREFIX")
 	if prefix == "" {

@@ -5,9 +5,11 @@ import (
 	"testing"
 )
 
-// TestPortals is run by hand, with a binary built against the reference implementation;
-// docs/transports.md has the command. Over UDP that library resends nothing and garbles
-// puts of about 1,000 bytes and of more than one datagram, so it is told to cut them small.
+// TestPortals is run by hand, against the reference implementation (github.com/sandialabs/portals4) built with its UDP
+// transport and zero-length regions. That resends nothing, so raise net.core.rmem_default to some megabytes. It also
+// garbles puts of about 1,000 bytes and of more than one datagram, so it is told to cut them small.
+//
+//	CGO_CFLAGS="-O2 -I$PREFIX/include" LINKTEST_PORTALS_LIB=$PREFIX/lib go test ./tests/conformance -run Portals
 func TestPortals(t *testing.T) {
 	folder := os.Getenv("LINKTEST_PORTALS_LIB")
 	if folder == "" {

@@ -9,7 +9,7 @@ import (
 	"linktest/tests/harness"
 )
 
-// TestMaintenanceWindow has what can go wrong in the steps of docs/runbook.md.
+// TestMaintenanceWindow has what can go wrong in the steps of docs/acceptance.md.
 func TestMaintenanceWindow(t *testing.T) {
 	c := harness.NewCluster(t, 6)
 	evenOut(c, 6)

@@ -9,10 +9,10 @@ import (
 	"linktest/tests/harness"
 )
 
-// runbookBlocks returns the fenced blocks of a section of the runbook.
-func runbookBlocks(t *testing.T, heading string) (blocks []string) {
+// runbookBlocks returns the fenced blocks of a section of the manual.
+func runbookBlocks(t *testing.T, page, heading string) (blocks []string) {
 	t.Helper()
-	_, section, _ := strings.Cut(shipped(t, "docs/runbook.md"), "\n## "+heading+"\n")
+	_, section, _ := strings.Cut(shipped(t, page), "\n## "+heading+"\n")
 	section, _, _ = strings.Cut(section, "\n## ")
 	for _, match := range regexp.MustCompile("(?s)```[a-z]*\n(.*?)```").FindAllStringSubmatch(section, -1) {
 		blocks = append(blocks, match[1])
@@ -30,7 +30,7 @@ func TestTheRunbookKeepsBrokenNodesOutOfService(t *testing.T) {
 	c.Fault("kill-node", "n07")
 	c.Output("scontrol", "update", "nodename=n07", "state=down", "reason=Not responding")
 
-	steps := runbookBlocks(t, "A maintenance window")
+	steps := runbookBlocks(t, "docs/acceptance.md", "A maintenance window")
 	statuses := []int{0, 3, 3, 3, 0}
 	equal(t, "steps", len(steps), len(statuses))
 	for i, step := range steps {
@@ -44,7 +44,7 @@ func TestTheRunbookKeepsBrokenNodesOutOfService(t *testing.T) {
 
 func TestATestOfIdleNodesGivesWayToAJob(t *testing.T) {
 	t.Parallel()
-	blocks := runbookBlocks(t, "Idle nodes")
+	blocks := runbookBlocks(t, "docs/nightly.md", "Idle nodes")
 	root := harness.NewCluster(t, 4, "MINICLUSTER_CONF="+blocks[0])
 	root.Output("scontrol", "update", "partitionname=main", "preemptmode=off")
 	user := root.User()

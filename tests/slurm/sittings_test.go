@@ -64,7 +64,7 @@ func sameCells(t *testing.T, original, resumed *results.Run) {
 	}
 }
 
-// TestAnOrdinaryUserWatchesResumesAndFocuses plays the parts of docs/runbook.md that need no privilege.
+// TestAnOrdinaryUserWatchesResumesAndFocuses plays status, --resume and --focus, which need no privilege.
 func TestAnOrdinaryUserWatchesResumesAndFocuses(t *testing.T) {
 	root := harness.NewCluster(t, 8)
 	evenOut(root, 8)

@@ -89,10 +89,12 @@ func describe(b *strings.Builder, cmd *cobra.Command, run *pflag.FlagSet) {
 	if cmd.Long != "" {
 		text = cmd.Long
 	}
-	takesRunFlags := cmd.Flags().Lookup("num-messages") != nil
+	var shared []string
 	own := pflag.NewFlagSet("", pflag.ContinueOnError)
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		if like := run.Lookup(f.Name); !takesRunFlags || like == nil || like.Usage != f.Usage {
+		if like := run.Lookup(f.Name); like != nil && like.Usage == f.Usage {
+			shared = append(shared, "`--"+f.Name+"`")
+		} else {
 			own.AddFlag(f)
 		}
 	})
@@ -104,7 +106,9 @@ func describe(b *strings.Builder, cmd *cobra.Command, run *pflag.FlagSet) {
 		fmt.Fprintf(b, "\nFlags:\n%s", own.FlagUsagesWrapped(120))
 	}
 	b.WriteString("```\n")
-	if takesRunFlags {
+	if cmd.Flags().Lookup("num-messages") != nil {
 		b.WriteString("\nIt also takes the [run flags](profile.md).\n")
+	} else if shared != nil {
+		fmt.Fprintf(b, "\nOf the [run flags](profile.md) it takes %s.\n", strings.Join(shared, ", "))
 	}
 }

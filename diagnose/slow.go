@@ -231,6 +231,11 @@ func (s *sweepChecker) lossyParts() (items []item) {
 		}
 		items = append(items, it)
 	}
+	if rate := s.a.Between.UnexplainedLoss(); rate > 0 {
+		it := s.newItem("fabric:loss", KindFabric, "Retests lost "+percent(rate)+" of their packets", retestRemedy)
+		it.Cause, it.doubt = CauseLoss, "and no part explains that"
+		items = append(items, it)
+	}
 	return items
 }
 

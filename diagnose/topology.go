@@ -94,7 +94,7 @@ func (s *sweepChecker) doubtedUplinks() (items []item) {
 	}
 	doubt(s.a.Between.Narrow(), " is slower under load than the others", "as a slow cable would make it",
 		"Check the rates of the ports that lead up from the switch. If it is built so, declare --oversubscription.")
-	doubt(s.a.Between.Unsampled(), " had slow flows", "and too few paths were retested to rule a bad cable out",
+	doubt(s.a.Between.Unsampled(), " had slow or lossy flows", "and too few paths were retested to rule a bad cable out",
 		retestRemedy)
 	return items
 }

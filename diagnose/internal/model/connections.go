@@ -40,12 +40,13 @@ func (s *Study) retestsVary() bool {
 	return changing > 1 && 2*changing >= steady && !turned
 }
 
-// suspectsUplink reports whether some of the paths from one switch seem slow.
+// suspectsUplink reports whether some of the paths from one switch seem slow or lossy.
 func (s *Study) suspectsUplink() bool {
-	return slices.ContainsFunc(s.Slow, func(c *Culprit) bool {
-		return c.Share < 1 && (c.Kind == Uplink || c.Kind == Bundle && s.JoinsAll(c.Part))
-	})
+	return slices.ContainsFunc(s.Slow, func(c *Culprit) bool { return c.Share < 1 && s.isUplink(c.Part) }) ||
+		slices.ContainsFunc(s.Lossy, func(c *Culprit) bool { return s.isUplink(c.Part) })
 }
+
+func (a *Analysis) isUplink(p Part) bool { return p.Kind == Uplink || p.Kind == Bundle && a.JoinsAll(p) }
 
 func (a *Analysis) betweenLeaves(from, to int32) bool {
 	p, q := a.Layout.Leaf(a.endOf[from]), a.Layout.Leaf(a.endOf[to])
@@ -62,10 +63,6 @@ func (c *collector) asConnection(i int) *results.Retest {
 	if !IsCell(&r, len(c.HostOf)) || r.Purpose == results.OneWay || !c.takesAnyPath(from, r.Cell.To) {
 		return &r
 	}
-	if r.Cell.Status == results.OK && c.sharedUplink(i) {
-		r.Cell.Status = results.Untested // it was planned by paths that it did not take, and may have collided
-		return &r
-	}
 	repeats := 0
 	if asked := c.find(flowKey{from, r.Cell.To, r.Cell.Label}, false); asked != nil {
 		repeats = asked.tries()
@@ -74,28 +71,6 @@ func (c *collector) asConnection(i int) *results.Retest {
 	r.Cell.Label = math.MaxUint32 - uint32(i)
 	c.flowOf(from, &r.Cell, true).repeats = repeats
 	return &r
-}
-
-// sharedUplink reports whether another retest of the same turn crossed an uplink that this one did.
-func (a *Analysis) sharedUplink(i int) bool {
-	retests := a.sweep.Retests
-	leaves := func(r *results.Retest) []int32 {
-		if !IsCell(r, len(a.HostOf)) || !a.betweenLeaves(int32(r.From), r.Cell.To) {
-			return nil
-		}
-		return []int32{a.Layout.Leaf(a.endOf[r.From]), a.Layout.Leaf(a.endOf[r.Cell.To])}
-	}
-	isOwn := func(leaf int32) bool { return slices.Contains(leaves(&retests[i]), leaf) }
-	first := i
-	for first > 0 && retests[first].Together {
-		first--
-	}
-	for j := first; j < len(retests) && (j == first || retests[j].Together); j++ {
-		if j != i && slices.ContainsFunc(leaves(&retests[j]), isOwn) {
-			return true
-		}
-	}
-	return false
 }
 
 // isOutvoted reports whether a slow connection that cannot be repeated has enough fast ones of its pair against it.
@@ -193,21 +168,20 @@ func (s *Study) samplesToClear(group int32) int {
 	return int(math.Ceil(math.Log(missed) / (float64(ways) * math.Log1p(-1/float64(cables)))))
 }
 
-// lacksSamples returns how many more retests it takes to clear an uplink, and the slow flows to take them from. One fast
-// flow does not clear it where nothing tells its cables apart, or where just its flows were slow and fast when retested.
+// lacksSamples returns how many more retests it takes to clear an uplink, and the slow or lossy flows to take them from.
+// One fast flow does not clear it where nothing tells its cables apart, or where just its flows were slow and fast when retested.
 func (s *Study) lacksSamples(part int32) (lacking int, slow []int32) {
 	// A slow retest may have been disturbed, if so many more are fast.
 	const perSlow = 6
 	p := s.parts[part]
-	isUplink := p.Kind == Uplink || p.Kind == Bundle && s.JoinsAll(p)
 	singledOut := s.Congestion.Widespread() && s.Congestion.Part == p && s.sweep.Mode != "tcp" && s.Oversubscription <= 1
-	if !isUplink || !s.Varying && !singledOut && (!s.Routed || len(s.Cables) > 0) {
+	if !s.isUplink(p) || !s.Varying && !singledOut && (!s.Routed || len(s.Cables) > 0) {
 		return 0, nil
 	}
 	for _, i := range s.through(part, Both) {
 		f := &s.flows[i]
-		if !f.blamed && f.sweep.time > 0 && f.excess(&f.sweep) > s.cutoff+s.logOversubscription(f) &&
-			(len(f.retests) == 0 || singledOut) {
+		wasSlow := f.sweep.time > 0 && f.excess(&f.sweep) > s.cutoff+s.logOversubscription(f)
+		if !f.blamed && (wasSlow || f.sweep.resent > lossThreshold) && (len(f.retests) == 0 || singledOut) {
 			slow = append(slow, i)
 		}
 	}
@@ -222,7 +196,7 @@ func (s *Study) lacksSamples(part int32) (lacking int, slow []int32) {
 	return lacking, slow
 }
 
-// Unsampled returns the uplinks that had slow flows, and too few retests to rule a bad cable out.
+// Unsampled returns the uplinks that had slow or lossy flows, and too few retests to rule a bad cable out.
 func (s *Study) Unsampled() (uplinks []Part) {
 	for part, p := range s.parts {
 		if lacking, _ := s.lacksSamples(int32(part)); lacking > 0 {
@@ -278,7 +252,15 @@ func (p *planner) sampleUplinks() {
 
 // contrast plans the retests that a suspect on some paths lacks to stand out.
 func (p *planner) contrast(s *search, c *Culprit) {
-	if !s.needsContrast(c) || c.Status != Suspected {
+	if c.Status != Suspected {
+		return
+	}
+	if s == p.lossy {
+		for range confirmations {
+			p.add(p.pick(s, p.withinLeaf(c), nil))
+		}
+	}
+	if !s.needsContrast(c) {
 		return
 	}
 	all := p.through(p.comparedWith(c.Part), Both)

@@ -1,7 +1,5 @@
 package model
 
-import "math"
-
 // counted is a symptom whose level is a rate of events, and that sound flows have too, at a background rate.
 type counted interface {
 	symptom
@@ -45,15 +43,4 @@ func (s *Study) isNarrow(part int32) bool { return 4*len(s.visits[part]) <= 3*le
 func (s *search) touchesNarrow(f *flow) bool {
 	narrow := func(c crossing) bool { return s.faults[c.part] != nil && s.isNarrow(c.part) }
 	return s.count > 0 && f.crosses(narrow)
-}
-
-// countLikelihood is that of so many events where so many are expected, relative to
-// the best fit. Events come in bursts, so it is negative binomial and not Poisson.
-func countLikelihood(events, expected float64) float64 {
-	const shape = 4
-	logRatio := (events + shape) * math.Log((events+shape)/(expected+shape))
-	if events > 0 {
-		logRatio += events * math.Log(expected/events)
-	}
-	return math.Exp(logRatio)
 }

@@ -25,6 +25,17 @@ func (*dips) events(f *flow) (events, trials float64) {
 	return events, float64(f.passes)
 }
 
+// countLikelihood is that of so many events where so many are expected, relative to
+// the best fit. Events come in bursts, so it is negative binomial and not Poisson.
+func countLikelihood(events, expected float64) float64 {
+	const shape = 4
+	logRatio := (events + shape) * math.Log((events+shape)/(expected+shape))
+	if events > 0 {
+		logRatio += events * math.Log(expected/events)
+	}
+	return math.Exp(logRatio)
+}
+
 func (d *dips) likelihood(f *flow, out, back float64) (all, alone float64) {
 	events, trials := d.events(f)
 	if trials == 0 {

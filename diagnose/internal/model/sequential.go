@@ -43,6 +43,7 @@ func (c *Culprit) holdToRetests(s *search, shows func(*flow, *measurement) bool)
 	partners := 0
 	controls := map[int32]float64{} // by turn
 	followed := c.followed(s)
+	_, isTimed := s.symptom.(slowness)
 	for _, i := range s.retested {
 		f, before := &s.flows[i], len(shown)
 		crosses := s.crosses(i, c.fault)
@@ -50,7 +51,7 @@ func (c *Culprit) holdToRetests(s *search, shows func(*flow, *measurement) bool)
 		for j := range f.retests {
 			m := &f.retests[j]
 			// What is far less slow than the culprit says nothing for it, and on a sound path will do as a control.
-			isMild := f.slowdown(m) < math.Sqrt(c.slowdown()) && !s.isSlow(f, f.best())
+			isMild := isTimed && f.slowdown(m) < math.Sqrt(c.slowdown()) && !s.isSlow(f, f.best())
 			switch {
 			case shows(f, m) && !isMild && crosses && slices.Contains(followed, i):
 				shown = append(shown, m)
@@ -65,7 +66,7 @@ func (c *Culprit) holdToRetests(s *search, shows func(*flow, *measurement) bool)
 	// A run of another tool, or one that was cut short, has its retests all in a row.
 	repeated := c.Retests >= confirmations && apart > needed-confirmations
 	// Pairs of one step do not meet in a port, so its sweep counts, unless even retests are often disturbed.
-	sweptOften := c.Retests > 0 && c.IsEndpoint() && len(c.flows) > confirmations && needed < 3*confirmations
+	sweptOften := isTimed && c.Retests > 0 && c.IsEndpoint() && len(c.flows) > confirmations && needed < 3*confirmations
 	switch {
 	case s.needsContrast(c) && !s.standsOut(c, shows):
 		c.Status = Suspected

@@ -96,14 +96,13 @@ func (p *planner) finish() (plan []results.Retest) {
 }
 
 // occupied returns the hosts and cables that a retest needs to itself, or nil if some are not known.
-// A switch carries all its ports at full rate.
+// A switch carries all its ports at full rate. An uplink counts as one, since a hash may take in what no probe shows.
 func (p *planner) occupied(r results.Retest) (parts []int32) {
 	i, found := p.index[p.key(flowKey{int32(r.From), r.Cell.To, r.Cell.Label})]
 	if !found || p.HostOf[r.From] == p.HostOf[r.Cell.To] {
 		return nil
 	}
 	f := &p.flows[i]
-	mayHashQueuePair := p.sweep.Mode != "tcp" // which neither probes nor tables show
 	for _, way := range f.ways {
 		cables := 0
 		for _, c := range way {
@@ -111,7 +110,7 @@ func (p *planner) occupied(r results.Retest) (parts []int32) {
 			if kind == Cable && c.chance < 1 {
 				return nil
 			}
-			if kind == Cable || kind == Port || kind == WholeHost || kind == Uplink && mayHashQueuePair {
+			if kind == Cable || kind == Port || kind == WholeHost || kind == Uplink {
 				parts = append(parts, c.part)
 			}
 			cables += count(kind == Cable)

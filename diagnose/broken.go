@@ -143,7 +143,9 @@ func (s *sweepChecker) failure(c *model.Culprit, where string) item {
 		f.Summary, f.Cause = x.title()+" is too slow to be measured", CauseRate
 	case c.Kind == model.Fabric:
 		f.Kind, f.Summary = KindUnreachable, percent(c.Rate)+" of the pairs of hosts cannot exchange data"
-		if c.Affected == c.Flows {
+		if c.Affected == c.Flows && s.study() == s.a.Between {
+			f.Summary = "Hosts can exchange data only with those on their own switch"
+		} else if c.Affected == c.Flows {
 			f.Summary = "Everything failed: no two hosts could exchange data"
 		}
 		f.Evidence = append(f.Evidence, s.citeSetAside()...)

@@ -88,6 +88,23 @@ func TestSavedCases(t *testing.T) {
 	}
 }
 
+// These ran on the routed lab, each with one bad cable and switches that do not let it be named.
+func TestLossOnUnknownPaths(t *testing.T) {
+	for name, verify := range map[string]func(outcome){
+		"loss-in-a-burst":      func(o outcome) { o.faults("uplink:leaf4 loss") },
+		"loss-of-two-hosts":    func(o outcome) { o.faults().says("n02: loses") },
+		"loss-never-retested":  func(o outcome) { o.faults().says("leaf4 had slow or lossy flows") },
+		"loss-amid-collisions": func(o outcome) { o.faults().says("no part explains that") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := checkCase(t, savedCase(t, name), diagnose.Options{})
+			if verify(o); o.Verdict == healthy {
+				t.Error("it is called healthy")
+			}
+		})
+	}
+}
+
 func TestABaselineNeverExcuses(t *testing.T) {
 	checkCase(t, savedCase(t, "not-repaired"), diagnose.Options{Baseline: savedCase(t, "not-repaired-before")}).
 		is(faulty, "fault host n04").says("It is unchanged")
@@ -108,6 +125,22 @@ func TestTheSheetAndTheVerdictTellOneStory(t *testing.T) {
 		if got := strings.Join(append([]string{line.Outcome}, line.Hosts...), " "); got != c.outcome ||
 			o.Verdict != c.verdict {
 			t.Errorf("%s: the sheet says %s, and the verdict is %s", name, got, o.Verdict)
+		}
+	}
+}
+
+// A class excuses what its bandwidth accounts for, whatever the size of the messages.
+func TestAClassExcusesNoMoreThanItsBandwidth(t *testing.T) {
+	for _, c := range []struct {
+		bytes   int64
+		factor  float64
+		healthy bool
+	}{{8, 1.5, true}, {8, 8, false}, {8 << 10, 8, false}, {1 << 20, 3.5, true}} {
+		l := newLab(t, 8, 1).slow(c.factor, rank(3))
+		l.Sweeps[0].MessageBytes = c.bytes
+		l.Declared.Classes = []results.NodeClass{{Name: "old", Hosts: []string{"n04"}, Bandwidth: 3e9}}
+		if o := l.test(); (o.Verdict == healthy) != c.healthy {
+			t.Errorf("%v times slower with %d B: %s", c.factor, c.bytes, o.text())
 		}
 	}
 }

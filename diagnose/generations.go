@@ -128,21 +128,22 @@ func (s *sweepChecker) isUnderRate(end int32) bool {
 }
 
 // declaredGenerations returns the generation of each host that is in a class.
-func (c *checker) declaredGenerations() map[string]model.Generation {
+func (s *sweepChecker) declaredGenerations() map[string]model.Generation {
 	// Hosts in no class may be faster than any.
 	fastest, classed := 0.0, 0
-	for _, class := range c.declared.Classes {
+	for _, class := range s.declared.Classes {
 		fastest, classed = max(fastest, class.Bandwidth), classed+len(class.Hosts)
 	}
-	if classed < len(c.Hosts) {
+	if classed < len(s.Hosts) {
 		fastest *= generationFactor
 	}
 	generations := map[string]model.Generation{}
-	for _, class := range c.declared.Classes {
+	for _, class := range s.declared.Classes {
 		g := model.Generation{Name: declaredAs + class.Name}
 		if class.Bandwidth < fastest {
 			// The fastest class may do better than was declared; each is held to its own figure as a limit.
 			g.Factor = generationFactor * fastest / class.Bandwidth
+			g.Wire = float64(s.sweep.MessageBytes) / (class.Bandwidth * bothWays(s.sweep)) * (1 + s.limits.Threshold)
 		}
 		for _, host := range class.Hosts {
 			generations[host] = g

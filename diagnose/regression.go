@@ -97,7 +97,7 @@ func (s *sweepChecker) changedHosts() (items []item, drift float64) {
 		now, before model.EndStats
 	}
 	var pairs []pair
-	var ratios []float64
+	var ratios, ofFastest []float64
 	for end, now := range s.a.Between.Stats {
 		before, known := s.statsBefore(&s.a.Ends[end])
 		if !known || math.IsNaN(now.Time) || now.Hidden || before.Hidden {
@@ -105,13 +105,17 @@ func (s *sweepChecker) changedHosts() (items []item, drift float64) {
 		}
 		pairs = append(pairs, pair{int32(end), now, before})
 		if now.Sound && before.Sound {
-			ratios = append(ratios, now.Time/before.Time)
+			ratios, ofFastest = append(ratios, now.Time/before.Time), append(ofFastest, now.Fastest/before.Fastest)
 		}
 	}
 	if len(ratios) == 0 {
 		return nil, 0
 	}
 	drift = stats.Median(ratios)
+	// The hosts' usual partners may be nearer in one run than in the other. A real change shows with their fastest too.
+	if fastest := stats.Median(ofFastest); 2*math.Abs(math.Log(fastest)) < math.Abs(math.Log(drift)) {
+		drift = fastest
+	}
 	for _, p := range pairs {
 		x := s.subject(model.Part{Kind: model.Port, A: p.end}, false)
 		slack := max(p.now.Slack, p.before.Slack)

@@ -83,6 +83,8 @@ type Study struct {
 	visits   [][]visit // by part
 	cutoff   float64   // the logarithm of the least slowdown of one flow that is neither noise nor too small to matter
 
+	leeway map[Generation]float64 // of those too few to set a norm: the factor by which they could be slower unseen
+
 	medianRatio float64 // of the flows' times to the norm
 	normOfFew   bool    // at most half of the hosts reach the norm, and nothing was retested
 
@@ -90,6 +92,7 @@ type Study struct {
 	slowInSweep    int         // the suspects, and the other flows that were slow in the sweep
 	streamControls int         // sound flows that have one-way retests
 	streamTime     float64     // of a message in a one-way retest between sound hosts
+	streamBase     float64     // the same in the sweep's own kernel
 
 	slow, failed, lossy *search
 }
@@ -153,7 +156,7 @@ func (s *Study) explain() {
 	s.crossParts()
 	s.findCongestion()
 	s.failed = s.newSearch(failure{})
-	if slices.ContainsFunc(s.flows, func(f flow) bool { return f.failed() }) {
+	if s.anyFailed() {
 		s.failed = s.search(failure{})
 	}
 	s.searchSlowness()
@@ -163,6 +166,10 @@ func (s *Study) explain() {
 	s.Failed, s.Lossy, s.Dipping = s.failed.culprits(), s.lossy.culprits(), dipping.culprits()
 	s.summarizeEnds()
 	s.findUnexplained(dipping)
+}
+
+func (s *Study) anyFailed() bool {
+	return slices.ContainsFunc(s.flows, func(f flow) bool { return f.failed() })
 }
 
 // Cutoff returns the least factor between two times that is neither noise nor too small to matter.

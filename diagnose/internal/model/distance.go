@@ -28,8 +28,6 @@ func (s *Study) distance(f *flow) int {
 
 // HopTime returns the most that a switch and its fibre add to a message that takes so long without.
 func HopTime(sweep *results.Sweep, seconds float64) float64 {
-	// A stream pays for one round trip in a batch of messages.
-	const streamed = 8
 	switch {
 	case sweep.Kernel.Streams():
 		return maxHopDelay / streamed
@@ -91,7 +89,7 @@ func (s *Study) boundClass(c *Class, fastest float64, farther []Class) {
 	}
 	// With large messages, more than the threshold is put down to hops only once streams have shown the full bandwidth.
 	c.toStream = s.bulk() && c.Time <= limit && c.Time > fastest*math.Exp(s.least())
-	c.streams = s.testStreams(c.flows, -1, c.Time-fastest)
+	c.streams = s.testStreams(c.flows, -1, c.Time, fastest)
 	if c.Time <= limit && (!c.toStream || c.streams.isFast()) {
 		c.hopDelay = s.fitHopDelay(c, limit)
 	} else {
@@ -155,6 +153,12 @@ func (s *Study) narrowHopDelay(c *Class) {
 	}
 }
 
+// isPlaced reports whether the map has an end's own switch. Slurm's tree has one for all the ends of a host.
+func (s *Study) isPlaced(end int32) bool {
+	e := &s.Ends[end]
+	return s.Layout.Knows(end) && (s.Layout.Map.Cabled || len(e.Ranks) == len(s.Hosts[e.Host].Ranks))
+}
+
 // hiddenIn returns how many hops, or fibres of their delay, may lie unseen in a culprit's part.
 func (s *Study) hiddenIn(c *Culprit) float64 {
 	isLeaf := c.Kind == Switch && s.Layout.LeafAt(int(c.A)) >= 0
@@ -174,7 +178,7 @@ func (s *Study) hiddenIn(c *Culprit) float64 {
 		c.Measured < c.Expected*s.medianRatio*(1+s.Threshold):
 		return math.Inf(1) // it is like most pairs, and those that set the norm may be neighbours
 	case s.bulk() && (s.sweep.Kernel.Streams() || isLeaf),
-		c.Kind == Pair && s.Layout.Knows(c.A) && s.Layout.Knows(c.B) && !c.FastStreams,
+		c.Kind == Pair && s.isPlaced(c.A) && s.isPlaced(c.B) && !c.FastStreams,
 		c.Kind == Core, c.Kind == Rail,
 		c.IsEndpoint() && s.Layout.Knows(s.EndsOf(c.Part)[0]) && !c.couldBeUplink():
 		return 0

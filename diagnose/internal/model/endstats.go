@@ -149,11 +149,12 @@ func (s *Study) summarize(endStats *EndStats, part int32) {
 		least = s.cutoff
 	}
 	endStats.Detectable = (math.Exp(least+(outlierSigmas-1)*s.Noise) + allowance) / min(endStats.Time/endStats.Expected, 1)
+	endStats.Detectable *= max(s.leeway[s.generation(f)], 1)
 }
 
 // isOneSided looks at the cells that passed for disturbed since their twins were fast. Chance picks no side.
 func (s *Study) isOneSided(flows []*flow, end int32) bool {
-	const fewest, nearlyAll = 5, 0.8
+	const fewest, mostOf = 5, 0.8
 	var slow [2]int
 	for _, f := range flows {
 		cell := measurement{time: float64(f.slower), slack: f.sweep.slack}
@@ -162,7 +163,7 @@ func (s *Study) isOneSided(flows []*flow, end int32) bool {
 		}
 	}
 	most := max(slow[0], slow[1])
-	return most >= fewest && float64(most) >= nearlyAll*float64(len(flows))
+	return most >= fewest && float64(most) >= mostOf*float64(len(flows))
 }
 
 // logOversubscription returns the logarithm of the factor by which the site allows others to slow a flow.

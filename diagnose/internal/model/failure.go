@@ -28,6 +28,9 @@ func (failure) likelihood(f *flow, out, back float64) (all, alone float64) {
 }
 
 func (failure) propose(s *search, part int32) []fault {
+	if s.parts[part].Kind == Fabric && s.joinsTwoLeaves() {
+		return nil // their bundle says more
+	}
 	var faults []fault
 	for _, side := range s.sides(part, false) {
 		failed, tried := 0, 0

@@ -74,6 +74,10 @@ func (s *Study) cluster() (levels [][][]int32, nearest []int32) {
 		sets.Join(e.a, e.b)
 		last = e.time
 	}
+	// Sets between which nothing worked are the farthest apart of all.
+	if groups := sets.Groups(); len(groups) > 1 && merged && s.anyFailed() {
+		levels = append(levels, groups)
+	}
 	return nested(levels), nearest
 }
 

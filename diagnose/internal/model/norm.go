@@ -15,6 +15,7 @@ import (
 type Generation struct {
 	Name   string
 	Factor float64 // how many times slower they may be; 0 for the fastest
+	Wire   float64 // the seconds of a message at their declared bandwidth, less the threshold; or 0
 }
 
 // Class is the flows that take the same time if they are sound.
@@ -38,6 +39,8 @@ const (
 	hiddenHops = 4
 	// jumboBytes is the largest Ethernet frame, which a switch may take in whole before it sends it on.
 	jumboBytes = 9000
+	// manyHosts set a norm.
+	manyHosts = 3
 	// fewHosts is the number below which a single pair is a good part of them.
 	fewHosts = 6
 )
@@ -142,14 +145,13 @@ func (s *Study) levels(flows []int32, timeOf func(*flow) float64) (levels []reac
 // is the fastest cluster of times which is more than a lucky pair. Among flows whose distances are not known, a few
 // neighbours may be that cluster; there it is the median, if that comes close.
 func (s *Study) norm(flows []int32, placed bool, timeOf func(*flow) float64) float64 {
-	// Many is so many hosts, and at least one in so many.
-	const many, oneIn = 3, 16
+	const oneIn = 16 // of the hosts, at least
 	levels, all := s.levels(flows, timeOf)
 	if len(all) == 0 {
 		return math.Inf(1)
 	}
 	slices.SortFunc(levels, func(p, q reached) int { return cmp.Compare(p.time, q.time) })
-	start := levels[min(max(many, len(levels)/oneIn), len(levels))-1].time
+	start := levels[min(max(manyHosts, len(levels)/oneIn), len(levels))-1].time
 	if len(levels) < fewHosts && len(s.Ends) < fewHosts {
 		start = all[0]
 	}
@@ -273,29 +275,46 @@ func (s *Study) generation(f *flow) Generation {
 	return a
 }
 
-// fitGenerations gives older ports the time that many of them reach, as far as their factor allows.
+// fitGenerations gives older ports the time that many of them reach, as far as that can be excused.
 func (s *Study) fitGenerations() {
 	if !slices.ContainsFunc(s.Ends, func(e End) bool { return e.Generation.Factor > 1 }) {
 		return
 	}
-	members := map[Generation][]int32{}
+	members, ends := map[Generation][]int32{}, map[Generation]int{}
 	for i := range s.flows {
 		g := s.generation(&s.flows[i])
 		members[g] = append(members[g], int32(i))
+	}
+	for _, end := range s.Ends {
+		ends[end.Generation]++
 	}
 	times, fastest := map[Generation]float64{}, math.Inf(1)
 	for g, flows := range members {
 		times[g] = s.soundTime(flows, s.Layout.Map != nil)
 		fastest = min(fastest, times[g])
 	}
+	s.leeway = map[Generation]float64{}
 	for g, flows := range members {
-		time := min(times[g], fastest*g.Factor)
+		excused := s.excusedTime(g, fastest)
+		time := min(times[g], excused)
+		if ends[g] < manyHosts && time > 0 {
+			s.leeway[g] = excused / time
+		}
 		for _, i := range flows {
 			if time > fastest*math.Exp(2*s.Noise) {
 				s.flows[i].older = time - fastest
 			}
 		}
 	}
+}
+
+// excusedTime returns the most that a generation may take. A declared bandwidth says nothing of latency, which
+// is at most what the fastest hosts take in all. With small messages, an older adapter may have twice that.
+func (s *Study) excusedTime(g Generation, fastest float64) float64 {
+	if g.Wire == 0 {
+		return fastest * g.Factor
+	}
+	return min(fastest*g.Factor, g.Wire+fastest*float64(1+count(!s.bulk())))
 }
 
 // Nearest returns the class with the shortest time.

@@ -219,7 +219,7 @@ func (s slowness) cannotBeLoad(c *Culprit) bool {
 // testDistance tells a longer path from a slower one, and sending from receiving.
 func (s slowness) testDistance(c *Culprit) {
 	flows, part := c.toStream(s.Study)
-	c.streams = s.testStreams(flows, part, c.Measured-c.Expected)
+	c.streams = s.testStreams(flows, part, c.Measured, c.Expected)
 	c.Sending, c.Receiving = c.streams.fastest[0], c.streams.fastest[1]
 	if c.Side == Both && (c.Kind == Port || c.Kind == Pair) {
 		c.Side = s.slowSide(c)

@@ -12,8 +12,12 @@ import (
 // Hops and fibre delay each message of a ping-pong, and only the first of a stream. So
 // one-way retests tell a slow link from a long one, and a sending fault from a receiving one.
 
+// streamed is how many messages of a stream pay for one round trip.
+const streamed = 8
+
 // fitStreams finds the time of a message in a stream between hosts whose ping-pong takes about so long.
 func (s *Study) fitStreams(fastest float64) {
+	s.streamBase = fastest
 	var times []float64
 	for _, i := range s.streamed {
 		f := &s.flows[i]
@@ -43,9 +47,14 @@ type streamTest struct {
 }
 
 // testStreams sums up the one-way retests of some flows, in the directions of a part, or as they are if that is -1.
-// A stream is slow if it takes half of the extra seconds that a ping-pong does.
-func (s *Study) testStreams(flows []int32, part int32, extra float64) streamTest {
+// A stream is slow if it takes half of the extra seconds that a ping-pong does. One of large messages is slow from the
+// cutoff on too, since the rest of those seconds may be distance, but is allowed its share of a longer round trip.
+func (s *Study) testStreams(flows []int32, part int32, measured, expected float64) streamTest {
 	var t streamTest
+	allowed := (measured - expected) / 2
+	if s.bulk() {
+		allowed = min(allowed, s.streamBase*math.Expm1(s.cutoff)) + max(measured-s.streamBase, 0)/streamed
+	}
 	for _, i := range flows {
 		f := &s.flows[i]
 		for way, streams := range f.streams {
@@ -59,7 +68,7 @@ func (s *Study) testStreams(flows []int32, part int32, extra float64) streamTest
 				}
 				switch {
 				case s.streamControls == 0:
-				case m.time-m.slack < s.streamTime+s.streamScale()*(f.older+extra/2):
+				case m.time-m.slack < s.streamTime+s.streamScale()*(f.older+allowed):
 					t.slow[d] = -1
 				case t.slow[d] >= 0:
 					t.slow[d]++
@@ -113,7 +122,7 @@ func (c *Culprit) toStream(s *Study) (flows []int32, part int32) {
 		return c.flows, c.fault.part
 	}
 	slowStreams := func(i int32) int {
-		t := s.testStreams([]int32{i}, -1, c.Measured-c.Expected)
+		t := s.testStreams([]int32{i}, -1, c.Measured, c.Expected)
 		return max(t.slow[0], t.slow[1], 0)
 	}
 	slowest := slices.MaxFunc(c.flows, func(a, b int32) int {

@@ -186,6 +186,15 @@ func (a *Analysis) JoinsAll(bundle Part) bool {
 	return w.joinsOnlyTwo(int32(a.Layout.Groups[bundle.A].Parent))
 }
 
+// joinsTwoLeaves reports whether all ends are on two leaves.
+func (a *Analysis) joinsTwoLeaves() bool {
+	leaves, ends := 0, 0
+	for _, group := range a.Layout.Groups {
+		leaves, ends = leaves+count(group.Level == 0), ends+len(group.Ends)*count(group.Level == 0)
+	}
+	return leaves == 2 && ends == len(a.Ends)
+}
+
 // climb passes the groups from a leaf up to the one below top, and returns that.
 func (w *walker) climb(leaf, top int32, side Side, chance float32, routed bool) (last int32) {
 	for g := leaf; g >= 0 && g != top; g = int32(w.Layout.Groups[g].Parent) {

@@ -66,7 +66,7 @@ func BenchmarkCheckWithRoutes(b *testing.B) {
 
 // TestRunsThatWereOnceMisjudged holds sound parts that were accused, and faults that were called healthy.
 func TestRunsThatWereOnceMisjudged(t *testing.T) {
-	const first, second = 4_000_000, 7_000_000
+	const first, second, third = 4_000_000, 7_000_000, 10_000_000
 	seeds := map[string][]uint64{
 		"host, generations with port rates":  {first + 33},
 		"host, generations declared":         {first + 12},
@@ -85,6 +85,11 @@ func TestRunsThatWereOnceMisjudged(t *testing.T) {
 		"cable, wrong tables":                {111},
 		"healthy, host under the wrong leaf": {106},
 		"leaf switch":                        {6},
+		"healthy, dragonfly":                 {third + 10},
+		"healthy, rails":                     {9_000_008},
+		"healthy, 100 m of fibre":            {9_000_012},
+		"healthy, with a baseline":           {third, third + 11},
+		"uplink, other jobs":                 {third + 16},
 	}
 	for _, s := range scenarios() {
 		for _, seed := range seeds[s.name] {
@@ -93,10 +98,11 @@ func TestRunsThatWereOnceMisjudged(t *testing.T) {
 				t.Fatal(err)
 			}
 			calledHealthy := !s.healthy && trial.result.Verdict == diagnose.Healthy
+			calledFaulty := s.healthy && trial.result.Verdict == diagnose.Faulty
 			guessConfirmed := slices.ContainsFunc(trial.result.Findings, func(f diagnose.Finding) bool {
 				return f.Confirmed && f.Confidence != nil && *f.Confidence < 0.6
 			})
-			if calledHealthy || guessConfirmed || trial.tally.fair.bad() > 0 {
+			if calledHealthy || calledFaulty || guessConfirmed || trial.tally.fair.bad() > 0 {
 				t.Error(trial.explain(seed))
 			}
 		}

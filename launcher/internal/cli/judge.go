@@ -136,16 +136,12 @@ func (j *judgeFlags) loadFor(run *results.Run, path string) (opt diagnose.Option
 	if p.Given("units") {
 		opt.Units = p.Units
 	}
-	switch {
-	case history.IsFolder(p.Baseline):
+	if history.IsFolder(p.Baseline) {
 		opt.Baseline = history.Norm(p.Baseline, run, note)
-	case run.Inputs.Baseline.Path != "":
-		baseline, closeFile, err := resultfile.OpenBaseline(run, path)
-		if err != nil { // the verdict says that it is missing
+	} else if p.Baseline == "" {
+		if done, err = resultfile.UseBaseline(run, path, &opt); err != nil { // the verdict says that it is missing
 			note("warning: %v; give --baseline or --no-baseline", err)
-			break
 		}
-		opt.Baseline, done = baseline, func() { _ = closeFile() }
 	}
 	return opt, done, nil
 }

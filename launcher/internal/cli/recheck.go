@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -74,6 +75,9 @@ The exit status is 0 if all were resumed, 3 if one is still faulty, and 4 if one
 
 // openOriginal judges the result that drained a node as the drain did. Wanted are the user's settings.
 func openOriginal(source drain.Source, wanted *profile.Profile) (*drain.Original, error) {
+	if source.File == "" {
+		return nil, errors.New("its reason names no result file")
+	}
 	var judge judgeFlags
 	flags := pflag.NewFlagSet("check", pflag.ContinueOnError)
 	judge.bind(flags)

@@ -35,27 +35,21 @@ func groupedUsage(cmd *cobra.Command) error {
 	if cmd.HasExample() {
 		fmt.Fprintf(&b, "\nExamples:\n%s\n", cmd.Example)
 	}
-	shown := map[*pflag.Flag]bool{}
-	show := func(title string, flags []*pflag.Flag) {
-		set := new(pflag.FlagSet) // which keeps their order
-		for _, flag := range flags {
-			if !shown[flag] {
-				set.AddFlag(flag)
-			}
-			shown[flag] = true
-		}
-		fmt.Fprintf(&b, "\n%s:\n%s", title, set.FlagUsagesWrapped(usageColumns))
-	}
+	rest, grouped := new(pflag.FlagSet), new(pflag.FlagSet)
 	for _, group := range flagGroups {
-		var flags []*pflag.Flag
+		set := new(pflag.FlagSet) // which keeps their order
 		for name := range strings.FieldsSeq(group.flags) {
-			flags = append(flags, cmd.Flag(name))
+			set.AddFlag(cmd.Flag(name))
 		}
-		show(group.title, flags)
+		grouped.AddFlagSet(set)
+		fmt.Fprintf(&b, "\n%s:\n%s", group.title, set.FlagUsagesWrapped(usageColumns))
 	}
-	var all []*pflag.Flag
-	cmd.Flags().VisitAll(func(flag *pflag.Flag) { all = append(all, flag) })
-	show("Other flags", all)
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if grouped.Lookup(flag.Name) == nil {
+			rest.AddFlag(flag)
+		}
+	})
+	fmt.Fprintf(&b, "\nOther flags:\n%s", rest.FlagUsagesWrapped(usageColumns))
 	_, err := fmt.Fprint(cmd.OutOrStderr(), b.String())
 	return err
 }

@@ -8,33 +8,14 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 
 	"linktest/diagnose"
-	"linktest/internal/base/exit"
 	"linktest/internal/base/hostlist"
 	"linktest/internal/base/shell"
 	"linktest/launcher/internal/profile"
 	"linktest/launcher/internal/slurm"
 	"linktest/results"
 )
-
-// ParseLimit returns how many of so many nodes a limit allows. A share above zero allows at least one.
-func ParseLimit(limit string, nodes int) (int, error) {
-	text, isShare := strings.CutSuffix(strings.TrimSpace(limit), "%")
-	if count, err := strconv.ParseUint(text, 10, 31); err == nil && !isShare {
-		return int(count), nil
-	}
-	share, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if valid := err == nil && isShare && share >= 0 && share <= 100; !valid {
-		return 0, exit.Usagef("the drain limit %q is neither a number of nodes nor a share such as 10%%", limit)
-	}
-	if share == 0 {
-		return 0, nil
-	}
-	return max(1, int(share*float64(nodes)/100)), nil
-}
 
 // AsAsked drains the nodes that have a confirmed host fault in the run, if the settings ask for that. Out takes a
 // line for each node. It fails only if it cannot tell what is safe, or Slurm fails: going past the limit and
@@ -44,14 +25,9 @@ func AsAsked(ctx context.Context, p *profile.Profile, run *results.Run, r *diagn
 	if !wanted {
 		return nil
 	}
-	tested := map[string]bool{}
-	for _, rank := range run.Ranks {
-		tested[rank.Node] = true
-	}
-	limit, err := ParseLimit(p.DrainLimit, len(tested))
-	if err != nil {
-		return err
-	}
+	tested := slurm.RanksByNode(run)
+	limit := p.DrainLimit.Of(len(tested))
+	var err error
 	if source.File, err = filepath.Abs(source.File); err != nil {
 		return err
 	}

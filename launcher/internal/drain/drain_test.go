@@ -11,9 +11,11 @@ import (
 	"linktest/results"
 )
 
-func TestParseLimit(t *testing.T) {
+func TestTheLimit(t *testing.T) {
 	for limit, want := range map[string]int{"10%": 2, "1 %": 1, "0%": 0, "0": 0, "7": 7, "100%": 29, "": -1, "-1": -1, "1.5": -1, "NaN%": -1, "101%": -1} {
-		if got, err := ParseLimit(limit, 29); (err != nil) != (want < 0) || err == nil && got != want {
+		p := profile.Default()
+		err := p.Set("drain-limit", limit)
+		if got := p.DrainLimit.Of(29); (err != nil) != (want < 0) || err == nil && got != want {
 			t.Errorf("%q allows %d, %v; want %d", limit, got, err, want)
 		}
 	}

@@ -3,7 +3,6 @@ package drain
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -69,7 +68,7 @@ func (r *Recheck) Run(ctx context.Context) error {
 // recheck deals with suspects whose drains have one source.
 func (r *Recheck) recheck(ctx context.Context, p *plan, suspects []string) error {
 	source := sourceOf(p.reasons[suspects[0]])
-	original, err := r.open(source)
+	original, err := r.Open(source)
 	if err != nil {
 		r.cannotRepeat(suspects, err.Error())
 		return nil
@@ -103,13 +102,6 @@ func (r *Recheck) recheck(ctx context.Context, p *plan, suspects []string) error
 		}
 	}
 	return nil
-}
-
-func (r *Recheck) open(source Source) (*Original, error) {
-	if source.File == "" {
-		return nil, errors.New("its reason names no result file")
-	}
-	return r.Open(source)
 }
 
 // keep reports nodes that stay drained.

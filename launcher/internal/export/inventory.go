@@ -27,29 +27,29 @@ type host struct {
 
 type port struct {
 	Name       string            `json:"name"`
-	Type       string            `json:"type"`
+	Type       string            `json:"type"` // rdma, nic, bond, vlan and so on
 	Up         bool              `json:"up"`
 	State      string            `json:"state"`
 	LinkLayer  *string           `json:"link_layer"`
 	Rate       *float64          `json:"bytes_per_s"`
-	Link       *string           `json:"link"`
+	Link       *string           `json:"link"` // such as 4X NDR
 	MTU        *int              `json:"mtu"`
 	Addresses  []netip.Prefix    `json:"addresses"`
 	GUID       *string           `json:"guid"`
 	LID        *int              `json:"lid"`
 	Subnet     *string           `json:"subnet"`
-	Lower      []string          `json:"lower,omitempty"`
-	Interfaces []string          `json:"interfaces,omitempty"`
+	Lower      []string          `json:"lower,omitempty"`      // a bond's members, or a VLAN's parent
+	Interfaces []string          `json:"interfaces,omitempty"` // that the port carries
 	Board      *string           `json:"board"`
 	Firmware   *string           `json:"firmware"`
-	GPU        *string           `json:"gpu"`
+	GPU        *string           `json:"gpu"` // the PCI address of the nearest
 	Errors     map[string]uint64 `json:"errors_at_start,omitempty"`
-	Untested   string            `json:"untested,omitempty"`
+	Untested   string            `json:"untested,omitempty"` // why the run did not use it
 	pciDevice
 }
 
 type gpu struct {
-	Partition *string           `json:"nvlink_partition"`
+	Partition *string           `json:"nvlink_partition"` // the same for GPUs that NVLink joins across hosts
 	Counters  map[string]uint64 `json:"counters"`
 	pciDevice
 }
@@ -72,7 +72,7 @@ type pciDevice struct {
 	Serial   *string        `json:"serial"`
 	Settings deviceSettings `json:"settings"`
 	pcieLink
-	Bridges []pcieLink `json:"pcie_bridges,omitempty"`
+	Bridges []pcieLink `json:"pcie_bridges,omitempty"` // the links above its own
 }
 
 type pcieLink struct {

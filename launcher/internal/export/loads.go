@@ -31,8 +31,8 @@ type flow struct {
 
 type ringStep struct {
 	Step    int    `json:"step"`
-	Shuffle int    `json:"shuffle"`
-	Slowest flow   `json:"slowest"`
+	Shuffle int    `json:"shuffle"` // 0 for the order of the ranks
+	Slowest flow   `json:"slowest"` // what the ring sustains
 	Median  number `json:"median_bytes_per_s"`
 	Hops    []flow `json:"hops"`
 }
@@ -51,22 +51,22 @@ type incast struct {
 	Receiver int               `json:"receiver"`
 	Total    number            `json:"bytes_per_s"`
 	PortRate number            `json:"port_bytes_per_s"`
-	Fairness number            `json:"fairness"`
-	Resent   number            `json:"resent"`
+	Fairness number            `json:"fairness"` // Jain's index
+	Resent   number            `json:"resent"`   // a share of the packets
 	Counters map[string]uint64 `json:"counters"`
 	Flows    []flow            `json:"flows"`
 }
 
 type share struct {
-	Switches *int   `json:"switches"`
+	Switches *int   `json:"switches"` // between sender and receiver in Slurm's tree
 	Flows    int    `json:"flows"`
-	OfEqual  number `json:"of_equal_share"`
+	OfEqual  number `json:"of_equal_share"` // their mean rate
 }
 
 type railHost struct {
 	Rank     int    `json:"rank"`
-	Partner  int    `json:"partner"`
-	Sending  bool   `json:"sending"`
+	Partner  int    `json:"partner"` // its best
+	Sending  bool   `json:"sending"` // else receiving
 	Alone    number `json:"alone_bytes_per_s"`
 	Together number `json:"together_bytes_per_s"`
 }
@@ -77,7 +77,7 @@ type underLoad struct {
 	MeanFactor number `json:"mean_factor"`
 	TailFactor number `json:"p99_factor"`
 	Load       number `json:"load_bytes_per_s"`
-	Missing    int    `json:"missing"`
+	Missing    int    `json:"missing"` // probes that got no time under load
 }
 
 type percentiles struct {
@@ -88,7 +88,7 @@ type percentiles struct {
 
 type trips struct {
 	Count int64  `json:"round_trips"`
-	Mean  number `json:"mean_s"`
+	Mean  number `json:"mean_s"` // a time is half a round trip
 	percentiles
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"linktest/internal/base/keep"
 	"linktest/internal/base/units"
+	"linktest/launcher/internal/resultfile"
 )
 
 const (
@@ -36,11 +37,11 @@ func openCache() *cache {
 		return nil
 	}
 	// Unlike its path, this is the running program even after an upgrade has replaced it.
-	program := sha256.New()
-	if err := copyFile(program, "/proc/self/exe"); err != nil {
+	program, err := resultfile.Digest("/proc/self/exe")
+	if err != nil {
 		return nil
 	}
-	c := &cache{folder: filepath.Join(base, "linktest", "history"), program: program.Sum(nil)}
+	c := &cache{folder: filepath.Join(base, "linktest", "history"), program: program}
 	// A home that does not exist is not made.
 	for _, folder := range []string{base, filepath.Dir(c.folder), c.folder} {
 		if err := os.Mkdir(folder, 0o700); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -55,31 +56,17 @@ func (c *cache) entryFor(path string, style units.Style) string {
 	if c == nil {
 		return ""
 	}
-	digest := sha256.New()
-	fmt.Fprintf(digest, "%x %q ", c.program, style)
-	if copyFile(digest, path) != nil {
+	sum, err := resultfile.Digest(path)
+	if err != nil {
 		return ""
 	}
+	name := fmt.Appendf(nil, "%x %q ", c.program, style)
 	// A SION file may go on in further ones.
-	for part := 1; ; part++ {
-		if copyFile(digest, fmt.Sprintf("%s.%06d", path, part)) != nil {
-			return filepath.Join(c.folder, fmt.Sprintf("%x%s", digest.Sum(nil), entrySuffix))
-		}
+	for part := 1; err == nil; part++ {
+		name = append(name, sum...)
+		sum, err = resultfile.Digest(fmt.Sprintf("%s.%06d", path, part))
 	}
-}
-
-func copyFile(w io.Writer, path string) error {
-	// Opening a pipe could wait for ever.
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return errors.Join(err, fs.ErrInvalid)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.Copy(w, file)
-	return err
+	return filepath.Join(c.folder, fmt.Sprintf("%x%s", sha256.Sum256(name), entrySuffix))
 }
 
 // load returns nil if an entry is missing or damaged.

@@ -106,7 +106,7 @@ type Profile struct {
 	Baseline    string
 	Drain       bool
 	DrainBroken bool
-	DrainLimit  string
+	DrainLimit  NodeLimit
 	DrainDryRun bool
 
 	Classes          []Class

@@ -142,15 +142,30 @@ func parseShare(s string) (float64, error) {
 
 func share(field *float64) value { return parsed(field, "SHARE", parseShare) }
 
-func countOrShare(field *string) value {
-	return parsed(field, "LIMIT", func(s string) (string, error) {
-		s = strings.ReplaceAll(s, " ", "")
-		_, notShare := parseShare(s)
-		if n, err := strconv.Atoi(s); err == nil && n >= 0 || s == "0%" ||
-			notShare == nil && strings.HasSuffix(s, "%") {
-			return s, nil
+// NodeLimit is a number of nodes, or a percentage of them.
+type NodeLimit struct {
+	count   int
+	percent float64
+}
+
+// Of returns how many of so many nodes the limit allows. A share above zero allows at least one.
+func (l NodeLimit) Of(nodes int) int {
+	if l.percent == 0 {
+		return l.count
+	}
+	return max(1, int(l.percent*float64(nodes)/100))
+}
+
+func countOrShare(field *NodeLimit) value {
+	return parsed(field, "LIMIT", func(s string) (NodeLimit, error) {
+		number, isShare := strings.CutSuffix(strings.ReplaceAll(s, " ", ""), "%")
+		if count, err := strconv.Atoi(number); !isShare && err == nil && count >= 0 {
+			return NodeLimit{count: count}, nil
 		}
-		return "", fmt.Errorf(`%q is neither a number of nodes nor a share such as "10%%"`, s)
+		if percent, err := strconv.ParseFloat(number, 64); isShare && err == nil && percent >= 0 && percent <= 100 {
+			return NodeLimit{percent: percent}, nil
+		}
+		return NodeLimit{}, fmt.Errorf(`%q is neither a number of nodes nor a share such as "10%%"`, s)
 	})
 }
 

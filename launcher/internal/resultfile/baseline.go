@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"linktest/diagnose"
 	"linktest/internal/facts/alike"
 	"linktest/internal/facts/hosts"
 	"linktest/results"
@@ -40,7 +41,7 @@ func RecordBaseline(run, baseline *results.Run, path string) error {
 		run.Inputs.Baseline.Packed = packed
 		return nil
 	}
-	sum, sumErr := digest(path)
+	sum, sumErr := Digest(path)
 	run.Inputs.BaselineSHA256 = sum
 	if errors.Is(err, errTooLarge) {
 		return sumErr
@@ -121,7 +122,8 @@ func copyCells(w *sionfile.Writer, run *results.Run, sweeps []int, ranks map[int
 	return nil
 }
 
-func digest(path string) ([]byte, error) {
+// Digest returns the SHA-256 of a regular file.
+func Digest(path string) ([]byte, error) {
 	if _, err := readMagic(path); err != nil { // which refuses a pipe or a device
 		return nil, err
 	}
@@ -137,16 +139,24 @@ func digest(path string) ([]byte, error) {
 	return hash.Sum(nil), nil
 }
 
-// OpenBaseline opens the baseline that a run recorded. One that was not packed is looked for where it was, and
-// beside the result at resultPath; in both places also under the names that a later run would have moved it to.
-func OpenBaseline(run *results.Run, resultPath string) (baseline *results.Run, closeFile func() error, err error) {
-	baseline, closeFile, err = openStored(run, resultPath)
-	if err == nil && len(run.Sweeps) > 0 && !alike.Compare(run, baseline) {
-		_ = closeFile() // only read
-		return nil, nil, fmt.Errorf("the run's baseline %s has no sweep like the run's (%s)",
+// UseBaseline opens the baseline that a run recorded, if any, for the options. It is good until done is called, which
+// is never nil. One that was not packed is looked for where it was, and beside the result at resultPath; in both
+// places also under the names that a later run would have moved it to.
+func UseBaseline(run *results.Run, resultPath string, opt *diagnose.Options) (done func(), err error) {
+	if run.Inputs.Baseline.Path == "" {
+		return func() {}, nil
+	}
+	baseline, closeFile, err := openStored(run, resultPath)
+	if err != nil {
+		return func() {}, err
+	}
+	done = func() { _ = closeFile() } // it was only read
+	if len(run.Sweeps) > 0 && !alike.Compare(run, baseline) {
+		return done, fmt.Errorf("the run's baseline %s has no sweep like the run's (%s)",
 			run.Inputs.Baseline.Path, alike.TestOf(&run.Sweeps[0]).WithNetwork())
 	}
-	return baseline, closeFile, err
+	opt.Baseline = baseline
+	return done, nil
 }
 
 func openStored(run *results.Run, resultPath string) (*results.Run, func() error, error) {
@@ -163,7 +173,7 @@ func openStored(run *results.Run, resultPath string) (*results.Run, func() error
 				continue
 			}
 			path := filepath.Join(folder, entry.Name())
-			if sum, err := digest(path); err == nil && bytes.Equal(sum, run.Inputs.BaselineSHA256) {
+			if sum, err := Digest(path); err == nil && bytes.Equal(sum, run.Inputs.BaselineSHA256) {
 				return Open(path)
 			}
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"linktest/diagnose"
 	"linktest/results"
 	"linktest/sionfile"
 )
@@ -56,11 +57,13 @@ func TestBaselineIsPackedOrFoundAgain(t *testing.T) {
 
 	elsewhere := t.TempDir()
 	firstRow := func(run *results.Run) ([]results.Cell, error) {
-		opened, closeFile, err := OpenBaseline(run, filepath.Join(elsewhere, "run.sion"))
+		var options diagnose.Options
+		done, err := UseBaseline(run, filepath.Join(elsewhere, "run.sion"), &options)
+		defer done()
 		if err != nil {
 			return nil, err
 		}
-		defer func() { must(t, closeFile()) }()
+		opened := options.Baseline
 		if run == small && opened.Inputs.Baseline.Path != "" {
 			t.Error("the packed baseline has a baseline")
 		}
@@ -97,7 +100,7 @@ func TestAStoredBaselineOfAnotherNetworkCountsAsMissing(t *testing.T) {
 	baseline.Cells = func(dst []results.Cell, _, _ int) ([]results.Cell, error) { return dst, nil }
 	must(t, RecordBaseline(run, baseline, "fab0.sion"))
 	run.Sweeps[0].Devices = []results.Device{{Name: "data0"}}
-	if _, _, err := OpenBaseline(run, "run.sion"); err == nil || !strings.Contains(err.Error(), "tcp over data0") {
+	if _, err := UseBaseline(run, "run.sion", new(diagnose.Options)); err == nil || !strings.Contains(err.Error(), "tcp over data0") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"linktest/internal/base/units"
+	"linktest/internal/facts/hosts"
 	"linktest/launcher/internal/coordinator"
 	"linktest/launcher/internal/status"
 	"linktest/results"
@@ -59,10 +60,7 @@ func (p *progress) Note(format string, args ...any) {
 }
 
 func (p *progress) Begin(run *results.Run) {
-	hosts := map[string]bool{}
-	for _, r := range run.Ranks {
-		hosts[r.Host] = true
-	}
+	machines := hosts.Group(hosts.Names(run.Ranks)).Names
 	var ways []string
 	for _, s := range run.Sweeps {
 		way := s.Mode
@@ -73,7 +71,7 @@ func (p *progress) Begin(run *results.Run) {
 			ways = append(ways, way)
 		}
 	}
-	p.Note("%s on %s, %s, %s", units.Count(len(run.Ranks), "rank"), units.Count(len(hosts), "host"),
+	p.Note("%s on %s, %s, %s", units.Count(len(run.Ranks), "rank"), units.Count(len(machines), "host"),
 		strings.Join(ways, " and "), units.Count(len(run.Sweeps), "sweep"))
 	p.mu.Lock()
 	defer p.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 	"linktest/internal/base/exit"
 	"linktest/launcher/internal/profile"
 	"linktest/launcher/internal/resultfile"
+	"linktest/launcher/internal/slurm"
 )
 
 // Resume opens the result that the profile resumes, if it does. The session needs it until done is called.
@@ -23,23 +24,16 @@ func (s *Session) Resume() (done func(), err error) {
 		return nil, err
 	}
 	s.earlier, s.Judge.Declared = run, nil
-	closeBaseline := func() error { return nil }
-	if run.Inputs.Baseline.Path != "" {
-		// The verdict says so if the baseline is missing.
-		if baseline, closeFile, err := resultfile.OpenBaseline(run, p.Resume); err == nil {
-			s.Judge.Baseline, closeBaseline = baseline, closeFile
-		}
-	}
-	return func() { _, _ = closeRun(), closeBaseline() }, nil // they were only read
+	closeBaseline, _ := resultfile.UseBaseline(run, p.Resume, &s.Judge) // the verdict says so if it is missing
+	return func() {
+		closeBaseline()
+		_ = closeRun() // it was only read
+	}, nil
 }
 
 // seatAsBefore gives each node of the job the ranks that it had in the earlier sitting, and so a new one none.
 func (s *Session) seatAsBefore() error {
-	ranks := map[string]int{}
-	for _, r := range s.earlier.Ranks {
-		ranks[r.Node]++
-	}
-	seated := 0
+	ranks, seated := slurm.RanksByNode(s.earlier), 0
 	for i := range s.Job.Slots {
 		slot := &s.Job.Slots[i]
 		slot.Tasks = ranks[slot.Node]

@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"linktest/cgo"
 	"linktest/diagnose"
 	"linktest/internal/base/exit"
 	"linktest/internal/base/hostlist"
@@ -60,9 +59,6 @@ func (s *Session) Launch() error {
 	}
 	if s.Job != nil {
 		return s.launchInJob(ctx)
-	}
-	if err := s.checkModes(); err != nil {
-		return err
 	}
 	ranks, err := start.Local(ctx, s.Profile, n)
 	if err != nil {
@@ -133,18 +129,6 @@ func (s *Session) Ranks() (int, error) {
 		return 0, exit.Usagef("job %s has one node and one task, so there is no pair to measure; ask for more nodes, or give --tasks", s.Job.ID)
 	}
 	return n, nil
-}
-
-// checkModes saves starting local ranks that would all say the same.
-func (s *Session) checkModes() error {
-	for _, mode := range s.Profile.Modes {
-		if t, ok := cgo.Find(mode); ok && t.World != nil {
-			if _, err := t.Library(coordinator.Options(s.Profile)); err != nil {
-				return fmt.Errorf("mode %s: %w", mode, err)
-			}
-		}
-	}
-	return nil
 }
 
 // Join is one of the processes that srun or mpirun started. Rank 0 also coordinates, and

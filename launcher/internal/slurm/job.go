@@ -180,6 +180,15 @@ func (j *Job) SetTasks(total int) {
 	}
 }
 
+// RanksByNode counts the ranks of a run on each node. Those outside Slurm are on the node "".
+func RanksByNode(run *results.Run) map[string]int {
+	ranks := map[string]int{}
+	for _, rank := range run.Ranks {
+		ranks[rank.Node]++
+	}
+	return ranks
+}
+
 // Rank is where a rank is to run.
 type Rank struct {
 	Node      string

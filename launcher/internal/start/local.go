@@ -39,6 +39,12 @@ func LocalRanks(p *profile.Profile) (int, error) {
 // Local starts n ranks on this host. Call it from the main thread: the kernel
 // kills the workers when the thread that started them ends.
 func Local(ctx context.Context, p *profile.Profile, n int) (*Ranks, error) {
+	t := world(p)
+	if t != nil { // else every rank would be started, and say the same
+		if _, err := t.Library(coordinator.Options(p)); err != nil {
+			return nil, fmt.Errorf("mode %s: %w", t.Name, err)
+		}
+	}
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -53,7 +59,7 @@ func Local(ctx context.Context, p *profile.Profile, n int) (*Ranks, error) {
 	}
 	environment := append(os.Environ(), workerEnvironment(registry)...)
 	group := &processes{}
-	if t := world(p); t != nil {
+	if t != nil {
 		var words, more []string
 		if words, more, err = t.World.Launcher(coordinator.Options(p), n); err == nil {
 			// In a group of its own, Ctrl-C does not reach it. It must be asked, not killed, to end its ranks.

@@ -71,9 +71,13 @@ func Write(w io.Writer, path string, job Job) error {
 			field("To go on", resumeCommand(run, path))
 		}
 	}
-	measured, failed, err := countCells(run)
-	if err != nil {
-		return err
+	var measured, failed int64
+	for sweep := range run.Sweeps {
+		sum, err := run.Summarize(sweep)
+		if err != nil {
+			return err
+		}
+		measured, failed = measured+sum.Measured, failed+sum.Failed
 	}
 	field("Cells", fmt.Sprintf("%d measured, %d failed", measured, failed))
 	r, err := resultfile.Judge(run, path, diagnose.Options{})
@@ -118,17 +122,6 @@ func resumeCommand(run *results.Run, path string) string {
 		return shell.Join("linktest", "submit", "--resume", path)
 	}
 	return shell.Join("linktest", "run", "--resume", path)
-}
-
-func countCells(run *results.Run) (measured, failed int64, err error) {
-	for sweep := range run.Sweeps {
-		sum, err := run.Summarize(sweep)
-		if err != nil {
-			return 0, 0, err
-		}
-		measured, failed = measured+sum.Measured, failed+sum.Failed
-	}
-	return measured, failed, nil
 }
 
 // suspects names the hosts and switches of faults, and of warnings that may become faults.

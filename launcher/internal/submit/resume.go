@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"linktest/internal/base/exit"
@@ -17,16 +18,11 @@ func (r *Request) AsBefore(ctx context.Context, run *results.Run, ask bool) erro
 	if r.typed("nodelist") != "" || r.Heterogeneous() {
 		return r.SizeByNodeList()
 	}
-	ranks := map[string]int{}
-	var names []string
-	for _, rank := range run.Ranks {
-		ranks[rank.Node]++
-		names = append(names, rank.Node)
-	}
+	ranks := slurm.RanksByNode(run)
 	if ranks[""] > 0 {
 		return exit.Usagef("that run was not in a Slurm job; resume it with 'linktest run'")
 	}
-	names = hostlist.Sorted(names)
+	names := hostlist.Sorted(slices.Collect(maps.Keys(ranks)))
 	if ask {
 		nodes, err := slurm.Nodes(ctx)
 		if err != nil {
@@ -50,11 +46,7 @@ func (r *Request) AsBefore(ctx context.Context, run *results.Run, ask bool) erro
 
 // OnLike puts the job on these nodes, with as many tasks on each as an earlier run had on its fullest.
 func (r *Request) OnLike(nodes []string, run *results.Run) {
-	ranks, most := map[string]int{}, 0
-	for _, rank := range run.Ranks {
-		ranks[rank.Node]++
-		most = max(most, ranks[rank.Node])
-	}
+	most := slices.Max(slices.Collect(maps.Values(slurm.RanksByNode(run))))
 	r.Options[0] = append(r.Options[0], fmt.Sprint("--ntasks-per-node=", most))
 	r.On(hostlist.Fold(nodes), len(nodes))
 }

@@ -19,6 +19,8 @@ import (
 // maxLines bounds every list, so that a large machine with a dead switch still fits a screen.
 const maxLines = 10
 
+const moment = "2006-01-02 15:04:05 -0700"
+
 type printer struct {
 	out *bufio.Writer
 	run *results.Run
@@ -70,22 +72,7 @@ func text(s string) string {
 	return b.String()
 }
 
-func orUnknown(s string) string {
-	if s == "" {
-		return "unknown"
-	}
-	return s
-}
-
-func count[T int | int64](n T, noun string) string {
-	switch n {
-	case results.Unknown:
-		return "unknown"
-	case 1:
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
+func orUnknown(s string) string { return cmp.Or(s, "unknown") }
 
 // fold names a set of hosts as Slurm does, in one line at most.
 func fold(hosts []string) string {
@@ -102,17 +89,17 @@ func (p printer) origin() {
 		p.field("Title", "%s", run.Settings.Title)
 	}
 	program := run.Tool + " " + version.Describe(run.Version, run.Commit)
-	p.field("Measured by", "%s", cmp.Or(strings.TrimSpace(program), "unknown"))
+	p.field("Measured by", "%s", orUnknown(strings.TrimSpace(program)))
 	switch {
 	case run.Started.IsZero():
 		p.field("Started", "unknown")
 	case run.Written.After(run.Started) && len(run.Sittings) == 0:
-		p.field("Started", "%s, ran for %s", run.Started.Format("2006-01-02 15:04:05 -0700"), run.Written.Sub(run.Started).Round(10*time.Millisecond))
+		p.field("Started", "%s, ran for %s", run.Started.Format(moment), run.Written.Sub(run.Started).Round(10*time.Millisecond))
 	default:
-		p.field("Started", "%s", run.Started.Format("2006-01-02 15:04:05 -0700"))
+		p.field("Started", "%s", run.Started.Format(moment))
 	}
 	for _, s := range run.Sittings {
-		p.field("Resumed", "%s, from %s", s.Resumed.Format("2006-01-02 15:04:05 -0700"), s.File)
+		p.field("Resumed", "%s, from %s", s.Resumed.Format(moment), s.File)
 	}
 	if run.Job.ID != "" {
 		p.field("Slurm job", "%s", strings.TrimSuffix(run.Job.ID+" on "+run.Job.Cluster, " on "))
@@ -130,9 +117,9 @@ func (p printer) origin() {
 			shared++
 		}
 	}
-	p.field("Ranks", "%d on %s: %s", len(run.Ranks), count(len(hosts), "host"), fold(hosts))
+	p.field("Ranks", "%d on %s: %s", len(run.Ranks), units.Count(len(hosts), "host"), fold(hosts))
 	if shared > 0 {
-		p.field("", "%s shared cores, so their times include waiting for a core", count(shared, "rank"))
+		p.field("", "%s shared cores, so their times include waiting for a core", units.Count(shared, "rank"))
 	}
 }
 
@@ -153,9 +140,9 @@ func (p printer) settings() {
 	add(&order, s.AcrossHosts, "across hosts only")
 	cover := slices.ContainsFunc(p.run.Sweeps, func(sweep results.Sweep) bool { return sweep.Cover })
 	add(&order, cover, "a cover of the cables")
-	add(&order, s.Rounds > 0 && !cover, count(s.Rounds, "sampled round"))
+	add(&order, s.Rounds > 0 && !cover, units.Count(s.Rounds, "sampled round"))
 	add(&order, s.ShuffleSteps, "shuffled steps")
-	add(&order, s.Pairings > 0, count(s.Pairings, "shuffled pairing"))
+	add(&order, s.Pairings > 0, units.Count(s.Pairings, "shuffled pairing"))
 	add(&order, s.Seed != 0 && (s.Rounds > 0 || s.ShuffleSteps || s.Pairings > 0), fmt.Sprint("seed ", s.Seed))
 	add(&order, s.Timeout > 0, fmt.Sprint("timeout ", time.Duration(s.Timeout*1e9)))
 	if len(p.run.Sweeps) > 0 && p.run.Sweeps[0].Messages == results.Unknown {
@@ -197,7 +184,7 @@ func (p printer) missing() {
 	p.list("Dropped out", out.lines(func(g *group) string {
 		who := fmt.Sprint("rank ", g.first)
 		if len(g.hosts) > 1 {
-			who = count(len(g.hosts), "rank")
+			who = units.Count(len(g.hosts), "rank")
 		}
 		return fmt.Sprintf("%s on %s %s", who, fold(g.hosts), g.key)
 	}), out.size())
@@ -260,6 +247,6 @@ func (p printer) devices(devices []results.Device) {
 		if len(g.hosts) == len(devices) {
 			return g.key
 		}
-		return fmt.Sprintf("%s: %s on %s", g.key, count(len(g.hosts), "rank"), fold(g.hosts))
+		return fmt.Sprintf("%s: %s on %s", g.key, units.Count(len(g.hosts), "rank"), fold(g.hosts))
 	}), models.size())
 }

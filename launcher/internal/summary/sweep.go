@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"linktest/internal/base/units"
+	"linktest/internal/facts/load"
 	"linktest/results"
 )
 
@@ -116,7 +117,7 @@ func (p printer) heading(index int) {
 	s := &p.run.Sweeps[index]
 	words := []string{
 		cmp.Or(s.Mode, "mode unknown"), string(s.Kernel),
-		fmt.Sprintf("%s of %s", count(s.Messages, "message"), units.Size(s.MessageBytes)),
+		fmt.Sprintf("%s of %s", units.Count(s.Messages, "message"), units.Size(s.MessageBytes)),
 		fmt.Sprint("warm-up ", s.Warmup),
 	}
 	if s.Messages == results.Unknown {
@@ -134,12 +135,21 @@ func (p printer) heading(index int) {
 		words = append(words, "rail "+s.Rail)
 	}
 	if s.Hosts > 0 {
-		words = append(words, count(s.Hosts, "host"))
+		words = append(words, units.Count(s.Hosts, "host"))
 	}
 	if n := len(s.Steps); n > 0 && s.Steps[n-1].Pass > 0 {
 		words = append(words, fmt.Sprint(s.Steps[n-1].Pass+1, " passes"))
 	}
 	p.field(fmt.Sprint("Sweep ", index), "%s", strings.Join(words, ", "))
+}
+
+// loads prints the figures of a sweep's pattern, streams or tails, if it has any.
+func (p printer) loads(index int) error {
+	lines, err := load.Lines(p.run, index, units.Style(p.run.Settings.Units))
+	for _, line := range lines {
+		p.field("  "+line.Label, "%s", line.Text)
+	}
+	return err
 }
 
 func (p printer) pairings(s *results.Sweep) {

@@ -282,7 +282,7 @@ func examples() []example {
 // shapes are runs of one sweep, of the sizes and outcomes that strain page 1.
 func shapes() []example {
 	return []example{
-		{"two", plain(fabric{ranks: 2, noise: 0.03}), []string{"2 of 2", "2 connections in 2 bins"}},
+		{"two", plain(fabric{ranks: 2, noise: 0.03}), []string{"2 of 2 cells", "2 cells in 2 bins"}},
 		{"seven", func(*pdfreport.Options) *results.Run {
 			return retest(fabric{ranks: 7, noise: 0.01}.run(), 0.99, [2]int{1, 4})
 		}, []string{"node007.example.org.6", "Every measured cell has 100 samples"}},
@@ -294,13 +294,13 @@ func shapes() []example {
 			"FAULTY", "Three faults were found. 1 node006.example.org is 2.2 times", "leaf4:21, spine2:3",
 			"On the topology", "node006.10 to node017.33",
 			"8 cells failed (timeout: 8)", "63 got worse by more than 15% and 61 as much better",
-			"320 of 4,024 connections", "node099 left out", "Change in time node006 +12",
+			"320 of 4,024 cells", "node099 left out", "Change in time node006 +12",
 		}},
 		{"long-names", func(o *pdfreport.Options) (run *results.Run) {
 			run, o.Verdict = troubled(longName)
 			o.Title, o.MaxTime, o.ReplaceSlowest = strings.Repeat("A title that goes on. ", 9), 150e-6, true
 			return run
-		}, []string{"…0005.10", "WARNING: Figures Clipped!!!", "WARNING: Retest Times Plotted!!!"}},
+		}, []string{"…tition-0005.10", "WARNING: Figures Clipped!!!", "WARNING: Retest Times Plotted!!!"}},
 		{"unlike-long-names", func(o *pdfreport.Options) (run *results.Run) {
 			run, o.Verdict = troubled(func(i int) string {
 				return fmt.Sprintf("%02d%s%02d", i, strings.Repeat("W", 56), i)
@@ -350,7 +350,7 @@ func shapes() []example {
 			return run
 		}, []string{"INCONCLUSIVE", "The run is incomplete: interrupted.", "bad checksum", "shared a core",
 			"a sample of 12 rounds", "384 of 1,056", "lost killed"}},
-		{"all-equal", plain(fabric{ranks: 12}), []string{"takes 0.0% longer"}},
+		{"all-equal", plain(fabric{ranks: 12}), []string{"takes 0.0% longer", "Minimum time Average time Maximum time"}},
 		{"all-failed", plain(fabric{ranks: 12, edit: func(_, _ int, c *results.Cell) { fail(c, results.Unreachable) }}),
 			[]string{"failed (132)", "Point to point unknown unknown unknown", "The first 100 of 132"}},
 		{"unknowns", func(*pdfreport.Options) *results.Run {

@@ -1,12 +1,8 @@
 package pdfreport_test
 
 import (
-	"cmp"
-	"encoding/base64"
 	"fmt"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -15,9 +11,31 @@ import (
 	"linktest/tests/harness"
 )
 
+func TestInBrowsers(t *testing.T) {
+	for name, start := range map[string]func(*testing.T, string) *browser{
+		"chromium": startChromium, "firefox": startFirefox,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			// A browser's helpers may write to the profile while it is removed, which t.TempDir takes for a failure.
+			profile := must(os.MkdirTemp("", name)) //nolint:usetesting // see above
+			t.Cleanup(func() { os.RemoveAll(profile) })
+			browser := start(t, profile)
+			for name, try := range map[string]func(*testing.T, *tab){
+				"mouse and keys": answersMouseAndKeys, "millions": findsOneCellAmongMillions, "odd runs": showsOddRuns,
+				"faults": leadsToTheFault, "spikes": callsNoFaultASpike, "phone and paper": fitsPhoneAndPaper,
+				"cable": showsACable, "uplink": showsPartOfAnUplink, "pair": showsAPairAmongSpikes,
+				"keyboard": focusFollowsTheView, "history": showsAHistory,
+			} {
+				t.Run(name, func(t *testing.T) { try(t, browser.newTab(t)) })
+			}
+		})
+	}
+}
+
 func (b *tab) open(path string) {
 	b.t.Helper()
-	b.call("Page.navigate", params{"url": "file://" + path})
+	b.load(path)
 	b.settle()
 }
 
@@ -28,49 +46,36 @@ func (b *tab) settle() {
 	})
 }
 
-// picture keeps what the window shows, if the test was asked to.
-func (b *tab) picture(name string) {
-	b.t.Helper()
-	if *keep != "" {
-		b.save(filepath.Join(*keep, name+".png"), b.call("Page.captureScreenshot", nil))
-	}
-}
-
-func (b *tab) save(path string, reply params) {
-	b.t.Helper()
-	data, err := base64.StdEncoding.DecodeString(fmt.Sprint(reply["data"]))
-	if err := cmp.Or(err, os.WriteFile(path, data, 0o644)); err != nil {
-		b.t.Error(err)
-	}
-}
-
-// close checks that the page fetched nothing but itself and raised no error.
-func (b *tab) close(path string) {
-	b.t.Helper()
-	b.picture(filepath.Base(path))
-	if !slices.Equal(slices.Compact(b.events), []string{"file://" + path}) {
-		b.t.Errorf("requests and errors: %q", b.events)
-	}
-	b.events = nil
-}
-
 // at brings the matrix into sight, and returns the place on the screen that lies at shares of its square.
-func (b *tab) at(x, y float64) (float64, float64) {
+func (b *tab) at(x, y float64) spot {
 	b.t.Helper()
-	b.eval(`canvas.scrollIntoView({block: "nearest"})`)
-	place := b.eval(fmt.Sprintf(`{
+	return b.spotOf(fmt.Sprintf(`{
+		canvas.scrollIntoView({block: "nearest"});
 		const {left, top} = canvas.getBoundingClientRect();
 		return [left + square.margin + %g * square.side, top + square.margin + %g * square.side];
-	}`, x, y)).([]any)
-	return place[0].(float64), place[1].(float64)
+	}`, x, y))
 }
 
 // hover points at shares of the square, and checks what the page then says.
 func (b *tab) hover(x, y float64, wants ...string) {
 	b.t.Helper()
-	x, y = b.at(x, y)
-	b.mouse("mouseMoved", x, y, nil)
+	at := b.at(x, y)
+	// A scroll hides the tip, and the page may hear of it late.
+	harness.Eventually(b.t, "the tip", func() bool {
+		b.act(pointer("mouse", "mouse", moveTo(spot{}), moveTo(at)))
+		return b.eval(`$("tip").hidden`) == false
+	})
 	b.wantText("tip", wants...)
+}
+
+// inSight waits until all that a selector finds and that is not hidden lies whole in the window.
+func (b *tab) inSight(selector string) {
+	b.t.Helper()
+	b.await(fmt.Sprintf(`{
+		const boxes = [...document.querySelectorAll(%q)].flatMap((element) => [...element.getClientRects()]);
+		return boxes.length > 0 && boxes.every((box) =>
+			box.top > -1 && box.left > -1 && box.bottom < innerHeight + 1 && box.right < innerWidth + 1);
+	}`, selector))
 }
 
 // wantText checks that an element shows the wanted texts, and none of those that start with "!".
@@ -88,7 +93,7 @@ func (b *tab) wantText(id string, wants ...string) {
 func (b *tab) find(text string, wants ...string) {
 	b.t.Helper()
 	b.eval(`($("search").focus(), $("search").select())`)
-	b.call("Input.insertText", params{"text": text})
+	b.eval(fmt.Sprintf(`document.execCommand("insertText", false, %q)`, text))
 	b.wantText("matches", wants...)
 }
 
@@ -107,9 +112,8 @@ func (b *tab) color(x, y float64) string {
 	}`, x, y)))
 }
 
-func TestHTMLAnswersMouseAndKeys(t *testing.T) {
+func answersMouseAndKeys(t *testing.T, b *tab) {
 	const markup = `</script><img src=x onerror="document.title='x'">&amp;`
-	b := newTab(t)
 	_, verdict := troubled(nil)
 	verdict.Reason = markup
 	run := fabric{
@@ -153,48 +157,37 @@ func TestHTMLAnswersMouseAndKeys(t *testing.T) {
 	b.choose("sweep", 0)
 
 	// Zooming in fourfold on the top left corner leaves 16 ranks a side, and a drag moves them by 8.
-	x, y := b.at(0.001, 0.001)
-	const control = 2
-	b.mouse("mouseWheel", x, y, params{"deltaX": 0, "deltaY": -600, "modifiers": control})
+	b.withControl(func() { b.wheel(b.at(0.002, 0.002), -600) })
 	b.await("view.span === 16")
 	b.hover(cell(42), cell(10), "from n1.02 ", "to n5.10 ")
-	held := params{"button": "left", "buttons": 1, "clickCount": 1}
-	x, y = b.at(0.75, 0.5)
-	b.mouse("mousePressed", x, y, held)
-	x, y = b.at(0.25, 0.5)
-	b.mouse("mouseMoved", x, y, held)
-	b.mouse("mouseReleased", x, y, params{"button": "left", "clickCount": 1})
+	b.act(stroke("mouse", "mouse", b.at(0.75, 0.5), b.at(0.25, 0.5)))
 	b.hover(cell(42), cell(10), "from n1.02 ", "to n9.18 ")
 
 	// The wheel alone scrolls the page.
+	middle := b.at(0.5, 0.5)
 	b.eval(`window.before = scrollY`)
-	b.mouse("mouseWheel", x, y, params{"deltaX": 0, "deltaY": 100})
+	b.wheel(middle, 100)
 	b.await("scrollY > before && view.span === 16")
 
 	// The keys walk from the corner of the view, and take it along.
-	for _, key := range []string{"ArrowDown", "ArrowDown", "ArrowRight"} {
-		b.press(key)
-	}
+	b.press(downKey + downKey + rightKey)
 	b.wantText("cell", "from n1.02 ", "to n5.10 ", "time: ")
-	b.press("End")
+	b.press(endKey)
 	b.wantText("cell", "from n1.02 ", "to "+markup+".63")
 	b.await("view.left === 48")
 
 	b.eval(`$("search").focus()`)
-	b.call("Input.insertText", params{"text": "N"})
+	b.press("N")
 	b.wantText("matches", "33 hosts")
-	b.call("Input.insertText", params{"text": "20"})
+	b.press("20")
 	b.wantText("matches", "1 host")
-	b.press("Enter")
+	b.press(enterKey)
 	b.hover(0.49, 0.51, "from n20.41", "to n20.40")
-	b.close(path)
 }
 
-func TestHTMLFindsOneCellAmongMillions(t *testing.T) {
-	harness.Need(t, "chromium")
+func findsOneCellAmongMillions(t *testing.T, b *tab) {
 	run := fabric{ranks: 4096, perHost: 4, noise: 0.03, edit: slowPair(3000, 1234)}.run()
 	path := write(t, "large.html", run, pdfreport.Options{Domain: "example.org"})
-	b := newTab(t)
 	b.open(path)
 	x, y := 1236.0/4096, 3004.0/4096
 	if bad, good := b.color(x, y), b.color(y, x); !strings.HasPrefix(bad, "252,231,") || bad == good {
@@ -207,11 +200,9 @@ func TestHTMLFindsOneCellAmongMillions(t *testing.T) {
 	})(performance.now())`))
 	b.click("#worst")
 	b.wantText("cell", "from node751.3000", "to node309.1234")
-	b.close(path)
 }
 
-func TestHTMLShowsOddRuns(t *testing.T) {
-	b := newTab(t)
+func showsOddRuns(t *testing.T, b *tab) {
 	for _, e := range examples() {
 		want, odd := map[string]string{"two": "bandwidth: ", "all-failed": "failed: unreachable", "unknowns": "time: ",
 			"scaling": "time: 3.906"}[e.name]
@@ -226,6 +217,5 @@ func TestHTMLShowsOddRuns(t *testing.T) {
 		if scaled := b.eval(`$("scale").checkVisibility()`); scaled == (e.name == "all-failed") {
 			t.Errorf("%s: whether a scale shows: %v", e.name, scaled)
 		}
-		b.close(path)
 	}
 }

@@ -23,12 +23,12 @@ type Options struct {
 	Verdict *diagnose.Result // of this run; nil leaves out the verdict, the findings and the baseline
 
 	// Sweep is the index of the sweep on page 1. By default it is that of the
-	// verdict's worst finding, else the largest message size of the first mode.
+	// worst finding that has one, else the largest message size of the first mode.
 	Sweep *int
 
 	// Pages names the topics to draw, or is "all". By default HTML has all that have something
-	// to show, a PDF those that show something unusual, and an image "summary", which is page 1.
-	// An image of several pages has them side by side.
+	// to show, a PDF those that a ticket needs or the run was made for, and an image "summary",
+	// which is page 1. An image of several pages has them side by side.
 	Pages []string
 
 	Order            string  // of rows and columns: "rank" (the default), "host" or "switch"
@@ -44,6 +44,9 @@ type Options struct {
 
 	// Stage, unless it is nil, is told how long each stage took.
 	Stage func(name string, took time.Duration)
+
+	// Warn, unless it is nil, is told what the report cannot show as it was given.
+	Warn func(message string)
 }
 
 // Below minDPI a block of a large matrix would be less than a pixel.
@@ -91,14 +94,16 @@ func (o *Options) checkPages() error {
 }
 
 // topics returns the topics to draw in a format.
-func (o *Options) topics(f format) []string {
+func (o *Options) topics(f format, r *pages.Report) []string {
 	switch {
-	case slices.Contains(o.Pages, "all") || len(o.Pages) == 0 && f.paged:
+	case slices.Contains(o.Pages, "all") || len(o.Pages) == 0 && f.write == nil:
 		return pages.Topics()
-	case len(o.Pages) == 0:
-		return pages.Topics()[:1]
+	case len(o.Pages) > 0:
+		return o.Pages
+	case f.paged:
+		return r.ForTicket()
 	}
-	return o.Pages
+	return pages.Topics()[:1]
 }
 
 // report applies options that passed Check to a run.
@@ -149,9 +154,9 @@ func (o *Options) sweep(run *results.Run) int {
 	if o.Sweep != nil {
 		return *o.Sweep
 	}
-	if o.Verdict != nil && len(o.Verdict.Findings) > 0 {
-		if worst := &o.Verdict.Findings[0]; worst.Sweep != results.Unknown && worst.Severity != diagnose.Note {
-			return worst.Sweep
+	for i := 0; o.Verdict != nil && i < len(o.Verdict.Findings); i++ {
+		if f := &o.Verdict.Findings[i]; f.Sweep != results.Unknown && f.Severity != diagnose.Note {
+			return f.Sweep
 		}
 	}
 	chosen := 0

@@ -72,6 +72,9 @@ func TestTheSweepOfPageOne(t *testing.T) {
 	wantText(t, run, pdfreport.Options{}, "(sweep 1,")
 	wantText(t, run, pdfreport.Options{Verdict: verdict}, "(sweep 2,")
 	wantText(t, run, pdfreport.Options{Verdict: verdict, Sweep: new(0)}, "(sweep 0,")
+	// A fault that counters show has no sweep.
+	verdict.Findings = append([]diagnose.Finding{{Severity: diagnose.Fault, Sweep: results.Unknown}}, verdict.Findings...)
+	wantText(t, run, pdfreport.Options{Verdict: verdict}, "(sweep 2,")
 	run.Sweeps[1].Steps = nil
 	wantText(t, run, pdfreport.Options{}, "(sweep 2,")
 }
@@ -100,7 +103,7 @@ func TestAMillionSampledRanks(t *testing.T) {
 	}
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	wantText(t, run, pdfreport.Options{}, "1,048,576 connections", "Each block of 4096 × 4096 cells",
+	wantText(t, run, pdfreport.Options{}, "1,048,576 cells", "Each block of 4096 × 4096 cells",
 		"Number of hosts 16,384")
 	runtime.ReadMemStats(&after)
 	if allocated := after.TotalAlloc - before.TotalAlloc; reads.Load() != ranks || allocated > 256<<20 {

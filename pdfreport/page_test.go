@@ -2,34 +2,16 @@ package pdfreport_test
 
 import (
 	"fmt"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"linktest/diagnose"
 	"linktest/pdfreport"
 	"linktest/results"
-	"linktest/sionfile"
 	"linktest/tests/harness"
 )
-
-// judged opens a result that a real run left, with its verdict.
-func judged(t *testing.T, path string) (*results.Run, pdfreport.Options) {
-	t.Helper()
-	file, err := sionfile.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { file.Close() })
-	verdict, err := diagnose.Check(file.Run, diagnose.Options{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	return file.Run, pdfreport.Options{Verdict: verdict, Source: filepath.Base(path)}
-}
-
-const cases = "../diagnose/testdata/cases/"
 
 // troubledPage writes the troubled run with a small sweep before it, a spike, and the port of the slow host.
 func troubledPage(t *testing.T, name string, host func(int) string) string {
@@ -58,21 +40,27 @@ func troubledPage(t *testing.T, name string, host func(int) string) string {
 	return write(t, name, run, pdfreport.Options{Verdict: verdict, Sweep: new(0)})
 }
 
+// wantCopy presses a button, and pastes what it copied into the search field. Then it empties that.
+func (b *tab) wantCopy(button, want string) {
+	b.t.Helper()
+	b.click(button)
+	b.await(`document.activeElement.textContent === "Copied"`)
+	b.click("#search")
+	b.withControl(func() { b.press("v") })
+	b.await(fmt.Sprintf(`$("search").value === %q`, want))
+	b.eval(`mark(0, "")`)
+}
+
 func of64(position int) float64 { return (float64(position) + 0.5) / 64 }
 
-func TestHTMLLeadsToTheFault(t *testing.T) {
-	b := newTab(t)
+func leadsToTheFault(t *testing.T, b *tab) {
 	path := troubledPage(t, "troubled.html", nil)
 	b.open(path)
 	b.wantText("title", "juniper, job 48151, 2026-03-14")
 	b.wantText("finding-1", "cause: rate; 90% sure; confirmed by retests", "Drain it")
 	b.wantText("finding-2", "Could also be", "port 3 of spine2")
 	b.wantText("loading", "!Loading")
-	b.picture("top")
-
-	b.call("Browser.grantPermissions", params{"permissions": []string{"clipboardReadWrite", "clipboardSanitizedWrite"}})
-	b.click("#culprits button")
-	b.await(`navigator.clipboard.readText().then((text) => text === "n[03,06,21]")`)
+	b.wantCopy("#culprits button", "n[03,06,21]")
 
 	sound, slow := b.color(of64(20), of64(0)), b.color(of64(20), of64(10))
 	b.click("#finding-1 a")
@@ -105,15 +93,19 @@ func TestHTMLLeadsToTheFault(t *testing.T) {
 		"leaf[1-2]":                        "16 hosts",
 		"spine1":                           "32 hosts",
 		"leaf1:6":                          "1 host",
-		"leaf4:21":                         "2 connections",
-		"leaf2:1":                          "8 hosts; the run does not know leaf2:1",
+		"leaf4:21":                         "2 connections in 4 cells",
+		"leaf2:1":                          "8 hosts; the cells of leaf2:1 are not known",
 		"n06:mlx5_0:1":                     "1 host",
 		"constructor [":                    "not found: constructor, [",
 	} {
 		b.find(text, want)
 	}
+	b.find("node006.example.org.11 n17.33", "2 ranks")
+	b.press(enterKey)
+	b.wantText("cell", "from node006.example.org.11 ", "to node017.example.org.33 ")
+	b.await(`covers(marked, 33, 11) && !covers(marked, 10, 33)`)
 	b.find("node006 to node017.example.org", "2 hosts")
-	b.press("Enter")
+	b.press(enterKey)
 	b.wantText("cell", "from node006", "to node017")
 
 	// A reload, and the same address in a new page, keep all of the view.
@@ -125,67 +117,57 @@ func TestHTMLLeadsToTheFault(t *testing.T) {
 	b.await(`location.hash.slice(1) === addressOfView()`)
 	address := fmt.Sprint(b.eval("location.hash"))
 	for _, load := range []func(){
-		func() { b.eval(`window.stale = true`); b.call("Page.reload", nil) },
-		func() { b.call("Page.navigate", params{"url": "about:blank"}); b.open(path + address) },
+		func() { b.call("browsingContext.reload", params{"context": b.context, "wait": "complete"}) },
+		func() { b = b.newTab(t); b.open(path + address); b.inSight("#matrix") },
 	} {
 		load()
-		b.await(`!window.stale && document.getElementById("cell")?.textContent.length > 0`)
+		b.await(`document.getElementById("cell")?.textContent.length > 0`)
 		if after := b.eval(state); after != before || !strings.Contains(address, "show=bandwidth") {
 			t.Errorf("%s led from %v to %v", address, before, after)
 		}
 	}
 	b.open(path + "#sweep=99&show=constructor&finding=-1&view=a_b&cell=1e9_-5")
 	b.await(`sweep.index === 0 && metric.name === "time" && cursor.row === 63 && cursor.column === 0`)
-	b.close(path)
 }
 
 // Half of this real run's cells cross a slow uplink. Alone they are faster, but still slow.
-func TestHTMLCallsNoFaultASpike(t *testing.T) {
-	b := newTab(t)
+func callsNoFaultASpike(t *testing.T, b *tab) {
 	run, opt := judged(t, cases+"slow-uplink.sion")
 	path := write(t, "uplink.html", run, opt)
 	b.open(path)
 	b.hover(5.5/8, 1.5/8, "retested alone: 27.8 ms", "Retests did not clear it.", "Fault 1: ")
-	b.close(path)
 }
 
-func TestHTMLOnAPhoneAndOnPaper(t *testing.T) {
-	b := newTab(t)
-	b.call("Emulation.setDeviceMetricsOverride",
-		params{"width": 375, "height": 667, "deviceScaleFactor": 2, "mobile": true})
-	b.call("Emulation.setTouchEmulationEnabled", params{"enabled": true, "maxTouchPoints": 2})
+// nothingBeside holds if neither the page nor any part of it scrolls sideways.
+const nothingBeside = `[...document.querySelectorAll("html, figure, .wide")].every((e) => e.scrollWidth <= e.clientWidth)`
+
+func fitsPhoneAndPaper(t *testing.T, b *tab) {
+	b.resize(375, 667)
 	path := troubledPage(t, "phone.html", func(i int) string {
 		return fmt.Sprintf("hall%d-accelerated-compute-partition-%02d-of-the-%s-wing", i/16, i%8,
 			[]string{"east", "west"}[i/8%2])
 	})
 	b.open(path)
-	b.await(`document.documentElement.scrollWidth === 375 && square.side > 220`)
+	b.await(nothingBeside + ` && square.side > 220`)
 	b.await(`new Set(hostLabels).size === 32 && hostLabels.every((label) => label.length <= 12)`)
-	finger := func(x, y float64) (place [2]float64) {
-		place[0], place[1] = b.at(x, y)
-		return place
-	}
-	b.touch("touchStart", finger(of64(40), of64(20)))
-	b.touch("touchEnd")
+	b.act(stroke("touch", "finger", b.at(of64(40), of64(20))))
 	b.wantText("cell", "-02-of-the-west-wing.20", "-04-of-the-east-wing.40")
-	b.touch("touchStart", finger(0.4, 0.5), finger(0.6, 0.5))
-	b.touch("touchMove", finger(0.3, 0.5), finger(0.7, 0.5))
-	b.touch("touchMove", finger(0.1, 0.5), finger(0.9, 0.5))
-	b.touch("touchEnd")
+	b.inSight("#cell, #matrix")
+	b.picture("phone", "viewport")
+	b.act(stroke("touch", "finger", b.at(0.4, 0.5), b.at(0.3, 0.5), b.at(0.1, 0.5)),
+		stroke("touch", "thumb", b.at(0.6, 0.5), b.at(0.7, 0.5), b.at(0.9, 0.5)))
 	b.await(`Math.abs(view.span - 16) < 1 && Math.abs(view.left - 24) < 1`)
-	b.touch("touchStart", finger(0.5, 0.8))
-	b.touch("touchMove", finger(0.5, 0.3))
-	b.touch("touchEnd")
+	b.act(stroke("touch", "finger", b.at(0.5, 0.8), b.at(0.5, 0.3)))
 	b.await(`Math.abs(view.top - 32) < 1`)
-	b.picture("phone")
 
 	harness.Need(t, "pdftotext")
-	b.call("Emulation.clearDeviceMetricsOverride", nil)
+	b.resize(1100, 800)
 	b.await(`square.side > 400`)
 	b.eval(`document.querySelector("details").open = false`)
 	for name, inches := range map[string][2]float64{"a4": {8.27, 11.69}, "letter": {8.5, 11}} {
-		pdf := strings.TrimSuffix(path, ".html") + "-" + name + ".pdf"
-		b.save(pdf, b.call("Page.printToPDF", params{"paperWidth": inches[0], "paperHeight": inches[1]}))
+		pdf := strings.TrimSuffix(path, ".html") + "-" + b.name + "-" + name + ".pdf"
+		b.save(pdf, b.call("browsingContext.print",
+			params{"context": b.context, "page": params{"width": 2.54 * inches[0], "height": 2.54 * inches[1]}}))
 		checkLayout(t, pdf, 72*inches[0], 72*inches[1])
 		text := harness.Run(t, ".", "pdftotext", pdf, "-").Want(t, 0).Stdout
 		if !strings.Contains(text, "Drain it") || !strings.Contains(text, "Placement") ||
@@ -193,18 +175,25 @@ func TestHTMLOnAPhoneAndOnPaper(t *testing.T) {
 			t.Errorf("on %s:\n%s", name, text)
 		}
 	}
-	b.close(path)
 }
 
 func TestHTMLIsTextBeforeItsScriptRuns(t *testing.T) {
 	text, _, _ := strings.Cut(contents(t, troubledPage(t, "text.html", nil)), "<script")
 	for _, want := range []string{
 		"Three faults were found.", "<code>n[03,06,21]</code>", "Loading the matrix",
-		"<dt>Number of tasks</dt><dd>64</dd>", "<td>timeout</td>", ">spine2</text>",
+		"<dt>Number of tasks</dt><dd>64</dd>", ">timeout</td>", ">spine2</text>",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("the page lacks %s", want)
 		}
+	}
+}
+
+func TestHTMLIsUTF8WhateverTheNames(t *testing.T) {
+	run := fabric{ranks: 2, host: func(i int) string { return fmt.Sprint("n\xff", i) }}.run()
+	text := contents(t, write(t, "bytes.html", run, pdfreport.Options{Title: "Gr\xf6\xdfe"}))
+	if !utf8.ValidString(text) || !strings.Contains(text, "<title>Gr\ufffd\ufffde</title>") {
+		t.Errorf("the page starts:\n%.400q", text)
 	}
 }
 

@@ -7,7 +7,9 @@ import (
 
 	"linktest/diagnose"
 	"linktest/pdfreport"
+	"linktest/pdfreport/internal/sheet"
 	"linktest/results"
+	"linktest/tests/described"
 	"linktest/tests/harness"
 )
 
@@ -54,27 +56,109 @@ func TestPageOneHasEveryFault(t *testing.T) {
 	wantText(t, run, opt, "50 n49 is slow")
 }
 
-func TestAPDFLeavesOutWhatSaysNothing(t *testing.T) {
+// pdfPages returns the text of each page of a PDF.
+func pdfPages(t *testing.T, name string, run *results.Run, opt pdfreport.Options) []string {
+	t.Helper()
 	harness.Need(t, "pdftotext")
-	text := func(run *results.Run, pages ...string) string {
-		path := write(t, "quiet.pdf", run, pdfreport.Options{Pages: pages})
-		return harness.Run(t, ".", "pdftotext", path, "-").Want(t, 0).Stdout
-	}
-	steady := retest(fabric{ranks: 4, perHost: 4, noise: 0.03}.run(), 1, [2]int{0, 1})
-	steady.Samples = []results.HostSample{{At: 1}, {At: 2}}
-	got := text(steady)
-	if strings.Count(got, "\f") != 1 || !strings.Contains(got, "to show: deviation, pairs, timeline, ranks.") {
-		t.Errorf("a steady run gives:\n%s", got)
-	}
-	if got := text(steady, "all"); !strings.Contains(got, "Standard deviation") || strings.Contains(got, "Left out") {
-		t.Errorf("all its pages are:\n%s", got)
-	}
-	flaky := fabric{ranks: 4, noise: 0.03, edit: func(_, from int, c *results.Cell) {
-		if from == 2 {
-			c.StdDev *= 20
+	path := write(t, name+".pdf", run, opt)
+	checkLayout(t, path, sheet.A4Width, sheet.A4Height)
+	text := harness.Run(t, ".", "pdftotext", "-layout", path, "-").Want(t, 0).Stdout
+	return strings.Split(strings.TrimSuffix(text, "\f"), "\f")
+}
+
+// fourFaults has described GPU nodes on the fat tree, at three sizes. A cable and a host are slow, another host is
+// slow with small messages only, and one has lost a GPU.
+func fourFaults() (*results.Run, pdfreport.Options) {
+	run, opt := fabric{ranks: leaves * perLeaf,
+		sweeps: []results.Sweep{sweepOf("tcp", 8), sweepOf("tcp", 32<<10), sweepOf("tcp", 1<<20)},
+		edit: func(sweep, from int, c *results.Cell) {
+			switch to := int(c.To); {
+			case sweep == 0 && (from == 70 || to == 70):
+				slowBy(9, c)
+			case sweep > 0 && (from == 41 || to == 41):
+				slowBy(3, c)
+			case sweep > 0 && overCable(from, to):
+				slowBy(2, c)
+			}
+		}}.judged(fatTree())
+	machine := described.DGXH100(1)
+	sound := machine.Describe()
+	machine.RemoveGPUs("0000:1b:00.0")
+	for i, rank := range run.Ranks {
+		host := sound
+		if i == 5 {
+			host = machine.Describe()
 		}
-	}}.run()
-	if got := text(flaky); !strings.Contains(got, "Standard deviation") {
-		t.Errorf("a flaky rank gives:\n%s", got)
+		host.Name = rank.Host
+		run.Hosts = append(run.Hosts, host)
+	}
+	opt.Verdict = must(diagnose.Check(run, fatTree()))
+	return run, opt
+}
+
+func TestATicketHasThreePagesAtMost(t *testing.T) {
+	run, opt := fourFaults()
+	pages := pdfPages(t, "ticket", run, opt)
+	if len(pages) > 3 || !strings.Contains(pages[0], "4 faults") {
+		t.Fatalf("%d pages:\n%s", len(pages), strings.Join(pages, "\n"))
+	}
+	for _, f := range opt.Verdict.Findings[:4] {
+		if !strings.Contains(pages[0], f.Summary) || !strings.Contains(pages[0], f.Remedy[:40]) {
+			t.Errorf("page 1 lacks %q or its remedy", f.Summary)
+		}
+	}
+	// Only the sweep that alone shows a fault has a further matrix.
+	rest := strings.Join(pages[1:], "")
+	for want, count := range map[string]int{"Evidence": 4, "Switch GUID": 1, "Firmware": 2, "Sweep 0:": 1, "Sweep 1:": 0,
+		"Sweep 2:": 0, "n01.00": 0, "iB/s": 0} {
+		if strings.Count(rest, want) != count {
+			t.Errorf("want %d of %q in:\n%s", count, want, rest)
+		}
+	}
+	opt.Pages = []string{"all"}
+	wantText(t, run, opt, "Sweep 1:", "Standard deviation", "Retested: ", "Message sizes", "Placement", "!--pages all")
+}
+
+func TestAPDFHasWhatTheRunWasMadeFor(t *testing.T) {
+	wanted := map[string]string{"soak": "Links that dipped", "sizes-and-modes": "Message sizes", "scaling": "Scaling",
+		"pairings": "Shuffled pairings", "troubled": "Masked times", "streams": "Several streams", "ring": "Rings",
+		"rails-together": "All rails at once", "incast": "Incast", "under-load": "Latency under load", "tails": "Tails"}
+	for _, e := range examples() {
+		if wanted[e.name] == "" {
+			continue
+		}
+		var opt pdfreport.Options
+		run := e.make(&opt)
+		if pages := pdfPages(t, "asked-"+e.name, run, opt); !strings.Contains(strings.Join(pages[1:], ""), wanted[e.name]) {
+			t.Errorf("%s lacks %q", e.name, wanted[e.name])
+		}
+	}
+	if pages := pdfPages(t, "steady", fabric{ranks: 8, perHost: 4}.run(), pdfreport.Options{}); len(pages) != 1 {
+		t.Errorf("a steady run has %d pages", len(pages))
+	}
+}
+
+// Four slow neighbours may as well share a slow switch.
+func TestPageOneAccusesNoMoreThanTheVerdict(t *testing.T) {
+	run, opt := fabric{ranks: 24, edit: func(_, from int, c *results.Cell) {
+		if from/4 == 2 || c.To/4 == 2 {
+			slowBy(3, c)
+		}
+	}}.judged(diagnose.Options{})
+	opt.Pages = []string{"summary"}
+	wantText(t, run, opt, "Could be: ", "a switch or uplink that they share", "--topology", "!Check the adapter")
+}
+
+func TestLabelsKeepAWholeName(t *testing.T) {
+	for _, c := range []struct{ host, node, want string }{
+		{"n%02[1]d.rack-%[1]d.a-long-hall.example.org", "", "n06.5 n07.6"},
+		{"compute-accelerated-partition-%04d", "n%02d", "n06.5 n07.6"},
+		{"10.128.100.1%02d", "", "10.128.100.106.5"},
+	} {
+		run := fabric{ranks: 8, host: func(i int) string { return fmt.Sprintf(c.host, i+1) }}.run()
+		for i := 0; i < len(run.Ranks) && c.node != ""; i++ {
+			run.Ranks[i].Node = fmt.Sprintf(c.node, i+1)
+		}
+		wantText(t, run, pdfreport.Options{Pages: []string{"summary"}}, " "+c.want)
 	}
 }

@@ -22,15 +22,15 @@ import (
 
 // format is a kind of file.
 type format struct {
-	paged bool                                  // it has all topics by default
+	paged bool                                  // it has more than page 1 by default
 	write func(sheet.Document, io.Writer) error // nil for a web page, which has no sheets
 }
 
 // formats are named as their extensions, without the dot.
 var formats = map[string]format{
 	"pdf":  {paged: true, write: sheet.Document.PDF},
-	"html": {paged: true},
-	"htm":  {paged: true},
+	"html": {},
+	"htm":  {},
 	"png":  {write: sheet.Document.PNG},
 	"svg":  {write: sheet.Document.SVG},
 	"eps":  {write: sheet.Document.EPS},
@@ -92,7 +92,7 @@ func (f format) draw(run *results.Run, opt *Options, name string,
 	if err != nil {
 		return err
 	}
-	topics := opt.topics(f)
+	topics := opt.topics(f, report)
 	if err := report.Read(topics, f.write == nil); err != nil {
 		return exit.With(exit.Usage, err)
 	}
@@ -120,15 +120,16 @@ func (f format) layOut(report *pages.Report, topics []string, opt *Options) (fun
 		chapters := report.Chapters(topics)
 		return func(w io.Writer) error { return browser.Write(w, report, chapters) }, nil
 	}
-	if len(opt.Pages) == 0 {
-		topics = report.Telling(topics)
-	}
 	document := sheet.Document{
 		Title: report.Title, Creator: "linktest " + version.Number, Date: report.Run.Written,
 		Pages: report.Draw(topics), DPI: cmp.Or(opt.DPI, defaultDPI),
 	}
 	if len(document.Pages) == 0 {
 		return nil, refusef(ErrEmpty, "this result has nothing to show under %s", strings.Join(topics, ", "))
+	}
+	if lacking := document.Lacking(); lacking != "" && opt.Warn != nil {
+		opt.Warn(fmt.Sprintf("the report's font lacks the characters %.20q, which show as \ufffd; "+
+			"an HTML report has the browser's fonts", lacking))
 	}
 	return func(w io.Writer) error { return f.write(document, w) }, nil
 }

@@ -108,7 +108,7 @@ func TestAnOrdinaryUserWatchesResumesAndFocuses(t *testing.T) {
 	has(t, c.Run("salloc", "-N4", "linktest", "run", "--focus=n09").Want(t, 2).Stderr, "n09 is not among")
 
 	out = c.Run("linktest", "history", ".", "-o", "history.pdf").Want(t, 0)
-	has(t, both(out), "a.sion: it was resumed as", `^Repaired\n +n06`, "sound since again.sion")
+	has(t, both(out), "a.sion: it was resumed as", `^Repaired\n +n06`, "healthy since again.sion")
 }
 
 func TestARunSaysThatItWillNotFitAndThatItWasSuspended(t *testing.T) {

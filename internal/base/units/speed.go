@@ -37,7 +37,9 @@ func Contrast(bytes int64, ratio float64) string {
 	return percent(ratio-1) + above
 }
 
-func percent(share float64) string { return strconv.FormatFloat(math.Round(100*share), 'f', 0, 64) + "%" }
+func percent(share float64) string {
+	return strconv.FormatFloat(math.Round(100*share), 'f', 0, 64) + "%"
+}
 
 // TimesFrom is the least ratio that is put as "times". In per cent, half the bandwidth would read as "100% slower".
 const TimesFrom = 1.5

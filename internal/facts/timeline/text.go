@@ -19,7 +19,7 @@ const (
 )
 
 // Legend explains the marks of a course.
-const Legend = "In a course, X is faulty, - slower and + faster than in its own past, . sound, and ? not tested."
+const Legend = "In a course, X is faulty, - slower and + faster than in its own past, . healthy, and ? not tested."
 
 // Heading names the changes that have the state.
 func (s State) Heading() string {

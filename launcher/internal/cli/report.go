@@ -39,7 +39,7 @@ func reportCommand() *cobra.Command {
 
 The extension of OUT picks the format: .pdf, .html, .png, .svg, .eps, .jpg or .tiff.
 Without -o, the report is a PDF beside FILE, and an earlier one is kept.
-PDF and HTML have all pages, and an image has page 1, unless --pages says otherwise.
+A PDF has what a ticket needs, HTML has all, and an image page 1; see --pages.
 In an option's name, _ and - are the same. The exit status is 0 for any result that
 can be read, whatever it shows.`,
 		Example: `  linktest report run.sion
@@ -190,5 +190,6 @@ func (job *reportJob) run() error {
 		return err
 	}
 	opt.Source = filepath.Base(job.input)
+	opt.Warn = func(message string) { note("warning: %s", message) }
 	return pdfreport.Write(job.output, run, opt)
 }

@@ -106,14 +106,14 @@ func sumUp(shown course, runs []timeline.Run) (c timeline.Change, quoted *showin
 		c.State, c.First = timeline.Persists, latest.first
 		c.When = fmt.Sprintf("Since %s, in %s", runs[c.First].Name(), units.Count(latest.runs, "run"))
 		if strings.Trim(c.Course[:c.First], string(timeline.Unknown)) == "" {
-			c.When += "; no earlier run shows it sound"
+			c.When += "; no earlier run shows it healthy"
 		}
 		if latest.last < len(runs)-1 {
 			c.When += "; last tested in " + runs[latest.last].Name()
 		}
 	case len(episodes) == 1 || latest.soundAfter > max(quietFactor*longestGap, lasting):
 		c.State, c.Repaired = timeline.Repaired, &runs[latest.ended].File
-		c.When = fmt.Sprintf("In %s from %s on; sound since %s", units.Count(troubled, "run"), runs[c.First].Name(),
+		c.When = fmt.Sprintf("In %s from %s on; healthy since %s", units.Count(troubled, "run"), runs[c.First].Name(),
 			runs[latest.ended].Name())
 	default:
 		c.State = timeline.Intermittent

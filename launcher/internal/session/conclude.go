@@ -84,7 +84,8 @@ func (s *Session) write(run *results.Run, result *diagnose.Result) (troubles []e
 		write      func(string) error
 	}{
 		{"Report", o.report, true, func(name string) error {
-			return pdfreport.Write(name, run, pdfreport.Options{Source: source, Verdict: result})
+			warn := func(message string) { fmt.Fprintln(os.Stderr, "linktest: warning:", message) }
+			return pdfreport.Write(name, run, pdfreport.Options{Source: source, Verdict: result, Warn: warn})
 		}},
 		{"Summary", o.markdown, true, func(name string) error { return views.WriteMarkdown(name, run, result) }},
 		{"Metrics", o.prometheus, false, func(name string) error { return views.WritePrometheus(name, run, result) }},

@@ -1,7 +1,7 @@
 // Keeps the view in the address, so that a link and a reload bring it back.
 
-let section = ""; // the last one that a link led to
 let restoring = false;
+let saved = ""; // the address of the view, when it was last saved or restored
 let savedAt = -Infinity;
 let saveTimer = 0;
 
@@ -14,32 +14,29 @@ function addressOfView() {
     find: !finding && $("search").value,
     view: view.span < sweep.Side && [view.left, view.top, view.span].map(round).join("_"),
     cell: cursor && `${cursor.row}_${cursor.column}`,
-    at: section,
   };
   return String(new URLSearchParams(Object.entries(fields).filter(([, value]) => value)));
 }
 
 // saveAddress waits for its turn, since browsers refuse more than about three changes a second.
+// A link to a section stays in the address until the view changes.
 function saveAddress() {
   const pause = 350;
   const save = () => {
     saveTimer = 0;
-    const address = addressOfView();
-    if (restoring || address === location.hash.slice(1)) return;
-    savedAt = performance.now();
-    history.replaceState(null, "", `#${address}`);
+    if (restoring || addressOfView() === saved) return;
+    [saved, savedAt] = [addressOfView(), performance.now()];
+    history.replaceState(null, "", `#${saved}`);
   };
   saveTimer ||= setTimeout(save, Math.max(savedAt + pause - performance.now(), 0));
 }
 
-// restore shows what the address says. What it lacks or garbles is as at the start.
-async function restore(scroll) {
+// restore shows what the address says, and if asked to, takes the reader there.
+// What the address lacks or garbles is as at the start.
+async function restore(lead) {
   const text = location.hash.slice(1);
-  const isAnchor = text !== "" && !text.includes("=");
-  if (isAnchor && sweep) {
-    section = text;
-    return saveAddress();
-  }
+  const isView = text.includes("=");
+  if (text && !isView && sweep) return;
   const fields = new URLSearchParams(text);
   const numbers = (name, count) => {
     const values = (fields.get(name) || "none").split("_").map(Number);
@@ -47,7 +44,6 @@ async function restore(scroll) {
   };
   const [number] = numbers("finding", 1) ?? [0];
   const wanted = [numbers("sweep", 1)?.[0], content.Findings[number - 1]?.Sweep, content.Sweep];
-  section = isAnchor ? text : (fields.get("at") ?? "");
   restoring = true;
   const shown = await show(wanted.find((index) => content.Sweeps[index]), fields.get("show") ?? "time");
   restoring = false;
@@ -55,6 +51,8 @@ async function restore(scroll) {
   mark(number, fields.get("find") ?? "");
   moveTo(...(numbers("view", 3) ?? [0, 0, sweep.Side]));
   const [row, column] = numbers("cell", 2) ?? [];
-  point(row === undefined ? undefined : { row, column });
-  if (scroll) $(section)?.scrollIntoView();
+  point(row === undefined ? loneCell() : { row, column });
+  saved = addressOfView();
+  if (lead && isView) goToMatrix();
+  else if (lead) $(text)?.scrollIntoView(); // the matrix has moved it
 }

@@ -43,7 +43,10 @@ type hosts struct {
 
 func readContent(r *pages.Report) (*content, error) {
 	c := &content{Count: len(r.Run.Ranks), Origin: origin, FirstValue: firstValue, Sweep: r.Sweep}
-	c.Findings, c.Parts = findingMarks(r), parts(r)
+	c.Findings, c.Parts = []mark{}, parts(r)
+	for i := 0; r.Verdict != nil && i < len(r.Verdict.Findings); i++ {
+		c.Findings = append(c.Findings, markOf(r, &r.Verdict.Findings[i]))
+	}
 	c.Threshold = survey.Threshold(r.Run, r.Verdict)
 	c.Healthy = r.Verdict != nil && r.Verdict.Verdict == diagnose.Healthy
 	c.Units = r.Units()

@@ -17,6 +17,7 @@ const [fullColors, paleColors] = [pixelsOf(0), pixelsOf(0.72)];
 const square = { margin: 0, side: 1 };
 const EDGE = 2; // beyond the square
 const LABEL_GAP = 9; // holds the bars that mark ranks
+const FEW_FRAME = 22; // the least side of the frame around one of a few marked cells
 let hostLabels, pixels;
 
 function labelAt(position) {
@@ -26,7 +27,7 @@ function labelAt(position) {
 
 // layOut fits the square to the window.
 function layOut() {
-  const [narrowWidth, largestSide, leastSide, windowShare] = [600, 720, 240, 0.82];
+  const [narrowWidth, largestSide, leastSide, windowShare] = [600, 720, 240, 0.76];
   const width = $("frame").clientWidth;
   hostLabels = width < narrowWidth ? content.Hosts.Narrow : content.Hosts.Label;
   const longest = hostLabels.reduce((best, label, host) => (label.length > hostLabels[best].length ? host : best), 0);
@@ -34,7 +35,7 @@ function layOut() {
   const labelWidth = pen.measureText(labelAt(hostOf.indexOf(longest))).width;
   square.margin = Math.ceil(Math.min(labelWidth, width / 3)) + LABEL_GAP + EDGE;
   const height = Math.max(windowShare * innerHeight - square.margin, leastSide);
-  square.side = Math.floor(Math.min(width - square.margin - EDGE, height, largestSide));
+  square.side = clamp(Math.floor(width - square.margin - EDGE), 1, Math.floor(Math.min(height, largestSide)));
   canvas.style.width = `${square.margin + square.side + EDGE}px`;
 }
 
@@ -62,23 +63,14 @@ function draw() {
   pen.rect(-EDGE, -EDGE, square.side + 2 * EDGE, square.side + 2 * EDGE);
   pen.clip();
   drawRetests();
-  for (const [row, column] of marked?.Cells ?? []) drawFrame(blockOf(sweep, row), blockOf(sweep, column), 1);
-  if (cursor) drawFrame(cursor.row, cursor.column, 2);
+  for (const cell of fewCells()) drawFrame(...blockOfCell(cell, sweep.Block), RED, FEW_FRAME);
+  if (cursor) drawFrame(cursor.row, cursor.column, INK, 10);
 }
 
-// colorChooser returns the function that gives a block of a level its colours: pale ones outside the marked cells.
-function colorChooser(shift, count) {
-  if (!marked?.Runs?.length && !marked?.Cells?.length) return () => fullColors;
-  const group = sweep.Block << shift;
-  const flags = flagsOf(marked.Runs ?? [], group);
-  const blockAt = (position) => Math.floor(position / group);
-  const cells = new Set(marked.Cells?.map(([row, column]) => blockAt(row) * count + blockAt(column)));
-  const byEnds = [0, 1, 2].map((ends) => reaches(marked, ends));
-  return (row, column) => {
-    const withinHost = marked.Reach === "both" && group === 1 && hostOf[row] === hostOf[column];
-    const isMarked = (byEnds[flags[row] + flags[column]] && !withinHost) || cells.has(row * count + column);
-    return isMarked ? fullColors : paleColors;
-  };
+// fewCells returns the marked cells if they are too few to stand out by their colour.
+function fewCells() {
+  const few = 24;
+  return marked && cellsOf(marked).size <= few ? [...cellsOf(marked)] : [];
 }
 
 function drawCells(size, offset) {
@@ -89,7 +81,8 @@ function drawCells(size, offset) {
   const blockAt = (first, i) => Math.min((first + ((i + 0.5) * view.span) / size) >> shift, count - 1);
   const blocks = (first) => Int32Array.from({ length: size }, (_, i) => blockAt(first, i));
   const [columns, rows] = [blocks(view.left), blocks(view.top)];
-  const colorsOf = colorChooser(shift, count);
+  const isMarked = hasCells(marked) ? testOf(marked, sweep.Block << shift) : () => true;
+  const colorsOf = (row, column) => (isMarked(row, column) ? fullColors : paleColors);
   for (let y = 0; y < size; y++) {
     if (rows[y] === rows[y - 1]) {
       out.copyWithin(y * size, (y - 1) * size, y * size);
@@ -136,26 +129,23 @@ function drawBars(runs, color) {
   }
 }
 
-// outline strokes the current path so that it shows on any colour.
-function outline(width) {
-  Object.assign(pen, { strokeStyle: WHITE, lineWidth: width + 2 }).stroke();
-  Object.assign(pen, { strokeStyle: INK, lineWidth: width }).stroke();
-}
-
-function drawFrame(row, column, width) {
+// drawFrame frames a block so that it shows on any colour.
+function drawFrame(row, column, color, leastSize) {
   const [x, y] = centerOf(row, column);
-  const size = Math.max(blockSize() - 2, 9);
+  const size = Math.max(blockSize() - 2, leastSize);
   pen.beginPath();
   pen.rect(x - size / 2, y - size / 2, size, size);
-  outline(width);
+  Object.assign(pen, { strokeStyle: WHITE, lineWidth: 4 }).stroke();
+  Object.assign(pen, { strokeStyle: color, lineWidth: 2 }).stroke();
 }
 
-// drawRetests marks what became of slow cells. Marks that are larger than their cells keep apart.
+// drawRetests marks what became of slow cells, or of the marked ones. Marks that are larger than their cells keep apart.
 function drawRetests() {
   const [leastRadius, largestRadius, apart] = [3, 9, 22];
   const radius = Math.min(Math.max(0.24 * blockSize(), leastRadius), largestRadius);
   const taken = new Set();
-  for (const [at, { Outcome, Alone }] of sweep.retests) {
+  for (const [at, { Cell, Outcome, Alone }] of sweep.retests) {
+    if (hasCells(marked) && !covers(marked, ...Cell)) continue;
     const [x, y] = centerOf(Math.floor(at / sweep.Side), at % sweep.Side);
     const spot = blockSize() >= 4 * leastRadius ? at : [Math.floor(x / apart), Math.floor(y / apart)].join();
     const timed = sweep.layers.time.codes[at] >= content.FirstValue;

@@ -7,9 +7,14 @@ function sharesOf({ clientX, clientY }) {
 }
 
 // blockUnder returns the worst of the blocks that show as one under a pointer, if it is in the square.
+// A marked block that is too small to hit has all of its frame.
 function blockUnder(event) {
   const [x, y] = sharesOf(event);
   if (!inSquare([x * square.side, y * square.side])) return undefined;
+  for (const [row, column] of fewCells().map((cell) => blockOfCell(cell, sweep.Block))) {
+    const apart = centerOf(row, column).map((at, i) => Math.abs(at - [x, y][i] * square.side));
+    if (level() > 0 && Math.max(...apart) < FEW_FRAME / 2) return { row, column };
+  }
   const shift = level();
   const span = (at) => [(at >> shift) << shift, ((at >> shift) + 1) << shift];
   return worstAmong(metric, sweep.Side, span(view.top + y * view.span), span(view.left + x * view.span));
@@ -54,7 +59,10 @@ function listenToPointers() {
     moveTo(grip.left + x, grip.top + y, span);
   };
   canvas.onpointerup = canvas.onpointercancel = (event) => {
-    if (grip?.isTap && event.type === "pointerup") point(blockUnder(event));
+    if (grip?.isTap && event.type === "pointerup") {
+      point(blockUnder(event));
+      revealReadout();
+    }
     pointers.delete(event.pointerId);
     takeGrip(false);
   };
@@ -97,12 +105,20 @@ function listenToControls() {
   $("search").onkeydown = (event) => {
     if (event.key === "Enter") visitMatch();
   };
-  $("unmark").onclick = () => mark(0, "");
+  $("unmark").onclick = () => {
+    mark(0, "");
+    goToMatrix();
+  };
   $("closer").onclick = () => zoom(ZOOM_STEP);
   $("further").onclick = () => zoom(1 / ZOOM_STEP);
-  $("worst").onclick = visitWorst;
+  $("worst").onclick = () => {
+    visitWorst();
+    revealReadout();
+  };
   $("reset").onclick = () => moveTo(0, 0, sweep.Side);
   onhashchange = () => restore(true);
+  // A link to the address that the page has already changes nothing by itself.
+  onclick = ({ target }) => void (target.closest("a")?.hash === location.hash && restore(true));
   onresize = () => {
     if (matchMedia("print").matches) return;
     layOut();

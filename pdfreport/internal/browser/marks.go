@@ -10,77 +10,37 @@ import (
 	"linktest/results"
 )
 
-// mark is a set of cells: those of some ranks, and single ones.
+// mark is a set of cells: those of some ranks, and those of single connections.
 type mark struct {
-	Runs  [][2]int32 `json:",omitempty"` // of positions: the first, and the one after the last
-	Reach reach      `json:",omitempty"`
-	Cells [][2]int32 `json:",omitempty"` // row and column
-	Sweep int        // that shows it, or results.Unknown
-	Fault bool       `json:",omitempty"`
+	Runs        [][2]int32 `json:",omitempty"` // of positions: the first, and the one after the last
+	Leaving     bool       `json:",omitempty"` // only their cells with other ranks count, as through an uplink
+	Connections [][2]int32 `json:",omitempty"` // row and column; each has the mirrored cell too, unless OneWay
+	OneWay      bool       `json:",omitempty"`
+	Sweep       int        // that shows it, or results.Unknown
 
-	Expected *float64 `json:",omitempty"` // the time that a finding's cells should have
+	// These are of a finding.
+	Fault    bool     `json:",omitempty"`
+	Ports    []string `json:",omitempty"`
+	Expected *float64 `json:",omitempty"` // the time that its cells should have
 }
 
-// reach says which cells of its ranks a mark has.
-type reach string
-
-const (
-	anyEnd   reach = ""
-	oneEnd   reach = "one"  // those that leave the set, as through an uplink
-	bothEnds reach = "both" // those between its hosts
-)
-
-// maxPortCells of those that crossed a switch's port are marked.
-const maxPortCells = 256
-
-func runsOf(r *pages.Report, ranks []int) (runs [][2]int32) {
-	positions := make([]int32, len(ranks))
-	for i, rank := range ranks {
-		positions[i] = r.Layout.Position[rank]
-	}
-	slices.Sort(positions)
-	for _, position := range slices.Compact(positions) {
-		if last := len(runs) - 1; last >= 0 && runs[last][1] == position {
-			runs[last][1]++
-		} else {
-			runs = append(runs, [2]int32{position, position + 1})
-		}
-	}
-	return runs
-}
+// maxPortConnections of those that crossed a router's port are marked.
+const maxPortConnections = 256
 
 func cellOf(r *pages.Report, from, to int) [2]int32 {
 	return [2]int32{r.Layout.Position[from], r.Layout.Position[to]}
 }
 
-func findingMarks(r *pages.Report) []mark {
-	marks := []mark{}
-	if r.Verdict == nil {
-		return marks
-	}
-	for i := range r.Verdict.Findings {
-		marks = append(marks, markOf(r, &r.Verdict.Findings[i]))
-	}
-	return marks
-}
-
 func markOf(r *pages.Report, f *diagnose.Finding) mark {
-	m := mark{Runs: runsOf(r, f.Ranks), Sweep: f.Sweep, Fault: f.Severity == diagnose.Fault, Expected: f.Expected}
-	// A part that carries no data is of the kind unreachable, and only its ID says what it is.
-	is := func(kind diagnose.Kind) bool { return f.Kind == kind || strings.HasPrefix(f.ID, string(kind)+":") }
-	switch {
-	case is(diagnose.KindCable):
-		m.Runs = nil // the ranks below it reach most others by other cables
-	case is(diagnose.KindPair):
-		m.Reach = bothEnds
-	case is(diagnose.KindUplink):
-		m.Reach = oneEnd
+	ranks, connections := pages.Extent(f)
+	m := mark{Runs: r.Layout.Runs(ranks), Sweep: f.Sweep, Fault: f.Severity == diagnose.Fault, Ports: f.Ports,
+		Expected: f.Expected}
+	m.OneWay = f.Sweep != results.Unknown && r.Run.Sweeps[f.Sweep].Kernel.Streams()
+	for _, pair := range connections {
+		m.Connections = append(m.Connections, cellOf(r, pair[0], pair[1]))
 	}
-	if len(m.Runs) == 0 || m.Reach == bothEnds {
-		for _, pair := range f.Pairs {
-			m.Cells = append(m.Cells, cellOf(r, pair[0], pair[1]))
-		}
-	}
+	// An uplink that carries no data is of the kind unreachable, and only its ID says what it is.
+	m.Leaving = f.Kind == diagnose.KindUplink || strings.HasPrefix(f.ID, "uplink:")
 	return m
 }
 
@@ -93,20 +53,9 @@ func parts(r *pages.Report) map[string]*mark {
 	addSwitches(ranks, r)
 	all := map[string]*mark{}
 	for name, members := range ranks {
-		all[strings.ToLower(name)] = &mark{Runs: runsOf(r, members), Sweep: results.Unknown}
+		all[strings.ToLower(name)] = &mark{Runs: r.Layout.Runs(members), Sweep: results.Unknown}
 	}
 	addTracedPorts(all, r)
-	if r.Verdict == nil {
-		return all
-	}
-	for i := range r.Verdict.Findings {
-		f := &r.Verdict.Findings[i]
-		for _, port := range f.Ports {
-			if name := strings.ToLower(port); all[name] == nil {
-				all[name] = new(markOf(r, f))
-			}
-		}
-	}
 	return all
 }
 
@@ -155,24 +104,25 @@ func addSwitches(ranks map[string][]int, r *pages.Report) {
 	}
 }
 
-// addTracedPorts gives each router's address, and its port's name, the cells whose probes it answered.
+// addTracedPorts gives each router's address, and its port's name, the connections whose probes it answered.
 func addTracedPorts(all map[string]*mark, r *pages.Report) {
 	for i := range r.Run.Sweeps {
-		for _, path := range r.Run.Sweeps[i].Paths {
-			cell := cellOf(r, path.From, path.To)
+		sweep := &r.Run.Sweeps[i]
+		add := func(name string, cell [2]int32) {
+			if all[name] == nil {
+				all[name] = &mark{Sweep: i, OneWay: sweep.Kernel.Streams()}
+			}
+			m := all[name]
+			if m.Sweep == i && len(m.Connections) < maxPortConnections && !slices.Contains(m.Connections, cell) {
+				m.Connections = append(m.Connections, cell)
+			}
+		}
+		for _, path := range sweep.Paths {
 			for _, hop := range slices.Concat(path.Out, path.Back) {
-				for _, name := range []string{hop, strings.ToLower(r.Run.PortNames[hop])} {
-					if name == "" {
-						continue
-					}
-					if all[name] == nil {
-						all[name] = &mark{Sweep: i}
-					}
-					if m := all[name]; m.Sweep == i && len(m.Cells) < maxPortCells && !slices.Contains(m.Cells, cell) {
-						m.Cells = append(m.Cells, cell)
-					}
-				}
+				add(hop, cellOf(r, path.From, path.To))
+				add(strings.ToLower(r.Run.PortNames[hop]), cellOf(r, path.From, path.To))
 			}
 		}
 	}
+	delete(all, "") // silent hops, and ports without a name
 }

@@ -17,17 +17,20 @@ type retest struct {
 	First  float64   `json:",omitempty"` // the cell's time in the sweep
 }
 
-// retestsOf gathers the retests of a sweep by cell.
+// retestsOf gathers the retests of a sweep by cell. Both cells of a connection have its times.
 func retestsOf(r *pages.Report, s *results.Sweep) []*retest {
 	all := []*retest{}
 	byCell := map[[2]int32]*retest{}
-	for _, t := range s.Retests {
-		cell := cellOf(r, t.From, int(t.Cell.To))
+	at := func(from, to int) *retest {
+		cell := cellOf(r, from, to)
 		if byCell[cell] == nil {
 			byCell[cell] = &retest{Cell: cell}
 			all = append(all, byCell[cell])
 		}
-		switch it := byCell[cell]; {
+		return byCell[cell]
+	}
+	for _, t := range s.Retests {
+		switch it := at(t.From, int(t.Cell.To)); {
 		case t.Cell.Status == results.Failed:
 			it.Failed = append(it.Failed, t.Cell.Cause.String())
 		case !survey.Timed(&t.Cell):
@@ -37,6 +40,10 @@ func retestsOf(r *pages.Report, s *results.Sweep) []*retest {
 			it.Times = append(it.Times, t.Cell.Mean)
 			if survey.Known(t.First) {
 				it.First = t.First
+			}
+			if !s.Kernel.Streams() {
+				mirrored := at(int(t.Cell.To), t.From)
+				mirrored.Times = append(mirrored.Times, t.Cell.Mean)
 			}
 		}
 	}

@@ -1,7 +1,13 @@
 // Turns what was typed into a set of cells.
 
-// termsOf splits a text at blanks and at the commas outside brackets.
-const termsOf = (text) => text.toLowerCase().match(/(?:[^\s,[]|\[[^\]]*\]?)+/g) ?? [];
+// termsOf splits a text at blanks and at the commas outside brackets. A name may come with the end of its sentence.
+function termsOf(text) {
+  const terms = text.toLowerCase().match(/(?:[^\s,[]|\[[^\]]*\]?)+/g) ?? [];
+  return terms.map((term) => term.replace(/(?<=[^:])[.;:]$/, ""));
+}
+
+// JOINS stand between two names, as in "n01 to n02" and "leaf3:17 - spine1:3".
+const JOINS = ["to", "and", "with", "-"];
 
 // matcherOf returns the test for the names that a term stands for. A host list is never expanded, so it may be huge.
 function matcherOf(term) {
@@ -30,8 +36,8 @@ const withoutDomain = (name) => name.replace(/\.[^\]]*$/, "");
 let aliases; // by host, in lower case
 
 function hostsWhere(test) {
-  const { Full, Shown, Node } = content.Hosts;
-  aliases ??= Full.map((name, i) => [name, Shown[i], Node[i]].filter(Boolean).map((alias) => alias.toLowerCase()));
+  const kinds = Object.values(content.Hosts);
+  aliases ??= content.Hosts.Full.map((_, host) => kinds.map((names) => names[host].toLowerCase()).filter(Boolean));
   return aliases.flatMap((names, host) => (names.some(test) ? [host] : []));
 }
 
@@ -49,14 +55,26 @@ function hostsNamed(term) {
 
 function markOfHosts(hosts) {
   const wanted = new Set(hosts);
-  return { Runs: runsWhere((position) => wanted.has(hostOf[position])), hosts };
+  return { Runs: runsWhere((position) => wanted.has(hostOf[position])), isEnd: hosts.length === 1 };
 }
+
+// markOfRank returns that of a label such as n05.017, or nothing.
+function markOfRank(term) {
+  const [, host, rank] = term.match(/^(.+)\.(\d+)$/) ?? [];
+  const position = host ? ranks.indexOf(Number(rank)) : -1;
+  const isLabel = position >= 0 && hostsNamed(host).includes(hostOf[position]);
+  return isLabel ? { Runs: [[position, position + 1]], isEnd: true } : undefined;
+}
+
+const findingOfPort = (name) =>
+  content.Findings.find((f) => hasCells(f) && f.Ports?.some((port) => port.toLowerCase() === name));
 
 const partNamed = (name) => (Object.hasOwn(content.Parts, name) ? content.Parts[name] : undefined);
 
 // lookUp returns the cells of one term, or nothing. A whole name wins, so that node1 does not bring node10 along.
 function lookUp(term) {
-  if (partNamed(term)) return partNamed(term);
+  const exact = findingOfPort(term) ?? partNamed(term) ?? markOfRank(term);
+  if (exact) return exact;
   const [, owner, port] = term.match(/^(.*?)[:/](.+)$/) ?? [];
   const hosts = hostsNamed(owner ?? term);
   if (hosts.length && partNamed(port)?.Runs) {
@@ -68,37 +86,41 @@ function lookUp(term) {
   const parts = Object.keys(content.Parts).filter((name) => named(name) || name.startsWith(`${term}:`));
   if (parts.length) return union(parts.map(partNamed));
   const whole = partNamed(term.slice(0, term.lastIndexOf(":")));
-  if (owner && whole) return { ...whole, remark: `the run does not know ${term}, so this is all of its switch` };
+  if (owner && whole) return { ...whole, remark: `the cells of ${term} are not known, so these are of its switch` };
   const partly = hostsWhere((name) => name.includes(term));
   return partly.length ? markOfHosts(partly) : undefined;
 }
 
 function union(marks) {
-  if (marks.length === 1) return marks[0];
+  if (new Set(marks).size === 1) return marks[0];
   const flags = flagsOf(marks.flatMap((mark) => mark.Runs ?? []), 1);
-  return { Runs: runsWhere((position) => flags[position]), Cells: marks.flatMap((mark) => mark.Cells ?? []) };
+  const connections = new Map(marks.flatMap((mark) => mark.Connections ?? []).map((cell) => [String(cell), cell]));
+  const { OneWay, Sweep } = marks.find((mark) => mark.Connections) ?? {};
+  return { Runs: runsWhere((position) => flags[position]), Connections: [...connections.values()], OneWay, Sweep };
 }
 
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+// findingQuoted returns the finding whose headline has all of some terms in a row, or nothing.
+function findingQuoted(terms) {
+  const quotes = (number) => ` ${termsOf(summaryOf(number)).join(" ")} `.includes(` ${terms.join(" ")} `);
+  return content.Findings.find((f, i) => terms.length > 2 && hasCells(f) && quotes(i + 1));
+}
 
 // search returns the cells that a text names, if any, and words for what it found.
-// Of two hosts, those are the cells between them, and ends has the runs of each.
+// Of two hosts or ranks, those are the cells between them.
 function search(text) {
-  const terms = termsOf(text).filter((term, i) => term !== "to" || i === 0); // as in "n01 to n02"
+  const quoted = findingQuoted(termsOf(text));
+  if (quoted) return { mark: quoted, words: extentOf(quoted) };
+  const terms = termsOf(text).filter((term, i) => !JOINS.includes(term) || i === 0);
   const results = terms.map(lookUp);
   const found = results.filter(Boolean);
   const missing = terms.filter((_, i) => !results[i]);
-  const mark = found.length ? { ...union(found) } : undefined;
-  const hosts = new Set();
-  for (const [start, end] of mark?.Runs ?? []) hostOf.subarray(start, end).forEach((host) => hosts.add(host));
-  if (terms.length === 2 && hosts.size === 2 && found.every((term) => term.hosts?.length === 1)) {
-    Object.assign(mark, { Reach: "both", ends: found.map((term) => term.Runs) });
-  }
+  const all = found.length ? union(found) : undefined;
   const words = [
-    hosts.size && counted(hosts.size, "host"),
-    mark?.Cells?.length && counted(mark.Cells.length, "connection"),
+    all && extentOf(all),
     ...found.map((term) => term.remark),
     missing.length && `not found: ${missing.join(", ")}`,
   ];
+  const isPair = terms.length === 2 && results.every((term) => term?.isEnd);
+  const mark = isPair ? { Runs: found[0].Runs, Partners: found[1].Runs } : all;
   return { mark, words: words.filter(Boolean).join("; ") };
 }

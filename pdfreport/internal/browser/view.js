@@ -91,21 +91,45 @@ function visit(block) {
 
 const visitWorst = () => visit(worstAmong(metric, sweep.Side, [0, sweep.Side], [0, sweep.Side]));
 
-// visitMatch goes to the next of the marked cells or ranks; of two hosts, to the worst cell between them.
+// visitMatch goes to the next of the marked cells or ranks; of a pair of hosts, to the worst cell between them.
 async function visitMatch() {
-  if (marked?.Sweep >= 0) await show(marked.Sweep, metric.name);
-  const { Runs = [], Cells = [], ends } = marked ?? {};
+  if (!hasCells(marked)) return;
+  if (marked.Sweep >= 0) await show(marked.Sweep, metric.name);
+  const { Runs, Partners } = marked;
   const blocks = ([start, end]) => [blockOf(sweep, start), blockOf(sweep, end - 1) + 1];
+  const cells = [...cellsOf(marked)];
   const turn = nextMatch++;
-  if (ends) {
-    visit(worstAmong(metric, sweep.Side, blocks(ends[turn % 2][0]), blocks(ends[1 - (turn % 2)][0])));
-  } else if (Cells.length) {
-    const [row, column] = Cells[turn % Cells.length].map((position) => blockOf(sweep, position));
+  if (Partners) {
+    const [rows, columns] = turn % 2 ? [Partners, Runs] : [Runs, Partners];
+    visit(worstAmong(metric, sweep.Side, blocks(rows[0]), blocks(columns[0])));
+  } else if (cells.length) {
+    const [row, column] = blockOfCell(cells[turn % cells.length], sweep.Block);
     visit({ row, column });
-  } else if (Runs.length) {
+  } else {
     const [start, end] = blocks(Runs[turn % Runs.length]);
     center((start + end) / 2, (start + end) / 2, Math.max(3 * (end - start), CLOSE_SPAN));
   }
+}
+
+// loneCell returns the first block of a finding that has only a few, so that its retests are read out with it.
+function loneCell() {
+  if (!finding || !fewCells().length) return undefined;
+  const [row, column] = blockOfCell(fewCells()[0], sweep.Block);
+  return { row, column };
+}
+
+// goToMatrix brings the matrix into sight, with as much of its controls as fits, and gives it the keys.
+function goToMatrix() {
+  $("cells").scrollIntoView();
+  $("frame").scrollIntoView({ block: "nearest" });
+  revealReadout();
+  canvas.focus({ preventScroll: true });
+}
+
+// revealReadout scrolls to the figures of a cell where they lie below the matrix, as on a phone.
+function revealReadout() {
+  const isBelow = $("cell").getBoundingClientRect().top >= canvas.getBoundingClientRect().bottom;
+  if (cursor && isBelow) $("cell").scrollIntoView({ block: "nearest" });
 }
 
 // mark chooses a finding by its number, or else, for 0, what a text names.
@@ -120,7 +144,8 @@ function mark(number, text) {
   document.querySelector("article[aria-current]")?.removeAttribute("aria-current");
   article?.setAttribute("aria-current", "true");
   $("chosen").hidden = !finding;
-  $("chosen").firstChild.textContent = finding ? `Finding ${finding} is marked: ${summaryOf(finding)}` : "";
+  const extent = hasCells(marked) ? `${extentOf(marked)} marked` : "which no cell shows";
+  $("chosen").firstChild.textContent = finding ? `Finding ${finding}, ${extent}: ${summaryOf(finding)}` : "";
   const drawing = article?.querySelector("template")?.content.cloneNode(true);
   $("topology")?.replaceChildren(...(drawing ? [drawing] : wholeTopology));
   redraw();

@@ -1,11 +1,15 @@
 package browser
 
 import (
+	"cmp"
 	"embed"
 	"html/template"
 	"io"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 
 	"linktest/diagnose"
 	"linktest/internal/base/version"
@@ -49,7 +53,31 @@ func Write(w io.Writer, r *pages.Report, chapters []pages.Chapter) error {
 	if v := r.Verdict; v != nil {
 		p.Culprits, p.Findings, p.Topology = r.HostList(pages.Faults(v)...), findings(r), r.Topology(pages.AllFindings)
 	}
-	return layout.Execute(w, p)
+	return execute(layout, w, p)
+}
+
+//go:embed chapters.html
+var chaptersPage string
+
+// WriteChapters writes a page that has only text, tables and figures, and no script.
+func WriteChapters(w io.Writer, title string, chapters []pages.Chapter) error {
+	layout, err := parseLayout()
+	if err == nil {
+		layout, err = layout.New("chapters").Parse(chaptersPage)
+	}
+	if err != nil {
+		return err
+	}
+	return execute(layout, w, struct {
+		Title, Version string
+		Chapters       []pages.Chapter
+	}{title, version.Number, chapters})
+}
+
+// execute writes a page as UTF-8, whatever bytes the names in it have.
+func execute(layout *template.Template, w io.Writer, data any) error {
+	valid := transform.NewWriter(w, runes.ReplaceIllFormed())
+	return cmp.Or(layout.Execute(valid, data), valid.Close())
 }
 
 func embedded[T ~string](name string) (T, error) {

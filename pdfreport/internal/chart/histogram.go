@@ -22,7 +22,7 @@ func Histogram(p *sheet.Page, b sheet.Box, tally *survey.Tally, low, high float6
 	for seconds, count := range tally.All() {
 		counts[min(int(span.At(seconds)*float64(bins)), bins-1)] += count
 	}
-	y := Axis{Title: "connections", Label: func(v float64) string { return strconv.FormatFloat(v, 'f', 0, 64) }}
+	y := Axis{Title: "cells", Label: func(v float64) string { return strconv.FormatFloat(v, 'f', 0, 64) }}
 	if tallest := float64(slices.Max(counts)); tallest > 12 {
 		// Starting below 1 gives a single connection a bar, however many the others hold.
 		y.Scale = Scale{0.4, 1.3 * tallest, true}

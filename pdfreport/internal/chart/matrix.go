@@ -130,11 +130,32 @@ func Ring(p *sheet.Page, cell sheet.Box) {
 	p.Circle(sheet.Pen{Color: Ink, Width: 0.6}, cell.Center(), radius)
 }
 
-// Bracket marks a cell with a square that shows on any colour, and around a Ring.
-func Bracket(p *sheet.Page, cell sheet.Box) {
-	b := cell.Grow(min(max(0.42*cell.W, 4.6), 10) - cell.W/2)
-	p.Frame(sheet.Pen{Color: White, Width: 1.7}, b)
-	p.Frame(sheet.Pen{Color: Ink, Width: 0.6}, b)
+// Outline frames a box so that it shows on any colour.
+func Outline(p *sheet.Page, pen sheet.Pen, b sheet.Box) {
+	p.Frame(sheet.Pen{Color: White, Width: pen.Width + 1}, b)
+	p.Frame(pen, b)
+}
+
+// Bracket marks a cell with a square that has room for a Ring.
+func Bracket(p *sheet.Page, pen sheet.Pen, cell sheet.Box) {
+	Outline(p, pen, cell.Grow(min(max(0.42*cell.W, 4.6), 10)-cell.W/2))
+}
+
+// OutlineCells draws the border of the area that some cells make, each a row and a column. Blocks must be cells.
+func (m *Matrix) OutlineCells(p *sheet.Page, pen sheet.Pen, cells [][2]int) {
+	has := map[[2]int]bool{}
+	for _, cell := range cells {
+		has[cell] = true
+	}
+	pen.Width = min(m.Cell(0, 0).W/6, 1.5)
+	for _, cell := range cells {
+		corners := m.Cell(cell[0], cell[1]).Corners()
+		for side, step := range [][2]int{{-1, 0}, {0, 1}, {1, 0}, {0, -1}} {
+			if !has[[2]int{cell[0] + step[0], cell[1] + step[1]}] {
+				p.Line(pen, corners[side], corners[(side+1)%len(corners)])
+			}
+		}
+	}
 }
 
 // BracketKey returns the legend's entry for a Bracket.

@@ -18,6 +18,8 @@ var (
 	Amber = color.RGBA{176, 106, 0, 255}
 	Green = color.RGBA{22, 120, 62, 255}
 	Blue  = color.RGBA{0, 94, 162, 255}
+
+	PaleGreen = color.RGBA{168, 212, 184, 255}
 )
 
 // The styles of text. Nothing is set smaller than Small.

@@ -51,18 +51,14 @@ func (t *Table) Filled() *Table {
 	return filled
 }
 
-// Measure shares out a width: columns that no row fills get none, and the widest texts are cut first.
+// Measure shares out a width: the widest texts are cut first.
 func (t *Table) Measure(width float64) {
 	t.widths = make([]float64, len(t.Columns))
-	used := 0
 	for i, column := range t.Columns {
 		for _, row := range t.Rows {
 			t.widths[i] = max(t.widths[i], min(Body.Width(row[i]), width))
 		}
-		if t.widths[i] > 0 {
-			t.widths[i] = max(t.widths[i], Body.Strong().Width(column.Title)) + 2*cellPadding + 0.01
-			used++
-		}
+		t.widths[i] = max(t.widths[i], Body.Strong().Width(column.Title)) + 2*cellPadding + 0.01
 	}
 	spare := func() float64 {
 		left := width
@@ -78,11 +74,9 @@ func (t *Table) Measure(width float64) {
 			}
 		}
 	}
-	share := spare() / float64(used)
+	share := spare() / float64(len(t.widths))
 	for i := range t.widths {
-		if t.widths[i] > 0 {
-			t.widths[i] += share
-		}
+		t.widths[i] += share
 	}
 }
 
@@ -91,9 +85,6 @@ func (t *Table) Draw(p *sheet.Page, b sheet.Box, rows [][]string) {
 	line := func(style sheet.Style, y float64, cell func(int) string) {
 		x := b.X
 		for i, column := range t.Columns {
-			if t.widths[i] == 0 {
-				continue
-			}
 			if text := style.Fit(cell(i), t.widths[i]-2*cellPadding); column.Number {
 				p.Text(style.Ending(), x+t.widths[i]-cellPadding, y+8.4, text)
 			} else {

@@ -26,7 +26,7 @@ func abbreviate(names []string, limit int) []string {
 	for i, name := range all {
 		var text strings.Builder
 		for place, r := range name {
-			if kept[place] {
+			if kept[place] || len(name) <= limit {
 				text.WriteRune(r)
 			} else if place == 0 || kept[place-1] {
 				text.WriteRune('…')

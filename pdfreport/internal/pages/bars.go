@@ -29,7 +29,7 @@ func barsHeight(bars int) float64 { return float64(bars)*barHeight + chart.LineH
 
 // bars draws rows from zero on one scale, each with its figures in words.
 func (b *book) bars(rows []bar, keys ...chart.Key) {
-	const nameRoom, figureRoom, thickness = 112, 132, 9
+	const nameRoom, figureRoom, thickness = 150, 132, 9
 	longest := 0.0
 	for _, row := range rows {
 		sum := 0.0

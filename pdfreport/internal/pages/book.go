@@ -34,25 +34,25 @@ func (b *book) newPage() {
 }
 
 // begin starts a topic on a new page.
-func (b *book) begin(title string) {
-	if b.web != nil {
-		b.beginChapter(title)
-		return
-	}
-	b.title = title
-	b.turn(title)
-	b.page.Bookmark(title, 0)
-}
+func (b *book) begin(title string) { b.follow(title, sheet.A4Height) }
 
-// follow starts a topic that is often short below the previous one, if that left a third of its page.
-func (b *book) follow(title string) {
-	if b.page == nil || b.web != nil || bottom-b.y < 250 {
-		b.begin(title)
-		return
+// shortTopic is the room that most topics want for their start.
+const shortTopic = 200
+
+// follow starts a topic below the previous one, if that left so much room. It does nothing if the topic has begun.
+func (b *book) follow(title string, room float64) {
+	switch {
+	case title == b.title:
+	case b.web != nil:
+		b.beginChapter(title)
+	case b.page == nil || bottom-b.y < room:
+		b.turn(title)
+		b.page.Bookmark(title, 0)
+	default:
+		b.page.Bookmark(title, b.y)
+		b.heading(title, b.y+28)
 	}
 	b.title = title
-	b.page.Bookmark(title, b.y)
-	b.heading(title, b.y+28)
 }
 
 // heading sets the title of a topic on a baseline, and returns its width.
@@ -79,7 +79,7 @@ func (b *book) reserve(height float64) {
 func (b *book) take(height float64) sheet.Box {
 	b.reserve(height)
 	b.y += height
-	return sheet.Box{X: left, Y: b.y - height, W: width, H: height}
+	return sheet.Box{X: left, Y: b.y - height, W: b.figureWidth(), H: height}
 }
 
 // section starts a part of a topic, on a new page unless this much of its content fits under the heading.
@@ -113,8 +113,30 @@ func (b *book) write(style sheet.Style, text string, lines int) {
 }
 
 func (b *book) legend(keys ...chart.Key) {
-	area := b.take(chart.Legend(new(sheet.Page), sheet.Box{W: width}, keys...))
+	area := b.take(chart.Legend(new(sheet.Page), sheet.Box{W: b.figureWidth()}, keys...))
 	chart.Legend(b.page, area, keys...)
+}
+
+// fields sets named values in three columns. A long one takes several.
+func (b *book) fields(fields []Field) {
+	const columns, pitch, indent, gap = 3, width / 3, 78, 6
+	if b.web != nil {
+		b.add(Block{Fields: fields})
+		return
+	}
+	column, y := columns, 0.0
+	for _, f := range fields {
+		start := max(chart.Body.Width(f.Name)+gap, indent)
+		span := min(int((start+chart.Body.Width(f.Value)+gap)/pitch)+1, columns)
+		if column+span > columns {
+			column, y = 0, b.take(chart.LineHeight).Y+7.5
+		}
+		x := left + float64(column)*pitch
+		b.page.Text(chart.Body.In(chart.Muted), x, y, f.Name)
+		b.page.Text(chart.Body, x+start, y, chart.Body.Fit(f.Value, width-start))
+		column += span
+	}
+	b.y += gap
 }
 
 // table sets a table under a heading, over as many pages as it needs.
@@ -129,11 +151,12 @@ func (b *book) table(heading, note string, t *chart.Table) {
 
 // rows sets a table without a heading.
 func (b *book) rows(t *chart.Table) {
-	if len(t.Rows) == 0 {
+	t = t.Filled()
+	if len(t.Columns) == 0 {
 		return
 	}
 	if b.web != nil {
-		b.add(Block{Table: t.Filled()})
+		b.add(Block{Table: t})
 		return
 	}
 	t.Measure(width)
@@ -151,7 +174,7 @@ func (b *book) rows(t *chart.Table) {
 func (b *book) plot(height float64, x, y chart.Axis) chart.Plot {
 	area := b.take(height)
 	plot := chart.Plot{X: x, Y: y, Box: sheet.Box{
-		X: left + chart.AxisLeft, Y: area.Y + 5, W: width - chart.AxisLeft - 16, H: height - 5 - chart.AxisBelow,
+		X: left + chart.AxisLeft, Y: area.Y + 5, W: area.W - chart.AxisLeft - 16, H: height - 5 - chart.AxisBelow,
 	}}
 	plot.Axes(b.page)
 	return plot

@@ -79,9 +79,10 @@ func Standing(f *diagnose.Finding) []string {
 	return words
 }
 
-// faultLines gives each fault a line on page 1. Without a fault, the first warnings have them.
+// faultLines gives each fault a line on page 1, and its remedy if they are few.
+// Without a fault, the first warnings have them.
 func (b *book) faultLines() {
-	const warningLines = 3
+	const warningLines, few, remedyLines = 3, 4, 2
 	if b.Verdict == nil {
 		return
 	}
@@ -95,6 +96,12 @@ func (b *book) faultLines() {
 	}
 	for i := range listed[:min(len(listed), room)] {
 		b.findingLine(i+1, &listed[i])
+		if len(listed) > few {
+			continue
+		}
+		for _, line := range chart.Body.Wrap(b.advice(&listed[i]), width-findingIndent, remedyLines) {
+			b.page.Text(chart.Body, left+findingIndent, b.take(chart.LineHeight).Y+6.5, line)
+		}
 	}
 	if len(listed) <= room {
 		return
@@ -105,6 +112,16 @@ func (b *book) faultLines() {
 	}
 	y := b.take(faultLineHeight).Center().Y + chart.Body.Middle()
 	b.page.Text(chart.Body, left+findingIndent, y, chart.Body.Fit(text, width-findingIndent))
+}
+
+// advice says what to do about a finding. If the verdict leaves it open, that is to settle it.
+func (r *Report) advice(f *diagnose.Finding) string {
+	for _, open := range r.Verdict.Open {
+		if open.ID == f.ID && len(f.Alternatives) > 0 {
+			return "Could be: " + strings.Join(f.Alternatives, "; ") + ". " + open.Remedy
+		}
+	}
+	return f.Remedy
 }
 
 // findingLine sets a finding in one line. Its summary has the first claim on the room.

@@ -9,17 +9,18 @@ import (
 	"linktest/pdfreport/internal/survey"
 )
 
-// gallery draws a small matrix of each sweep that page 1 does not show.
+// gallery draws a small matrix of each sweep that page 1 does not show. A ticket has only those with a culprit.
 func (b *book) gallery() {
-	const height, gap = 232, 14
+	const height, gap, topicHead = 232 + culpritRoom, 14, 62
 	full := b.fullSweeps()
 	others := slices.DeleteFunc(slices.Clone(b.Sweeps), func(s *survey.Sweep) bool {
-		return s == b.main || s.Summary.Failed == 0 && (s.Summary.Measured == 0 || !slices.Contains(full, s))
+		isEmpty := s.Summary.Failed == 0 && (s.Summary.Measured == 0 || !slices.Contains(full, s))
+		return s == b.main || len(b.culpritsIn(s)) == 0 && (b.isTicket || isEmpty)
 	})
 	if len(others) == 0 {
 		return
 	}
-	b.begin("The other sweeps")
+	b.follow("Other sweeps", height+topicHead)
 	b.write(chart.Note, "Rows and columns are as on page 1, but each matrix has a colour scale of its own."+
 		reduction(b.main.Times, "worst")+" The option --sweep puts any of them on page 1.", 2)
 	for pair := range slices.Chunk(others, 2) {
@@ -42,9 +43,10 @@ func (b *book) gallery() {
 			}
 			b.page.Text(style, area.X, area.Y+24, style.Fit(figures, area.W))
 			m := &chart.Matrix{Grid: s.Times, Colors: b.timeColors(s)}
-			m.Place(sheet.Box{X: area.X, Y: area.Y + 33, W: area.W, H: height - 40})
+			m.Place(sheet.Box{X: area.X, Y: area.Y + 33, W: area.W, H: height - 40 - culpritRoom})
 			m.Draw(b.page)
-			b.pointOut(m, highlightsOf(s))
+			b.markCulprits(m, s)
+			b.pointOut(m, b.highlights(s))
 		}
 	}
 }

@@ -40,7 +40,7 @@ func (b historyBook) overRuns(heading, note string, p *timeline.Plot, course str
 		return
 	}
 	b.markTroubles(plot, own, course)
-	b.legend(chart.Stroke(coursePen, "this host"), chart.Stroke(peersPen, "the median of the other sound hosts"),
+	b.legend(chart.Stroke(coursePen, "this host"), chart.Stroke(peersPen, "the median of the other healthy hosts"),
 		chart.Swatch(chart.Faint, "their middle half"), chart.Swatch(chart.Amber, "slower than in its own past"),
 		chart.Swatch(chart.Red, "faulty"))
 }

@@ -73,7 +73,7 @@ func (b *book) hostLoad(c clock) {
 	plot := b.timelinePlot(height, c, chart.Axis{Scale: chart.FromZero(max(high, 0.25)), Title: "share of the time",
 		Label: percentLabel})
 	b.curves(plot, curves)
-	b.sideLegend(plot, keys...)
+	b.legend(keys...)
 	b.busiestHosts(c, peaks)
 	b.counters()
 }

@@ -50,7 +50,7 @@ func (b *book) hosts() {
 			cmp.Compare(hosts[j].Across.Value(), hosts[i].Across.Value()))
 	})
 	t := chart.NewTable(chart.Words("Host"), chart.Figures("Ranks"), chart.Figures("With other hosts"),
-		chart.Figures("Against the median"), chart.Figures("Within the host"), chart.Figures("Failed"))
+		chart.Figures("Time over median"), chart.Figures("Within the host"), chart.Figures("Failed"))
 	for _, i := range order[:min(len(order), listed)] {
 		var across, against, within string
 		if mean := hosts[i].Across; mean.Count > 0 {

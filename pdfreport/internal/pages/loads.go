@@ -46,13 +46,9 @@ func (r *Report) readLoads(wanted []string) (err error) {
 
 // eachLoad starts a topic, and draws the figures of each sweep that has any to show.
 func eachLoad[T any](b *book, title string, figures map[int]T, shows func(T) bool, draw func(*results.Sweep, T)) {
-	begun := false
 	for i := range b.Run.Sweeps {
 		if it, ok := figures[i]; ok && shows(it) {
-			if !begun {
-				b.follow(title)
-			}
-			begun = true
+			b.follow(title, shortTopic)
 			draw(&b.Run.Sweeps[i], it)
 		}
 	}

@@ -20,7 +20,7 @@ func (b *book) mask() {
 	}
 	b.section(interval+": "+Describe(s.Sweep),
 		fmt.Sprintf("%s of %s lie in the interval, and the colours span just those.%s",
-			count(s.MaskedTally.Count), several(s.Tally.Count, "connection"),
+			count(s.MaskedTally.Count), several(s.Tally.Count, "cell"),
 			reduction(s.Masked, "worst within the interval")), 0)
 	for _, warning := range b.Warnings(&survey.Sweep{Replaced: s.Replaced}) {
 		b.write(chart.Body.Strong().In(chart.Red), warning, 1)

@@ -81,10 +81,10 @@ func (r *Report) cellKeys(m *chart.Matrix, s *survey.Sweep) []chart.Key {
 }
 
 // highlightsOf returns the cells that matter in a matrix too fine for the eye to find
-// them: the failed ones if they are few, and last the slowest.
-func highlightsOf(s *survey.Sweep) []survey.Link {
+// them: the failed ones if they are few, and last the slowest. Where findings are marked, those matter instead.
+func (r *Report) highlights(s *survey.Sweep) []survey.Link {
 	const coarse, few = 64, 16
-	if s.Times.Side <= coarse {
+	if s.Times.Side <= coarse || len(r.culpritsIn(s)) > 0 {
 		return nil
 	}
 	var highlights []survey.Link
@@ -111,7 +111,7 @@ func (r *Report) nameHighlights(highlights []survey.Link) string {
 
 func (b *book) pointOut(m *chart.Matrix, highlights []survey.Link) {
 	for _, highlight := range highlights {
-		chart.Bracket(b.page, b.cell(m, highlight.From, highlight.To))
+		chart.Bracket(b.page, sheet.Pen{Color: chart.Ink, Width: 0.6}, b.cell(m, highlight.From, highlight.To))
 	}
 }
 
@@ -132,5 +132,5 @@ func (b *book) histogram(height float64, tally *survey.Tally, g *survey.Grid, co
 	plot := sheet.Box{X: left + 46, Y: area.Y + 5, W: width - 46 - 20, H: height - 38}
 	bins = chart.Histogram(b.page, plot, tally, g.Lowest, g.Highest, bins, colors)
 	b.page.Text(chart.Note.Centered(), plot.Center().X, area.Bottom()-4,
-		fmt.Sprintf("%s (%s in %s)", axis, several(tally.Count, "connection"), several(bins, "bin")))
+		fmt.Sprintf("%s (%s in %s)", axis, several(tally.Count, "cell"), several(bins, "bin")))
 }

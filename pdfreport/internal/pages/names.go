@@ -3,6 +3,7 @@ package pages
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,7 +13,7 @@ import (
 	"linktest/pdfreport/internal/survey"
 )
 
-// The lengths from which host names lose what they all have in common: in a label, and in a tight place.
+// The lengths from which host names give way to shorter ones: in a label, and in a tight place.
 const (
 	longName  = 24
 	tightName = 12
@@ -32,10 +33,11 @@ type Names struct {
 	digits          int
 }
 
-func newNames(layout *survey.Layout, domain string) *Names {
-	n := &Names{layout: layout, digits: len(strconv.Itoa(len(layout.Ranks) - 1))}
-	suffix := "." + strings.Trim(domain, ". ")
-	for _, host := range layout.Hosts {
+func (r *Report) newNames() *Names {
+	n := &Names{layout: r.Layout, digits: len(strconv.Itoa(len(r.Layout.Ranks) - 1))}
+	suffix := "." + strings.Trim(r.Domain, ". ")
+	var bare, nodes []string
+	for i, host := range r.Layout.Hosts {
 		host = cmp.Or(host, unknown)
 		name := strings.TrimSuffix(host, ".")
 		at := len(name) - len(suffix)
@@ -43,10 +45,30 @@ func newNames(layout *survey.Layout, domain string) *Names {
 			host = name[:at]
 		}
 		n.Hosts = append(n.Hosts, host)
+		if _, err := netip.ParseAddr(host); err != nil {
+			host, _, _ = strings.Cut(host, ".")
+		}
+		bare, nodes = append(bare, host), append(nodes, cmp.Or(r.Node(int32(i)), host))
 	}
-	n.short = abbreviate(shorten(n.Hosts, longName), longName)
-	n.shortest = abbreviate(shorten(n.Hosts, tightName), tightName)
+	n.short = labels(longName, n.Hosts, bare, nodes)
+	n.shortest = labels(tightName, n.Hosts, bare, nodes)
 	return n
+}
+
+// labels returns the first kind of names that are all shorter than a limit and tell the hosts apart.
+// Only if there is none does it cut names, since people know a host by a whole one.
+func labels(limit int, kinds ...[]string) []string {
+	toCut := kinds[0]
+	for _, names := range kinds {
+		if len(distinct(slices.Clone(names))) < len(names) {
+			continue
+		}
+		if !slices.ContainsFunc(names, func(name string) bool { return len(name) >= limit }) {
+			return names
+		}
+		toCut = names
+	}
+	return abbreviate(toCut, tightName)
 }
 
 // Labels returns the names of the hosts for an axis, and shorter ones for a narrow screen.
@@ -65,45 +87,6 @@ func (n *Names) columnLabel() func(rank int32) string {
 // tight is rank with the shortest name of the host.
 func (n *Names) tight(rank int32) string {
 	return n.shortest[n.layout.HostOf[rank]] + "." + n.number(rank)
-}
-
-// shorten drops the words that end all the names, and then those that start them, while any has long bytes or more.
-func shorten(names []string, long int) []string {
-	const separators = ".-_"
-	first, longest := names[0], 0
-	head, tail := len(first), len(first)
-	for _, name := range names {
-		longest = max(longest, len(name))
-		for !strings.HasPrefix(name, first[:head]) {
-			head--
-		}
-		for !strings.HasSuffix(name, first[len(first)-tail:]) {
-			tail--
-		}
-	}
-	if longest < long || len(names) == 1 {
-		return names
-	}
-	var prefix, suffix string
-	if i := strings.IndexAny(first[len(first)-tail:], separators); i >= 0 && len(first)-tail+i > 0 {
-		suffix = first[len(first)-tail+i:]
-	}
-	if i := strings.LastIndexAny(first[:head], separators); i >= 0 && longest-len(suffix) >= long {
-		prefix = first[:i+1]
-	}
-	short := make([]string, len(names))
-	for i, name := range names {
-		// A name without its domain is still the host's name.
-		name = strings.TrimSuffix(name, suffix)
-		if suffix != "" && suffix[0] != '.' {
-			name += "…"
-		}
-		if rest, cut := strings.CutPrefix(name, prefix); cut && prefix != "" {
-			name = "…" + rest
-		}
-		short[i] = name
-	}
-	return short
 }
 
 func (n *Names) number(rank int32) string { return fmt.Sprintf("%0*d", n.digits, rank) }

@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/results"
@@ -13,7 +15,6 @@ import (
 // pairings draws the aggregate bandwidth of each shuffled pairing.
 func (b *book) pairings() {
 	const height = 190
-	begun := false
 	for i := range b.Run.Sweeps {
 		s := &b.Run.Sweeps[i]
 		all := s.PairingBandwidths()
@@ -21,26 +22,14 @@ func (b *book) pairings() {
 		if len(known) < 2 || s.Pattern != results.Pairs {
 			continue
 		}
-		if !begun {
-			begun = true
-			b.follow("Shuffled pairings")
-			b.write(chart.Note, fmt.Sprintf("Each pairing matches the ranks anew, from seed %d. "+
-				"A wide spread means that the fabric's throughput depends on who talks to whom, "+
-				"as with static routes or thin uplinks.", b.Run.Settings.Seed),
-				3)
-		}
-		var mean, squares float64
-		for _, v := range known {
-			mean += v / float64(len(known))
-		}
-		for _, v := range known {
-			squares += (v - mean) * (v - mean)
-		}
+		b.follow("Shuffled pairings", shortTopic+height)
+		mean, deviation := stat.MeanStdDev(known, nil)
 		low, high := slices.Min(known), slices.Max(known)
 		b.section(Describe(s), fmt.Sprintf("%s: minimum %s, average %s (dashed), maximum %s. "+
-			"Spread %s of the average; standard deviation %s.",
+			"Spread %s of the average; standard deviation %s. Each pairing matches the ranks anew, from seed %d. "+
+			"A wide spread means that throughput depends on who talks to whom, as with static routes or thin uplinks.",
 			several(len(known), "pairing"), b.rate(low), b.rate(mean), b.rate(high), percent((high-low)/mean),
-			percent(math.Sqrt(squares/float64(len(known)-1))/mean)), height)
+			percent(deviation/mean), b.Run.Settings.Seed), height)
 		x := chart.Axis{Scale: chart.Scale{Low: -0.7, High: float64(len(all)) - 0.3}, Title: "pairing", Label: round}
 		x.Marks = x.Multiples(math.Ceil(float64(len(all)) / 20))
 		plot := b.plot(height, x, b.rateAxis(chart.FromZero(high), "aggregate bandwidth"))

@@ -21,7 +21,7 @@ func (b *book) pairs() {
 	if !slices.ContainsFunc(b.Sweeps, func(s *survey.Sweep) bool { return len(s.Failures)+len(s.Retests) > 0 }) {
 		return
 	}
-	b.follow("Failed and retested pairs")
+	b.follow("Failed and retested pairs", shortTopic)
 	for _, s := range b.mainFirst() {
 		b.failures(s)
 		b.retests(s)

@@ -21,7 +21,7 @@ func (b *book) ranks() {
 	if troubled == 0 && !placed {
 		return
 	}
-	b.follow("Ranks and hosts")
+	b.follow("Ranks and hosts", shortTopic)
 	b.table("Ranks and nodes that dropped out", firstOf(len(trouble.Rows), troubled), trouble)
 	if !placed {
 		return

@@ -33,7 +33,7 @@ type Report struct {
 	change *survey.Change // nil without a baseline
 	loads  loads
 
-	leftOut []string // topics that [Report.Telling] dropped
+	isTicket bool // see [Report.ForTicket]
 }
 
 // topic is a group of pages. It draws none if the run gives it nothing to show.
@@ -84,7 +84,7 @@ func (r *Report) Read(wanted []string, everySweep bool) error {
 	for _, t := range topics() {
 		everySweep = everySweep || t.everySweep && slices.Contains(wanted, t.name)
 	}
-	r.Names = newNames(r.Layout, r.Domain)
+	r.Names = r.newNames()
 	r.Sweeps = make([]*survey.Sweep, len(r.Run.Sweeps))
 	for i := range r.Sweeps {
 		// Limits on the times of one sweep would blank those of another size.

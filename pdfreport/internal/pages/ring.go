@@ -56,7 +56,7 @@ func (b *book) ringTable(s *results.Sweep, rings []load.Ring) {
 
 // hops draws the rates along a ring. Where hops are too many to tell apart, each bar is the slowest of several.
 func (b *book) hops(r *load.Ring) {
-	const height, mostBars, labels = 125, 200, 16
+	const height, mostBars, mostLabels = 125, 200, 16
 	rates := load.Rates(r.Hops)
 	if len(rates) == 0 || !(slices.Max(rates) > 0) {
 		return
@@ -68,7 +68,7 @@ func (b *book) hops(r *load.Ring) {
 	}
 	x := chart.Axis{Scale: chart.Scale{Low: -0.5, High: float64(len(r.Hops)) - 0.5}, Title: "sender, along the ring",
 		Label: func(at float64) string { return b.Names.tight(int32(r.Hops[int(at)].From)) }}
-	x.Marks = x.Multiples(math.Ceil(float64(len(r.Hops)) / labels))
+	x.Marks = x.Multiples(math.Ceil(float64(len(r.Hops)) / mostLabels))
 	b.section("Along the ring: "+r.Order(), note, height+chart.LineHeight)
 	plot := b.plot(height, x, b.rateAxis(chart.FromZero(slices.Max(rates)), ""))
 	keys := []chart.Key{chart.Swatch(chart.Amber, "the slowest hop")}

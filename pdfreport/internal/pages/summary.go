@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"linktest/internal/base/units"
 	"linktest/pdfreport/internal/chart"
 	"linktest/pdfreport/internal/sheet"
 	"linktest/pdfreport/internal/survey"
@@ -27,15 +28,14 @@ func (b *book) summary() {
 	b.y += 5
 
 	s := b.main
-	box := b.summaryBox()
+	box := b.summaryBox(boxRate)
 	boxTop := bottom - box.height()
-	if len(b.leftOut) > 0 {
+	if b.isTicket {
 		boxTop -= chart.LineHeight
-		text := "Left out, with nothing unusual to show: " + strings.Join(b.leftOut, ", ") + ". --pages all draws them."
-		b.page.Text(chart.Note, left, bottom+1, text)
+		b.page.Text(chart.Note, left, bottom+1, "linktest report --pages all adds every sweep, host and retest.")
 	}
 	m := b.rankMatrix(s.Times, b.timeColors(s))
-	retests, highlights := slowestRetests(s.Sweep), highlightsOf(s)
+	retests, highlights := slowestRetests(s.Sweep), b.highlights(s)
 	keys := func(rings int) []chart.Key {
 		keys := b.cellKeys(m, s)
 		if len(retests) > 0 {
@@ -49,7 +49,13 @@ func (b *book) summary() {
 	caption := b.matrixCaption(m)
 	below := chart.Legend(new(sheet.Page), sheet.Box{W: width}, keys(maxRetestMarks+1)...)
 	below += float64(len(chart.Note.Wrap(caption, width, 3))) * chart.LineHeight
-	b.matrix(m, boxTop-b.y-histogramHeight-below-16)
+	marked := 0.0
+	if len(b.culpritsIn(s)) > 0 {
+		marked = culpritRoom
+	}
+	b.matrix(m, boxTop-b.y-histogramHeight-below-marked-16)
+	b.markCulprits(m, s)
+	b.y += marked
 	rings := b.markRetests(m, retests)
 	b.pointOut(m, highlights)
 	b.legend(keys(rings)...)
@@ -180,12 +186,15 @@ func (b *book) matrixCaption(m *chart.Matrix) string {
 	if m.Colors.Log {
 		caption += " The colour scale is logarithmic."
 	}
-	if lowest, _, highest := b.main.Summary.Times(); survey.Known(lowest) && survey.Known(highest) {
-		caption += " Spread: the slowest connection takes " + percent(highest/lowest-1) + " longer than the fastest"
-		if highest > 10*lowest {
-			caption += fmt.Sprintf(", a factor of %.0f", highest/lowest)
-		}
-		caption += "."
+	if len(b.culpritsIn(b.main)) > 0 {
+		caption += " A number leads to a finding's ranks or cells."
+	}
+	switch lowest, _, highest := b.main.Summary.Times(); {
+	case !survey.Known(lowest) || !survey.Known(highest):
+	case highest < units.TimesFrom*lowest:
+		caption += " The slowest cell takes " + percent(highest/lowest-1) + " longer than the fastest."
+	default:
+		caption += " The slowest cell takes " + units.Factor(highest/lowest) + " as long as the fastest."
 	}
 	return caption
 }

@@ -31,6 +31,7 @@ type summaryBox struct {
 	timings  [][]string // a head, then rows of a name and its minimum, average and maximum
 	derived  []Field
 	retests  []string // a head, then one line for each
+	rate     func(bytesPerSecond float64) string
 }
 
 // boxRate prints a bandwidth as LinkTest does, and nothing where there is none.
@@ -41,36 +42,33 @@ func boxRate(bytesPerSecond float64) string {
 	return units.Rate(bytesPerSecond)
 }
 
-// boxTiming prints a time with its bandwidth as LinkTest does: "1.3763 ms (11.353 GiB/s)".
-func boxTiming(t float64, bandwidth func(float64) float64) string {
+// timing prints a time with its bandwidth as LinkTest does: "1.3763 ms (11.353 GiB/s)".
+func (box *summaryBox) timing(t float64, bandwidth func(float64) float64) string {
 	if !survey.Known(t) {
 		return unknown
 	}
-	if r := boxRate(bandwidth(t)); r != "" {
+	if r := box.rate(bandwidth(t)); r != "" {
 		return units.Time(t) + " (" + r + ")"
 	}
 	return units.Time(t)
 }
 
-func (r *Report) summaryBox() *summaryBox {
-	box := &summaryBox{settings: r.settings()}
+func (r *Report) summaryBox(rate func(float64) string) *summaryBox {
+	box := &summaryBox{settings: r.settings(), rate: rate}
 	s := r.main
 	lowest, average, highest := s.Summary.Times()
 	box.timings = [][]string{
-		{"Time (bandwidth)", "Minimum", "Average", "Maximum"},
-		{"Point to point", boxTiming(lowest, s.Bandwidth), boxTiming(average, s.Bandwidth),
-			boxTiming(highest, s.Bandwidth)},
-	}
-	if s.MessageBytes <= 0 {
-		box.timings[0][0] = "Time"
+		{"", "Minimum time", "Average time", "Maximum time"},
+		{"Point to point", box.timing(lowest, s.Bandwidth), box.timing(average, s.Bandwidth),
+			box.timing(highest, s.Bandwidth)},
 	}
 	box.addAllToAll(r.Run, s)
 	if r.Run.Settings.Bisection && s.MessageBytes != 0 && s.Pattern == results.Pairs {
-		bandwidth := boxRate(r.Run.BisectionBandwidth(s.Index, average))
+		bandwidth := box.rate(r.Run.BisectionBandwidth(s.Index, average))
 		box.derived = append(box.derived, Field{"Bisection bandwidth", cmp.Or(bandwidth, unknown)})
 	}
 	if choices := s.Choices(); len(choices) > 0 {
-		box.derived = append(box.derived, Field{"Connections", strings.Join(choices, ", ")})
+		box.derived = append(box.derived, Field{"Flows", strings.Join(choices, ", ")})
 	}
 	for _, line := range r.loads.lines[:min(len(r.loads.lines), listLoadLines)] {
 		box.derived = append(box.derived, Field{line.Label, line.Text})
@@ -129,7 +127,7 @@ func (r *Report) settings() []Field {
 		{"Number of messages", messages},
 		{"Warm-up messages", count(s.Warmup)},
 		{"Serial retests", retests},
-		{"Measured", count(s.Summary.Measured) + " of " + count(n*(n-1))},
+		{"Measured", count(s.Summary.Measured) + " of " + several(n*(n-1), "cell")},
 		{"Failed", count(s.Summary.Failed)},
 
 		{"All-to-all", setting(yesNo(set.AllToAll))},
@@ -160,7 +158,8 @@ func (box *summaryBox) addAllToAll(run *results.Run, s *survey.Sweep) {
 			speedUps = append(speedUps, fmt.Sprintf("%.2f %s", average*n*(n-1)/a.Avg, when))
 		}
 		box.timings = append(box.timings,
-			[]string{name, boxTiming(a.Min, a.Bandwidth), boxTiming(a.Avg, a.Bandwidth), boxTiming(a.Max, a.Bandwidth)})
+			[]string{name, box.timing(a.Min, a.Bandwidth), box.timing(a.Avg, a.Bandwidth),
+				box.timing(a.Max, a.Bandwidth)})
 	}
 	if len(speedUps) > 0 {
 		box.derived = append(box.derived, Field{"All-to-all speed-up", strings.Join(speedUps, ", ")})
@@ -184,9 +183,9 @@ func (box *summaryBox) addRetests(r *Report) {
 	for _, retest := range retests[:min(len(retests), listRetests)] {
 		again := mishap(&retest.Cell)
 		if retest.Cell.Status == results.OK {
-			again = boxTiming(retest.Cell.Mean, s.Bandwidth)
+			again = box.timing(retest.Cell.Mean, s.Bandwidth)
 		}
-		times := ": " + boxTiming(retest.First, s.Bandwidth) + " -> " + again
+		times := ": " + box.timing(retest.First, s.Bandwidth) + " -> " + again
 		room := width - 2*boxPadding - chart.Body.Width(times)
 		box.retests = append(box.retests, r.Names.link(chart.Body, int32(retest.From), retest.Cell.To, room)+times)
 	}

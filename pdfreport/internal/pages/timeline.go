@@ -86,14 +86,6 @@ func (b *book) timelinePlot(height float64, c clock, y chart.Axis) chart.Plot {
 	return plot
 }
 
-// sideLegend sets keys one below the other, to the right of a plot over the run.
-func (b *book) sideLegend(plot chart.Plot, keys ...chart.Key) {
-	for i, key := range keys {
-		chart.Legend(b.page, sheet.Box{X: plot.Box.Right() + 9, Y: plot.Box.Y + float64(i)*chart.LineHeight,
-			W: right - plot.Box.Right() - 9}, key)
-	}
-}
-
 // slot is the steps that ran during a part of the run.
 type slot struct {
 	low, high float64
@@ -154,7 +146,7 @@ func (b *book) timings(c clock) {
 			keys = append(keys[:2], chart.Swatch(chart.Red, "a pair failed"))
 		}
 	}
-	b.sideLegend(plot, keys...)
+	b.legend(keys...)
 }
 
 // add counts a step, whose times it divides by unit.
@@ -207,8 +199,7 @@ func (b *book) strips(c clock, strips []strip, colors chart.Colors, more ...char
 		value := colors.Value(float64(i) / 4)
 		keys = append(keys, chart.Swatch(colors.Of(value), colors.Label(value)))
 	}
-	chart.Legend(b.page, sheet.Box{X: timelineLeft, Y: b.take(chart.LineHeight).Y, W: right - timelineLeft},
-		append(keys, more...)...)
+	b.legend(append(keys, more...)...)
 }
 
 // dips draws every pass of the links that were not steady.

@@ -135,12 +135,8 @@ func (b *book) topology(only int) {
 	shown := slices.Concat(tiers...)
 	d.links(shown, false)
 	d.links(shown, true)
-	var names []string
-	for _, s := range shown {
-		names = append(names, s.Name)
-	}
-	for i, name := range abbreviate(shorten(names, tightName), longName) {
-		d.switchBox(shown[i], name)
+	for _, tier := range tiers {
+		d.switchBoxes(tier)
 	}
 	for _, s := range tiers[0] {
 		d.hostsOf(s)
@@ -224,7 +220,7 @@ func (d *fabricDrawing) links(shown []*diagnose.Switch, blamed bool) {
 				sheet.Point{X: above.Center().X, Y: above.Bottom()}
 			pen := sheet.Pen{Color: chart.Pale, Width: 0.5}
 			if is {
-				pen = sheet.Pen{Color: severityColor(d.findings[finding].Severity), Width: 1.6,
+				pen = sheet.Pen{Color: severityColors[d.findings[finding].Severity], Width: 1.6,
 					Dashed: !slices.Contains(s.Parents, parent)}
 				d.spot(finding, sheet.Point{X: from.X + along*(to.X-from.X), Y: from.Y + along*(to.Y-from.Y)})
 			}
@@ -233,15 +229,22 @@ func (d *fabricDrawing) links(shown []*diagnose.Switch, blamed bool) {
 	}
 }
 
-func (d *fabricDrawing) switchBox(s *diagnose.Switch, name string) {
-	box, fill, style := d.boxes[s.Name], chart.Panel, chart.Small.Centered()
-	if finding, is := d.switches[s.Name]; is {
-		fill, style = severityColor(d.findings[finding].Severity), style.Strong().In(chart.White)
-		d.spot(finding, sheet.Point{X: box.Center().X, Y: box.Y - badgeRadius})
+func (d *fabricDrawing) switchBoxes(tier []*diagnose.Switch) {
+	var names []string
+	for _, s := range tier {
+		names = append(names, s.Name)
 	}
-	d.page.Fill(fill, box)
-	d.page.Frame(chart.Edge, box)
-	d.page.Text(style, box.Center().X, box.Center().Y+style.Middle(), style.Fit(name, box.W-3))
+	letters := int(d.boxes[names[0]].W / chart.Small.Width("n"))
+	for i, name := range abbreviate(names, letters) {
+		box, fill, style := d.boxes[names[i]], chart.Panel, chart.Small.Centered()
+		if finding, is := d.switches[names[i]]; is {
+			fill, style = severityColors[d.findings[finding].Severity], style.Strong().In(chart.White)
+			d.spot(finding, sheet.Point{X: box.Center().X, Y: box.Y - badgeRadius})
+		}
+		d.page.Fill(fill, box)
+		d.page.Frame(chart.Edge, box)
+		d.page.Text(style, box.Center().X, box.Center().Y+style.Middle(), style.Fit(name, box.W-3))
+	}
 }
 
 // hostsOf draws a square for each host of a leaf, and names those that are blamed.
@@ -265,7 +268,7 @@ func (d *fabricDrawing) hostsOf(leaf *diagnose.Switch) {
 	for i, host := range leaf.Hosts {
 		fill := chart.Pale
 		if finding, is := d.blame.hosts[host]; is {
-			fill = severityColor(d.findings[finding].Severity)
+			fill = severityColors[d.findings[finding].Severity]
 			d.spot(finding, sheet.Point{X: box.Center().X, Y: below + 4 + badgeRadius})
 			blamed, worst = append(blamed, d.Names.shortest[d.Layout.Index[host]]), min(worst, finding)
 		}
@@ -273,7 +276,7 @@ func (d *fabricDrawing) hostsOf(leaf *diagnose.Switch) {
 			H: pitch}.Grow(-pitch/10))
 	}
 	if len(blamed) > 0 {
-		style = style.Strong().In(severityColor(d.findings[worst].Severity))
+		style = style.Strong().In(severityColors[d.findings[worst].Severity])
 		caption = strings.Join(blamed, ", ")
 		if len(blamed) > 1 && style.Width(caption) > box.W {
 			caption = fmt.Sprintf("%d of %d", len(blamed), len(leaf.Hosts))

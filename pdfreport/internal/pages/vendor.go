@@ -18,38 +18,32 @@ import (
 // maxVendorHosts of one finding are described.
 const maxVendorHosts = 4
 
-// vendor sets out what a ticket must say of each part at fault. Findings have the numbers of the page before.
+// vendor sets out what a ticket must say of each part at fault. Findings keep their numbers.
 func (b *book) vendor() {
 	if b.Verdict == nil {
 		return
 	}
-	rises := inventory.Rises(b.Run)
-	begun := false
+	rises, started := inventory.Rises(b.Run), ""
+	if !b.Run.Started.IsZero() {
+		started = "As described at " + b.Run.Started.UTC().Format(time.DateTime) + " UTC"
+	}
 	for i, f := range b.Verdict.Findings[:min(len(b.Verdict.Findings), maxFindings)] {
 		hosts, ends := b.describedHosts(&f), b.cableEnds(&f)
 		if f.Severity != diagnose.Fault || len(hosts)+len(ends.Rows) == 0 {
 			continue
 		}
-		if !begun {
-			begun = true
-			b.begin("For the vendor")
-			started := b.Run.Started.UTC().Format(time.DateTime)
-			b.write(chart.Note, "The parts at fault, as the hosts described them at "+started+" UTC.", 1)
-		}
-		const leastRows = 8
+		b.follow("For the vendor", shortTopic)
+		const leastRows = 4
 		culprit := cmp.Or(strings.Join(f.Hosts, ", "), strings.Join(f.Ports, " to "))
-		summary := inventory.Words(". ", f.Summary, inventory.Labelled("Cause:", string(f.Cause))) + "."
+		summary := inventory.Words(". ", f.Summary, inventory.Labelled("Cause:", string(f.Cause)), started) + "."
 		b.section(fmt.Sprintf("Finding %d: %s", i+1, culprit), summary, leastRows*chart.RowHeight)
 		b.rows(ends)
 		for _, host := range hosts {
 			kernel := inventory.Labelled("Linux", host.Kernel)
 			place := inventory.Labelled("below the switch", b.plug(host.Name, "").Switch)
-			b.write(chart.Body, inventory.Words(", ", host.Name, host.Product, host.CPU, kernel, place), 2)
-			b.y += 3
-			// More columns would cut the texts short.
-			const columns = 2
-			for ports := range slices.Chunk(b.culpritPorts(&f, host), columns) {
-				b.rows(b.portTable(host, ports, rises[host.Name]))
+			b.write(chart.Body.Strong(), inventory.Words(", ", host.Name, host.Product, host.CPU, kernel, place), 2)
+			for _, port := range b.culpritPorts(&f, host) {
+				b.fields(b.portFacts(host, port, rises[host.Name]))
 			}
 			b.rows(gpuTable(&f, host))
 		}
@@ -84,7 +78,11 @@ func (b *book) cableEnds(f *diagnose.Finding) *chart.Table {
 
 // culpritPorts returns the indices of the ports that a finding names, or else of those that the host's ranks used,
 // with the hardware beneath them. If neither is known, it returns all of the host's hardware.
+// A GPU's own fault has no port.
 func (b *book) culpritPorts(f *diagnose.Finding, host *results.Host) (indices []int) {
+	if len(f.Adapters) == 0 && (f.Cause == diagnose.CauseGPU || f.Cause == diagnose.CauseNVLink) {
+		return nil
+	}
 	names := slices.Clone(f.Adapters)
 	for i, sweep := range b.Run.Sweeps {
 		for rank, device := range sweep.Devices {
@@ -118,28 +116,6 @@ func (b *book) culpritPorts(f *diagnose.Finding, host *results.Host) (indices []
 	return indices
 }
 
-// portTable has a column for each port, and a row for each thing that any of them states.
-func (b *book) portTable(host *results.Host, ports []int, rises map[string]uint64) *chart.Table {
-	t := chart.NewTable(chart.Words("Port"))
-	var labels []string
-	values := map[string][]string{}
-	for column, index := range ports {
-		t.Columns = append(t.Columns, chart.Words(host.Ports[index].Name))
-		for _, fact := range b.portFacts(host, index, rises) {
-			if values[fact.label] == nil {
-				labels, values[fact.label] = append(labels, fact.label), make([]string, len(ports))
-			}
-			values[fact.label][column] = fact.value
-		}
-	}
-	for _, label := range labels {
-		if slices.Max(values[label]) != "" {
-			t.Add(append([]string{label}, values[label]...)...)
-		}
-	}
-	return t
-}
-
 // plug returns where a host's port is plugged in. Without a port, it returns the host's switch in Slurm's topology.
 func (b *book) plug(host, port string) diagnose.Plug {
 	for _, plug := range b.Verdict.Plugs {
@@ -150,9 +126,7 @@ func (b *book) plug(host, port string) diagnose.Plug {
 	return diagnose.Plug{}
 }
 
-type fact struct{ label, value string }
-
-func (b *book) portFacts(host *results.Host, index int, rises map[string]uint64) []fact {
+func (b *book) portFacts(host *results.Host, index int, rises map[string]uint64) []Field {
 	port, detail := &host.Ports[index], &host.Details[index]
 	plug := b.plug(host.Name, port.Name)
 	known := func(n, least int) string {
@@ -161,9 +135,10 @@ func (b *book) portFacts(host *results.Host, index int, rises map[string]uint64)
 		}
 		return fmt.Sprint(n)
 	}
-	facts := []fact{
+	facts := []Field{
+		{"Port", port.Name},
 		{"State", inventory.State(port)},
-		{"Link", inventory.Words(", ", port.LinkLayer, inventory.Gigabits(port.Rate), port.Link)},
+		{"Link", inventory.Words(", ", port.LinkLayer, b.rate(port.Rate), port.Link)},
 		{"GUID or MAC address", detail.GUID},
 		{"Address", inventory.Addresses(detail)},
 		{"MTU", known(port.MTU, 1)},
@@ -179,6 +154,7 @@ func (b *book) portFacts(host *results.Host, index int, rises map[string]uint64)
 		{"Narrow PCIe link above it", narrowBridge(port.PCIe)},
 		{"NUMA node", known(port.NUMA, 0)},
 	}
+	facts = slices.DeleteFunc(facts, func(f Field) bool { return f.Value == "" })
 	return append(facts, counterFacts(port, detail, rises)...)
 }
 
@@ -193,7 +169,7 @@ func narrowBridge(path results.PCIePath) string {
 	return ""
 }
 
-func counterFacts(port *results.Port, detail *results.PortDetail, rises map[string]uint64) []fact {
+func counterFacts(port *results.Port, detail *results.PortDetail, rises map[string]uint64) []Field {
 	own := map[string]uint64{}
 	for name := range detail.Counters {
 		own[name] = 0
@@ -212,15 +188,15 @@ func counterFacts(port *results.Port, detail *results.PortDetail, rises map[stri
 		}
 	}
 	if len(own) == 0 {
-		return []fact{{"Error counters", "none recorded above zero"}}
+		return []Field{{"Error counters", "none recorded above zero"}}
 	}
-	var facts []fact
+	var facts []Field
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		value := fmt.Sprintf("+%d in the run", own[name])
 		if before := detail.Counters[name]; before > 0 {
 			value = fmt.Sprintf("%d at the start, %s", before, value)
 		}
-		facts = append(facts, fact{name, value})
+		facts = append(facts, Field{name, value})
 	}
 	return facts
 }

@@ -21,18 +21,33 @@ type Block struct {
 	Warning string
 	Fields  []Field
 	Table   *chart.Table
-	Sweeps  *chart.Table // whose rows start with the number of a sweep
 	Figure  *Figure
+
+	OfSweeps bool // the table's rows start with the number of a sweep and its name
 }
 
 // Figure is the part of a page on which something was drawn.
 type Figure struct {
 	Page *sheet.Page
 	Box  sheet.Box
+
+	Narrow *Figure // the same for a phone, or nil
 }
 
 // web gathers what a book would have set on pages.
-type web struct{ chapters []Chapter }
+type web struct {
+	chapters []Chapter
+	narrow   bool // its plots are for a phone
+}
+
+// figureWidth returns that of plots and legends.
+func (b *book) figureWidth() float64 {
+	const narrowWidth = 240 // on a phone a point is then 1.4 pixels
+	if b.web != nil && b.web.narrow {
+		return narrowWidth
+	}
+	return width
+}
 
 func (r *Report) newWebBook() *book {
 	return &book{Report: r, web: new(web), page: new(sheet.Page)}
@@ -76,16 +91,16 @@ func (w *web) add(block Block) {
 func (b *book) endFigure() {
 	const overhang = 6 // labels reach this far beyond their strip
 	if !b.page.Blank() {
-		box := sheet.Box{X: left, W: width, H: b.y}.Grow(overhang)
-		b.web.add(Block{Figure: &Figure{b.page, box}})
+		box := sheet.Box{X: left, W: b.figureWidth(), H: b.y}.Grow(overhang)
+		b.web.add(Block{Figure: &Figure{Page: b.page, Box: box}})
 	}
 	b.page, b.y = new(sheet.Page), 0
 }
 
-// webSummary has the histogram and the summary box of page 1.
+// webSummary has the histogram and the summary box of page 1, in the report's units.
 func (b *book) webSummary() {
 	const histogramHeight = 120
-	box := b.summaryBox()
+	box := b.summaryBox(b.rate)
 	b.begin("Summary")
 	b.write(chart.Note, b.subtitle(), 1)
 	b.add(Block{Fields: box.settings})
@@ -121,7 +136,7 @@ func (b *book) sweepTable() {
 			count(s.Summary.Measured), count(s.Summary.Failed))
 	}
 	b.begin("All sweeps")
-	b.add(Block{Sweeps: t})
+	b.add(Block{Table: t, OfSweeps: true})
 }
 
 // Topology returns the switches with the culprits of all findings marked, or with those of one, by its index.

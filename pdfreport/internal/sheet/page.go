@@ -30,7 +30,8 @@ func (b Box) Center() Point { return Point{b.X + b.W/2, b.Y + b.H/2} }
 // Grow returns the box with a margin added on every side.
 func (b Box) Grow(by float64) Box { return Box{b.X - by, b.Y - by, b.W + 2*by, b.H + 2*by} }
 
-func (b Box) corners() []Point {
+// Corners returns them clockwise from the top left.
+func (b Box) Corners() []Point {
 	return []Point{{b.X, b.Y}, {b.Right(), b.Y}, {b.Right(), b.Bottom()}, {b.X, b.Bottom()}}
 }
 
@@ -68,6 +69,7 @@ type device interface {
 type Page struct {
 	marks     []func(device)
 	bookmarks []bookmark
+	lacking   []rune // of its text, in the font
 }
 
 type bookmark struct {
@@ -107,10 +109,10 @@ func (p *Page) Polygon(c color.RGBA, points ...Point) {
 }
 
 // Fill paints a box.
-func (p *Page) Fill(c color.RGBA, b Box) { p.Polygon(c, b.corners()...) }
+func (p *Page) Fill(c color.RGBA, b Box) { p.Polygon(c, b.Corners()...) }
 
 // Frame outlines a box.
-func (p *Page) Frame(pen Pen, b Box) { p.add(shape{points: b.corners(), closed: true, pen: pen}) }
+func (p *Page) Frame(pen Pen, b Box) { p.add(shape{points: b.Corners(), closed: true, pen: pen}) }
 
 // Circle outlines a circle, or fills it if the pen has no width.
 func (p *Page) Circle(pen Pen, center Point, radius float64) {
@@ -150,7 +152,7 @@ func (p picture) drawAsShapes(d device) bool {
 			b.W = min(float64(end-x)*w+overlap, p.box.Right()-b.X)
 			b.H = min(h+overlap, p.box.Bottom()-b.Y)
 			fill := color.RGBAModel.Convert(p.cells.Palette[row[x]]).(color.RGBA)
-			d.shape(shape{points: b.corners(), closed: true, pen: Pen{Color: fill}})
+			d.shape(shape{points: b.Corners(), closed: true, pen: Pen{Color: fill}})
 		}
 	}
 	return true

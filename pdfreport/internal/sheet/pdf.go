@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"image/png"
 	"io"
+	"slices"
 	"strconv"
 	"time"
 
@@ -21,7 +22,20 @@ type Document struct {
 	DPI     int       // of the formats made of pixels
 }
 
-func (d Document) title() string { return Style{}.printable(d.Title) }
+func (d Document) title() string {
+	title, _ := Style{}.printable(d.Title)
+	return title
+}
+
+// Lacking returns the characters of the pages that the font does not have, each once.
+func (d Document) Lacking() string {
+	var all []rune
+	for _, page := range d.Pages {
+		all = append(all, page.lacking...)
+	}
+	slices.Sort(all)
+	return string(slices.Compact(all))
+}
 
 const fontFamily = "DejaVuSansCondensed"
 

@@ -65,10 +65,10 @@ func (s Style) font() *sfnt.Font {
 	return regularFont()
 }
 
-// printable returns text on one line, with U+FFFD for what the font lacks.
-func (s Style) printable(text string) string {
+// printable returns text on one line, with U+FFFD for the characters that the font lacks, and those.
+func (s Style) printable(text string) (printable string, lacking []rune) {
 	var buf sfnt.Buffer
-	return strings.Map(func(r rune) rune {
+	printable = strings.Map(func(r rune) rune {
 		switch {
 		case unicode.IsSpace(r) || unicode.IsControl(r):
 			return ' '
@@ -77,10 +77,12 @@ func (s Style) printable(text string) string {
 		}
 		// fpdf handles the Basic Multilingual Plane only.
 		if index, err := s.font().GlyphIndex(&buf, r); err != nil || index == 0 || r > 0xffff {
+			lacking = append(lacking, r)
 			return unicode.ReplacementChar
 		}
 		return r
 	}, norm.NFC.String(text))
+	return printable, lacking
 }
 
 // glyph is a character of a line, and where it starts, in font units.
@@ -126,7 +128,8 @@ func (s Style) outline(index sfnt.GlyphIndex, visit func(operator byte, points .
 
 // Width returns the length of a line of text.
 func (s Style) Width(text string) float64 {
-	_, width := s.glyphs(s.printable(text))
+	printable, _ := s.printable(text)
+	_, width := s.glyphs(printable)
 	return float64(width) * s.Size / em
 }
 
@@ -179,7 +182,9 @@ type label struct {
 
 // Text sets one line, with its baseline through (x, y), and returns its width.
 func (p *Page) Text(s Style, x, y float64, text string) float64 {
-	l := label{s, Point{x, y}, s.printable(text)}
+	printable, lacking := s.printable(text)
+	p.lacking = append(p.lacking, lacking...)
+	l := label{s, Point{x, y}, printable}
 	width := s.Width(text)
 	if s.Upward {
 		l.at.Y += s.anchor * width

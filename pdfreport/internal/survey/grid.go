@@ -1,11 +1,6 @@
 package survey
 
-import (
-	"math"
-	"slices"
-
-	"linktest/internal/base/stats"
-)
+import "math"
 
 // MaxSide is the most blocks that a matrix has along a side. On A4 a block is
 // then larger than a pixel at 72 dpi, so that a viewer cannot drop one.
@@ -71,21 +66,4 @@ func (g *Grid) lower(row, column int32, value float64) {
 // Fail records a failed cell.
 func (g *Grid) Fail(row, column int32) {
 	g.Values[int(g.blockOf[row])*g.Side+int(g.blockOf[column])] = Failed
-}
-
-// RowMedians returns the median of each row of blocks that has values.
-func (g *Grid) RowMedians() []float64 {
-	var medians, known []float64
-	for row := range slices.Chunk(g.Values, g.Side) {
-		known = known[:0]
-		for _, value := range row {
-			if value != Empty && value != Failed {
-				known = append(known, float64(value))
-			}
-		}
-		if len(known) > 0 {
-			medians = append(medians, stats.Median(known))
-		}
-	}
-	return medians
 }

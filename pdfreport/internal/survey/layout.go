@@ -50,6 +50,23 @@ func NewLayout(ranks []results.Rank, key func(rank int) string) *Layout {
 	return l
 }
 
+// Runs returns the adjacent positions of some ranks: of each run the first, and the one after the last.
+func (l *Layout) Runs(ranks []int) (runs [][2]int32) {
+	positions := make([]int32, len(ranks))
+	for i, rank := range ranks {
+		positions[i] = l.Position[rank]
+	}
+	slices.Sort(positions)
+	for _, position := range slices.Compact(positions) {
+		if last := len(runs) - 1; last >= 0 && runs[last][1] == position {
+			runs[last][1]++
+		} else {
+			runs = append(runs, [2]int32{position, position + 1})
+		}
+	}
+	return runs
+}
+
 // CompareNames orders names as people do: node9 before node10.
 func CompareNames(a, b string) int {
 	digits := func(s string) int { return len(s) - len(strings.TrimLeft(s, "0123456789")) }

@@ -125,12 +125,11 @@ func showsAPairAmongSpikes(t *testing.T, b *tab) {
 
 func focusFollowsTheView(t *testing.T, b *tab) {
 	b.open(troubledPage(t, "keys.html", nil))
-	for range 2 { // the second time the address stays as it is
+	for range 2 { // the second time the page has that address already
 		b.eval(`document.querySelector("#finding-1 a").focus()`)
 		b.press(enterKey)
 		b.await(`finding === 1 && document.activeElement === canvas`)
 		b.inSight("#matrix")
-		b.eval(`history.replaceState(null, "", "#finding=1")`)
 	}
 	b.press(downKey)
 	b.wantText("cell", "from node001")
@@ -138,6 +137,19 @@ func focusFollowsTheView(t *testing.T, b *tab) {
 	b.press(tabKey + enterKey)
 	b.await(`finding === 0 && document.activeElement === canvas`)
 	b.inSight("#matrix")
+
+	// A view that is about to be saved does not overwrite the link that was just followed.
+	b.await(`saveTimer === 0`)
+	b.eval(`{
+		const later = setTimeout;
+		let save;
+		window.setTimeout = (call) => ((save = call), 0);
+		zoom(2);
+		window.setTimeout = later;
+		location.hash = "finding=2";
+		save();
+	}`)
+	b.await(`finding === 2`)
 
 	// A view that was made after a visit to another section leads to the matrix too.
 	b.click(`nav a[href="#part-1"]`)

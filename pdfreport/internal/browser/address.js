@@ -2,6 +2,7 @@
 
 let restoring = false;
 let saved = ""; // the address of the view, when it was last saved or restored
+let seen = ""; // the address as it was then; a link changes it some time before the page is told
 let savedAt = -Infinity;
 let saveTimer = 0;
 
@@ -24,9 +25,10 @@ function saveAddress() {
   const pause = 350;
   const save = () => {
     saveTimer = 0;
-    if (restoring || addressOfView() === saved) return;
+    if (restoring || location.hash !== seen || addressOfView() === saved) return;
     [saved, savedAt] = [addressOfView(), performance.now()];
     history.replaceState(null, "", `#${saved}`);
+    seen = location.hash;
   };
   saveTimer ||= setTimeout(save, Math.max(savedAt + pause - performance.now(), 0));
 }
@@ -34,7 +36,8 @@ function saveAddress() {
 // restore shows what the address says, and if asked to, takes the reader there.
 // What the address lacks or garbles is as at the start.
 async function restore(lead) {
-  const text = location.hash.slice(1);
+  seen = location.hash;
+  const text = seen.slice(1);
   const isView = text.includes("=");
   if (text && !isView && sweep) return;
   const fields = new URLSearchParams(text);

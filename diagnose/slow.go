@@ -21,7 +21,7 @@ func (s *sweepChecker) slowParts() (items []item) {
 		}
 	}
 	for _, c := range s.a.Between.Slow {
-		if s.isLossy(c) || s.isInSuspectUplink(c) {
+		if s.isLossy(c) {
 			continue
 		}
 		x := s.slowSubject(c, s.a.Between)
@@ -197,22 +197,9 @@ func (s *sweepChecker) isLossy(slow *model.Culprit) bool {
 	})
 }
 
-// isInSuspectUplink reports whether a culprit is the paths between two leaves, of which one has bad paths to all.
-// Where each connection takes another path, some pairs of leaves meet those more often by chance.
-func (s *sweepChecker) isInSuspectUplink(c *model.Culprit) bool {
-	holds := func(wide *model.Culprit) bool {
-		return wide.Kind == model.Uplink && wide.Status >= model.Found && (wide.A == c.A || wide.A == c.B)
-	}
-	inUplink := slices.ContainsFunc(s.a.Between.Slow, holds) || slices.ContainsFunc(s.a.Between.Lossy, holds)
-	return s.a.Varying && c.Kind == model.Bundle && inUplink
-}
-
 // lossyParts words the parts that lose packets while nothing else runs.
 func (s *sweepChecker) lossyParts() (items []item) {
 	for _, c := range s.a.Between.Lossy {
-		if s.isInSuspectUplink(c) {
-			continue
-		}
 		x := s.subject(c.Part, c.Share < 1)
 		it := s.start(c, x)
 		it.Cause, it.inCore = CauseLoss, c.Kind == model.Core

@@ -46,7 +46,9 @@ func (s *Study) suspectsUplink() bool {
 		slices.ContainsFunc(s.Lossy, func(c *Culprit) bool { return s.isUplink(c.Part) })
 }
 
-func (a *Analysis) isUplink(p Part) bool { return p.Kind == Uplink || p.Kind == Bundle && a.JoinsAll(p) }
+func (a *Analysis) isUplink(p Part) bool {
+	return p.Kind == Uplink || p.Kind == Bundle && a.JoinsAll(p)
+}
 
 func (a *Analysis) betweenLeaves(from, to int32) bool {
 	p, q := a.Layout.Leaf(a.endOf[from]), a.Layout.Leaf(a.endOf[to])
@@ -78,6 +80,9 @@ func (c *collector) asConnection(i int) *results.Retest {
 func (s *Study) isOutvoted(f *flow) bool {
 	return s.takesAnyPath(f.from, f.to) && s.sampleOf(s.pairOf(f), s.isSlow).fast >= confirmations-1
 }
+
+// outvoting is how many sound retests it takes to put a bad one down to a disturbance.
+const outvoting = 6
 
 // pathSample counts measurements.
 type pathSample struct{ slow, fast int }
@@ -171,8 +176,6 @@ func (s *Study) samplesToClear(group int32) int {
 // lacksSamples returns how many more retests it takes to clear an uplink, and the slow or lossy flows to take them from.
 // One fast flow does not clear it where nothing tells its cables apart, or where just its flows were slow and fast when retested.
 func (s *Study) lacksSamples(part int32) (lacking int, slow []int32) {
-	// A slow retest may have been disturbed, if so many more are fast.
-	const perSlow = 6
 	p := s.parts[part]
 	singledOut := s.Congestion.Widespread() && s.Congestion.Part == p && s.sweep.Mode != "tcp" && s.Oversubscription <= 1
 	if !s.isUplink(p) || !s.Varying && !singledOut && (!s.Routed || len(s.Cables) > 0) {
@@ -189,7 +192,7 @@ func (s *Study) lacksSamples(part int32) (lacking int, slow []int32) {
 		return 0, nil
 	}
 	sample := s.sampleOf(part, s.isSlow)
-	lacking = s.samplesToClear(p.A) + perSlow*sample.slow - sample.fast
+	lacking = s.samplesToClear(p.A) + outvoting*sample.slow - sample.fast
 	if !s.Varying && !singledOut {
 		lacking = min(lacking, len(slow))
 	}

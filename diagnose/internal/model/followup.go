@@ -71,22 +71,33 @@ func (p *planner) followLimits() {
 	}
 }
 
-// followLosses measures again the flows that lost packets alone, and the worst of those that lost some in the sweep.
+// repeatLossyPairs measures again each pair that lost packets in a retest, until enough others have lost none.
+func (p *planner) repeatLossyPairs() {
+	repeated := map[int32]bool{}
+	for _, i := range p.retested {
+		f := &p.flows[i]
+		lost := slices.ContainsFunc(f.retests, func(m measurement) bool { return p.losesPackets(f, &m) })
+		if !lost || p.within || repeated[p.pairOf(f)] || !p.usable(i) || f.blamed || p.lossy.touches(f) {
+			continue
+		}
+		repeated[p.pairOf(f)] = true
+		sample := p.sampleOf(p.pairOf(f), p.losesPackets)
+		for range min(outvoting*sample.slow-sample.fast, maxTries-sample.slow-sample.fast, confirmations) {
+			p.add(i)
+		}
+	}
+}
+
+// followLosses measures again the worst of the flows that lost packets in the sweep.
 func (p *planner) followLosses() {
 	var untried []int32
 	tried := 0
 	for i := range int32(len(p.flows)) {
-		f := &p.flows[i]
-		lossyAlone := len(f.retests) > 0 && !slices.ContainsFunc(f.retests, func(m measurement) bool {
-			return !p.losesPackets(f, &m)
-		})
-		switch {
-		case !p.usable(i) || p.chosen[i] || p.lossy.touchesNarrow(f):
-		case lossyAlone && f.tries() < confirmations:
-			p.add(i)
-		case f.sweep.resent > lossThreshold && f.tries() == 0:
+		switch f := &p.flows[i]; {
+		case !(f.sweep.resent > lossThreshold) || !p.usable(i) || p.chosen[i] || p.lossy.touchesNarrow(f):
+		case f.tries() == 0:
 			untried = append(untried, i)
-		case f.sweep.resent > lossThreshold:
+		default:
 			tried++
 		}
 	}

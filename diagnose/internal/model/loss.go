@@ -199,7 +199,7 @@ func (s *Study) UnexplainedLoss() float64 {
 			}
 		}
 	}
-	if len(rest.lossy) < 2*confirmations || rest.rate() < lossThreshold || rest.hasCeased() {
+	if len(rest.lossy) <= confirmations || rest.rate() < lossThreshold || rest.hasCeased() {
 		return 0
 	}
 	return rest.rate()

@@ -1,6 +1,6 @@
 package model
 
-// The parameters of the model. docs/method.md gives the reason for each value at greater length.
+// The parameters of the model.
 const (
 	// resolution is the least deviation that a sound flow's time is given, as a share of the threshold.
 	resolution = 0.25

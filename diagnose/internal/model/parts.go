@@ -59,7 +59,7 @@ type visit struct {
 // crossParts works out the parts of every flow.
 func (s *Study) crossParts() {
 	s.partIDs = partIndex{sparse: make(map[uint64]int32, len(s.flows))}
-	w := walker{Study: s, rails: s.rails(), children: s.Layout.Children()}
+	w := walker{Study: s, rails: s.rails(), children: s.Layout.Children(), strays: s.mayStray()}
 	var store []crossing
 	for i := range s.flows {
 		f := &s.flows[i]
@@ -126,6 +126,11 @@ func (a *Analysis) EndsOf(p Part) []int32 {
 func (a *Analysis) isWide(p Part) bool {
 	upper := p.Kind == Switch && a.Layout.LeafAt(int(p.A)) < 0 && len(a.Cables) == 0
 	return upper || p.Kind == Uplink || p.Kind == Tier || p.Kind == Bundle || p.Kind == Fabric
+}
+
+// isOfLeaves reports whether a part joins two leaves among many, which have no cables of their own, or only a few.
+func (a *Analysis) isOfLeaves(p Part) bool {
+	return p.Kind == Bundle && a.Layout.Groups[p.A].Level == 0 && len(a.Layout.Groups) > 3
 }
 
 // mayBePartial reports whether a fault may lie on only some paths through a part. A traced cable may be a LAG.

@@ -58,6 +58,7 @@ func (p *planner) followUp() []results.Retest {
 	p.followOutliers()
 	p.followLimits()
 	p.sampleUplinks()
+	p.repeatLossyPairs()
 	p.followLosses()
 	p.room += min(len(p.Ends)/2, max(left-p.room, 0))
 	p.coverParts()
@@ -125,7 +126,11 @@ func (p *planner) retestOf(i int32, purpose results.Purpose) results.Retest {
 	return r
 }
 
-func (p *planner) usable(i int32) bool { return p.active(p.flows[i].from) && p.active(p.flows[i].to) }
+// usable reports whether a retest of a flow can be expected to get a time.
+func (p *planner) usable(i int32) bool {
+	f := &p.flows[i]
+	return p.active(f.from) && p.active(f.to) && !f.failed()
+}
 
 func (p *planner) full() bool { return p.planned >= p.room }
 
@@ -167,7 +172,7 @@ func (p *planner) chooseControls() {
 func (p *planner) isControl(i int32) bool {
 	f := &p.flows[i]
 	m := f.best()
-	if m == nil || f.failed() || f.older > 0 || !p.usable(i) || m.time > f.expected()*math.Exp(p.Noise)+f.hopDelay {
+	if m == nil || f.older > 0 || !p.usable(i) || m.time > f.expected()*math.Exp(p.Noise)+f.hopDelay {
 		return false
 	}
 	return !f.blamed && !p.lossy.touchesNarrow(f)
@@ -179,7 +184,7 @@ func (p *planner) pick(s *search, flows []int32, cost func(*flow) float64) int32
 	best, least := int32(-1), math.Inf(1)
 	for _, i := range flows {
 		f := &p.flows[i]
-		if !p.usable(i) || f.failed() && s != p.failed {
+		if !p.usable(i) {
 			continue
 		}
 		total := float64(f.tries()+2*count(p.chosen[i])) + float64(count(f.best() == nil))/2

@@ -222,6 +222,9 @@ func (s *search) bestFault(part int32, toReach, floor float64) *fault {
 	if s.faults[part] != nil || s.plainOnly && (kind == Pair || kind == Bundle) {
 		return nil
 	}
+	if s.Varying && s.isOfLeaves(s.parts[part]) {
+		return nil // by chance, some pairs of leaves meet the bad paths of an uplink more often than others
+	}
 	room := s.room(part)
 	if room+s.logPrior(&fault{part: part, side: Both}) < toReach {
 		return nil

@@ -66,7 +66,7 @@ func (p *planner) separate(s *search, c *Culprit) {
 		theirs := p.through(rival.part, rival.side)
 		for _, only := range [][]int32{without(own, theirs), without(theirs, own)} {
 			only = slices.DeleteFunc(only, func(i int32) bool {
-				return p.chosen[i] || p.flows[i].tries() > 0 || p.flows[i].failed()
+				return p.chosen[i] || p.flows[i].tries() > 0
 			})
 			p.add(p.pick(s, only, nil))
 		}

@@ -114,9 +114,7 @@ func (s slowness) propose(x *search, part int32) []fault {
 			faults = append(faults, s.proposeWhole(x, part, side)...)
 		}
 	}
-	// Two leaves among many have no cables of their own, or only a few.
-	ofLeaves := p.Kind == Bundle && s.Layout.Groups[p.A].Level == 0 && len(s.Layout.Groups) > 3
-	if s.mayBePartial(p) && !ofLeaves && !x.plainOnly && !s.behind {
+	if s.mayBePartial(p) && !s.isOfLeaves(p) && !x.plainOnly && !s.behind {
 		faults = append(faults, s.proposePartial(x, part)...)
 	}
 	return faults

@@ -29,6 +29,7 @@ type walker struct {
 	*Study
 	rails    []int32
 	children map[int]int // by group, or -1 for the top: how many groups lie right below
+	strays   bool        // connections may take other paths than their probes
 	way      []crossing
 	channels []fabric.Guess
 }
@@ -98,7 +99,7 @@ func (w *walker) route(from, to int32, f *flow) bool {
 		return true
 	case w.traces != nil:
 		// A TCP connection that was made, and whose probes got through, crossed no dead cable. It may be too narrow.
-		if f.failed() && (w.sweep.Mode != "tcp" || f.trouble.causes[results.Unreachable] > 0 || !w.arrived(f)) {
+		if f.failed() && (w.strays || !w.arrived(f)) {
 			w.passUnseen(from, to, f)
 		}
 		w.channels = w.traces.Route(w.channels, from, to, f.label)
@@ -143,8 +144,15 @@ func (w *walker) crossUnseen(cables []fabric.Cable, chance float32) {
 	}
 }
 
-func (w *walker) arrived(f *flow) bool {
-	return w.traces.Arrived(f.from, f.to, f.label) && w.traces.Arrived(f.to, f.from, f.label)
+func (s *Study) arrived(f *flow) bool {
+	return s.traces.Arrived(f.from, f.to, f.label) && s.traces.Arrived(f.to, f.from, f.label)
+}
+
+// mayStray reports whether connections are unlike their probes, or one could not be made where its probes got through.
+func (s *Study) mayStray() bool {
+	return s.sweep.Mode != "tcp" || s.traces != nil && slices.ContainsFunc(s.flows, func(f flow) bool {
+		return f.failed() && f.trouble.causes[results.Unreachable] > 0 && s.arrived(&f)
+	})
 }
 
 func (w *walker) leadsNowhere(f *flow) bool {

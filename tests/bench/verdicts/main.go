@@ -1,6 +1,6 @@
 // Command verdicts scores the check. It simulates fabrics from link rates, delays and routes,
 // plants faults, runs the retests that the check plans, and compares the verdict with the truth.
-// It shares no code with the check. docs/score.md gives the rules.
+// It shares no code with the check. README.md gives the rules.
 //
 //	go run ./tests/bench/verdicts
 //	go run ./tests/bench/verdicts -only '^cable' -seed 1 -runs 20 -misses

@@ -134,13 +134,15 @@ func (c *checker) outcome(t *limitTest) string {
 	return outcome
 }
 
+const locateRemedy = "Test again with a --topology, or with more hosts on the switches in question."
+
 func (it *item) asOpen(hosts []string) OpenItem {
 	open := OpenItem{ID: it.ID, Hosts: append([]string{}, hosts...), Summary: it.Summary, Remedy: it.Remedy}
 	switch {
 	case it.gap:
 	case it.isFault():
 		open.Summary += ", or else " + list(it.Alternatives)
-		open.Remedy = "Test again with a --topology, or with more hosts on the switches in question."
+		open.Remedy = locateRemedy
 	default:
 		open.Summary += ", " + cmp.Or(it.doubt, "but that rests on "+units.Count(it.samples, "sample"))
 	}
@@ -157,8 +159,12 @@ func (it *item) asFinding(ruled ruling) Finding {
 	case ruled.severity != Fault:
 		f.Confidence = nil // there are odds for one part against another, and none against load, noise or distance
 	case ruled.open && len(f.Hosts) > 0:
-		f.Alternatives = append([]string{"the host " + fold(f.Hosts)}, f.Alternatives...)
-		f.Hosts, f.Nodes = nil, nil
+		noun := "the host "
+		if len(f.Hosts) > 1 {
+			noun = "the hosts "
+		}
+		f.Alternatives = append([]string{noun + fold(f.Hosts)}, f.Alternatives...)
+		f.Hosts, f.Nodes, f.Remedy = nil, nil, locateRemedy
 		if f.Kind == KindHost {
 			f.Kind = KindPair // which also stands for paths that have nothing known in common
 		}

@@ -60,6 +60,7 @@ func (s *Study) fitNorm() {
 	s.Noise = max(s.Noise, s.spread())
 	s.cutoff = max(math.Log1p(s.Threshold)+s.Noise, outlierSigmas*s.Noise)
 	s.boundClasses()
+	s.discountHops()
 	var ratios []float64
 	reach := map[int32]bool{} // by member: whether it reaches the norm
 	for i := range s.flows {
@@ -303,6 +304,24 @@ func (s *Study) fitGenerations() {
 		for _, i := range flows {
 			if time > fastest*math.Exp(2*s.Noise) {
 				s.flows[i].older = time - fastest
+			}
+		}
+	}
+}
+
+// discountHops takes from what older ports are allowed the part that is only the distance between them.
+func (s *Study) discountHops() {
+	members, nearest := map[Generation][]int32{}, s.FastestTime()
+	for i := range s.flows {
+		if f := &s.flows[i]; f.older > 0 && f.measured() {
+			members[s.generation(f)] = append(members[s.generation(f)], int32(i))
+		}
+	}
+	for _, flows := range members {
+		time := s.norm(flows, true, func(f *flow) float64 { return f.best().time - f.base + nearest })
+		for _, i := range flows {
+			if time > nearest {
+				s.flows[i].older = min(s.flows[i].older, time-nearest)
 			}
 		}
 	}

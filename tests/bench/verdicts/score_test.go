@@ -68,7 +68,7 @@ func BenchmarkCheckWithRoutes(b *testing.B) {
 func TestRunsThatWereOnceMisjudged(t *testing.T) {
 	const first, second, third = 4_000_000, 7_000_000, 10_000_000
 	seeds := map[string][]uint64{
-		"host, generations with port rates":  {first + 33},
+		"host, generations with port rates":  {first + 33, 11_000_017},
 		"host, generations declared":         {first + 12},
 		"healthy, cover, ECMP":               {first + 181},
 		"healthy, 8% noise":                  {first + 116, 8_000_004},

@@ -19,6 +19,7 @@ const (
 	levelPitch   = 50
 	switchHeight = 14
 	hostsHeight  = 62
+	blamedWidth  = 1.6 // of a link
 )
 
 // tiers returns the switches of each level that has any, leaves first, by name.
@@ -205,6 +206,9 @@ func (d *fabricDrawing) unseenParents(s *diagnose.Switch, shown []*diagnose.Swit
 // links draws the links that are blamed, or the others.
 func (d *fabricDrawing) links(shown []*diagnose.Switch, blamed bool) {
 	for _, s := range shown {
+		if finding, is := d.uplinks[s.Name]; is && blamed && len(s.Parents) == 0 {
+			d.stub(d.boxes[s.Name], finding)
+		}
 		for _, parent := range slices.Concat(s.Parents, d.unseenParents(s, shown)) {
 			above, ok := d.boxes[parent]
 			finding, is := d.cables[[2]string{s.Name, parent}]
@@ -220,13 +224,20 @@ func (d *fabricDrawing) links(shown []*diagnose.Switch, blamed bool) {
 				sheet.Point{X: above.Center().X, Y: above.Bottom()}
 			pen := sheet.Pen{Color: chart.Pale, Width: 0.5}
 			if is {
-				pen = sheet.Pen{Color: severityColors[d.findings[finding].Severity], Width: 1.6,
+				pen = sheet.Pen{Color: severityColors[d.findings[finding].Severity], Width: blamedWidth,
 					Dashed: !slices.Contains(s.Parents, parent)}
 				d.spot(finding, sheet.Point{X: from.X + along*(to.X-from.X), Y: from.Y + along*(to.Y-from.Y)})
 			}
 			d.page.Line(pen, from, to)
 		}
 	}
+}
+
+// stub draws the start of a blamed uplink that leads to no known switch.
+func (d *fabricDrawing) stub(box sheet.Box, finding int) {
+	x, top := box.Center().X, box.Y-2*badgeRadius
+	d.page.Down(sheet.Pen{Color: severityColors[d.findings[finding].Severity], Width: blamedWidth}, x, top, box.Y)
+	d.spot(finding, sheet.Point{X: x + 2*badgeRadius, Y: box.Y - badgeRadius})
 }
 
 func (d *fabricDrawing) switchBoxes(tier []*diagnose.Switch) {

@@ -44,6 +44,7 @@ type trial struct {
 	cut       bool          // a cell may have failed without a victim
 	partial   bool          // the matrix may have holes
 	thawed    bool          // the victims may have come back
+	judged    bool          // the exit status is the verdict, and 4 may mean inconclusive
 	blameless bool          // no host may be named as lost or unreachable
 	pause     time.Duration // for which processes were stopped
 	hosts     int
@@ -195,7 +196,7 @@ func (c *trial) cutUnderCheck() {
 	c.cutAndHeal()
 	o := c.awaitEnd()
 	check := harness.Run(c.t, "/", harness.Binary(c.t), "check", c.File)
-	c.allowed = []int{check.Status}
+	c.allowed, c.judged = []int{check.Status}, true
 	_, verdict, found := strings.Cut(check.Stdout, "Verdict: ")
 	if !found || !strings.HasSuffix(o.Stdout, "Verdict: "+verdict) {
 		c.t.Errorf("the run printed\n%s\nand check\n%s%s", o.Stdout, check.Stdout, check.Stderr)
@@ -268,7 +269,7 @@ func (c *trial) check() {
 			t.Errorf("sweep %d: %+v, %v\n%s", sweep, sum, err, o.Stderr)
 		}
 	}
-	if run.Complete && (o.Status == 4 || o.Status == -1) || !run.Complete && !c.partial && o.Status != 4 {
+	if run.Complete && (o.Status == 4 && !c.judged || o.Status == -1) || !run.Complete && !c.partial && o.Status != 4 {
 		t.Errorf("complete is %v after exit status %d", run.Complete, o.Status)
 	}
 }

@@ -92,6 +92,8 @@ func TestSavedCases(t *testing.T) {
 func TestLossOnUnknownPaths(t *testing.T) {
 	for name, verify := range map[string]func(outcome){
 		"loss-in-a-burst":      func(o outcome) { o.faults("uplink:leaf4 loss") },
+		"loss-in-a-slow-queue": func(o outcome) { o.faults("uplink:leaf1 rate") },
+		"loss-that-times-out":  func(o outcome) { o.faults("uplink:leaf4 rate").says("failed on a slow path") },
 		"loss-of-two-hosts":    func(o outcome) { o.faults().says("n02: loses") },
 		"loss-never-retested":  func(o outcome) { o.faults().says("leaf4 had slow or lossy flows") },
 		"loss-amid-collisions": func(o outcome) { o.faults().says("no part explains that") },

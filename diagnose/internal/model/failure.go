@@ -76,7 +76,14 @@ func (failure) describe(s *search, c *Culprit) {
 	all := func(is func(flow int32) bool) bool {
 		return !slices.ContainsFunc(c.flows, func(i int32) bool { return s.flows[i].failed() && !is(i) })
 	}
-	c.OnSlowPath = len(c.flows) < confirmations && all(func(i int32) bool { return s.flows[i].blamed })
+	c.OnSlowPath = len(c.flows) < confirmations && all(s.mayBeSlowed)
 	// More failures than were likely, of flows that may have crossed a dead part, are more of that fault.
 	c.redundant = c.Rate < certain && all(func(i int32) bool { return s.worst(&s.flows[i]) >= certain })
+}
+
+// mayBeSlowed reports whether a flow crosses a part that is found slow on all or some of its paths.
+func (s *Study) mayBeSlowed(flow int32) bool {
+	return slices.ContainsFunc(s.Slow, func(c *Culprit) bool {
+		return c.Status >= Found && c.fault.matters && s.crosses(flow, c.fault)
+	})
 }

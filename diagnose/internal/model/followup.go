@@ -138,7 +138,7 @@ func (p *planner) coverParts() {
 			for _, i := range flows {
 				tries += len(p.flows[i].retests) * count(!p.flows[i].blamed)
 			}
-			if tries > p.needed(1) {
+			if tries > p.needed(1) && p.lossySide(part)&side == 0 {
 				continue
 			}
 			p.add(p.pick(p.slow, flows, func(f *flow) float64 {
@@ -164,19 +164,26 @@ func (p *planner) openParts(f *flow, open []Side) float64 {
 // lossySide returns the directions of a part in which most flows of the sweep lost packets,
 // and that have too few retests.
 func (p *planner) lossySide(part int32) Side {
-	const enough = 2 // a retest may be too short to lose a packet
+	// So many packets lose one in a hundred, but for one time in twenty. A retest with fewer counts for less.
+	const longRetest, leastWorth = 300, 1.0 / 3
 	var open Side
 	if p.parts[part].Kind == Bundle || p.lossy.faults[part] != nil {
 		return 0
 	}
+	enough := 2.0
+	if p.parts[part].Kind == Cable && p.traces != nil {
+		enough = 4 // it may be a LAG, of which each retest takes one member
+	}
 	for _, side := range directions {
-		balance, retests := 0, 0
+		balance, retests := 0, 0.0
 		for _, v := range p.visits[part] {
 			f := &p.flows[v.flow]
 			if v.sure&side&p.timedWays() == 0 {
 				continue
 			}
-			retests += len(f.retests)
+			for _, m := range f.retests {
+				retests += min(max(float64(p.sweep.Retests[m.retest].Out.Sent)/longRetest, leastWorth), 1)
+			}
 			if f.sweep.time > 0 && !p.lossy.touchesNarrow(f) {
 				balance += 2*count(f.sweep.resent > lossThreshold/2) - 1
 			}

@@ -107,19 +107,23 @@ func (s slowness) isSteady(c *Culprit) bool {
 			ratios, samples = append(ratios, fastest/f.expected()), append(samples, int(m.samples))
 		}
 	}
-	usual := stats.Quantile(slices.Clone(ratios), 0.25)
-	levels := []float64{usual}
-	if c.Kind == Cable || c.Share < 1 {
-		levels = append(levels, (usual+1)/2, 2*usual-1) // for flows that cross it on one way less, or more
+	holdsAt := func(quantile float64) bool {
+		usual := stats.Quantile(slices.Clone(ratios), quantile)
+		levels := []float64{usual}
+		if c.Kind == Cable || c.Share < 1 {
+			levels = append(levels, (usual+1)/2, 2*usual-1) // for flows that cross it on one way less, or more
+		}
+		balance := 0
+		for i, ratio := range ratios {
+			atLevel := slices.ContainsFunc(levels, func(level float64) bool {
+				return math.Abs(math.Log(ratio/level)) < s.cutoff/2
+			})
+			balance += samples[i] * (2*count(atLevel && ratio > math.Exp(s.cutoff/2)) - 1)
+		}
+		return balance >= 0
 	}
-	balance := 0
-	for i, ratio := range ratios {
-		atLevel := slices.ContainsFunc(levels, func(level float64) bool {
-			return math.Abs(math.Log(ratio/level)) < s.cutoff/2
-		})
-		balance += samples[i] * (2*count(atLevel && ratio > math.Exp(s.cutoff/2)) - 1)
-	}
-	return balance >= 0
+	// Either may fall between two levels, or among the stalled retests.
+	return holdsAt(0.25) || holdsAt(0.5)
 }
 
 // onset returns the first step in which a culprit was slow, if it was sound before.

@@ -165,6 +165,9 @@ func (s *sweepChecker) failure(c *model.Culprit, where string) item {
 	if f.Kind == KindUnreachable {
 		s.explainFailure(&f.Finding, x.title())
 	}
+	if s.sweep.Streams > 1 && f.Cause == "" && c.Causes[results.Timeout] == cells && c.Rate < wholly {
+		f.doubt, f.Remedy = "which may be streams that starved each other", "Test with one stream, or a longer --timeout."
+	}
 	return f
 }
 

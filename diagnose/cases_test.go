@@ -72,6 +72,7 @@ func TestSavedCases(t *testing.T) {
 		"starved-streams": func(o outcome) {
 			o.faults("uplink:n[10-12] down").says("n01 and n08 carries no data, which may be streams")
 		},
+		"stalled-retests":   func(o outcome) { o.faults("cable:leaf3:spine3,spine3:leaf3 rate") },
 		"one-dip":           func(o outcome) { o.faults() },
 		"rails-not-joined":  func(o outcome) { o.is(inconclusive, "warning fabric").says("not joined", "--rails") },
 		"mtu":               func(o outcome) { o.faults("host:n04 mtu") },

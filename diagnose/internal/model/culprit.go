@@ -33,7 +33,7 @@ type Culprit struct {
 	Measured, Expected float64 // seconds for a message in its median flow, and the norm for that flow
 	Rate               float64 // of failures, lost packets or dips
 	Erratic            bool    // its fastest samples are normal
-	Steady             bool    // its slow retests all have about the same fastest sample
+	Steady             bool    // its measurements mostly have about the same fastest sample
 	Shared             bool    // its ranks shared cores
 	OnSlowPath         bool    // its few failures are of flows that cross a slow part
 

@@ -92,14 +92,17 @@ func (s slowness) usualExcess(end int32) float64 {
 	return 0
 }
 
-// isSteady reports whether most retests through a culprit have about the same fastest sample, and that is slow.
+// isSteady reports whether most measurements of a culprit have about the same fastest sample, and that is slow.
 // Each counts by its samples: one that a stall cut short had few chances to be fast.
 func (s slowness) isSteady(c *Culprit) bool {
 	var ratios []float64
 	var samples []int
 	for _, i := range c.flows {
 		f := &s.flows[i]
-		for _, m := range f.retests {
+		for _, m := range append(slices.Clip(f.retests), f.sweep) {
+			if m.time == 0 {
+				continue
+			}
 			fastest := m.time
 			if m.fastest > 0 {
 				fastest = m.fastest

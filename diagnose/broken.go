@@ -23,9 +23,9 @@ func (s *sweepChecker) failures() (items []item) {
 		switch {
 		case c.OnSlowPath:
 			it := s.newItem("pair:failed", KindUnreachable,
-				"The connection of "+s.pairNames(c.Examples)+" failed on a slow path",
+				"The connection of "+s.pairNames(c.Connections)+" failed on a slow path",
 				"Repair what is slow, and run the test again.")
-			it.Pairs, it.doubt = c.Examples, "which may be a fault of its own"
+			it.Pairs, it.doubt = c.Connections, "which may be a fault of its own"
 			items = append(items, it)
 		case c.Kind == model.CrossRail && c.Rate > wholly:
 			railsApart = true
@@ -77,7 +77,6 @@ func (s *sweepChecker) failedParts() []*model.Culprit {
 			return failed
 		}
 		all.Affected, all.Flows = all.Affected+c.Affected, all.Flows+c.Affected
-		all.Examples = append(all.Examples, c.Examples...)
 		all.Connections = append(all.Connections, c.Connections...)
 		for cause, cells := range c.Causes {
 			all.Causes[cause] += cells
@@ -91,7 +90,7 @@ func (s *sweepChecker) partlyCutOff(culprits []*model.Culprit) item {
 	var ends []int32
 	var pairs [][2]int
 	for _, c := range culprits {
-		ends, pairs = append(ends, c.A), append(pairs, c.Examples[0])
+		ends, pairs = append(ends, c.A), append(pairs, c.Connections[0])
 	}
 	hosts := fold(s.hostNames(ends))
 	it := s.newItem("uplink:"+hosts, KindUnreachable,
@@ -163,7 +162,7 @@ func (s *sweepChecker) failure(c *model.Culprit, where string) item {
 	}
 	f.Summary += where
 	if f.Kind == KindUnreachable {
-		s.explainFailure(&f.Finding, x.title())
+		s.explainFailure(&f.Finding, c.Connections, x.title())
 	}
 	if s.sweep.Streams > 1 && f.Cause == "" && c.Causes[results.Timeout] == cells && c.Rate < wholly {
 		f.doubt, f.Remedy = "which may be streams that starved each other", "Test with one stream, or a longer --timeout."

@@ -3,7 +3,6 @@ package diagnose
 import (
 	"cmp"
 	"fmt"
-	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +16,7 @@ import (
 type failureCase struct {
 	*sweepChecker
 	finding *Finding
+	failed  map[[2]int]bool // the ranks of those flows, in either order
 	host    int32           // the culprit if it is a single host, else -1
 	probes  []results.Probe // those of a host have it as From
 }
@@ -30,8 +30,8 @@ type explanation struct {
 
 // explainFailure gives a finding on failed flows the cause that probes and the hosts' addresses show.
 // Subject is the culprit at the start of a sentence.
-func (s *sweepChecker) explainFailure(f *Finding, subject string) {
-	fc := s.newFailureCase(f)
+func (s *sweepChecker) explainFailure(f *Finding, connections [][2]int, subject string) {
+	fc := s.newFailureCase(f, connections)
 	// A wrong address or route can look like a filter, and either like a dead link.
 	inOrder := []func() *explanation{fc.linkDown, fc.wrongAddress, fc.wrongRoute, fc.takenAddress, fc.stalledClass,
 		fc.smallMTU, fc.filter, fc.down}
@@ -49,8 +49,11 @@ func (s *sweepChecker) explainFailure(f *Finding, subject string) {
 	}
 }
 
-func (s *sweepChecker) newFailureCase(f *Finding) *failureCase {
-	fc := &failureCase{sweepChecker: s, finding: f, host: -1}
+func (s *sweepChecker) newFailureCase(f *Finding, connections [][2]int) *failureCase {
+	fc := &failureCase{sweepChecker: s, finding: f, host: -1, failed: map[[2]int]bool{}}
+	for _, ranks := range connections {
+		fc.failed[ranks], fc.failed[[2]int{ranks[1], ranks[0]}] = true, true
+	}
 	if len(f.Hosts) == 1 && len(f.Ranks) > 0 {
 		fc.host = s.HostOf[f.Ranks[0]]
 	}
@@ -60,7 +63,7 @@ func (s *sweepChecker) newFailureCase(f *Finding) *failureCase {
 				p.From, p.To, p.Out, p.Back = p.To, p.From, p.Back, p.Out
 			}
 			tried := p.Out.Outcome != "" && p.Back.Outcome != "" || p.PassedMessage+p.FailedMessage > 0
-			if tried && (fc.cites(p.From, p.To) || s.HostOf[p.From] == fc.host) {
+			if tried && (fc.failed[[2]int{p.From, p.To}] || s.HostOf[p.From] == fc.host) {
 				fc.probes = append(fc.probes, p)
 			}
 		}
@@ -92,33 +95,6 @@ func (fc *failureCase) share(probes []results.Probe) string {
 }
 
 func (fc *failureCase) hostName(rank int) string { return fc.Hosts[fc.HostOf[rank]].Name }
-
-// described returns a rank's host as the inventory has it, or nil.
-func (fc *failureCase) described(rank int) *results.Host {
-	name := fc.hostName(rank)
-	for i := range fc.Run.Hosts {
-		if h := &fc.Run.Hosts[i]; h.Name == name && h.Hardware != nil && len(h.Details) == len(h.Ports) {
-			return h
-		}
-	}
-	return nil
-}
-
-// prefix returns the address that a rank used, with its mask. It is not valid if either is unknown.
-func (fc *failureCase) prefix(rank int) netip.Prefix {
-	host := fc.described(rank)
-	if host == nil || rank >= len(fc.sweep.Devices) {
-		return netip.Prefix{}
-	}
-	for _, detail := range host.Details {
-		for _, prefix := range detail.Addresses {
-			if prefix.Addr().String() == fc.sweep.Devices[rank].Address {
-				return prefix
-			}
-		}
-	}
-	return netip.Prefix{}
-}
 
 // linkDown is for an interface that went down during the run, and may have lost its routes with that.
 func (fc *failureCase) linkDown() *explanation {
@@ -197,7 +173,7 @@ func (fc *failureCase) routeFault(from, to int, out, back results.Dial) string {
 func (fc *failureCase) stalledClass() *explanation {
 	stalled, lost := 0, 0
 	for _, p := range fc.sweep.Paths {
-		if fc.cites(p.From, p.To) && (!p.OutArrived || !p.BackArrived) {
+		if fc.failed[[2]int{p.From, p.To}] && (!p.OutArrived || !p.BackArrived) {
 			stalled, lost = stalled+count(p.ClassStalls), lost+1
 		}
 	}
@@ -208,10 +184,6 @@ func (fc *failureCase) stalledClass() *explanation {
 		summary:  fmt.Sprintf("the queue of traffic class %d passes nothing", fc.sweep.Verbs.TrafficClass),
 		evidence: fmt.Sprintf("On %d of %s, a probe in class 0 went further.", stalled, units.Count(lost, "traced path")),
 		remedy:   "Look at that queue on the switch ports: its pause frames, PFC watchdog, buffers and policers."}
-}
-
-func (fc *failureCase) cites(a, b int) bool {
-	return slices.Contains(fc.finding.Pairs, [2]int{a, b}) || slices.Contains(fc.finding.Pairs, [2]int{b, a})
 }
 
 func (fc *failureCase) withAddress(rank int) string {
@@ -226,7 +198,7 @@ func (fc *failureCase) takenAddress() *explanation {
 	if fc.host < 0 || len(fc.probes) == 0 {
 		return nil
 	}
-	host := fc.described(fc.probes[0].From)
+	host := fc.described(fc.hostName(fc.probes[0].From))
 	const ethernetText = len("02:00:00:00:00:01") // the addresses of IPoIB are not those of the inventory
 	foreign := fc.most(func(p results.Probe) bool {
 		own := func(d results.PortDetail) bool { return d.GUID == p.Back.Neighbour }

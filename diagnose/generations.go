@@ -9,9 +9,8 @@ import (
 )
 
 const (
-	// Ports at a lower rate may be an older generation if so many hosts have them, and they are no more than
+	// Ports at a lower rate may be an older generation if minHosts have them, and they are no more than
 	// two doublings behind. Fewer are faulty ports, and a link that fails to train falls further back.
-	generationHosts  = 3
 	generationFactor = 4
 
 	splitCable = "which is a split cable or two lost lanes"
@@ -86,7 +85,7 @@ func (p nominalPort) against(top nominalPort, hosts int) lowerRate {
 		return trainedDown
 	case modelsKnown && p.model != top.model && p.rate*generationFactor >= top.rate:
 		return anotherModel
-	case !modelsKnown && hosts >= generationHosts && p.rate*generationFactor >= top.rate:
+	case !modelsKnown && hosts >= minHosts && p.rate*generationFactor >= top.rate:
 		return maybeOlder
 	}
 	return trainedDown

@@ -36,11 +36,17 @@ func (x *subject) title() string {
 
 const sharedSwitch = "a switch or uplink that it shares with "
 
+// examples returns the first few connections.
+func examples(connections [][2]int) [][2]int {
+	const most = 64
+	return slices.Clip(connections[:min(len(connections), most)])
+}
+
 // start returns an item on a culprit, without its summary.
 func (s *sweepChecker) start(c *model.Culprit, x *subject) item {
 	f := s.newItem(x.id, x.kind, "", x.remedy)
 	f.Switches, f.Ports, f.Adapters, f.Alternatives = x.switches, x.ports, x.adapters, x.alternatives
-	f.Pairs, f.Confidence = c.Examples, figure(c.Confidence)
+	f.Pairs, f.Confidence = examples(c.Connections), figure(c.Confidence)
 	f.rivals, f.samples = len(c.Alternatives), c.Samples
 	f.retested = c.Status == model.Confirmed
 	if c.Status == model.Suspected {
@@ -328,7 +334,7 @@ func (s *sweepChecker) cite(c *model.Culprit) []string {
 			sentences = append(sentences, s.citePort(end)...)
 		}
 	case c.Share < 1 || c.Kind == model.Fabric:
-		sentences = append(sentences, "Among them: "+s.pairNames(c.Examples)+".")
+		sentences = append(sentences, "Among them: "+s.pairNames(examples(c.Connections))+".")
 	}
 	return sentences
 }

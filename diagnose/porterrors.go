@@ -3,7 +3,6 @@ package diagnose
 import (
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
 
@@ -160,8 +159,8 @@ func (p *portChecker) checkHostCable(host int32, a *fabric.Adapter, certain bool
 
 func (p *portChecker) checkSwitchCable(from int, link fabric.Link) {
 	m := p.topology
-	ends := [2]int{from, link.Peer}
-	ports := [2]string{m.Port(from, link.Port), m.Port(link.Peer, link.PeerPort)}
+	cable := m.Cable(from, link)
+	ends, ports := cable.Switches, cable.Ports
 	e := p.read(map[string]fabric.PortID{
 		ports[0]: {GUID: m.Switches[from].GUID, Port: link.Port},
 		ports[1]: {GUID: m.Switches[link.Peer].GUID, Port: link.PeerPort},
@@ -219,17 +218,7 @@ func (p *portChecker) toLeaves(from int) []int {
 	if known, ok := p.distances[from]; ok {
 		return known
 	}
-	switches := p.topology.Switches
-	distance := slices.Repeat([]int{math.MaxInt}, len(switches))
-	distance[from] = 0
-	for queue := []int{from}; len(queue) > 0; queue = queue[1:] {
-		for _, link := range switches[queue[0]].Links {
-			if distance[link.Peer] == math.MaxInt {
-				distance[link.Peer] = distance[queue[0]] + 1
-				queue = append(queue, link.Peer)
-			}
-		}
-	}
+	distance := p.topology.Distances(from)
 	for _, leaf := range p.leaves {
 		p.distances[from] = append(p.distances[from], distance[leaf])
 	}

@@ -140,7 +140,7 @@ func (s *sweepChecker) longerPath(c *model.Culprit, x *subject) item {
 		fmt.Sprintf("%s: %s more latency than %s, as a longer path would add", x.title(),
 			duration(c.Measured-c.Expected),
 			x.others), "None is needed if it is built so. Large messages show whether the bandwidth is there.")
-	it.closed, it.Pairs = distance, c.Examples
+	it.closed, it.Pairs = distance, examples(c.Connections)
 	it.setTimes(c.Measured, c.Expected)
 	return it
 }

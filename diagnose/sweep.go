@@ -76,7 +76,7 @@ func (s *sweepChecker) outliers() []model.Outlier {
 	// Once so many slow pairs were fast when retested, those that got no retest are taken to be more of the same.
 	const enoughCleared = 32
 	congestion := s.a.Between.Congestion
-	sampled := congestion.Widespread() || congestion != nil && congestion.FastAlone >= enoughCleared
+	sampled := congestion.Widespread() || congestion != nil && len(congestion.FastAlone) >= enoughCleared
 	return slices.DeleteFunc(slices.Concat(s.a.Between.Unexplained, s.a.Within.Unexplained), func(l model.Outlier) bool {
 		return l.Retests == 0 && sampled || s.HostOf[l.From] == s.HostOf[l.To] && s.isSlowOnNetwork(l.From, l.To)
 	})
@@ -160,9 +160,9 @@ func (s *sweepChecker) congestion() []item {
 	}
 	it := s.newItem("congestion", KindCongestion, subject+" were slow under load, and are fine alone",
 		"Look at routing and oversubscription, not at hardware. --serial-tests measures without collisions.")
-	it.closed, it.Pairs = cleared, c.Examples
+	it.closed, it.Pairs = cleared, examples(c.FastAlone)
 	it.cite(fmt.Sprintf("Of those, %s had %s in the sweep and %s alone.",
-		units.Count(c.FastAlone, "retested pair"), s.speed(c.Loaded), s.speed(c.Alone)))
+		units.Count(len(c.FastAlone), "retested pair"), s.speed(c.Loaded), s.speed(c.Alone)))
 	it.setTimes(c.Loaded, c.Alone)
 	if c.Part.Kind == model.Uplink {
 		it.Switches = x.switches

@@ -57,17 +57,25 @@ func (s *sweepChecker) setSubnets(ends []model.End) {
 	if len(s.sweep.Paths) == 0 && !neverTraced {
 		return
 	}
-	subnets := map[string]netip.Prefix{}
-	for _, host := range s.Run.Hosts {
-		for _, detail := range host.Details {
-			for _, prefix := range detail.Addresses {
-				subnets[prefix.Addr().String()] = prefix.Masked()
+	for e := range ends {
+		ends[e].Subnet = s.prefix(ends[e].Ranks[0]).Masked()
+	}
+}
+
+// prefix returns the address that a rank used, with its mask. It is not valid if either is unknown.
+func (s *sweepChecker) prefix(rank int) netip.Prefix {
+	host := s.described(s.Hosts[s.HostOf[rank]].Name)
+	if host == nil || rank >= len(s.sweep.Devices) {
+		return netip.Prefix{}
+	}
+	for _, detail := range host.Details {
+		for _, prefix := range detail.Addresses {
+			if prefix.Addr().String() == s.sweep.Devices[rank].Address {
+				return prefix
 			}
 		}
 	}
-	for e := range ends {
-		ends[e].Subnet = subnets[ends[e].Device.Address]
-	}
+	return netip.Prefix{}
 }
 
 // inRack names the Slurm block that holds all of some ends, if there is one.

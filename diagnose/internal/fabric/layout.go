@@ -256,25 +256,14 @@ func (l *Layout) measureHops() {
 		return
 	}
 	l.hops = make([][]uint8, leaves)
-	distance := make([]int, len(l.Map.Switches))
-	var queue []int
 	l.widest = 0
 	for leaf := range l.hops {
-		clear(distance)
-		queue = append(queue[:0], l.Groups[leaf].Switches[0])
-		distance[queue[0]] = 1
-		for i := 0; i < len(queue); i++ {
-			for _, link := range l.Map.Switches[queue[i]].Links {
-				if distance[link.Peer] == 0 {
-					distance[link.Peer], queue = distance[queue[i]]+1, append(queue, link.Peer)
-				}
-			}
-		}
+		distances := l.Map.Distances(l.Groups[leaf].Switches[0])
 		l.hops[leaf] = slices.Repeat([]uint8{Farthest}, leaves)
 		for other := range leaves {
-			if d := distance[l.Groups[other].Switches[0]]; d > 0 {
-				l.hops[leaf][other] = uint8(min(d-1, Farthest))
-				l.widest = max(l.widest, min(d-1, Farthest))
+			if d := distances[l.Groups[other].Switches[0]]; d != unconnected {
+				l.hops[leaf][other] = uint8(min(d, Farthest))
+				l.widest = max(l.widest, min(d, Farthest))
 			}
 		}
 	}

@@ -1,5 +1,10 @@
 package fabric
 
+import (
+	"math"
+	"slices"
+)
+
 // maxLevels is twice the depth of the deepest fat trees.
 const maxLevels = 8
 
@@ -55,6 +60,24 @@ func (m *Map) AdaptersOf(hosts []string) []int {
 		}
 	}
 	return found
+}
+
+// unconnected is the distance of switches that no cables join.
+const unconnected = math.MaxInt
+
+// Distances returns how many cables lie between one switch and each.
+func (m *Map) Distances(from int) []int {
+	distances := slices.Repeat([]int{unconnected}, len(m.Switches))
+	distances[from] = 0
+	for queue := []int{from}; len(queue) > 0; queue = queue[1:] {
+		for _, link := range m.Switches[queue[0]].Links {
+			if distances[link.Peer] == unconnected {
+				distances[link.Peer] = distances[queue[0]] + 1
+				queue = append(queue, link.Peer)
+			}
+		}
+	}
+	return distances
 }
 
 func (m *Map) link(a, b int) {

@@ -25,8 +25,7 @@ func (l *Layout) UnderRate(factor float64) []SlowCable {
 				neighbour = other
 			}
 			if link.Rate*factor < neighbour.Rate {
-				ports := [2]string{l.Map.Port(from, link.Port), l.Map.Port(link.Peer, link.PeerPort)}
-				slow = append(slow, SlowCable{Cable{[2]int{from, link.Peer}, ports, link.Speed}, link, neighbour})
+				slow = append(slow, SlowCable{l.Map.Cable(from, link), link, neighbour})
 			}
 		}
 	}

@@ -9,14 +9,7 @@ import (
 // maxHops is far beyond any real route; a longer one is a loop.
 const maxHops = 16
 
-// Channel is one direction of a cable between two switches. Channels 2c and 2c+1 make cable c.
-type Channel struct {
-	From, To         int // indexes into Map.Switches
-	FromPort, ToPort int
-	Speed            string
-}
-
-// Cable joins two switches. Its first channel leads from the first to the second.
+// Cable joins two switches. Channel 2c leads along cable c from the first to the second, and channel 2c+1 back.
 type Cable struct {
 	Switches [2]int    // indexes into Map.Switches
 	Ports    [2]string // names or addresses; empty where one is not known
@@ -31,10 +24,10 @@ type Guess struct {
 
 // Router traces routes through a cabled map.
 type Router struct {
-	Map      *Map
-	Channels []Channel
-	tables   [][]uint8 // by switch and LID
-	exits    [][]int32 // by switch and port: the channel that leaves there, plus 1
+	Map    *Map
+	Cables []Cable
+	tables [][]uint8 // by switch and LID
+	exits  [][]int32 // by switch and port: the channel that leaves there, plus 1
 }
 
 // NewRouter joins tables to the map of their subnet. It fails if the two disagree.
@@ -46,8 +39,9 @@ func NewRouter(m *Map, t *Tables) (*Router, error) {
 		found = found || r.tables[i] != nil
 		for _, l := range s.Links {
 			if i < l.Peer {
-				r.addChannel(Channel{i, l.Peer, l.Port, l.PeerPort, l.Speed})
-				r.addChannel(Channel{l.Peer, i, l.PeerPort, l.Port, l.Speed})
+				r.addExit(i, l.Port, 2*len(r.Cables))
+				r.addExit(l.Peer, l.PeerPort, 2*len(r.Cables)+1)
+				r.Cables = append(r.Cables, m.Cable(i, l))
 			}
 		}
 	}
@@ -62,17 +56,17 @@ func NewRouter(m *Map, t *Tables) (*Router, error) {
 	return r, nil
 }
 
-func (r *Router) addChannel(l Channel) {
-	r.Channels = append(r.Channels, l)
-	for len(r.exits[l.From]) <= l.FromPort {
-		r.exits[l.From] = append(r.exits[l.From], 0)
+func (r *Router) addExit(from, port, channel int) {
+	for len(r.exits[from]) <= port {
+		r.exits[from] = append(r.exits[from], 0)
 	}
-	r.exits[l.From][l.FromPort] = int32(len(r.Channels))
+	r.exits[from][port] = int32(channel + 1)
 }
 
-// Trace appends the channels that lead from one adapter to another. It reports
-// false if the tables lead nowhere, elsewhere or in a circle.
-func (r *Router) Trace(channels []int32, from, to int) ([]int32, bool) {
+// Route appends the channels that lead from one adapter to another, all of them certain.
+// It appends none, and reports false, if the tables lead nowhere, elsewhere or in a circle.
+func (r *Router) Route(route []Guess, from, to int) ([]Guess, bool) {
+	before := len(route)
 	at, goal := r.Map.Adapters[from].Switch, &r.Map.Adapters[to]
 	for range maxHops {
 		if goal.LID >= len(r.tables[at]) {
@@ -80,39 +74,21 @@ func (r *Router) Trace(channels []int32, from, to int) ([]int32, bool) {
 		}
 		port := int(r.tables[at][goal.LID])
 		if at == goal.Switch && port == goal.SwitchPort {
-			return channels, true
+			return route, true
 		}
 		if port >= len(r.exits[at]) || r.exits[at][port] == 0 {
 			break
 		}
 		channel := r.exits[at][port] - 1
-		channels, at = append(channels, channel), r.Channels[channel].To
-	}
-	return channels, false
-}
-
-// Route appends the channels between two adapters, all of them certain, and reports whether the tables have a route.
-func (r *Router) Route(route []Guess, from, to int) ([]Guess, bool) {
-	var buffer [maxHops]int32
-	channels, ok := r.Trace(buffer[:0], from, to)
-	if !ok {
-		return route, false
-	}
-	for _, channel := range channels {
 		route = append(route, Guess{Channel: channel, Chance: 1})
+		at = r.Cables[channel/2].Switches[1-channel%2]
 	}
-	return route, true
+	return route[:before], false
 }
 
-// Cables returns the cables that the channels make.
-func (r *Router) Cables() []Cable {
-	cables := make([]Cable, len(r.Channels)/2)
-	for c := range cables {
-		channel := r.Channels[2*c]
-		cables[c] = Cable{Switches: [2]int{channel.From, channel.To}, Speed: channel.Speed,
-			Ports: [2]string{r.Map.Port(channel.From, channel.FromPort), r.Map.Port(channel.To, channel.ToPort)}}
-	}
-	return cables
+// Cable returns the one that a link of a switch is an end of.
+func (m *Map) Cable(from int, l Link) Cable {
+	return Cable{[2]int{from, l.Peer}, [2]string{m.Port(from, l.Port), m.Port(l.Peer, l.PeerPort)}, l.Speed}
 }
 
 // Port names a port of a switch, as in "leaf3:21".

@@ -41,10 +41,11 @@ func TestRoutesMatchIbtracert(t *testing.T) {
 				want = append(want, h[1]+">"+h[3]+":"+h[2])
 			}
 			ends := hosts.FindAllStringSubmatch(trace, 2)
-			channels, ok := r.Trace(nil, adapterOf(m, ends[0][1]), adapterOf(m, ends[1][1]))
-			for _, id := range channels {
-				got = append(got, fmt.Sprint(r.Channels[id].FromPort, ">",
-					m.Port(r.Channels[id].To, r.Channels[id].ToPort)))
+			channels, ok := r.Route(nil, adapterOf(m, ends[0][1]), adapterOf(m, ends[1][1]))
+			for _, hop := range channels {
+				ports, direction := r.Cables[hop.Channel/2].Ports, hop.Channel%2
+				_, exit, _ := strings.Cut(ports[direction], ":")
+				got = append(got, exit+">"+ports[1-direction])
 			}
 			if !ok || !slices.Equal(got, want) {
 				t.Errorf("%s to %s: got %v, want %v", ends[0][1], ends[1][1], got, want)
@@ -58,7 +59,7 @@ func TestBrokenRoutesLeadNowhere(t *testing.T) {
 	entry := regexp.MustCompile(`0x0001 \d+`)
 	for name, port := range map[string]string{"a loop": "002", "an unused port": "030", "no route": "255"} {
 		r := router(t, m, entry.ReplaceAllString(strings.ReplaceAll(testdata(t, "dump_fts-n.txt"), "0x0001 019", "0x1 019"), "0x0001 "+port))
-		if channels, ok := r.Trace(nil, adapterOf(m, "n32"), adapterOf(m, "n01")); ok {
+		if channels, ok := r.Route(nil, adapterOf(m, "n32"), adapterOf(m, "n01")); ok {
 			t.Errorf("%s gives %v", name, channels)
 		}
 	}
@@ -115,8 +116,11 @@ func FuzzReadTables(f *testing.F) {
 		}
 		r, err := NewRouter(m, tables)
 		for to := 0; err == nil && to < len(m.Adapters); to++ {
-			if channels, ok := r.Trace(nil, 0, to); ok && len(channels) > 0 &&
-				r.Channels[channels[len(channels)-1]].To != m.Adapters[to].Switch {
+			route, _ := r.Route(nil, 0, to)
+			if len(route) == 0 {
+				continue
+			}
+			if last := route[len(route)-1].Channel; r.Cables[last/2].Switches[1-last%2] != m.Adapters[to].Switch {
 				t.Errorf("the route to %d ends elsewhere", to)
 			}
 		}

@@ -70,7 +70,11 @@ func (m *Map) setHeights(children [][]int) error {
 // FromAddresses builds a tree from values of SLURM_TOPOLOGY_ADDR, such as
 // "spine.leaf2.n03", given with the name under which each node is to be placed.
 func FromAddresses(addresses iter.Seq2[string, string]) (*Map, error) {
-	m := &Map{}
+	nodes := 0
+	for range addresses {
+		nodes++
+	}
+	m := &Map{Adapters: make([]Adapter, 0, nodes)}
 	index := map[string]int{}
 	var children [][]int
 	for node, address := range addresses {

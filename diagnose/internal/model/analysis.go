@@ -54,6 +54,7 @@ type Analysis struct {
 	index     map[flowKey]int32  // into the flows of the study that has the flow
 	slowest   []results.Retest   // the slowest cells, as retests to be made
 	ungrouped map[int32]bool     // ends that the times put in no group, and that were added to one
+	children  map[int]int        // by group, or -1 for the top: how many groups lie right below
 	lastStep  int32              // in which a flow was timed
 	turnsDone int32              // of retests
 	thinned   bool               // some cells were not kept
@@ -144,6 +145,7 @@ func analyze(in Input, explained map[int32]bool) (*Analysis, error) {
 		return nil, err
 	}
 	a.Between.inferGroups()
+	a.children = a.Layout.Children()
 	a.Between.addUntriedFlows()
 	a.Between.explain()
 	a.Within.explain()

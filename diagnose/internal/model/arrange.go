@@ -2,6 +2,7 @@ package model
 
 import (
 	"net/netip"
+	"slices"
 
 	"linktest/diagnose/internal/fabric"
 	"linktest/results"
@@ -46,7 +47,7 @@ func (a *Analysis) place() {
 	case mapped == nil || !mapped.Exact:
 		a.Router, a.RoutesDoubt = nil, "the run's adapters or LIDs do not match the topology"
 	default:
-		a.Cables, a.underRate = a.Router.Cables(), map[[2]string]bool{}
+		a.Cables, a.underRate = slices.Clip(a.Router.Cables), map[[2]string]bool{}
 		for _, slow := range a.Layout.UnderRate(1 + a.Threshold) {
 			a.underRate[slow.Ports] = true
 		}

@@ -9,12 +9,11 @@ import (
 
 // Congestion describes the flows that were slow in the sweep and fast alone.
 type Congestion struct {
-	Part      Part    // the narrowest that most of them crossed
-	Share     float64 // of all flows, an estimate
-	FastAlone int     // how many of them were retested
-	Loaded    float64 // their median time in the sweep
-	Alone     float64 // and alone
-	Examples  [][2]int
+	Part      Part     // the narrowest that most of them crossed
+	Share     float64  // of all flows, an estimate
+	FastAlone [][2]int // the ranks of those that were retested
+	Loaded    float64  // their median time in the sweep
+	Alone     float64  // and alone
 
 	// Uncontrolled says that the retests do not show how fast a sound flow is alone: all of them crossed
 	// the part, which is in a host, or a few were clearly faster than the norm.
@@ -89,12 +88,12 @@ func (t *tally) share() float64 {
 func (t *tally) isCongested() bool { return t.fastAlone > 1 && t.share() > congested }
 
 func (s *Study) describeCongestion(where Part, all tally, fastAlone []bool) {
-	c := &Congestion{Part: where, Share: all.share(), FastAlone: all.fastAlone}
+	c := &Congestion{Part: where, Share: all.share()}
 	var loaded, alone []float64
 	for i := range s.flows {
 		if f := &s.flows[i]; fastAlone[i] {
 			loaded, alone = append(loaded, f.sweep.mean), append(alone, f.best().mean)
-			c.Examples = appendExample(c.Examples, f)
+			c.FastAlone = append(c.FastAlone, f.ranks())
 		}
 	}
 	c.Loaded, c.Alone = stats.Median(loaded), stats.Median(alone)
@@ -106,4 +105,6 @@ func (s *Study) describeCongestion(where Part, all tally, fastAlone []bool) {
 }
 
 // Widespread reports whether so many flows were slowed that the sweep may hide a mild fault.
-func (c *Congestion) Widespread() bool { return c != nil && c.FastAlone > 1 && c.Share > congested }
+func (c *Congestion) Widespread() bool {
+	return c != nil && len(c.FastAlone) > 1 && c.Share > congested
+}

@@ -41,9 +41,8 @@ type Culprit struct {
 	FastStreams, SlowStreams bool // one-way retests, which a longer path does not slow, show the one or the other
 	LongerPath               bool // it is within hops, lies between switches, and no stream through it is slow
 
-	Flows, Affected   int // measured through it, and of those explained by it
-	Samples           int // of the measurements that show it slow
-	Examples          [][2]int
+	Flows, Affected   int      // measured through it, and of those explained by it
+	Samples           int      // of the measurements that show it slow
 	Connections       [][2]int // the ranks of all that are affected
 	Retests           int      // that show it
 	Retested, Control float64  // their median time, and that of their controls or NaN
@@ -63,15 +62,6 @@ type Culprit struct {
 	tried      int     // retests through it, whatever they show
 }
 
-const maxExamples = 64
-
-func appendExample(examples [][2]int, f *flow) [][2]int {
-	if len(examples) < maxExamples {
-		examples = append(examples, [2]int{int(f.from), int(f.to)})
-	}
-	return examples
-}
-
 // culprits weighs each fault against its rivals and the retests.
 func (s *search) culprits() []*Culprit {
 	var culprits []*Culprit
@@ -89,8 +79,7 @@ func (s *search) culprits() []*Culprit {
 			}
 			c.Flows = max(c.Flows, c.Affected)
 			for _, i := range c.flows {
-				c.Examples = appendExample(c.Examples, &s.flows[i])
-				c.Connections = append(c.Connections, [2]int{int(s.flows[i].from), int(s.flows[i].to)})
+				c.Connections = append(c.Connections, s.flows[i].ranks())
 			}
 			s.describe(s, c)
 			culprits = append(culprits, c)

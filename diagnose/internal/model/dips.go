@@ -97,7 +97,7 @@ func (s *Study) findRunsOfDips(dipping *search) {
 				byEnd[end] = &Culprit{Part: Part{Kind: Port, A: end}, Side: Both, Share: 1, Status: Suspected}
 			}
 			c := byEnd[end]
-			c.Steps, c.Examples = append(c.Steps, f.trouble.dips...), appendExample(c.Examples, f)
+			c.Steps, c.Connections = append(c.Steps, f.trouble.dips...), append(c.Connections, f.ranks())
 			c.Measured, c.Expected = f.trouble.dipped, f.sweep.mean
 		}
 	}

@@ -161,7 +161,6 @@ func (s *Study) isPlaced(end int32) bool {
 
 // hiddenIn returns how many hops, or fibres of their delay, may lie unseen in a culprit's part.
 func (s *Study) hiddenIn(c *Culprit) float64 {
-	isLeaf := c.Kind == Switch && s.Layout.LeafAt(int(c.A)) >= 0
 	single := c.IsEndpoint() || c.Kind == Pair
 	near := c.Expected
 	if c.Kind == Pair && c.Control > near {
@@ -177,7 +176,7 @@ func (s *Study) hiddenIn(c *Culprit) float64 {
 	case single && len(s.Cables) == 0 && s.Layout.Map == nil && s.medianRatio < neighbourFactor &&
 		c.Measured < c.Expected*s.medianRatio*(1+s.Threshold):
 		return math.Inf(1) // it is like most pairs, and those that set the norm may be neighbours
-	case s.bulk() && (s.sweep.Kernel.Streams() || isLeaf),
+	case s.bulk() && (s.sweep.Kernel.Streams() || s.isLeaf(c.Part)),
 		c.Kind == Pair && s.isPlaced(c.A) && s.isPlaced(c.B) && !c.FastStreams,
 		c.Kind == Core, c.Kind == Rail,
 		c.IsEndpoint() && s.Layout.Knows(s.EndsOf(c.Part)[0]) && !c.couldBeUplink():

@@ -57,6 +57,8 @@ func (f *flow) troubled() *trouble {
 	return f.trouble
 }
 
+func (f *flow) ranks() [2]int { return [2]int{int(f.from), int(f.to)} }
+
 func (f *flow) failed() bool { return f.trouble != nil && len(f.trouble.causes) > 0 }
 
 // best returns the fastest measurement, or nil. Disturbances only add time, so that is the nearest to the path's own.

@@ -112,14 +112,15 @@ func (p *planner) followLosses() {
 // coverParts crosses each part that was never seen fast, or that mostly lost packets. A retest
 // crosses as many such parts as it can, since it will likely clear them all.
 func (p *planner) coverParts() {
-	open := make([]Side, len(p.parts))
+	open, lossy := make([]Side, len(p.parts)), make([]Side, len(p.parts))
 	var parts []int32
 	for part := range int32(len(p.parts)) {
 		kind := p.parts[part].Kind
 		if kind == Pair || kind == Core && !p.within {
 			continue
 		}
-		open[part] = p.openSide(part, math.Log1p(p.Threshold/2)) | p.lossySide(part)
+		lossy[part] = p.lossySide(part)
+		open[part] = p.openSide(part, math.Log1p(p.Threshold/2)) | lossy[part]
 		if open[part] != 0 {
 			parts = append(parts, part)
 		}
@@ -138,7 +139,7 @@ func (p *planner) coverParts() {
 			for _, i := range flows {
 				tries += len(p.flows[i].retests) * count(!p.flows[i].blamed)
 			}
-			if tries > p.needed(1) && p.lossySide(part)&side == 0 {
+			if tries > p.needed(1) && lossy[part]&side == 0 {
 				continue
 			}
 			p.add(p.pick(p.slow, flows, func(f *flow) float64 {

@@ -42,7 +42,7 @@ func (s *Study) cluster() (levels [][][]int32, nearest []int32) {
 		a, b       int32
 		time, sure float64 // sure is without the slack
 	}
-	var edges []edge
+	edges := make([]edge, 0, len(s.flows))
 	for i := range s.flows {
 		f := &s.flows[i]
 		if m := f.best(); m != nil {

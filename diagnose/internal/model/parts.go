@@ -59,7 +59,10 @@ type visit struct {
 // crossParts works out the parts of every flow.
 func (s *Study) crossParts() {
 	s.partIDs = partIndex{sparse: make(map[uint64]int32, len(s.flows))}
-	w := walker{Study: s, rails: s.rails(), children: s.Layout.Children(), strays: s.mayStray()}
+	// Most parts are pairs and ports, and growing long lists is costly.
+	expected := len(s.flows) + 2*min(len(s.Ends), len(s.flows))
+	s.parts, s.visits = make([]Part, 0, expected), make([][]visit, 0, expected)
+	w := walker{Study: s, rails: s.rails(), strays: s.mayStray()}
 	var store []crossing
 	for i := range s.flows {
 		f := &s.flows[i]
@@ -122,9 +125,11 @@ func (a *Analysis) EndsOf(p Part) []int32 {
 	return nil
 }
 
+func (a *Analysis) isLeaf(p Part) bool { return p.Kind == Switch && a.Layout.LeafAt(int(p.A)) >= 0 }
+
 // isWide reports whether a part stands for several cables, of which only some may be faulty.
 func (a *Analysis) isWide(p Part) bool {
-	upper := p.Kind == Switch && a.Layout.LeafAt(int(p.A)) < 0 && len(a.Cables) == 0
+	upper := p.Kind == Switch && !a.isLeaf(p) && len(a.Cables) == 0
 	return upper || p.Kind == Uplink || p.Kind == Tier || p.Kind == Bundle || p.Kind == Fabric
 }
 

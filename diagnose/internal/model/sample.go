@@ -104,7 +104,10 @@ func (c *collector) readRow(r *row, from int32) error {
 		}
 	}
 	if r.thinned {
-		c.keepExtremes(r, slices.Concat(fastest.readings[:fastest.n], slowest.readings[:slowest.n]))
+		extremes := make([]reading, 0, 2*extremeCells)
+		extremes = append(extremes, fastest.readings[:fastest.n]...)
+		extremes = append(extremes, slowest.readings[:slowest.n]...)
+		c.keepExtremes(r, extremes)
 	}
 	return nil
 }
@@ -133,7 +136,7 @@ func (c *collector) shares(r *row) (shares [apart + 1]float64) {
 // The first rank of an end keeps that cell too, so that every end has a time however thin the sample is.
 func (c *collector) keepExtremes(r *row, extremes []reading) {
 	const looks, standsOut = 9, 1.5 // cells that give the typical one, and thresholds from it
-	var some []*results.Cell
+	some := make([]*results.Cell, 0, looks)
 	for i := 0; i < len(r.cells); i += len(r.cells)/looks + 1 {
 		if cell := &r.cells[i]; dip.Timed(cell) && (c.HostOf[cell.To] != c.HostOf[r.from] || !OnNetwork(c.sweep)) {
 			some = append(some, cell)

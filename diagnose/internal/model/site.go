@@ -26,7 +26,7 @@ type Host struct {
 // NewSite groups the ranks of a run by host.
 func NewSite(run *results.Run) *Site {
 	set := hosts.Group(hosts.Names(run.Ranks))
-	s := &Site{Run: run, HostOf: set.Of}
+	s := &Site{Run: run, HostOf: set.Of, Hosts: make([]Host, 0, len(set.Names))}
 	for h, name := range set.Names {
 		host := Host{Name: name, Ranks: set.Ranks[h]}
 		for _, rank := range host.Ranks {

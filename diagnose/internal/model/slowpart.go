@@ -211,11 +211,10 @@ func (s slowness) wasRepeated(c *Culprit) bool {
 // cannotBeLoad reports whether a sweep is enough to show a fault. Pairs of one step do not meet in a port,
 // nor with small messages, and collisions would slow others than just the flows of one cable or switch.
 func (s slowness) cannotBeLoad(c *Culprit) bool {
-	isLeaf := c.Kind == Switch && s.Layout.LeafAt(int(c.A)) >= 0
 	chance := s.inSweep.share(c.slowdown())
 	matches := chance == disturbed && 2*c.Affected > c.Flows
 	routed := (c.Kind == Cable || c.Kind == Switch) && len(s.Cables) > 0 && matches
-	unloaded := c.IsEndpoint() || isLeaf || routed || s.Run.Settings.Serial || !s.bulk()
+	unloaded := c.IsEndpoint() || s.isLeaf(c.Part) || routed || s.Run.Settings.Serial || !s.bulk()
 	plain := c.Kind != Pair && c.Share == 1 && (c.Since == nil || len(c.flows) > confirmations)
 	// Where many flows are slow for no known reason, it takes more than a few that are.
 	const many, byChance = 0.1, 1e-6

@@ -28,8 +28,7 @@ func (s *Study) rails() []int32 {
 type walker struct {
 	*Study
 	rails    []int32
-	children map[int]int // by group, or -1 for the top: how many groups lie right below
-	strays   bool        // connections may take other paths than their probes
+	strays   bool // connections may take other paths than their probes
 	way      []crossing
 	channels []fabric.Guess
 }
@@ -184,14 +183,13 @@ func (w *walker) passSwitches(a, b int32, routed bool) {
 
 // joinsOnlyTwo reports whether a group is the root of two others.
 // Their uplinks and its switches are then all one bundle.
-func (w *walker) joinsOnlyTwo(group int32) bool {
-	return (group < 0 || w.Layout.Groups[group].Parent < 0) && w.children[int(group)] == 2
+func (a *Analysis) joinsOnlyTwo(group int32) bool {
+	return (group < 0 || a.Layout.Groups[group].Parent < 0) && a.children[int(group)] == 2
 }
 
 // JoinsAll reports whether a bundle is all that lies between the only two groups of the top level.
 func (a *Analysis) JoinsAll(bundle Part) bool {
-	w := walker{Study: a.Between, children: a.Layout.Children()}
-	return w.joinsOnlyTwo(int32(a.Layout.Groups[bundle.A].Parent))
+	return a.joinsOnlyTwo(int32(a.Layout.Groups[bundle.A].Parent))
 }
 
 // joinsTwoLeaves reports whether all ends are on two leaves.

@@ -18,7 +18,7 @@ type Set struct {
 // Group takes the ranks that have one name for a host.
 func Group(names []string) Set {
 	s := Set{Of: make([]int32, len(names))}
-	index := make(map[string]int32, len(names))
+	index := map[string]int32{}
 	for rank, name := range names {
 		host, known := index[name]
 		if !known {

@@ -76,7 +76,7 @@ func (c *checker) runGaps() []item {
 	}
 	switch {
 	case !c.Run.Complete && c.Run.Stopped != "":
-		gap("stopped", "The run stopped early ("+strings.TrimSuffix(c.Run.Stopped, ".")+")", again)
+		gap("stopped", "The run is incomplete ("+strings.TrimSuffix(c.Run.Stopped, ".")+")", again)
 	case !c.Run.Complete:
 		gap("stopped", "The run did not reach its end", again)
 	case c.measured == 0:

@@ -2,10 +2,13 @@ package pairfile
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"linktest/internal/base/units"
 	"linktest/results"
 )
 
@@ -29,6 +32,21 @@ func (m *matrix) describeRanks() []results.Rank {
 		}
 	}
 	return ranks
+}
+
+// describeGaps words the pairs that the file lists and has no figure for in either direction, or returns "".
+// Their test may have failed.
+func (m *matrix) describeGaps() string {
+	gaps := slices.DeleteFunc(m.blanks, func(e entry) bool {
+		_, out := m.find(e.sweep, e.from, e.To)
+		_, back := m.find(e.sweep, e.To, e.from)
+		return out || back
+	})
+	if len(gaps) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("no figure in %s, the first from %s to %s; delete the rows of pairs that were not tried",
+		units.Count(len(gaps), "row"), m.ranks.values[gaps[0].from].name, m.ranks.values[gaps[0].To].name)
 }
 
 func (m *matrix) describeSweeps() []results.Sweep {

@@ -57,6 +57,7 @@ type matrix struct {
 	ranks   numbering[endpoint]
 	tests   numbering[test]
 	entries []entry
+	blanks  []entry // the rows without a figure
 
 	impliedBytes map[test]int64
 }
@@ -68,7 +69,11 @@ func (m *matrix) add(r row) {
 	if r.impliedBytes > 0 {
 		m.impliedBytes[r.test] = max(m.impliedBytes[r.test], r.impliedBytes)
 	}
-	if e.Status != results.Untested && !r.isDiagonal() {
+	switch {
+	case r.isDiagonal():
+	case e.Status == results.Untested:
+		m.blanks = append(m.blanks, e)
+	default:
 		m.entries = append(m.entries, e)
 	}
 }
@@ -86,9 +91,11 @@ func compareTests(a, b test) int {
 
 func (m *matrix) sort() {
 	ranks, sweeps := m.ranks.sort(compareEndpoints), m.tests.sort(compareTests)
-	for i := range m.entries {
-		e := &m.entries[i]
-		e.sweep, e.from, e.To = sweeps[e.sweep], ranks[e.from], ranks[e.To]
+	for _, entries := range [][]entry{m.entries, m.blanks} {
+		for i := range entries {
+			e := &entries[i]
+			e.sweep, e.from, e.To = sweeps[e.sweep], ranks[e.from], ranks[e.To]
+		}
 	}
 	slices.SortFunc(m.entries, func(a, b entry) int { return cmp.Or(comparePlaces(a, b), cmp.Compare(a.Mean, b.Mean)) })
 	joined := m.entries[:0]

@@ -66,8 +66,13 @@ func read(r io.Reader) (*results.Run, error) {
 		return nil, errors.New("no row below the header has a figure between two different names")
 	}
 	m.sort()
+	gaps := ""
+	if tool == "" { // linktest's own export says which pairs failed
+		gaps = m.describeGaps()
+	}
 	return &results.Run{
-		Tool: tool, Complete: true, Ranks: m.describeRanks(), Sweeps: m.describeSweeps(), Cells: m.cells,
+		Tool: tool, Complete: gaps == "", Stopped: gaps,
+		Ranks: m.describeRanks(), Sweeps: m.describeSweeps(), Cells: m.cells,
 		Settings: results.Settings{Buffers: results.Unknown, Timeout: math.NaN()},
 	}, nil
 }

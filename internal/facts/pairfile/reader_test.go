@@ -102,6 +102,16 @@ func TestShapeOfTheRun(t *testing.T) {
 	}
 }
 
+func TestPairWithoutAnyFigureMayHaveFailed(t *testing.T) {
+	if run := mustRead(t, header+"a,b,8,1\nb,a,8,\na,a,8,"); !run.Complete {
+		t.Errorf("half a matrix is incomplete: %s", run.Stopped)
+	}
+	run := mustRead(t, header+"b,c,8,1\nc,a,8,N/A\na,b,8,1")
+	if run.Complete || !strings.Contains(run.Stopped, "1 row, the first from c to a") {
+		t.Errorf("complete is %v: %s", run.Complete, run.Stopped)
+	}
+}
+
 func TestWhatAFileLacksIsUnknown(t *testing.T) {
 	run := mustRead(t, header+"a/c07,a/gpu1,8,1")
 	cells, _ := run.Row(nil, 0, 0)

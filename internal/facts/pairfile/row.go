@@ -151,7 +151,7 @@ func causeOf(text string) results.Cause {
 
 func (t *table) checkTime(column string, seconds float64) {
 	if !(seconds >= leastSeconds && seconds <= mostSeconds) {
-		t.Failf("%s is %q, and no message takes %g s; leave it empty if the pair was not measured",
+		t.Failf("%s is %q, and no message takes %g s; delete the row if the pair was not tried",
 			column, t.Text(column), seconds)
 	}
 }

@@ -155,6 +155,11 @@ func TestOneFailureNamesItsPair(t *testing.T) {
 	}
 }
 
+func TestLeavesThatReachOnlyThemselves(t *testing.T) {
+	l := newLab(t, 16, 1).leaves(4).fail(results.Unreachable, across(4))
+	l.check().is(faulty, "fault unreachable").says("only with those on their own switch")
+}
+
 // A host that was set aside is probed with a single partner in later sweeps.
 func TestDeadHostExplainsItsPairInAnotherSweep(t *testing.T) {
 	l := newLab(t, 8, 1).fail(results.Unreachable, rank(5))

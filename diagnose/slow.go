@@ -82,6 +82,9 @@ func (s *sweepChecker) slowPart(c *model.Culprit, x *subject, within bool) item 
 	switch {
 	case c.WithinHops && within, c.LongerPath && (soundWhenLarger || c.FastStreams):
 		return s.longerPath(c, x)
+	case c.Through != nil:
+		it.doubt = "which may be paths through " + s.subject(c.Through.Part, c.Through.Share < 1).words
+		it.Remedy = "Repair that first, and run the test again."
 	case c.WithinHops && (soundWhenLarger || !c.SlowStreams):
 		it.doubt, it.Remedy = "which is a fault or a longer path",
 			"Test with large messages too, and give a --topology."

@@ -163,6 +163,9 @@ func (s *Study) isPlaced(end int32) bool {
 func (s *Study) hiddenIn(c *Culprit) float64 {
 	single := c.IsEndpoint() || c.Kind == Pair
 	near := c.Expected
+	if !single {
+		near += s.Classes[s.flows[c.flows[0]].class].hopDelay // as far as sound paths go
+	}
 	if c.Kind == Pair && c.Control > near {
 		near = c.Control // the norm may be that of neighbours, and the controls show what sound pairs take
 	}
@@ -178,7 +181,7 @@ func (s *Study) hiddenIn(c *Culprit) float64 {
 		return math.Inf(1) // it is like most pairs, and those that set the norm may be neighbours
 	case s.bulk() && (s.sweep.Kernel.Streams() || s.isLeaf(c.Part)),
 		c.Kind == Pair && s.isPlaced(c.A) && s.isPlaced(c.B) && !c.FastStreams,
-		c.Kind == Core, c.Kind == Rail,
+		c.Kind == Rail,
 		c.IsEndpoint() && s.Layout.Knows(s.EndsOf(c.Part)[0]) && !c.couldBeUplink():
 		return 0
 	case c.Kind == Switch && !s.isWide(c.Part):

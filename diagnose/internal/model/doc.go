@@ -12,6 +12,7 @@
 //	slowness.go, failure.go,
 //	loss.go, dips.go, counts.go     the likelihood of each symptom
 //	culprit.go, slowpart.go         which part it is, and by how much it is slow
+//	alike.go                        whether parts that are equally slow are one fault
 //	sequential.go                   how far the retests bear it out
 //	streams.go                      latency or bandwidth, sending or receiving
 //	endstats.go                     what is known of each end, and what is left unexplained

@@ -32,15 +32,18 @@ func (p *planner) settle(s *search, c *Culprit) {
 	}
 	p.separate(s, c)
 	p.contrast(s, c)
+	if c.Kind == Pair {
+		p.varyPath(c)
+	}
 	if s != p.slow {
 		return
 	}
 	p.tryOtherPartners(c)
 	p.tryRivalPairs(c)
-	p.tryToClear(c, flows)
-	if c.Kind == Pair {
-		p.varyPath(c)
+	if c.Share < 1 {
+		flows = c.flows
 	}
+	p.tryToClear(c, flows)
 	if len(c.Alike) > 0 && !p.retestedWith(c, c.Alike) {
 		p.addPair(int32(p.Ends[c.A].Ranks[0]), int32(p.Ends[c.Alike[0]].Ranks[0]))
 	}
@@ -115,16 +118,29 @@ func without(list, other []int32) []int32 {
 	})
 }
 
-// tryToClear retests the fastest flow through a culprit, if that was not slow. Once may be chance, and twice clears it.
+// tryToClear retests those of a culprit's flows that were fastest in the sweep. The retests so far were chosen for being
+// slow, and agree with any part that they cross: a switch with two bad cables, or a cable of stale routes.
 func (p *planner) tryToClear(c *Culprit, flows []int32) {
-	flows = slices.DeleteFunc(slices.Clone(flows), func(i int32) bool { return !p.usable(i) || !p.flows[i].measured() })
-	if len(flows) == 0 || c.Share < 1 {
-		return
+	flows = slices.DeleteFunc(slices.Clone(flows), func(i int32) bool {
+		return !p.usable(i) || p.flows[i].sweep.time == 0 || c.Share < 1 && p.Varying
+	})
+	slices.SortStableFunc(flows, p.bySweepTime)
+	for n, i := range flows[:min(len(flows), confirmations)] {
+		f, wanted := &p.flows[i], 0
+		switch {
+		case c.Share < 1:
+			wanted = 2 // it fits any flow that was slow once, and so takes in those that only met other traffic
+		case !c.IsEndpoint() && f.congested, n == 0 && !p.isSlow(f, &f.sweep):
+			wanted = 1
+		}
+		if f.tries() < wanted && !p.chosen[i] {
+			p.add(i)
+		}
 	}
-	fastest := slices.MinFunc(flows, p.byBestTime)
-	if f := &p.flows[fastest]; len(f.retests) == 0 && !p.chosen[fastest] && !p.isSlow(f, f.best()) {
-		p.add(fastest)
-	}
+}
+
+func (s *Study) bySweepTime(a, b int32) int {
+	return cmp.Compare(s.flows[a].sweep.time, s.flows[b].sweep.time)
 }
 
 func (s *Study) byBestTime(a, b int32) int {

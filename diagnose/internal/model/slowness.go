@@ -47,6 +47,7 @@ func (s *Study) searchSlowness() {
 	}
 	s.findAlike()
 	s.doubtSwitches()
+	s.findDetours()
 }
 
 // takeAsGiven returns the culprits of a search, and notes in the flows what its faults account for.
@@ -74,7 +75,11 @@ func (s *Study) takeAsGiven(x *search) []*Culprit {
 // isOutdoneBy reports whether a flow stayed far slower than a fault on some paths makes its flows. Such a fault
 // fits any slow flow, and must not swallow a worse one.
 func (f *fault) isOutdoneBy(flow *flow) bool {
-	const far = 10
+	const stalled = 10 // one retest through a slow cable may take so many times as long as its usual one
+	far := float64(FarthestFactor)
+	if len(flow.retests) == 1 {
+		far = stalled
+	}
 	return f.share < 1 && len(flow.retests) > 0 && flow.slowdown(flow.best()) > far*math.Exp(f.size)
 }
 

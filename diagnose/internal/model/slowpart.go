@@ -49,10 +49,14 @@ func (s slowness) describe(x *search, c *Culprit) {
 	if len(all) == 0 {
 		return
 	}
-	median := all[(len(all)-1)/2]
+	// A part is no slower than its fastest flows, less their noise. Far slower ones may cross a second fault.
+	bound := all[(len(all)-1)/10].excess + decileOfNormal*s.Noise
+	own := slices.DeleteFunc(slices.Clone(all), func(w flowMedian) bool {
+		return w.excess > bound+math.Log(FarthestFactor)
+	})
+	median := own[(len(own)-1)/2]
 	c.Measured, c.Expected = median.m.figure(), median.expected()
-	// A part is no slower than its fastest flows, less their noise.
-	size := min(median.excess, all[(len(all)-1)/10].excess+decileOfNormal*s.Noise)
+	size := min(median.excess, bound)
 	c.fault.size = max(size, 0)
 	c.flows = slices.DeleteFunc(c.flows, func(i int32) bool { return c.fault.isOutdoneBy(&s.flows[i]) })
 	if c.Kind == Pair {

@@ -208,9 +208,7 @@ func (p *planner) checkNorms() {
 		})
 		// The slowest flows were retested first, and may all cross one fault. These are their controls.
 		controls := slices.DeleteFunc(slices.Clone(flows), func(i int32) bool { return p.flows[i].sweep.time == 0 })
-		slices.SortStableFunc(controls, func(a, b int32) int {
-			return cmp.Compare(p.flows[a].sweep.time, p.flows[b].sweep.time)
-		})
+		slices.SortStableFunc(controls, p.bySweepTime)
 		for _, i := range controls[:min(len(controls), 1+(confirmations-1)*count(collided))] {
 			if len(p.flows[i].retests) == 0 {
 				p.add(i)

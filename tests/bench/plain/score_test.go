@@ -15,13 +15,15 @@ func TestSliceOfTheScore(t *testing.T) {
 }
 
 // TestRunsThatWereOnceMisjudged holds parts at three times the latency, a leaf beside hosts that are slow
-// in another way, and a pair that was only 60% likely.
+// in another way, a pair that was only 60% likely, and paths through a slow leaf of a torus.
 func TestRunsThatWereOnceMisjudged(t *testing.T) {
+	const held = heldOutSeeds
 	for scenario, seeds := range map[string][]uint64{
-		"uplink": {53}, "several": {3, 53}, "delivery-day": {29}, "cable": {26},
+		"uplink": {held + 53}, "several": {held + 3, held + 53, 1057}, "delivery-day": {held + 29},
+		"cable": {held + 26}, "leaf": {1021},
 	} {
 		for _, seed := range seeds {
-			o, err := try(scenario, heldOutSeeds+seed)
+			o, err := try(scenario, seed)
 			if err != nil {
 				t.Fatal(err)
 			}

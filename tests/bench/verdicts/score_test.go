@@ -76,13 +76,15 @@ func TestRunsThatWereOnceMisjudged(t *testing.T) {
 		"pair":                               {first + 8, first + 9, first + 21},
 		"hosts, 60% to 90%":                  {second + 14},
 		"cable, other jobs":                  {second + 21},
-		"healthy, extra latency":             {second + 10},
+		"healthy, extra latency":             {second + 10, 1012},
+		"healthy, 4 ranks a host":            {11_000_007},
+		"cable, ECMP, loss":                  {12_000_004},
 		"uplink":                             {first + 93},
 		"uplink of a pod":                    {first + 5},
 		"host, flapping in a soak":           {first + 8, first + 39},
 		"host, cells of one sample":          {first + 3},
 		"adapter":                            {105},
-		"cable, wrong tables":                {111},
+		"cable, wrong tables":                {111, 1003},
 		"healthy, host under the wrong leaf": {106},
 		"leaf switch":                        {6},
 		"healthy, dragonfly":                 {third + 10},
@@ -110,5 +112,25 @@ func TestRunsThatWereOnceMisjudged(t *testing.T) {
 	}
 	if len(seeds) > 0 {
 		t.Errorf("no such rows: %v", seeds)
+	}
+}
+
+// TestPartsThatWereOnceHidden holds faults that passed for a wider one, or for some paths.
+func TestPartsThatWereOnceHidden(t *testing.T) {
+	for name, seed := range map[string]uint64{
+		"host, latency alone":           11_000_002,
+		"host, alone on its leaf":       11_000_009,
+		"uplink, other jobs":            11_000_001,
+		"uplink of a pod, tier omitted": 11_000_017,
+		"two cables, ECMP":              1005,
+	} {
+		all := scenarios()
+		trial, err := try(all[slices.IndexFunc(all, func(s scenario) bool { return s.name == name })], seed)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if len(trial.mistakes) > 0 {
+			t.Error(trial.explain(seed))
+		}
 	}
 }

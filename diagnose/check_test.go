@@ -230,6 +230,14 @@ func TestLimits(t *testing.T) {
 	l.check().is(inconclusive).says("no nominal port rates")
 }
 
+func TestRepairedUplinkIsRemarked(t *testing.T) {
+	before := newLab(t, 16, 1).leaves(4).slow(3, leaving(4, 1))
+	before.test().is(faulty, "fault uplink leaf2")
+	now := newLab(t, 16, 1).leaves(4)
+	now.opt.Baseline = before.Run
+	now.test().is(healthy, "note regression leaf2").says("no longer slow")
+}
+
 func TestBaseline(t *testing.T) {
 	// The baseline has its ranks the other way round, and n01 and n02 are not in it.
 	before := newLab(t, 12, 1).slow(2, rank(0))

@@ -160,6 +160,14 @@ func TestLeavesThatReachOnlyThemselves(t *testing.T) {
 	l.check().is(faulty, "fault unreachable").says("only with those on their own switch")
 }
 
+// Without a topology, hosts that still reach some others may be sound ones behind a dead cable.
+func TestHostsThatArePartlyCutOffAreNotAccused(t *testing.T) {
+	l := newLab(t, 16, 1).fail(results.Unreachable, func(p probe) bool {
+		return min(p.from, p.to) < 2 && max(p.from, p.to) >= 6
+	})
+	l.check().is(faulty, "fault unreachable").says("n[01-02]", "still reaches some others")
+}
+
 // A host that was set aside is probed with a single partner in later sweeps.
 func TestDeadHostExplainsItsPairInAnotherSweep(t *testing.T) {
 	l := newLab(t, 8, 1).fail(results.Unreachable, rank(5))

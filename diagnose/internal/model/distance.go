@@ -163,11 +163,8 @@ func (s *Study) isPlaced(end int32) bool {
 func (s *Study) hiddenIn(c *Culprit) float64 {
 	single := c.IsEndpoint() || c.Kind == Pair
 	near := c.Expected
-	if !single {
-		near += s.Classes[s.flows[c.flows[0]].class].hopDelay // as far as sound paths go
-	}
-	if c.Kind == Pair && c.Control > near {
-		near = c.Control // the norm may be that of neighbours, and the controls show what sound pairs take
+	if !c.IsEndpoint() {
+		near += s.Classes[s.flows[c.flows[0]].class].hopDelay // the norm may be that of neighbours
 	}
 	switch {
 	case c.Measured*math.Exp(min(s.Noise, widestSpread)) >= FarthestFactor*near && (single || !c.FastStreams):

@@ -388,3 +388,8 @@ func TestTopologyOfAnotherCluster(t *testing.T) {
 		t.Errorf("error %v", err)
 	}
 }
+
+// The other ranks on its adapter take the same paths, so no distance explains it.
+func TestRankWithTwiceTheLatencyIsAFault(t *testing.T) {
+	newLab(t, 6, 4).small().slow(2, rank(9)).check().is(faulty, "fault host n03").says("Rank 9")
+}

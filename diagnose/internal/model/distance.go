@@ -178,6 +178,7 @@ func (s *Study) hiddenIn(c *Culprit) float64 {
 		return math.Inf(1) // it is like most pairs, and those that set the norm may be neighbours
 	case s.bulk() && (s.sweep.Kernel.Streams() || s.isLeaf(c.Part)),
 		c.Kind == Pair && s.isPlaced(c.A) && s.isPlaced(c.B) && !c.FastStreams,
+		c.Kind == Core && !s.Congestion.Widespread(), // the other ranks on its adapter were fast on the same paths
 		c.Kind == Rail,
 		c.IsEndpoint() && s.Layout.Knows(s.EndsOf(c.Part)[0]) && !c.couldBeUplink():
 		return 0

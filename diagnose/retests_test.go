@@ -168,6 +168,17 @@ func TestHostsThatArePartlyCutOffAreNotAccused(t *testing.T) {
 	l.check().is(faulty, "fault unreachable").says("n[01-02]", "still reaches some others")
 }
 
+// The connection between two dead hosts is not one that either still has.
+func TestTwoDeadHostsAreEachNamed(t *testing.T) {
+	l := newLab(t, 8, 1).fail(results.Unreachable, rank(2)).fail(results.Unreachable, rank(5))
+	l.check().is(faulty, "fault unreachable n03", "fault unreachable n06")
+}
+
+func TestDeadHostIsNamedBesideADeadUplink(t *testing.T) {
+	l := newLab(t, 16, 1).fail(results.Unreachable, leaving(4, 1)).fail(results.Unreachable, rank(12))
+	l.check().is(faulty, "fault unreachable", "fault unreachable n13").says("n[05-08]")
+}
+
 // A host that was set aside is probed with a single partner in later sweeps.
 func TestDeadHostExplainsItsPairInAnotherSweep(t *testing.T) {
 	l := newLab(t, 8, 1).fail(results.Unreachable, rank(5))

@@ -74,9 +74,7 @@ func (s *search) culprits() []*Culprit {
 			}
 			c.Affected = len(c.flows)
 			for _, v := range s.visits[f.part] {
-				flow := &s.flows[v.flow]
-				c.Flows += count(v.sure&f.side != 0 &&
-					(flow.informative() || s == s.failed && (flow.measured() || flow.failed())))
+				c.Flows += count(v.sure&f.side != 0 && s.flows[v.flow].informative())
 			}
 			c.Flows = max(c.Flows, c.Affected)
 			for _, i := range c.flows {

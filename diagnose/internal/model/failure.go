@@ -73,6 +73,11 @@ func (failure) describe(s *search, c *Culprit) {
 		}
 		c.Steps = append(c.Steps, t.failures...)
 	}
+	// Flows that another fault breaks too say nothing of this one.
+	c.Flows = c.Affected
+	for _, i := range s.through(c.fault.part, c.Side) {
+		c.Flows += count(s.flows[i].measured() && !s.flows[i].failed())
+	}
 	all := func(is func(flow int32) bool) bool {
 		return !slices.ContainsFunc(c.flows, func(i int32) bool { return s.flows[i].failed() && !is(i) })
 	}

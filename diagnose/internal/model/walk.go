@@ -192,13 +192,13 @@ func (a *Analysis) JoinsAll(bundle Part) bool {
 	return a.joinsOnlyTwo(int32(a.Layout.Groups[bundle.A].Parent))
 }
 
-// joinsTwoLeaves reports whether all ends are on two leaves.
+// joinsTwoLeaves reports whether all ends are on two leaves. Those that the times show lack only the ends that reach nobody.
 func (a *Analysis) joinsTwoLeaves() bool {
 	leaves, ends := 0, 0
 	for _, group := range a.Layout.Groups {
 		leaves, ends = leaves+count(group.Level == 0), ends+len(group.Ends)*count(group.Level == 0)
 	}
-	return leaves == 2 && ends == len(a.Ends)
+	return leaves == 2 && (ends == len(a.Ends) || a.Layout.Map == nil)
 }
 
 // climb passes the groups from a leaf up to the one below top, and returns that.

@@ -18,7 +18,7 @@ const wholly = 0.95
 // failures words the culprits for failed cells.
 func (s *sweepChecker) failures() (items []item) {
 	railsApart, onPaths := false, false
-	var partly []*model.Culprit // hosts that reach some others, and whose switch is not known
+	var partly []*model.Culprit // hosts that reached some others, and whose switch is not known
 	for _, c := range s.failedParts() {
 		switch {
 		case c.OnSlowPath:
@@ -29,7 +29,7 @@ func (s *sweepChecker) failures() (items []item) {
 			items = append(items, it)
 		case c.Kind == model.CrossRail && c.Rate > wholly:
 			railsApart = true
-		case c.Kind == model.Port && c.Affected < c.Flows && !s.a.Layout.Knows(c.A):
+		case c.Kind == model.Port && (c.Affected < c.Flows || c.Since != nil) && !s.a.Layout.Knows(c.A):
 			partly = append(partly, c)
 		default:
 			items = append(items, s.failure(c, ""))
@@ -85,7 +85,7 @@ func (s *sweepChecker) failedParts() []*model.Culprit {
 	return []*model.Culprit{all}
 }
 
-// partlyCutOff accuses none of several hosts that each reach some others: they may share a dead uplink.
+// partlyCutOff accuses none of several hosts that each reached some others: they may share a dead uplink.
 func (s *sweepChecker) partlyCutOff(culprits []*model.Culprit) item {
 	var ends []int32
 	var pairs [][2]int
@@ -98,7 +98,7 @@ func (s *sweepChecker) partlyCutOff(culprits []*model.Culprit) item {
 		"Check the uplink of the switch that they share, and their routes and netmasks. "+
 			"With --topology the switch is named.")
 	it.Ranks, it.Pairs, it.doubted = s.ranksOf(ends), pairs, s.hostsOf(ends)
-	it.Evidence = []string{"Each of these hosts still reaches some others, so its own port works."}
+	it.Evidence = []string{"Each of these hosts reached some others, so its own port may be sound."}
 	it.Alternatives = []string{"the same wrong setting on each of " + hosts}
 	return it
 }
@@ -164,6 +164,7 @@ func (s *sweepChecker) failure(c *model.Culprit, where string) item {
 	if f.Kind == KindUnreachable {
 		s.explainFailure(&f.Finding, c.Connections, x.title())
 	}
+	f.Summary += s.since(c.Since)
 	if s.sweep.Streams > 1 && f.Cause == "" && c.Causes[results.Timeout] == cells && c.Rate < wholly {
 		f.doubt, f.Remedy = "which may be streams that starved each other", "Test with one stream, or a longer --timeout."
 	}

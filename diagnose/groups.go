@@ -14,9 +14,10 @@ const maxSeparate = 3
 func (c *checker) grouped() []*item {
 	alike := map[string][]*item{}
 	for _, it := range c.items {
-		isOneHost := it.Kind == KindHost && len(it.Hosts) == 1 && it.ID == "host:"+it.Hosts[0]
+		prefix, name, _ := strings.Cut(it.ID, ":")
+		isOneHost := it.Kind == KindHost && slices.Equal(it.Hosts, []string{name}) && (prefix == "host" || prefix == "within")
 		if isOneHost && it.Slowdown != nil && !it.hasOnset {
-			key := fmt.Sprint(rule(it), it.Cause, it.Sweep, it.Adapters, it.Remedy)
+			key := fmt.Sprint(prefix, rule(it), it.Cause, it.Sweep, it.Adapters, it.Remedy)
 			alike[key] = append(alike[key], it)
 		}
 	}
@@ -63,6 +64,9 @@ func groupOf(members []*item) *item {
 	}
 	hosts := fold(group.Hosts)
 	group.ID, group.Summary = "host:"+hosts, strings.Replace(median.Summary, median.Hosts[0], hosts, 1)
+	if strings.HasPrefix(median.ID, "within:") {
+		group.ID, group.Summary = "within:"+hosts, median.Summary+", and the like on each of "+hosts
+	}
 	spread := fmt.Sprintf("These %d hosts take from %s to %s times as long. The figures are those of %s.", len(members),
 		threeDigits(*members[0].Slowdown), threeDigits(*members[len(members)-1].Slowdown), median.Hosts[0])
 	group.Evidence = append([]string{spread}, median.Evidence...)

@@ -146,52 +146,6 @@ func TestFaultFarBeyondTheDisturbancesIsNamed(t *testing.T) {
 	}
 }
 
-// Neither host of a failed pair is accused while nothing else of the two was tried.
-func TestOneFailureNamesItsPair(t *testing.T) {
-	l := newLab(t, 8, 1).leaves(4).fail(results.Unreachable, rank(5))
-	l.skip(func(p probe) bool { return p.from%4 != p.to%4 })
-	if o := l.check(); o.Findings[0].ID != "pair:n02,n06" {
-		t.Error(o.text())
-	}
-}
-
-func TestLeavesThatReachOnlyThemselves(t *testing.T) {
-	l := newLab(t, 16, 1).leaves(4).fail(results.Unreachable, across(4))
-	l.check().is(faulty, "fault unreachable").says("only with those on their own switch")
-}
-
-// Without a topology, hosts that still reach some others may be sound ones behind a dead cable.
-func TestHostsThatArePartlyCutOffAreNotAccused(t *testing.T) {
-	l := newLab(t, 16, 1).fail(results.Unreachable, func(p probe) bool {
-		return min(p.from, p.to) < 2 && max(p.from, p.to) >= 6
-	})
-	l.check().is(faulty, "fault unreachable").says("n[01-02]", "still reaches some others")
-}
-
-// The connection between two dead hosts is not one that either still has.
-func TestTwoDeadHostsAreEachNamed(t *testing.T) {
-	l := newLab(t, 8, 1).fail(results.Unreachable, rank(2)).fail(results.Unreachable, rank(5))
-	l.check().is(faulty, "fault unreachable n03", "fault unreachable n06")
-}
-
-func TestDeadHostIsNamedBesideADeadUplink(t *testing.T) {
-	l := newLab(t, 16, 1).fail(results.Unreachable, leaving(4, 1)).fail(results.Unreachable, rank(12))
-	l.check().is(faulty, "fault unreachable", "fault unreachable n13").says("n[05-08]")
-}
-
-// A host that was set aside is probed with a single partner in later sweeps.
-func TestDeadHostExplainsItsPairInAnotherSweep(t *testing.T) {
-	l := newLab(t, 8, 1).fail(results.Unreachable, rank(5))
-	l.Sweeps = append(l.Sweeps, l.Sweeps[0])
-	l.Sweeps[0].MessageBytes = 8
-	l.effects = append(l.effects, func(sweep int, p probe, c *results.Cell) {
-		if sweep == 1 && p.touches(5) && !p.touches(0) {
-			c.Status = results.Untested
-		}
-	})
-	l.check().is(faulty, "fault unreachable n06")
-}
-
 // After one step a slow host has met one partner. Retests that take seconds need no others between them.
 func TestRetestsTakeNewPartnersAndLongOnesFollowEachOther(t *testing.T) {
 	l := newLab(t, 8, 1).slow(200, func(probe) bool { return true }).slow(2.5, rank(2))

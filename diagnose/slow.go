@@ -124,7 +124,7 @@ func (s *sweepChecker) atSize(id string) string {
 	return " at " + units.Size(s.sweep.MessageBytes)
 }
 
-// since says when a part turned slow, if it was sound before.
+// since says when a part turned slow or died, if it was sound before.
 func (s *sweepChecker) since(step *int32) string {
 	switch {
 	case step == nil:

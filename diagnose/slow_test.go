@@ -393,3 +393,22 @@ func TestTopologyOfAnotherCluster(t *testing.T) {
 func TestRankWithTwiceTheLatencyIsAFault(t *testing.T) {
 	newLab(t, 6, 4).small().slow(2, rank(9)).check().is(faulty, "fault host n03").says("Rank 9")
 }
+
+func TestLikeRanksOfManyHostsAreOneFinding(t *testing.T) {
+	l := newLab(t, 4, 4).slow(2, func(p probe) bool { return p.from%4 == 0 || p.to%4 == 0 })
+	l.check().is(faulty, "fault host n01 n02 n03 n04").says("the like on each of n[01-04]")
+}
+
+func TestNoPartIsAccusedWhenEverythingTurnsSlow(t *testing.T) {
+	if o := newLab(t, 16, 1).leaves(4).slow(2, from(8, across(1))).test(); o.Verdict != inconclusive {
+		t.Error(o.text())
+	}
+}
+
+// Two hosts set no norm, but no luck makes a pair four times as fast as sound ones.
+func TestOnePairFarAboveTheNormIsOpen(t *testing.T) {
+	l := newLab(t, 8, 1).slow(4, func(p probe) bool { return !p.joins(0, 1) })
+	l.test().is(inconclusive, "warning fabric").says("n01 with n02", "all other hosts may be slow")
+	l.opt.Limits.MinBandwidth = 1e9
+	l.check().is(healthy)
+}

@@ -60,7 +60,7 @@ func (s *sweepChecker) summary() *studied {
 // detectors returns those of a sweep of pairs or rings. Each sees the items of the ones before it.
 func (s *sweepChecker) detectors() []func() []item {
 	return []func() []item{s.failures, s.slowParts, s.lossyParts, s.dips, s.slowCables, s.slowPorts, s.slowPairs,
-		s.neverFast, s.doubtedUplinks, s.oneSided, s.missedLimits, s.congestion, s.busyAndJitter, s.topologyNotes, s.failedAllReduce,
+		s.neverFast, s.fastPair, s.doubtedUplinks, s.oneSided, s.missedLimits, s.congestion, s.busyAndJitter, s.topologyNotes, s.failedAllReduce,
 		s.changes}
 }
 
@@ -126,6 +126,22 @@ func (s *sweepChecker) neverFast() []item {
 		return nil
 	}
 	it.Summary, it.doubt = "Never seen at full speed: "+list(it.Alternatives), "and the retests did not settle why"
+	return []item{it}
+}
+
+// fastPair returns an item if a pair has several times the bandwidth of the norm, and no limit says what is enough.
+// Two hosts are too few to set a norm.
+func (s *sweepChecker) fastPair() []item {
+	fast := s.a.Between.Outrunning
+	if fast == nil || s.limits.MinBandwidth > 0 {
+		return nil
+	}
+	pair := [][2]int{{fast.From, fast.To}}
+	it := s.newItem("fabric:norm", KindFabric,
+		"Most pairs: "+s.against(s.sweep.MessageBytes, fast.Expected, fast.Measured, s.pairNames(pair)),
+		"Give the rate that the hosts should reach as --min-bandwidth.")
+	it.Pairs, it.doubt, it.doubted = pair, "so all other hosts may be slow", s.allHosts()
+	it.setTimes(fast.Expected, fast.Measured)
 	return []item{it}
 }
 

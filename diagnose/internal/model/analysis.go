@@ -70,6 +70,7 @@ type Study struct {
 	Classes     []Class
 	Congestion  *Congestion // or nil
 	Unexplained []Outlier   // slow flows that no culprit accounts for and no retest cleared, the worst first
+	Outrunning  *Outlier    // the flow that is so much faster than the norm that most hosts may be slow, or nil
 	Untested    []Part      // never seen fast, and not retested
 	Dips        []int32     // the steps with a dip that no culprit accounts for
 	Samples     int         // behind the norm

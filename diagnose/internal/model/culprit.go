@@ -24,7 +24,7 @@ type Culprit struct {
 	Side   Side
 	Status Status
 	Share  float64 // of the paths through it that are affected
-	Since  *int32  // the step in which it turned slow, results.Unknown for the retests, or nil
+	Since  *int32  // the step in which it turned slow or died, results.Unknown for the retests, or nil
 
 	Confidence   float64 // that it is this part, if it is any
 	Alternatives []Part

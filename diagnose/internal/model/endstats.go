@@ -190,6 +190,7 @@ func (s *Study) findUnexplained(dipping *search) {
 		s.keepIsolatedOutliers()
 	} else {
 		s.findRunsOfDips(dipping)
+		s.findOutrunning()
 	}
 	slices.SortStableFunc(s.Unexplained, func(p, q Outlier) int {
 		return cmp.Compare(q.Measured/q.Expected, p.Measured/p.Expected)
@@ -197,6 +198,18 @@ func (s *Study) findUnexplained(dipping *search) {
 	for p, part := range s.parts {
 		if part.Kind != Pair && s.openSide(int32(p), s.cutoff) != 0 {
 			s.Untested = append(s.Untested, part)
+		}
+	}
+}
+
+// findOutrunning notes the fastest flow, if neither luck nor nearness gives it such a bandwidth.
+func (s *Study) findOutrunning() {
+	norm := s.Nearest()
+	limit := (norm.Time - norm.Slack) / math.Exp(max(math.Log(FarthestFactor)-s.Noise, s.outlierCutoff()))
+	for i := range s.flows {
+		if f := &s.flows[i]; s.bulk() && f.measured() && f.best().mean < limit {
+			limit = f.best().mean
+			s.Outrunning = &Outlier{From: int(f.from), To: int(f.to), Measured: limit, Expected: norm.Time}
 		}
 	}
 }

@@ -9,8 +9,12 @@ import (
 // failure is the symptom of carrying nothing. Its level is the share of the flows through a part that fail.
 type failure struct{}
 
-// certain is the level of a part through which every flow fails.
-const certain = 0.999
+const (
+	// certain is the level of a part through which every flow fails.
+	certain = 0.999
+	// died is that of one through which every flow has failed since the first did.
+	died = 1
+)
 
 func (failure) combine(a, b float64) float64 { return max(a, b) }
 
@@ -21,7 +25,7 @@ func (failure) likelihood(f *flow, out, back float64) (all, alone float64) {
 	switch {
 	case f.failed():
 		return chance, 1
-	case f.best() != nil && chance > causeless:
+	case f.best() != nil && chance > causeless && chance != died:
 		return 1 - chance, 1
 	}
 	return 1, 1
@@ -45,6 +49,9 @@ func (failure) propose(s *search, part int32) []fault {
 				tried++
 			}
 		}
+		if failed > 0 && failed < tried && s.parts[part].Kind != Pair && s.diedIn(part, side) != nil {
+			faults = append(faults, fault{part: part, side: side, level: died, share: 1, logPenalty: s.logPriorOfOnset()})
+		}
 		// One flow speaks of its pair, of its host if it stays there, or of a cable that no other has crossed.
 		kind := s.parts[part].Kind
 		narrowest := kind == Pair || s.within && kind == WholeHost || kind == Cable && tried == 1
@@ -59,6 +66,30 @@ func (failure) propose(s *search, part int32) []fault {
 		faults = append(faults, f)
 	}
 	return faults
+}
+
+// diedIn returns the step in which a flow through a part first failed, or results.Unknown for a retest.
+// It returns nil if one has worked since.
+func (s *Study) diedIn(part int32, side Side) *int32 {
+	first, lastWorking := int32(results.Unknown), int32(0)
+	for _, i := range s.through(part, side) {
+		switch f := &s.flows[i]; {
+		case len(f.retests) > 0, f.sweep.time > 0 && f.sweep.turn == results.Unknown:
+			return nil
+		case f.failed():
+			for _, step := range f.trouble.failures {
+				if first == results.Unknown || step != results.Unknown && step < first {
+					first = step
+				}
+			}
+		case f.sweep.time > 0:
+			lastWorking = max(lastWorking, f.sweep.turn)
+		}
+	}
+	if first != results.Unknown && first < lastWorking {
+		return nil
+	}
+	return &first
 }
 
 func (failure) describe(s *search, c *Culprit) {
@@ -76,7 +107,10 @@ func (failure) describe(s *search, c *Culprit) {
 	// Flows that another fault breaks too say nothing of this one.
 	c.Flows = c.Affected
 	for _, i := range s.through(c.fault.part, c.Side) {
-		c.Flows += count(s.flows[i].measured() && !s.flows[i].failed())
+		c.Flows += count(s.flows[i].measured() && !s.flows[i].failed() && c.Rate != died)
+	}
+	if c.Rate == died {
+		c.Since = s.diedIn(c.fault.part, c.Side)
 	}
 	all := func(is func(flow int32) bool) bool {
 		return !slices.ContainsFunc(c.flows, func(i int32) bool { return s.flows[i].failed() && !is(i) })

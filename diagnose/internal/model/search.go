@@ -305,6 +305,9 @@ func logPriorOfShare(share float64, flows int) float64 {
 	return math.Log(qualified * min(math.Sqrt(2*math.Pi*share*(1-share)/float64(flows)), 1))
 }
 
+// logPriorOfOnset is the price of a fault that began in one of the steps, or after them.
+func (s *Study) logPriorOfOnset() float64 { return math.Log(qualified / float64(s.lastStep+2)) }
+
 // outcome is a level that a way may have.
 type outcome struct{ level, chance float64 }
 

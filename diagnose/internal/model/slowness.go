@@ -193,7 +193,7 @@ func (s slowness) proposeWhole(x *search, part int32, side Side) []fault {
 	mayHaveTurned := inSweep > 0 && alone == 0 && !s.behind && s.parts[part].Kind != Pair
 	if mayHaveTurned && (x.partial == 0 && !s.Varying || s.anyTurned(flows)) {
 		faults = append(faults, fault{part: part, side: side, level: lastFast, share: 1,
-			logPenalty: math.Log(qualified / float64(s.lastStep+2))})
+			logPenalty: s.logPriorOfOnset()})
 	}
 	return faults
 }

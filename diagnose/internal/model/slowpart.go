@@ -76,7 +76,7 @@ func (s slowness) describe(x *search, c *Culprit) {
 	s.offerEnds(c, all)
 	c.holdToRetests(x, s.isSlow)
 	switch {
-	case c.Since != nil && !s.turnedSlow(x, c):
+	case c.Since != nil && (!s.turnedSlow(x, c) || s.allTurnedSlow(c)):
 		c.Status = Suspected
 	case c.Status == Suspected && (s.wasRepeated(c) || s.cannotBeLoad(c)):
 		c.Status = Found
@@ -167,6 +167,24 @@ func (s slowness) turnedSlow(x *search, c *Culprit) bool {
 		unexplained += count(s.flows[i].odds.isSlow() && max(out, back) < throughout)
 	}
 	return *c.Since != results.Unknown && 2*unexplained <= 3*len(c.flows)
+}
+
+// allTurnedSlow reports whether many other flows were measured since a culprit turned slow, and none was fast.
+// That is no fault of one part.
+func (s slowness) allTurnedSlow(c *Culprit) bool {
+	slow := 0
+	for i := range int32(len(s.flows)) {
+		f := &s.flows[i]
+		isLater := f.sweep.time > 0 && c.fault.level > s.age(f)
+		switch {
+		case s.crosses(i, c.fault):
+		case f.odds.alone < 1, isLater && f.odds.sweep < 1:
+			return false
+		case f.odds.alone > 1, isLater:
+			slow++
+		}
+	}
+	return slow > len(c.flows)
 }
 
 // anyTurned reports whether one of some flows was fast in the sweep and slow in its retests.

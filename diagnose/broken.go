@@ -124,6 +124,10 @@ func (c *checker) explainByDeadCables() {
 
 func (s *sweepChecker) failure(c *model.Culprit, where string) item {
 	x := s.subject(c.Part, c.Share < 1)
+	wholeRail := c.Kind == model.Fabric && s.sweep.Rail != "" && s.study() != s.a.Between
+	if wholeRail {
+		x = railSubject(s.sweep.Rail)
+	}
 	f := s.start(c, x)
 	var causes []string
 	cells := 0
@@ -142,9 +146,13 @@ func (s *sweepChecker) failure(c *model.Culprit, where string) item {
 		f.Summary, f.Cause = x.title()+" is too slow to be measured", CauseRate
 	case c.Kind == model.Fabric:
 		f.Kind, f.Summary = KindUnreachable, percent(c.Rate)+" of the pairs of hosts cannot exchange data"
-		if c.Affected == c.Flows && s.study() == s.a.Between {
+		switch {
+		case c.Affected < c.Flows:
+		case s.study() == s.a.Between:
 			f.Summary = "Hosts can exchange data only with those on their own switch"
-		} else if c.Affected == c.Flows {
+		case wholeRail:
+			f.Summary = x.title() + " carries no data"
+		default:
 			f.Summary = "Everything failed: no two hosts could exchange data"
 		}
 		f.Evidence = append(f.Evidence, s.citeSetAside()...)

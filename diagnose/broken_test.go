@@ -65,3 +65,19 @@ func TestHostsThatDieInASweepAreNamedWithTheTime(t *testing.T) {
 func TestUplinkThatDiesInASweepAccusesNoHost(t *testing.T) {
 	newLab(t, 16, 1).fail(results.Unreachable, from(8, leaving(4, 1))).test().is(faulty, "fault unreachable")
 }
+
+func TestDeadRails(t *testing.T) {
+	onTwoRails := func(deadOnFirst func(probe) bool) *lab {
+		l := newLab(t, 8, 1)
+		l.Sweeps = append(l.Sweeps, l.Sweeps[0])
+		l.Sweeps[0].Rail, l.Sweeps[1].Rail = "rail0", "rail1"
+		l.effects = append(l.effects, func(sweep int, p probe, c *results.Cell) {
+			if sweep == 0 && deadOnFirst(p) {
+				c.Status, c.Cause = results.Failed, results.Unreachable
+			}
+		})
+		return l
+	}
+	onTwoRails(across(1)).check().is(faulty, "fault unreachable rail0").says("Rail rail0 carries no data")
+	onTwoRails(rank(2)).slow(2, rank(2)).test().says("rail1 of n03: ", "rail0 of n03 cannot exchange data")
+}

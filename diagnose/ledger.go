@@ -19,6 +19,7 @@ type item struct {
 	samples  int  // that show it, if it rests on times
 	retested bool // the sequential test of its retests came out against it
 	rivals   int  // other parts that the same data fit
+	mixed    bool // another sweep shows a fault of another kind on the same part
 	hasOnset bool // it was sound at first
 	inCore   bool // it is a rank's processor, and the host's link is sound
 
@@ -90,6 +91,7 @@ func (it *item) absorb(other *item) {
 	if !fromCounters && (otherAdapter || otherCause) {
 		it.cite("Also: " + other.Summary + ".")
 	}
+	it.mixed = it.mixed || other.Kind != it.Kind
 	if otherAdapter {
 		it.Adapters = sortedSet(slices.Concat(it.Adapters, other.Adapters))
 	}

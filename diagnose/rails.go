@@ -52,7 +52,7 @@ func (c *checker) explainAllRails() {
 	}
 	rails = sortedSet(rails)
 	for _, it := range c.items {
-		if it.Kind == KindHost && it.Slowdown != nil && len(rails) > 1 && slices.Equal(it.Adapters, rails) {
+		if it.Kind == KindHost && it.Slowdown != nil && !it.mixed && len(rails) > 1 && slices.Equal(it.Adapters, rails) {
 			_, it.Summary, _ = strings.Cut(it.Summary, " of ")
 			it.Summary, it.Adapters = it.Summary+fmt.Sprintf(", on all %d rails", len(rails)), nil
 			it.Remedy = "Check what its adapters share: the host's load, clock rates, memory, " +

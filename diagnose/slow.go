@@ -229,6 +229,9 @@ func (s *sweepChecker) lossyParts() (items []item) {
 	return items
 }
 
+// lastingDips is the share of a soak's passes from which dips are no longer passing.
+const lastingDips = 0.2
+
 // dips words what a soak saw come and go.
 func (s *sweepChecker) dips() (items []item) {
 	for _, c := range s.a.Between.Dipping {
@@ -255,6 +258,11 @@ func (s *sweepChecker) dips() (items []item) {
 		it := s.newItem("jitter:dips", KindJitter, units.Count(len(steps), "passing dip")+", with no common cause",
 			"None is needed unless they gather on one link in a longer soak.")
 		it.closed, it.Evidence = remark, s.when(steps)
+		if share := s.a.Between.DipShare; share >= lastingDips {
+			it.Summary = "All over the fabric, " + percent(share) + " of the passes were slow"
+			it.closed, it.doubt = unclosed, "which may be other traffic or a fault that the hosts share"
+			it.Remedy = "Look at what happened at those times: other jobs, temperatures, power, the subnet manager."
+		}
 		items = append(items, it)
 	}
 	return items

@@ -408,7 +408,19 @@ func TestNoPartIsAccusedWhenEverythingTurnsSlow(t *testing.T) {
 // Two hosts set no norm, but no luck makes a pair four times as fast as sound ones.
 func TestOnePairFarAboveTheNormIsOpen(t *testing.T) {
 	l := newLab(t, 8, 1).slow(4, func(p probe) bool { return !p.joins(0, 1) })
-	l.test().is(inconclusive, "warning fabric").says("n01 with n02", "all other hosts may be slow")
+	l.test().is(inconclusive, "warning fabric").says("n01 with n02", "most hosts may be slow")
 	l.opt.Limits.MinBandwidth = 1e9
 	l.check().is(healthy)
+}
+
+func TestLastSoundHostOnItsSideOfABisection(t *testing.T) {
+	l := newLab(t, 8, 1).skip(func(p probe) bool { return !p.alone() && !across(4)(p) })
+	l.Settings.Bisection = true
+	l.slow(2, func(p probe) bool { return min(p.from, p.to) < 3 })
+	l.check().is(inconclusive, "warning fabric").says("n04 with")
+}
+
+func TestWholeFabricThatTurnsSlowInASoakIsOpen(t *testing.T) {
+	l := newLab(t, 8, 1).soak(8).slow(2, from(32, across(1)))
+	l.test().is(inconclusive, "warning jitter").says("50% of the passes were slow")
 }

@@ -129,8 +129,7 @@ func (s *sweepChecker) neverFast() []item {
 	return []item{it}
 }
 
-// fastPair returns an item if a pair has several times the bandwidth of the norm, and no limit says what is enough.
-// Two hosts are too few to set a norm.
+// fastPair returns an item if a few flows show that the norm may be slow, and no limit says what is enough.
 func (s *sweepChecker) fastPair() []item {
 	fast := s.a.Between.Outrunning
 	if fast == nil || s.limits.MinBandwidth > 0 {
@@ -140,7 +139,7 @@ func (s *sweepChecker) fastPair() []item {
 	it := s.newItem("fabric:norm", KindFabric,
 		"Most pairs: "+s.against(s.sweep.MessageBytes, fast.Expected, fast.Measured, s.pairNames(pair)),
 		"Give the rate that the hosts should reach as --min-bandwidth.")
-	it.Pairs, it.doubt, it.doubted = pair, "so all other hosts may be slow", s.allHosts()
+	it.Pairs, it.doubt, it.doubted = pair, "so most hosts may be slow", s.allHosts()
 	it.setTimes(fast.Expected, fast.Measured)
 	return []item{it}
 }

@@ -73,6 +73,7 @@ type Study struct {
 	Outrunning  *Outlier    // the flow that is so much faster than the norm that most hosts may be slow, or nil
 	Untested    []Part      // never seen fast, and not retested
 	Dips        []int32     // the steps with a dip that no culprit accounts for
+	DipShare    float64     // of the passes in which nothing collided, those with such a dip
 	Samples     int         // behind the norm
 	Noise       float64     // the deviation of the logarithm of a sound flow's time
 

@@ -176,16 +176,20 @@ func (s *Study) logOversubscription(f *flow) float64 {
 
 // findUnexplained lists what stands in the way of calling the fabric healthy, besides culprits.
 func (s *Study) findUnexplained(dipping *search) {
+	dipped, passes := 0.0, 0.0
 	for i := range s.flows {
 		f := &s.flows[i]
+		events, trials := new(dips).events(f)
+		passes += trials
 		if f.trouble != nil && !dipping.touches(f) && !f.blamed {
-			s.Dips = append(s.Dips, f.trouble.dips...)
+			s.Dips, dipped = append(s.Dips, f.trouble.dips...), dipped+events
 		}
 		if f.informative() && !f.blamed && f.excess(f.best()) > s.outlierCutoff() && !s.isOutvoted(f) {
 			s.Unexplained = append(s.Unexplained, Outlier{From: int(f.from), To: int(f.to), Measured: f.best().figure(),
 				Expected: f.expected(), Retests: len(f.retests), flow: int32(i)})
 		}
 	}
+	s.DipShare = dipped / max(passes, 1)
 	if s.within {
 		s.keepIsolatedOutliers()
 	} else {
@@ -198,18 +202,6 @@ func (s *Study) findUnexplained(dipping *search) {
 	for p, part := range s.parts {
 		if part.Kind != Pair && s.openSide(int32(p), s.cutoff) != 0 {
 			s.Untested = append(s.Untested, part)
-		}
-	}
-}
-
-// findOutrunning notes the fastest flow, if neither luck nor nearness gives it such a bandwidth.
-func (s *Study) findOutrunning() {
-	norm := s.Nearest()
-	limit := (norm.Time - norm.Slack) / math.Exp(max(math.Log(FarthestFactor)-s.Noise, s.outlierCutoff()))
-	for i := range s.flows {
-		if f := &s.flows[i]; s.bulk() && f.measured() && f.best().mean < limit {
-			limit = f.best().mean
-			s.Outrunning = &Outlier{From: int(f.from), To: int(f.to), Measured: limit, Expected: norm.Time}
 		}
 	}
 }

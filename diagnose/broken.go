@@ -63,11 +63,14 @@ func (s *sweepChecker) failures() (items []item) {
 	return items
 }
 
-// failedParts returns the culprits, or the whole fabric if no connection between hosts worked.
+// nothingWorks reports whether no connection between hosts worked, or none since the first one failed.
+func (s *sweepChecker) nothingWorks() bool { return s.study() != s.a.Between || s.a.Between.AllDied() }
+
+// failedParts returns the culprits, or the whole fabric if nothing works.
 // The smallest set of switches and hosts that covers all failures would accuse some of them by chance.
 func (s *sweepChecker) failedParts() []*model.Culprit {
 	failed := s.a.Between.Failed
-	if len(failed) < 2 || s.study() == s.a.Between {
+	if len(failed) < 2 || !s.nothingWorks() {
 		return failed
 	}
 	all := &model.Culprit{Part: model.Part{Kind: model.Fabric}, Side: model.Both, Status: model.Found, Share: 1,
@@ -77,6 +80,7 @@ func (s *sweepChecker) failedParts() []*model.Culprit {
 			return failed
 		}
 		all.Affected, all.Flows = all.Affected+c.Affected, all.Flows+c.Affected
+		all.Steps = append(all.Steps, c.Steps...)
 		all.Connections = append(all.Connections, c.Connections...)
 		for cause, cells := range c.Causes {
 			all.Causes[cause] += cells
@@ -124,7 +128,7 @@ func (c *checker) explainByDeadCables() {
 
 func (s *sweepChecker) failure(c *model.Culprit, where string) item {
 	x := s.subject(c.Part, c.Share < 1)
-	wholeRail := c.Kind == model.Fabric && s.sweep.Rail != "" && s.study() != s.a.Between
+	wholeRail := c.Kind == model.Fabric && s.sweep.Rail != "" && s.nothingWorks()
 	if wholeRail {
 		x = railSubject(s.sweep.Rail)
 	}
@@ -148,7 +152,7 @@ func (s *sweepChecker) failure(c *model.Culprit, where string) item {
 		f.Kind, f.Summary = KindUnreachable, percent(c.Rate)+" of the pairs of hosts cannot exchange data"
 		switch {
 		case c.Affected < c.Flows:
-		case s.study() == s.a.Between:
+		case !s.nothingWorks():
 			f.Summary = "Hosts can exchange data only with those on their own switch"
 		case wholeRail:
 			f.Summary = x.title() + " carries no data"

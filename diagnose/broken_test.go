@@ -81,3 +81,7 @@ func TestDeadRails(t *testing.T) {
 	onTwoRails(across(1)).check().is(faulty, "fault unreachable rail0").says("Rail rail0 carries no data")
 	onTwoRails(rank(2)).slow(2, rank(2)).test().says("rail1 of n03: ", "rail0 of n03 cannot exchange data")
 }
+
+func TestNoSwitchIsAccusedWhenEverythingDies(t *testing.T) {
+	newLab(t, 16, 1).leaves(4).fail(results.Unreachable, from(8, across(1))).test().is(faulty, "fault unreachable")
+}

@@ -424,3 +424,9 @@ func TestWholeFabricThatTurnsSlowInASoakIsOpen(t *testing.T) {
 	l := newLab(t, 8, 1).soak(8).slow(2, from(32, across(1)))
 	l.test().is(inconclusive, "warning jitter").says("50% of the passes were slow")
 }
+
+func TestFewSoundHostsAmongManyLeaveTheRunOpen(t *testing.T) {
+	allButThree := func(p probe) bool { return p.from%22 != 0 || p.to%22 != 0 }
+	newLab(t, 64, 1).slow(2, allButThree).check().is(inconclusive, "warning fabric").says("--min-bandwidth")
+	newLab(t, 64, 1).small().slow(5, allButThree).check().is(inconclusive, "warning fabric").says("--max-latency")
+}

@@ -131,14 +131,17 @@ func (s *sweepChecker) neverFast() []item {
 
 // fastPair returns an item if a few flows show that the norm may be slow, and no limit says what is enough.
 func (s *sweepChecker) fastPair() []item {
-	fast := s.a.Between.Outrunning
-	if fast == nil || s.limits.MinBandwidth > 0 {
+	fast, limit, flag := s.a.Between.Outrunning, s.limits.MinBandwidth, minBandwidth
+	if s.sweep.MessageBytes < model.BulkBytes {
+		limit, flag = s.limits.MaxLatency, maxLatency
+	}
+	if fast == nil || limit > 0 {
 		return nil
 	}
 	pair := [][2]int{{fast.From, fast.To}}
 	it := s.newItem("fabric:norm", KindFabric,
 		"Most pairs: "+s.against(s.sweep.MessageBytes, fast.Expected, fast.Measured, s.pairNames(pair)),
-		"Give the rate that the hosts should reach as --min-bandwidth.")
+		"Give what the hosts should reach as --"+flag+".")
 	it.Pairs, it.doubt, it.doubted = pair, "so most hosts may be slow", s.allHosts()
 	it.setTimes(fast.Expected, fast.Measured)
 	return []item{it}

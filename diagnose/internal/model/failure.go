@@ -92,6 +92,13 @@ func (s *Study) diedIn(part int32, side Side) *int32 {
 	return &first
 }
 
+// AllDied reports whether no flow at all has had a time since the first one failed.
+func (s *Study) AllDied() bool {
+	isEarly := func(step int32) bool { return step != results.Unknown && step <= s.lastStep }
+	failedEarly := func(c *Culprit) bool { return slices.ContainsFunc(c.Steps, isEarly) }
+	return s.lastStep > 0 && len(s.retested) == 0 && !slices.ContainsFunc(s.Failed, failedEarly)
+}
+
 func (failure) describe(s *search, c *Culprit) {
 	c.Status, c.Rate, c.Causes = Found, c.fault.level, map[results.Cause]int{}
 	for _, i := range c.flows {

@@ -26,7 +26,7 @@ func (s *sweepChecker) slowParts() (items []item) {
 		}
 		x := s.slowSubject(c, s.a.Between)
 		// Several slow pairs of one port have one cause, which the run does not locate.
-		if c.Kind == model.Pair && max(pairsOf[c.A], pairsOf[c.B]) >= maxSeparate {
+		if c.Kind == model.Pair && max(pairsOf[c.A], pairsOf[c.B]) > 1 {
 			end := c.A
 			if pairsOf[c.B] > pairsOf[c.A] {
 				end = c.B

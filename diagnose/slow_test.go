@@ -430,3 +430,15 @@ func TestFewSoundHostsAmongManyLeaveTheRunOpen(t *testing.T) {
 	newLab(t, 64, 1).slow(2, allButThree).check().is(inconclusive, "warning fabric").says("--min-bandwidth")
 	newLab(t, 64, 1).small().slow(5, allButThree).check().is(inconclusive, "warning fabric").says("--max-latency")
 }
+
+func TestPortsThatTrainedDownExplainTheirLeaf(t *testing.T) {
+	l := newLab(t, 12, 1).leaves(2).slow(4, func(p probe) bool { return min(p.from, p.to) < 2 })
+	for rank := range l.Ranks {
+		device := results.Device{Name: "mlx5_0:1", Rate: 12.5e9, Link: "4X EDR"}
+		if rank < 2 {
+			device.Rate, device.Link = device.Rate/4, "1X EDR"
+		}
+		l.Sweeps[0].Devices = append(l.Sweeps[0].Devices, device)
+	}
+	l.test().is(faulty, "fault host n01", "fault host n02")
+}

@@ -86,6 +86,7 @@ func TestRunsThatWereOnceMisjudged(t *testing.T) {
 		"adapter":                            {105},
 		"cable, wrong tables":                {111, 1003},
 		"healthy, host under the wrong leaf": {106},
+		"host, with a baseline":              {13_000_000},
 		"leaf switch":                        {6},
 		"healthy, dragonfly":                 {third + 10},
 		"healthy, rails":                     {9_000_008},

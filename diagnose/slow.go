@@ -13,11 +13,10 @@ import (
 
 // slowParts words the culprits for slowness, between hosts and within them.
 func (s *sweepChecker) slowParts() (items []item) {
-	pairsOf := map[int32]int{} // by end
+	pairsOf := map[int32][]*model.Culprit{} // by end
 	for _, c := range s.a.Between.Slow {
 		if c.Kind == model.Pair {
-			pairsOf[c.A]++
-			pairsOf[c.B]++
+			pairsOf[c.A], pairsOf[c.B] = append(pairsOf[c.A], c), append(pairsOf[c.B], c)
 		}
 	}
 	for _, c := range s.a.Between.Slow {
@@ -25,14 +24,11 @@ func (s *sweepChecker) slowParts() (items []item) {
 			continue
 		}
 		x := s.slowSubject(c, s.a.Between)
-		// Several slow pairs of one port have one cause, which the run does not locate.
-		if c.Kind == model.Pair && max(pairsOf[c.A], pairsOf[c.B]) > 1 {
-			end := c.A
-			if pairsOf[c.B] > pairsOf[c.A] {
-				end = c.B
+		for _, end := range []int32{c.A, c.B} {
+			if c.Kind == model.Pair && s.haveOneCause(pairsOf[end]) {
+				x = s.pathsSubject()
+				x.words += " of " + s.endName(end)
 			}
-			x = s.pathsSubject()
-			x.words += " of " + s.endName(end)
 		}
 		items = append(items, s.slowPart(c, x, false))
 	}
@@ -42,6 +38,11 @@ func (s *sweepChecker) slowParts() (items []item) {
 		}
 	}
 	return items
+}
+
+// haveOneCause reports whether the slow pairs of a port are many, or equally slow. The run does not locate that cause.
+func (s *sweepChecker) haveOneCause(pairs []*model.Culprit) bool {
+	return len(pairs) >= maxSeparate || len(pairs) > 1 && s.a.Between.EquallySlow(pairs[0], pairs[1])
 }
 
 // isSlowOnNetwork reports whether a culprit between hosts holds one of some ranks. That explains them within their

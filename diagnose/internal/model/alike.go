@@ -7,7 +7,8 @@ import (
 
 // The search asks which flows are slow, and not by how much. Parts that then turn out equally slow may be one fault.
 
-func (s *Study) equallySlow(a, b *Culprit) bool {
+// EquallySlow reports whether two culprits differ by less than matters.
+func (s *Study) EquallySlow(a, b *Culprit) bool {
 	return math.Abs(a.fault.size-b.fault.size) < s.cutoff
 }
 
@@ -70,7 +71,7 @@ func (s *Study) doubtSwitches() {
 		}
 		ports := 0
 		for _, other := range s.Slow {
-			ports += count(other.Kind == Port && s.equallySlow(other, c))
+			ports += count(other.Kind == Port && s.EquallySlow(other, c))
 		}
 		share := float64(ports) / float64(max(len(s.Ends)-len(below), ports, 1))
 		c.weighAgainst(math.Pow(share, float64(len(below))) / math.Exp(s.slow.logPrior(c.fault)))
@@ -89,7 +90,7 @@ func (s *Study) findDetours() {
 		}
 		for _, c := range s.Slow {
 			isNarrower := c.Share < 1 && wide.Share == 1 || s.isOfLeaves(c.Part)
-			if isNarrower && s.equallySlow(c, wide) {
+			if isNarrower && s.EquallySlow(c, wide) {
 				c.Through = wide
 			}
 		}

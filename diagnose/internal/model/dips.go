@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat/distuv"
+
 	"linktest/internal/base/stats"
 )
 
@@ -81,8 +83,8 @@ func (*dips) describe(s *search, c *Culprit) {
 	}
 }
 
-// findRunsOfDips adds a suspect for each end that dipped in more steps in a row than chance would give to any.
-// Among many passing dips, their number alone would not show it.
+// findRunsOfDips adds a suspect for each end that dipped in more steps in a row than chance would give to any,
+// or that has far more than its share of the dips. The search has too little evidence for a fault there.
 func (s *Study) findRunsOfDips(dipping *search) {
 	const byChance = 0.01
 	trials, byEnd := 0.0, map[int32]*Culprit{}
@@ -109,6 +111,8 @@ func (s *Study) findRunsOfDips(dipping *search) {
 			steps := len(slices.Compact(slices.Clone(within(c.Steps, episode[0], episode[1]+1))))
 			chance *= min(math.Pow(2*rate, float64(steps-1))*float64(len(c.Steps)), 1)
 		}
+		fairShare := distuv.Binomial{N: float64(len(s.Dips)), P: min(2/float64(len(s.Ends)), 1)}
+		chance = min(chance, fairShare.Survival(float64(len(c.Steps)-1)))
 		if chance*float64(len(s.Ends)) < byChance {
 			s.Dipping = append(s.Dipping, c)
 		}

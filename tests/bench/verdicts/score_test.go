@@ -81,7 +81,7 @@ func TestRunsThatWereOnceMisjudged(t *testing.T) {
 		"cable, ECMP, loss":                  {12_000_004},
 		"uplink":                             {first + 93},
 		"uplink of a pod":                    {first + 5},
-		"host, flapping in a soak":           {first + 8, first + 39},
+		"host, flapping in a soak":           {first + 8, first + 39, 14_000_000, 14_000_035},
 		"host, cells of one sample":          {first + 3},
 		"adapter":                            {105},
 		"cable, wrong tables":                {111, 1003},

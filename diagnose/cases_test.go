@@ -72,12 +72,13 @@ func TestSavedCases(t *testing.T) {
 		"starved-streams": func(o outcome) {
 			o.faults("uplink:n[10-12] down").says("n01 and n08 carries no data, which may be streams")
 		},
-		"stalled-retests":   func(o outcome) { o.faults("cable:leaf3:spine3,spine3:leaf3 rate") },
-		"one-dip":           func(o outcome) { o.faults() },
-		"rails-not-joined":  func(o outcome) { o.is(inconclusive, "warning fabric").says("not joined", "--rails") },
-		"mtu":               func(o outcome) { o.faults("host:n04 mtu") },
-		"netmask":           func(o outcome) { o.is(faulty, "fault unreachable n04") },
-		"slow-on-all-rails": func(o outcome) { o.is(faulty, "fault host n3").says("on all 4 rails") },
+		"stalled-retests":        func(o outcome) { o.faults("cable:leaf3:spine3,spine3:leaf3 rate") },
+		"stalls-on-shared-cores": func(o outcome) { o.is(inconclusive, "warning host n06") },
+		"one-dip":                func(o outcome) { o.faults() },
+		"rails-not-joined":       func(o outcome) { o.is(inconclusive, "warning fabric").says("not joined", "--rails") },
+		"mtu":                    func(o outcome) { o.faults("host:n04 mtu") },
+		"netmask":                func(o outcome) { o.is(faulty, "fault unreachable n04") },
+		"slow-on-all-rails":      func(o outcome) { o.is(faulty, "fault host n3").says("on all 4 rails") },
 		// The file has no count of the packets that each flow sent again.
 		// Every pair was cut, and the run gave up after three steps.
 		"nothing-works": func(o outcome) { o.faults("pair:many down") },

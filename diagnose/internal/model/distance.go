@@ -39,6 +39,11 @@ func HopTime(sweep *results.Sweep, seconds float64) float64 {
 	return maxHopDelay + seconds*min(jumboBytes/float64(max(sweep.MessageBytes, 1)), wireShare)
 }
 
+// farthestFactor returns the least that noise makes of FarthestFactor.
+func (s *Study) farthestFactor() float64 {
+	return FarthestFactor / math.Exp(min(s.Noise, widestSpread))
+}
+
 // boundClasses gives each flow its class's time, as far as distance accounts for that. Hops add
 // latency and cost no bandwidth, so a far class is no faster than a near one, and slower by a few hops at most.
 func (s *Study) boundClasses() {
@@ -85,7 +90,7 @@ func (s *Study) boundClass(c *Class, fastest float64, farther []Class) {
 	hops := min(c.Distance, 1) * (hiddenHops + min(c.Distance-1, hiddenHops))
 	limit := fastest + float64(hops)*HopTime(s.sweep, fastest)
 	if s.Layout.Map == nil && !s.Routed {
-		limit = min(limit, FarthestFactor*fastest) // nothing but the times says that these hops exist
+		limit = min(limit, s.farthestFactor()*fastest) // nothing but the times says that these hops exist
 	}
 	// With large messages, more than the threshold is put down to hops only once streams have shown the full bandwidth.
 	c.toStream = s.bulk() && c.Time <= limit && c.Time > fastest*math.Exp(s.least())
@@ -167,7 +172,7 @@ func (s *Study) hiddenIn(c *Culprit) float64 {
 		near += s.Classes[s.flows[c.flows[0]].class].hopDelay // the norm may be that of neighbours
 	}
 	switch {
-	case c.Measured*math.Exp(min(s.Noise, widestSpread)) >= FarthestFactor*near && (single || !c.FastStreams):
+	case c.Measured >= s.farthestFactor()*near && (single || !c.FastStreams):
 		return 0
 	case s.within && !s.bulk():
 		return math.Inf(1) // cores differ in their caches and in their place on the chip

@@ -7,7 +7,7 @@ import "math"
 // whose bandwidth is beyond any luck.
 func (s *Study) findOutrunning() {
 	norm := s.Nearest()
-	beyondLuck := max(math.Log(FarthestFactor)-s.Noise, s.outlierCutoff())
+	beyondLuck := max(math.Log(s.farthestFactor()), s.outlierCutoff())
 	beyondNeighbours := beyondLuck
 	if s.bulk() {
 		beyondNeighbours = math.Log(neighbourFactor) + s.outlierCutoff()

@@ -19,7 +19,7 @@ func TestSliceOfTheScore(t *testing.T) {
 func TestRunsThatWereOnceMisjudged(t *testing.T) {
 	const held = heldOutSeeds
 	for scenario, seeds := range map[string][]uint64{
-		"uplink": {held + 53}, "several": {held + 3, held + 53, 1057, 4_000_092}, "delivery-day": {held + 29},
+		"uplink": {held + 53, 5_000_086}, "several": {held + 3, held + 53, 1057, 4_000_092}, "delivery-day": {held + 29},
 		"cable": {held + 26}, "leaf": {1021},
 	} {
 		for _, seed := range seeds {

@@ -84,8 +84,9 @@ func (s slowness) describe(x *search, c *Culprit) {
 		// The worst of many sound parts can just reach the threshold, and retests would repeat that faithfully.
 		c.Status = Found
 	}
-	// Waits for cores are long, and hit a few flows. A slow part would show in most.
-	if c.Status == Found && c.Shared && c.Share == 1 && c.Since == nil && 2*c.Affected <= c.Flows {
+	// Waits for cores are long. It takes a control to rule them out, or that the part explains most of its flows.
+	showsInFew := c.Share == 1 && c.Since == nil && 2*c.Affected <= c.Flows
+	if c.Status == Found && c.Shared && showsInFew && math.IsNaN(c.Control) {
 		c.Status = Suspected
 	}
 	s.testDistance(c)

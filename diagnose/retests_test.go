@@ -190,3 +190,26 @@ func TestWorstSuspectIsSettledFirst(t *testing.T) {
 		t.Errorf("confirmed in the order %q", order)
 	}
 }
+
+// In a ring each host has one sender, so only a retest with another tells a slow hop from its receiver.
+func TestSlowHopOfARingIsNotItsReceiver(t *testing.T) {
+	for hosts := 4; hosts <= 6; hosts++ {
+		for hop := range hosts {
+			for budget := 1; budget <= 10; budget += 3 {
+				l := newLab(t, hosts, 1).skip(func(p probe) bool { return !p.alone() && (p.from+1)%hosts != p.to })
+				l.Sweeps[0].Pattern, l.Sweeps[0].Kernel = results.Ring, results.Unidirectional
+				l.slow(5, func(p probe) bool { return p.from == hop && p.to == (hop+1)%hosts })
+				l.effects = append(l.effects, func(_ int, p probe, c *results.Cell) {
+					c.Label = 1
+					if p.alone() {
+						c.Label += uint32(len(l.Sweeps[0].Retests) % 2)
+					}
+				})
+				l.retest(budget)
+				if o := l.check(); len(o.Findings) == 0 || o.Findings[0].Kind != diagnose.KindPair {
+					t.Errorf("hop %d of %d, %d retests at first:\n%s", hop, hosts, budget, o.Reason)
+				}
+			}
+		}
+	}
+}

@@ -81,20 +81,20 @@ func (p *planner) separate(s *search, c *Culprit) {
 func (p *planner) tryOtherPartners(c *Culprit) {
 	f := &p.flows[c.flows[0]]
 	other := p.soundRankBesides(f)
-	lacksPartner := func(rank int32) bool {
+	ofOnePair := !slices.ContainsFunc(c.flows, func(i int32) bool { return p.pairOf(&p.flows[i]) != p.pairOf(f) })
+	try := func(rank, from, to int32) {
 		port := Part{Kind: Port, A: p.endOf[rank]}
-		isOpen := slices.Contains(c.Alternatives, port) || c.Part == port && len(c.flows) == 1
-		return other >= 0 && isOpen && !slices.ContainsFunc(p.retested, func(i int32) bool {
+		isOpen := slices.Contains(c.Alternatives, port) || c.Part == port && ofOnePair
+		wasTried := slices.ContainsFunc(p.retested, func(i int32) bool {
 			g := &p.flows[i]
-			return g.from == rank && g.to == other || g.from == other && g.to == rank
+			return g.flowKey == p.key(flowKey{from, to, g.label})
 		})
+		if other >= 0 && isOpen && !wasTried {
+			p.addPair(from, to)
+		}
 	}
-	if lacksPartner(f.from) {
-		p.addPair(f.from, other)
-	}
-	if lacksPartner(f.to) {
-		p.addPair(other, f.to)
-	}
+	try(f.from, f.from, other)
+	try(f.to, other, f.to)
 }
 
 // soundRankBesides returns a rank of a control that is on neither host of a flow, or -1.

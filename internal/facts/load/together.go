@@ -25,7 +25,7 @@ type RailHost struct {
 	Exchanges []Exchange
 
 	// Exchange is the one with its best partner, so that a slow partner does not count against it,
-	// in the direction in which that is worse.
+	// in the direction in which that is worse. Its Alone is the best with any partner, since disturbances only take away.
 	Exchange
 }
 
@@ -111,9 +111,13 @@ func addRail(sums map[railFlow]railSum, run *results.Run, sweep int) error {
 func telling(exchanges []Exchange) Exchange {
 	best := map[bool]Exchange{}
 	for _, e := range exchanges {
-		if known, ok := best[e.Sending]; !ok || e.Together > known.Together {
-			best[e.Sending] = e
+		known, ok := best[e.Sending]
+		alone := max(known.Alone, e.Alone)
+		if !ok || e.Together > known.Together {
+			known = e
 		}
+		known.Alone = alone
+		best[e.Sending] = known
 	}
 	sending, sent := best[true]
 	if receiving, received := best[false]; !sent || received && receiving.Together < sending.Together {

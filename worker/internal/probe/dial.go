@@ -18,6 +18,10 @@ const (
 	ackWait       = 60 * time.Millisecond  // above the 40 ms for which Linux may delay an acknowledgement
 )
 
+// halfOpenTime is how long the other end's dial may hold a flow's ports, if the answer to it was lost.
+// Linux lets go of them when it would have answered again, which is after 1 s and after 3 s.
+const halfOpenTime = 2500 * time.Millisecond
+
 // Listen opens the source ports of TCP flows, so that their other ends can Dial. It returns the function
 // that closes them, and which flows it could serve. No connection is accepted: the kernel's answers suffice.
 func (list Interfaces) Listen(flows []kernels.Flow) (stop func(), listening []bool) {
@@ -62,6 +66,11 @@ func (list Interfaces) Dial(ctx context.Context, flows []kernels.Flow) []results
 			return results.Dial{Outcome: results.DialLinkDown}
 		}
 		s, outcome := list.dial(flow)
+		released := time.Now().Add(halfOpenTime)
+		for outcome == "" && ctx.Err() == nil && time.Now().Before(released) {
+			time.Sleep(firstDialWait)
+			s, outcome = list.dial(flow)
+		}
 		d := results.Dial{Outcome: outcome, Port: int(flow.Destination.Port()), Neighbour: list.neighbour(own, peer)}
 		d.Via, d.Gateway = list.route(own, peer)
 		if outcome != results.DialConnected {

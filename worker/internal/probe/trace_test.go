@@ -12,6 +12,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"linktest/internal/run/protocol"
 	"linktest/kernels"
 	"linktest/results"
@@ -176,5 +178,28 @@ func TestDialOnLoopback(t *testing.T) {
 	}
 	if closed.Outcome != results.DialRejected || closed.Port != int(flow.Destination.Port()) {
 		t.Errorf("to a closed port: %+v", closed)
+	}
+}
+
+// Where only the way back is dead, the dial of one end leaves a half-open connection at the other.
+func TestDialAfterALostAnswer(t *testing.T) {
+	list := ReadInterfaces()
+	flow := kernels.Flow{Protocol: syscall.IPPROTO_TCP,
+		Source: freePort(t, "127.0.0.1"), Destination: freePort(t, "127.0.0.1")}
+	stop, _ := list.Listen([]kernels.Flow{flow.Reverse()})
+	deaf, err := list.open(flow, true)
+	if err != nil {
+		t.Fatal(err)
+	}
+	dropAll := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET}}
+	if err := unix.SetsockoptSockFprog(deaf.fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &dropAll); err != nil {
+		t.Fatal(err)
+	}
+	out := deaf.dial(firstDialWait)
+	deaf.close()
+	stop()
+	back := list.Dial(t.Context(), []kernels.Flow{flow.Reverse()})[0]
+	if out != results.DialUnanswered || back.Outcome != results.DialRejected {
+		t.Errorf("out: %q, back: %+v", out, back)
 	}
 }

@@ -21,7 +21,7 @@ func (s *Study) findAlike() {
 	})
 	for _, c := range ports {
 		for _, other := range ports {
-			if other != c && len(c.Alike) < maxAlike && math.Abs(math.Log(other.Measured/c.Measured)) < s.cutoff {
+			if other != c && len(c.Alike) < maxAlike && s.EquallySlow(other, c) {
 				c.Alike = append(c.Alike, other.A)
 			}
 		}

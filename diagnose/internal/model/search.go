@@ -2,6 +2,7 @@ package model
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"runtime"
 	"slices"
@@ -69,14 +70,14 @@ func (s *Study) search(of symptom) *search {
 	}
 	// Partial faults would swallow many plain ones, and narrow ones would split them, so the plain ones go first.
 	x.plainOnly = true
-	x.grow()
+	x.grow(x.additions())
 	if s.isFirstRound() {
 		return x // the slowest cells are retested in any case, and tell much
 	}
 	x.revise()
 	x.plainOnly = false
 	for range maxCycles {
-		x.grow()
+		x.grow(x.additions())
 		if !x.revise() {
 			break
 		}
@@ -84,9 +85,9 @@ func (s *Study) search(of symptom) *search {
 	return x
 }
 
-// grow adds faults, the best first. Adding one seldom raises the score
-// of another, so only the candidate at the top is scored again.
-func (s *search) grow() {
+// grow adds those candidates that are still needed, the best first, and returns them. Adding one
+// seldom raises the score of another, so only the candidate at the top is scored again.
+func (s *search) grow(candidates []*fault) (added []*fault) {
 	// Each of many slow hosts takes a little from all the others, which need not be scored again for that.
 	const nearlyBest = 0.9
 	var queue []*fault // the best last
@@ -94,7 +95,7 @@ func (s *search) grow() {
 		at, _ := slices.BinarySearchFunc(queue, f, func(p, q *fault) int { return cmp.Compare(p.score, q.score) })
 		queue = slices.Insert(queue, at, f)
 	}
-	for _, f := range s.additions() {
+	for _, f := range candidates {
 		if f != nil {
 			enqueue(f)
 		}
@@ -109,8 +110,10 @@ func (s *search) grow() {
 			enqueue(f)
 		default:
 			s.set(f.part, f)
+			added = append(added, f)
 		}
 	}
+	return added
 }
 
 // additions returns for every part the best fault that improves the penalised likelihood, or nil.
@@ -137,13 +140,57 @@ func (s *search) additions() []*fault {
 // revise takes each fault out, and puts in the best that explains the same flows, if any is still needed.
 func (s *search) revise() (changed bool) {
 	for _, old := range s.held() {
-		rivals := s.rivals(old, s.withdraw(old))
-		if len(rivals) > 0 && rivals[0].score > 0 {
+		flows := s.withdraw(old)
+		rivals := s.rivals(old, flows)
+		isNeeded := len(rivals) > 0 && rivals[0].score > 0
+		if isNeeded && !s.split(old, flows, rivals[0].score) {
 			s.set(rivals[0].part, rivals[0])
 		}
 		changed = changed || s.faults[old.part] == nil
 	}
 	return changed
+}
+
+// split puts ports and cables in the place of a wider part, if together they beat a score.
+// That is for plain slowness: with a rate, share or onset of its own for each, they would fit anything.
+func (s *search) split(old *fault, flows []int32, toBeat float64) bool {
+	isSingle := func(part int32) bool { return s.parts[part].Kind == Port || s.parts[part].Kind == Cable }
+	_, isTimed := s.symptom.(slowness)
+	if !isTimed || old.logPenalty < 0 || isSingle(old.part) || s.parts[old.part].Kind == Pair {
+		return false
+	}
+	defer func(before bool) { s.plainOnly = before }(s.plainOnly)
+	s.plainOnly = true
+	var candidates []*fault
+	for _, part := range slices.Sorted(maps.Keys(s.crossedBy(flows))) {
+		if isSingle(part) {
+			candidates = append(candidates, s.bestFault(part, 0, 0))
+		}
+	}
+	added, score := s.grow(candidates), 0.0
+	for _, f := range added {
+		score += f.score
+	}
+	if len(added) > 1 && score > toBeat {
+		return true
+	}
+	for _, f := range added {
+		s.withdraw(f)
+	}
+	return false
+}
+
+// crossedBy counts the ways of some flows through each part.
+func (s *Study) crossedBy(flows []int32) map[int32]int {
+	crossed := map[int32]int{}
+	for _, i := range flows {
+		for _, way := range s.flows[i].ways {
+			for _, c := range way {
+				crossed[c.part]++
+			}
+		}
+	}
+	return crossed
 }
 
 // held returns the faults, the widest first.
@@ -187,20 +234,12 @@ func (s *search) withdraw(f *fault) []int32 {
 func (s *search) rivals(old *fault, flows []int32) []*fault {
 	// No part is tried whose flows outnumber the explained ones so far, unless they are few anyway.
 	const outnumbered, few = 64, 512
-	crossed := map[int32]int{}
-	for _, i := range flows {
-		for _, way := range s.flows[i].ways {
-			for _, c := range way {
-				crossed[c.part]++
-			}
-		}
-	}
 	var rivals []*fault
 	toReach, anyScore := math.Log(nearTie/10), math.Inf(-1)
 	if own := s.bestFault(old.part, anyScore, anyScore); own != nil {
 		rivals, toReach = append(rivals, own), toReach+max(own.score, 0)
 	}
-	for part, n := range crossed {
+	for part, n := range s.crossedBy(flows) {
 		tooWide := len(s.visits[part]) > max(outnumbered*len(flows), few)
 		if part == old.part || 2*n < len(flows) || tooWide {
 			continue

@@ -109,7 +109,7 @@ func (s slowness) propose(x *search, part int32) []fault {
 		return nil
 	case len(visits) == 1 && len(first.retests) == 0:
 		return nil // one measurement may always have been disturbed
-	case p.Kind == Switch && x.room(part) > 0 && (s.allUnderRate(s.EndsOf(p)) || s.slowEachInItsOwnWay(s.EndsOf(p))):
+	case p.Kind == Switch && x.room(part) > 0 && s.slowEachInItsOwnWay(s.EndsOf(p)):
 		return nil
 	}
 	var faults []fault
@@ -133,11 +133,6 @@ func (s slowness) excessesOf(end int32) (excesses []float64) {
 		}
 	}
 	return excesses
-}
-
-// allUnderRate reports whether there are ends, and each has a port that trained down.
-func (s slowness) allUnderRate(ends []int32) bool {
-	return len(ends) > 0 && !slices.ContainsFunc(ends, func(end int32) bool { return !s.Ends[end].UnderRate })
 }
 
 // slowEachInItsOwnWay reports whether most of some ends have a steady time that no other of them has.

@@ -49,11 +49,13 @@ type streamTest struct {
 // testStreams sums up the one-way retests of some flows, in the directions of a part, or as they are if that is -1.
 // A stream is slow if it takes half of the extra seconds that a ping-pong does. One of large messages is slow from the
 // cutoff on too, since the rest of those seconds may be distance, but is allowed its share of a longer round trip.
+// If that share takes it beyond the half, it shows nothing.
 func (s *Study) testStreams(flows []int32, part int32, measured, expected float64) streamTest {
 	var t streamTest
-	allowed := (measured - expected) / 2
+	half := (measured - expected) / 2
+	allowed := half
 	if s.bulk() {
-		allowed = min(allowed, s.streamBase*math.Expm1(s.cutoff)) + max(measured-s.streamBase, 0)/streamed
+		allowed = min(half, s.streamBase*math.Expm1(s.cutoff)) + max(measured-s.streamBase, 0)/streamed
 	}
 	for _, i := range flows {
 		f := &s.flows[i]
@@ -66,11 +68,12 @@ func (s *Study) testStreams(flows []int32, part int32, measured, expected float6
 				if t.fastest[d] == 0 || m.time < t.fastest[d] {
 					t.fastest[d] = m.time
 				}
+				added := (m.time-m.slack-s.streamTime)/s.streamScale() - f.older
 				switch {
 				case s.streamControls == 0:
-				case m.time-m.slack < s.streamTime+s.streamScale()*(f.older+allowed):
+				case added < min(half, allowed):
 					t.slow[d] = -1
-				case t.slow[d] >= 0:
+				case added >= allowed && t.slow[d] >= 0:
 					t.slow[d]++
 				}
 			}

@@ -44,6 +44,7 @@ func (p *planner) settle(s *search, c *Culprit) {
 		flows = c.flows
 	}
 	p.tryToClear(c, flows)
+	p.repeatFarSlower(c)
 	if len(c.Alike) > 0 && !p.retestedWith(c, c.Alike) {
 		p.addPair(int32(p.Ends[c.A].Ranks[0]), int32(p.Ends[c.Alike[0]].Ranks[0]))
 	}
@@ -54,8 +55,9 @@ func (p *planner) settle(s *search, c *Culprit) {
 
 // masks makes a flow costly for a retest if another fault or an older port on it would hide a culprit.
 func (p *planner) masks(s *search, c *Culprit) func(*flow) float64 {
+	halfway := math.Sqrt(c.Measured * c.Expected)
 	return func(f *flow) float64 {
-		return 100 * float64(count(s == p.slow && (p.crossesOther(f, c.fault.part) || f.expected() > c.Measured)))
+		return 100 * float64(count(s == p.slow && (p.crossesOther(f, c.fault.part) || f.expected() > halfway)))
 	}
 }
 
@@ -134,6 +136,18 @@ func (p *planner) tryToClear(c *Culprit, flows []int32) {
 			wanted = 1
 		}
 		if f.tries() < wanted && !p.chosen[i] {
+			p.add(i)
+		}
+	}
+}
+
+// repeatFarSlower retests again the flows of a fault on some paths that were far slower than it in their only retest.
+// That was a stall, or they cross a worse fault.
+func (p *planner) repeatFarSlower(c *Culprit) {
+	for _, i := range c.flows {
+		f := &p.flows[i]
+		isFarSlower := f.slowdown(f.best()) > FarthestFactor*c.slowdown()
+		if c.Share < 1 && isFarSlower && len(f.retests) == 1 && f.repeats == 0 && p.usable(i) && !p.chosen[i] {
 			p.add(i)
 		}
 	}

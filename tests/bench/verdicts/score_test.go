@@ -69,18 +69,18 @@ func TestRunsThatWereOnceMisjudged(t *testing.T) {
 	const first, second, third = 4_000_000, 7_000_000, 10_000_000
 	seeds := map[string][]uint64{
 		"host, generations with port rates":  {first + 33, 11_000_017},
-		"host, generations declared":         {first + 12},
+		"host, generations declared":         {first + 12, 17_000_012},
 		"healthy, cover, ECMP":               {first + 181},
 		"healthy, 8% noise":                  {first + 116, 8_000_004},
 		"healthy, oversubscription declared": {first + 7},
 		"pair":                               {first + 8, first + 9, first + 21},
-		"hosts, 60% to 90%":                  {second + 14},
+		"hosts, 60% to 90%":                  {second + 14, 17_000_036},
 		"cable, other jobs":                  {second + 21},
 		"healthy, extra latency":             {second + 10, 1012},
 		"healthy, 4 ranks a host":            {11_000_007},
 		"cable, ECMP, loss":                  {12_000_004},
 		"uplink":                             {first + 93},
-		"uplink of a pod":                    {first + 5},
+		"uplink of a pod":                    {first + 5, 17_000_012},
 		"host, flapping in a soak":           {first + 8, first + 39, 14_000_000, 14_000_035},
 		"host, cells of one sample":          {first + 3},
 		"adapter":                            {105},
@@ -90,7 +90,7 @@ func TestRunsThatWereOnceMisjudged(t *testing.T) {
 		"leaf switch":                        {6},
 		"healthy, dragonfly":                 {third + 10},
 		"healthy, rails":                     {9_000_008},
-		"healthy, 100 m of fibre":            {9_000_012},
+		"healthy, 100 m of fibre":            {9_000_012, 17_000_010},
 		"healthy, with a baseline":           {third, third + 11},
 		"uplink, other jobs":                 {third + 16},
 	}
@@ -124,6 +124,8 @@ func TestPartsThatWereOnceHidden(t *testing.T) {
 		"uplink, other jobs":            11_000_001,
 		"uplink of a pod, tier omitted": 11_000_017,
 		"two cables, ECMP":              1005,
+		"host, cells of one sample":     18_000_037,
+		"hosts, 75% of ports at SDR":    17_000_014,
 	} {
 		all := scenarios()
 		trial, err := try(all[slices.IndexFunc(all, func(s scenario) bool { return s.name == name })], seed)

@@ -73,16 +73,16 @@ func TestSavedCases(t *testing.T) {
 			o.faults("uplink:n[10-12] down").says("n01 and n08 carries no data, which may be streams")
 		},
 		"stalled-retests":        func(o outcome) { o.faults("cable:leaf3:spine3,spine3:leaf3 rate") },
-		"stalls-on-shared-cores": func(o outcome) { o.is(inconclusive, "warning host n06") },
+		"stalls-on-shared-cores": func(o outcome) { o.is(inconclusive, "warning uplink leaf3") },
 		"one-dip":                func(o outcome) { o.faults() },
 		"rails-not-joined":       func(o outcome) { o.is(inconclusive, "warning fabric").says("not joined", "--rails") },
 		"mtu":                    func(o outcome) { o.faults("host:n04 mtu") },
 		"netmask":                func(o outcome) { o.is(faulty, "fault unreachable n04") },
 		"slow-on-all-rails":      func(o outcome) { o.is(faulty, "fault host n3").says("on all 4 rails") },
-		// The file has no count of the packets that each flow sent again.
 		// Every pair was cut, and the run gave up after three steps.
 		"nothing-works": func(o outcome) { o.faults("pair:many down") },
-		"inbound-loss":  func(o outcome) { o.faults() },
+		// The file has no count of the packets that each flow sent again.
+		"inbound-loss": func(o outcome) { o.faults() },
 		// Its retests also show the link between the leaves at half the rate.
 		"ticket-figures": func(o outcome) {
 			o.faults("host:n06 rate", "lost:n03", "uplink:leaf1,leaf2 rate").
@@ -100,6 +100,7 @@ func TestLossOnUnknownPaths(t *testing.T) {
 		"loss-in-a-slow-queue": func(o outcome) { o.faults("uplink:leaf1 rate") },
 		"loss-that-times-out":  func(o outcome) { o.faults("uplink:leaf4 rate").says("failed on a slow path") },
 		"loss-of-two-hosts":    func(o outcome) { o.faults().says("n02: loses") },
+		"loss-on-one-path":     func(o outcome) { o.faults("cable:leaf4:spine2,spine2:leaf4") },
 		"loss-never-retested":  func(o outcome) { o.faults().says("leaf4 had slow or lossy flows") },
 		"loss-amid-collisions": func(o outcome) { o.faults().says("no part explains that") },
 	} {

@@ -67,8 +67,11 @@ func (c *Culprit) holdToRetests(s *search, shows func(*flow, *measurement) bool)
 	repeated := c.Retests >= confirmations && apart > needed-confirmations
 	// Pairs of one step do not meet in a port, so its sweep counts, unless even retests are often disturbed.
 	sweptOften := isTimed && c.Retests > 0 && c.IsEndpoint() && len(c.flows) > confirmations && needed < 3*confirmations
+	// Between routers a label picks one path of many, and what shows on just one may be any of its cables.
+	first := &s.flows[c.flows[0]]
+	onOnePath := c.Kind == Pair && partners < 2 && s.Routed && first.label != 0 && s.betweenLeaves(first.from, first.to)
 	switch {
-	case s.needsContrast(c) && !s.standsOut(c, shows):
+	case onOnePath, s.needsContrast(c) && !s.standsOut(c, shows):
 		c.Status = Suspected
 	case c.controlled >= s.toConfirm(c) && (partners > 1 || c.Kind == Pair):
 		c.Status = Confirmed

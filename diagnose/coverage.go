@@ -69,7 +69,10 @@ func (c *checker) hostRecords() []hostRecord {
 
 // runGaps returns what a run as a whole leaves open.
 func (c *checker) runGaps() []item {
-	const again = "Resume it, or run it again."
+	again := "Measure the rest."
+	if c.Run.Tool == "linktest" {
+		again = "Resume it, or run it again."
+	}
 	var gaps []item
 	gap := func(id, summary, remedy string) {
 		gaps = append(gaps, gapItem("run:"+id, summary, remedy, c.allHosts()))

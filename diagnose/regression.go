@@ -36,7 +36,8 @@ func (s *sweepChecker) citeBaseline(id string, c *model.Culprit) []string {
 		return nil
 	}
 	for _, old := range s.before.a.Between.Slow {
-		if s.before.subject(old.Part, old.Share < 1).id == id && c.Measured < old.Measured*(1+s.limits.Threshold) {
+		isUnchanged := math.Abs(math.Log(c.Measured/old.Measured)) < math.Log1p(s.limits.Threshold)
+		if isUnchanged && s.before.subject(old.Part, old.Share < 1).id == id {
 			return []string{"It is unchanged: it was just as slow in the baseline, with " + s.speed(old.Measured) + "."}
 		}
 	}

@@ -422,7 +422,24 @@ func TestLastSoundHostOnItsSideOfABisection(t *testing.T) {
 
 func TestWholeFabricThatTurnsSlowInASoakIsOpen(t *testing.T) {
 	l := newLab(t, 8, 1).soak(8).slow(2, from(32, across(1)))
-	l.test().is(inconclusive, "warning jitter").says("50% of the passes were slow")
+	l.test().is(inconclusive, "warning jitter", "warning jitter").says("50% of the passes were slow")
+}
+
+func TestFabricThatTurnsSlowAfterTheSweepIsOpen(t *testing.T) {
+	newLab(t, 16, 1).slow(2, probe.alone).test().is(inconclusive, "warning jitter").says("this has passed")
+}
+
+func TestLimitOfAnotherSizeDoesNotSettleTheNorm(t *testing.T) {
+	l := newLab(t, 64, 1)
+	l.Sweeps = append(l.Sweeps, l.Sweeps[0])
+	l.Sweeps[1].MessageBytes /= 2
+	l.opt.Limits.MinBandwidth = 1e9
+	l.effects = append(l.effects, func(sweep int, p probe, c *results.Cell) {
+		if sweep == 1 && (p.from%22 != 0 || p.to%22 != 0) {
+			c.Mean *= 2
+		}
+	})
+	l.check().is(inconclusive, "warning fabric").says("most hosts may be slow")
 }
 
 func TestFewSoundHostsAmongManyLeaveTheRunOpen(t *testing.T) {

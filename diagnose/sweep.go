@@ -60,8 +60,8 @@ func (s *sweepChecker) summary() *studied {
 // detectors returns those of a sweep of pairs or rings. Each sees the items of the ones before it.
 func (s *sweepChecker) detectors() []func() []item {
 	return []func() []item{s.failures, s.slowParts, s.lossyParts, s.dips, s.slowCables, s.slowPorts, s.slowPairs,
-		s.neverFast, s.fastPair, s.doubtedUplinks, s.oneSided, s.missedLimits, s.congestion, s.busyAndJitter, s.topologyNotes, s.failedAllReduce,
-		s.changes}
+		s.neverFast, s.fastPair, s.lastingSlowdown, s.doubtedUplinks, s.oneSided, s.missedLimits, s.congestion,
+		s.busyAndJitter, s.topologyNotes, s.failedAllReduce, s.changes}
 }
 
 // newItem returns one that this sweep shows.
@@ -131,19 +131,37 @@ func (s *sweepChecker) neverFast() []item {
 
 // fastPair returns an item if a few flows show that the norm may be slow, and no limit says what is enough.
 func (s *sweepChecker) fastPair() []item {
-	fast, limit, flag := s.a.Between.Outrunning, s.limits.MinBandwidth, minBandwidth
-	if s.sweep.MessageBytes < model.BulkBytes {
-		limit, flag = s.limits.MaxLatency, maxLatency
-	}
-	if fast == nil || limit > 0 {
+	fast := s.a.Between.Outrunning
+	if fast == nil || len(s.sweepLimits()) > 0 {
 		return nil
+	}
+	flag := minBandwidth
+	if s.sweep.MessageBytes < model.BulkBytes {
+		flag = maxLatency
 	}
 	pair := [][2]int{{fast.From, fast.To}}
 	it := s.newItem("fabric:norm", KindFabric,
 		"Most pairs: "+s.against(s.sweep.MessageBytes, fast.Expected, fast.Measured, s.pairNames(pair)),
-		"Give what the hosts should reach as --"+flag+".")
+		"Compare the hosts with those two, or test this size with what they should reach as --"+flag+".")
 	it.Pairs, it.doubt, it.doubted = pair, "so most hosts may be slow", s.allHosts()
 	it.setTimes(fast.Expected, fast.Measured)
+	return []item{it}
+}
+
+// lastingSlowdown returns an item if pairs that had been fast were all slow in the last retests.
+func (s *sweepChecker) lastingSlowdown() []item {
+	lasting := slices.SortedFunc(slices.Values(s.a.Between.Lasting), func(p, q model.Outlier) int {
+		return cmp.Compare(p.Measured, q.Measured)
+	})
+	if len(lasting) == 0 {
+		return nil
+	}
+	median := lasting[(len(lasting)-1)/2]
+	it := s.newItem("jitter:lasting", KindJitter, fmt.Sprintf("The last %s to be retested: %s",
+		units.Count(len(lasting), "pair"), s.against(s.sweep.MessageBytes, median.Measured, median.Expected, "before")),
+		"Look for other traffic or work at that time, and run the test again.")
+	it.doubt, it.doubted = "and nothing shows that this has passed", s.allHosts()
+	it.setTimes(median.Measured, median.Expected)
 	return []item{it}
 }
 

@@ -71,6 +71,7 @@ type Study struct {
 	Congestion  *Congestion // or nil
 	Unexplained []Outlier   // slow flows that no culprit accounts for and no retest cleared, the worst first
 	Outrunning  *Outlier    // the flow that is so much faster than the norm that most hosts may be slow, or nil
+	Lasting     []Outlier   // the last retests, if they were slow without a culprit and no fast one followed
 	Untested    []Part      // never seen fast, and not retested
 	Dips        []int32     // the steps with a dip that no culprit accounts for
 	DipShare    float64     // of the passes in which nothing collided, those with such a dip

@@ -5,7 +5,7 @@
 //	collect.go, sample.go, flow.go  cells and retests become flows
 //	arrange.go, infer.go            the ends get their place in the topology, or in groups that the times show
 //	norm.go, distance.go            how long a sound flow takes
-//	outrun.go                       whether a few flows show that most are slow
+//	outrun.go                       whether a few flows show that most are slow, or have turned slow
 //	observe.go                      which measurements are slow
 //	congestion.go                   whether others were in its way
 //	parts.go, walk.go               which parts a flow crossed

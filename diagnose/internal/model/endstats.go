@@ -195,6 +195,7 @@ func (s *Study) findUnexplained(dipping *search) {
 	} else {
 		s.findRunsOfDips(dipping)
 		s.findOutrunning()
+		s.findLasting()
 	}
 	slices.SortStableFunc(s.Unexplained, func(p, q Outlier) int {
 		return cmp.Compare(q.Measured/q.Expected, p.Measured/p.Expected)

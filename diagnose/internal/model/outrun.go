@@ -34,3 +34,29 @@ func (s *Study) findOutrunning() {
 		}
 	}
 }
+
+// findLasting notes the slow retests that no fast one followed, if they are of several flows.
+// However fast those were before, nothing shows that what slowed them has passed.
+func (s *Study) findLasting() {
+	lastFast, cutoff := int32(-1), s.outlierCutoff()
+	for _, i := range s.retested {
+		f := &s.flows[i]
+		for _, m := range f.retests {
+			if f.excess(&m) <= cutoff {
+				lastFast = max(lastFast, m.turn)
+			}
+		}
+	}
+	var lasting []Outlier
+	for _, i := range s.retested {
+		f := &s.flows[i]
+		last, wasFast := &f.retests[len(f.retests)-1], f.excess(f.best()) <= cutoff
+		if last.turn > lastFast && wasFast && !f.blamed {
+			lasting = append(lasting,
+				Outlier{From: int(f.from), To: int(f.to), Measured: last.figure(), Expected: f.expected()})
+		}
+	}
+	if len(lasting) >= confirmations {
+		s.Lasting = lasting
+	}
+}

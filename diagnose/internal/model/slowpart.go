@@ -74,6 +74,7 @@ func (s slowness) describe(x *search, c *Culprit) {
 	c.Steady = s.isSteady(c)
 	c.Since = s.onset(c, all)
 	s.offerEnds(c, all)
+	s.weighEndsOfPair(c)
 	c.holdToRetests(x, s.isSlow)
 	switch {
 	case c.Since != nil && (!s.turnedSlow(x, c) || s.allTurnedSlow(c)):
@@ -221,6 +222,27 @@ func (s slowness) offerEnds(c *Culprit, all []flowMedian) {
 		if !slices.ContainsFunc(all, avoids) && !slices.Contains(c.Alternatives, port) &&
 			!slices.ContainsFunc(s.throughPort(end), fastSince) {
 			c.Alternatives = append(c.Alternatives, port)
+		}
+	}
+}
+
+// weighEndsOfPair weighs a pair against each of its ports that adds about as much time with most other partners.
+// That matters only with a neighbour, whose own time is short.
+func (s slowness) weighEndsOfPair(c *Culprit) {
+	if c.Kind != Pair {
+		return
+	}
+	for _, end := range s.EndsOf(c.Part) {
+		var added []float64
+		for _, i := range without(s.throughPort(end), c.flows) {
+			if f := &s.flows[i]; f.informative() && f.expected() > c.Expected*(1+s.Threshold) {
+				added = append(added, f.best().time-f.expected())
+			}
+		}
+		port := Part{Kind: Port, A: end}
+		if stats.Median(added) > (c.Measured-c.Expected)/2 && !slices.Contains(c.Alternatives, port) {
+			c.Alternatives = append(c.Alternatives, port)
+			c.weighAgainst(1)
 		}
 	}
 }

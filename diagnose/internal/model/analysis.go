@@ -160,9 +160,9 @@ func (s *Study) explain() {
 	s.fitNorm()
 	s.crossParts()
 	s.findCongestion()
-	s.failed = s.newSearch(failure{})
+	s.failed = s.newSearch(failure{s})
 	if s.anyFailed() {
-		s.failed = s.search(failure{})
+		s.failed = s.search(failure{s})
 	}
 	s.searchSlowness()
 	s.markQueued()

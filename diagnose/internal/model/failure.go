@@ -7,26 +7,28 @@ import (
 )
 
 // failure is the symptom of carrying nothing. Its level is the share of the flows through a part that fail.
-type failure struct{}
+type failure struct{ *Study }
 
 const (
 	// certain is the level of a part through which every flow fails.
 	certain = 0.999
-	// died is that of one through which every flow has failed since the first did.
+	// died is that of one through which every flow has failed since the first did. To it is added for
+	// how many steps before the retests that has lasted.
 	died = 1
 )
 
 func (failure) combine(a, b float64) float64 { return max(a, b) }
 
-func (failure) likelihood(f *flow, out, back float64) (all, alone float64) {
+func (s failure) likelihood(f *flow, out, back float64) (all, alone float64) {
 	// No flow fails without a cause: explaining one is worth more than any part's prior costs.
 	const causeless = 1e-18
-	chance := max(out, back, causeless)
+	level := max(out, back)
+	workedSince := len(f.retests) > 0 || s.age(f) < level-died
 	switch {
 	case f.failed():
-		return chance, 1
-	case f.best() != nil && chance > causeless && chance != died:
-		return 1 - chance, 1
+		return min(max(level, causeless), 1), 1
+	case f.best() != nil && (level < died || workedSince):
+		return 1 - min(level, certain), 1
 	}
 	return 1, 1
 }
@@ -49,8 +51,8 @@ func (failure) propose(s *search, part int32) []fault {
 				tried++
 			}
 		}
-		if failed > 0 && failed < tried && s.parts[part].Kind != Pair && s.diedIn(part, side) != nil {
-			faults = append(faults, fault{part: part, side: side, level: died, share: 1, logPenalty: s.logPriorOfOnset()})
+		if failed > 0 && failed < tried && s.parts[part].Kind != Pair {
+			faults = append(faults, s.proposeDeath(part, side)...)
 		}
 		// One flow speaks of its pair, of its host if it stays there, or of a cable that no other has crossed.
 		kind := s.parts[part].Kind
@@ -66,6 +68,19 @@ func (failure) propose(s *search, part int32) []fault {
 		faults = append(faults, f)
 	}
 	return faults
+}
+
+// proposeDeath supposes that a part has carried nothing since a flow through it first failed.
+func (s *Study) proposeDeath(part int32, side Side) []fault {
+	step := s.diedIn(part, side)
+	if step == nil {
+		return nil
+	}
+	f := fault{part: part, side: side, level: died, share: 1, logPenalty: s.logPriorOfOnset()}
+	if *step != results.Unknown {
+		f.level += float64(max(s.lastStep-*step+1, 0))
+	}
+	return []fault{f}
 }
 
 // diedIn returns the step in which a flow through a part first failed, or results.Unknown for a retest.
@@ -100,7 +115,7 @@ func (s *Study) AllDied() bool {
 }
 
 func (failure) describe(s *search, c *Culprit) {
-	c.Status, c.Rate, c.Causes = Found, c.fault.level, map[results.Cause]int{}
+	c.Status, c.Rate, c.Causes = Found, min(c.fault.level, died), map[results.Cause]int{}
 	for _, i := range c.flows {
 		t := s.flows[i].trouble
 		if t == nil {

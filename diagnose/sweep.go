@@ -132,7 +132,8 @@ func (s *sweepChecker) neverFast() []item {
 // fastPair returns an item if a few flows show that the norm may be slow, and no limit says what is enough.
 func (s *sweepChecker) fastPair() []item {
 	fast := s.a.Between.Outrunning
-	if fast == nil || len(s.sweepLimits()) > 0 {
+	holdsForAll := func(t *limitTest) bool { return t.covers == nil }
+	if fast == nil || slices.ContainsFunc(s.sweepLimits(), holdsForAll) {
 		return nil
 	}
 	flag := minBandwidth
@@ -157,8 +158,8 @@ func (s *sweepChecker) lastingSlowdown() []item {
 		return nil
 	}
 	median := lasting[(len(lasting)-1)/2]
-	it := s.newItem("jitter:lasting", KindJitter, fmt.Sprintf("The last %s to be retested: %s",
-		units.Count(len(lasting), "pair"), s.against(s.sweep.MessageBytes, median.Measured, median.Expected, "before")),
+	figures := s.against(s.sweep.MessageBytes, median.Measured, median.Expected, "good pairs")
+	it := s.newItem("jitter:lasting", KindJitter, "The last "+units.Count(len(lasting), "pair")+" to be retested: "+figures,
 		"Look for other traffic or work at that time, and run the test again.")
 	it.doubt, it.doubted = "and nothing shows that this has passed", s.allHosts()
 	it.setTimes(median.Measured, median.Expected)

@@ -69,6 +69,9 @@ func TestSavedCases(t *testing.T) {
 			o.is(faulty, "fault host n03").confirmed(true).says("since 12:35:23 UTC")
 		},
 		"dead-cable-streams": func(o outcome) { o.faults("cable:leaf2:spine1,spine1:leaf2 down").hosts("hhhhhh") },
+		"two-lossy-cables": func(o outcome) {
+			o.faults("cable:leaf2:spine1,spine1:leaf2 loss", "cable:leaf4:spine3,spine3:leaf4 loss")
+		},
 		"starved-streams": func(o outcome) {
 			o.faults("uplink:n[10-12] down").says("n01 and n08 carries no data, which may be streams")
 		},

@@ -23,7 +23,8 @@ func probesVary(paths []results.Path) bool {
 }
 
 // retestsVary reports whether flows between leaves that were slow in all messages of one retest were
-// often fast in another, and no part turned slow meanwhile. A bad cable on a path that is kept does not come and go.
+// often fast in another, and no part turned slow meanwhile. A slow cable on a path that is kept does not come and go.
+// A lossy one does, so the flows of one that is found do not count.
 func (s *Study) retestsVary() bool {
 	steady, changing := 0, 0
 	for _, i := range s.retested {
@@ -31,7 +32,10 @@ func (s *Study) retestsVary() bool {
 		wasSlow := slices.ContainsFunc(f.retests, func(m measurement) bool {
 			return m.fastest > 0 && f.excess(&measurement{time: m.fastest, slack: m.slack}) > s.cutoff
 		})
-		if wasSlow && s.betweenLeaves(f.from, f.to) {
+		isLossy := slices.ContainsFunc(s.Lossy, func(c *Culprit) bool {
+			return c.Kind == Cable && c.Status >= Found && s.crosses(i, c.fault)
+		})
+		if wasSlow && !isLossy && s.betweenLeaves(f.from, f.to) {
 			wasFast := slices.ContainsFunc(f.retests, func(m measurement) bool { return !s.isSlow(f, &m) })
 			steady, changing = steady+count(!wasFast), changing+count(wasFast)
 		}

@@ -191,8 +191,8 @@ func TestDialAfterALostAnswer(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	dropAll := unix.SockFprog{Len: 1, Filter: &unix.SockFilter{Code: unix.BPF_RET}}
-	if err := unix.SetsockoptSockFprog(deaf.fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &dropAll); err != nil {
+	const aboveAnyAnswer = 255
+	if err := unix.SetsockoptInt(deaf.fd, unix.IPPROTO_IP, unix.IP_MINTTL, aboveAnyAnswer); err != nil {
 		t.Fatal(err)
 	}
 	out := deaf.dial(firstDialWait)
